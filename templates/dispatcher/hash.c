@@ -1,0 +1,79 @@
+/* SHA-256 (FIPS 180-4), for fingerprints and cache keys. */
+
+typedef struct {
+    uint32_t state[8];
+    uint64_t length;
+    unsigned char block[64];
+} clspec_hash;
+
+static uint32_t clspec_rotate(uint32_t x, int by)
+{
+    return x >> by | x << (32 - by);
+}
+
+static void clspec_hash_block(uint32_t state[8], const unsigned char *block)
+{
+    static const uint32_t k[64] = {
+        0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
+        0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
+        0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da,
+        0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
+        0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85,
+        0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
+        0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+        0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
+    uint32_t w[64], a = state[0], b = state[1], c = state[2], d = state[3];
+    uint32_t e = state[4], f = state[5], g = state[6], h = state[7];
+    int i;
+    for (i = 0; i < 16; i++, block += 4)
+        w[i] = (uint32_t)block[0] << 24 | (uint32_t)block[1] << 16 | (uint32_t)block[2] << 8 | block[3];
+    for (; i < 64; i++) {
+        uint32_t x = w[i - 15], y = w[i - 2];
+        w[i] = w[i - 16] + (clspec_rotate(x, 7) ^ clspec_rotate(x, 18) ^ x >> 3) + w[i - 7] +
+               (clspec_rotate(y, 17) ^ clspec_rotate(y, 19) ^ y >> 10);
+    }
+    for (i = 0; i < 64; i++) {
+        uint32_t t = h + (clspec_rotate(e, 6) ^ clspec_rotate(e, 11) ^ clspec_rotate(e, 25)) +
+                     ((e & f) ^ (~e & g)) + k[i] + w[i];
+        uint32_t u = (clspec_rotate(a, 2) ^ clspec_rotate(a, 13) ^ clspec_rotate(a, 22)) +
+                     ((a & b) ^ (a & c) ^ (b & c));
+        h = g, g = f, f = e, e = d + t, d = c, c = b, b = a, a = t + u;
+    }
+    state[0] += a, state[1] += b, state[2] += c, state[3] += d;
+    state[4] += e, state[5] += f, state[6] += g, state[7] += h;
+}
+
+static void clspec_hash_start(clspec_hash *hash)
+{
+    static const uint32_t first[8] = {
+        0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
+    memcpy(hash->state, first, sizeof first);
+    hash->length = 0;
+}
+
+static void clspec_hash_add(clspec_hash *hash, const void *bytes, size_t count)
+{
+    const unsigned char *at = (const unsigned char *)bytes;
+    while (count) {
+        size_t used = (size_t)(hash->length % 64), take = count < 64 - used ? count : 64 - used;
+        if (take < 64)
+            memcpy(hash->block + used, at, take);
+        if (used + take == 64)
+            clspec_hash_block(hash->state, used ? hash->block : at);
+        hash->length += take, at += take, count -= take;
+    }
+}
+
+static void clspec_hash_finish(clspec_hash *hash, unsigned char digest[32])
+{
+    static const unsigned char padding[64] = {0x80};
+    uint64_t bits = hash->length * 8;
+    unsigned char length[8];
+    int i;
+    for (i = 0; i < 8; i++)
+        length[i] = (unsigned char)(bits >> (56 - 8 * i));
+    clspec_hash_add(hash, padding, 1 + (size_t)((119 - hash->length % 64) % 64));
+    clspec_hash_add(hash, length, 8);
+    for (i = 0; i < 32; i++)
+        digest[i] = (unsigned char)(hash->state[i / 4] >> (24 - 8 * (i % 4)));
+}
