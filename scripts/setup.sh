@@ -12,7 +12,7 @@ demo) ;;
 test)
     packages="$packages g++ git cmake ninja-build opencl-clhpp-headers oclgrind clang-19 libclc-19
         gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 gcc-mingw-w64-i686 wine wine64 chromium|chromium-browser"
-    requirement=".[dev,bench]"
+    requirement=".[dev]"
     ;;
 *)
     echo "usage: $0 demo|test" >&2

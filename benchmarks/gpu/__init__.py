@@ -1,0 +1,1 @@
+"""What the copies gain on a GPU, and what they cost."""
