@@ -1,0 +1,54 @@
+"""The command line. Each command is a module here, imported only when it is asked for."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from clspec import __version__
+from clspec.resources import TEMPLATES
+
+_COMMANDS = ("gen", "scan", "run", "check", "report", "compile", "explain")
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from clspec.cli import console
+        from clspec.model import InputError
+
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            console.show([error.diagnostic], {})
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(f"{error.filename2 or error.filename or 'clspec'}: error: {error.strerror or error}", err=True)
+        ctx.exit(1)
+
+
+def _print_cmake_directory(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(os.path.join(TEMPLATES, "cmake"))
+        ctx.exit()
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="clspec %(version)s")
+@click.option(
+    "--cmake-dir",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_cmake_directory,
+    help="Print the directory of the CMake package and exit.",
+)
+def group() -> None:
+    """Specialize OpenCL kernels by work-group size, with no edit to any source file."""

@@ -1,0 +1,61 @@
+"""What the commands print in common."""
+
+import sys
+import time
+from collections.abc import Iterable, Mapping
+
+import click
+
+from clspec.model import Diagnostic, Plan, SourceFile
+
+_PATIENCE_S = 1.0
+_BAR_WIDTH = 30
+
+
+def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> None:
+    from clspec.diagnostics import render
+
+    click.echo(render(diagnostics, files), err=True, nl=False)
+
+
+def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
+    failing = ("error", "warning") if strict else ("error",)
+    return int(any(diagnostic.severity in failing for diagnostic in diagnostics))
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def summary(plan: Plan) -> str:
+    copies = [copy for entry in plan.entries for copy in entry.copies]
+    guarded = sum(bool(copy.guard) for copy in copies)
+    settled = sum(launch.complete and launch.kernel is not None for launch in plan.launches)
+    skipped = sum(bool(entry.skipped) for entry in plan.entries) + sum(
+        d.code == "kernel-unread" for d in plan.diagnostics
+    )
+    unread = {d.where.file for d in plan.diagnostics if d.code.endswith(("-unparsable", "file-skipped"))}
+    return (
+        f"{count(len(plan.entries), 'kernel')}, {count(len(copies) - guarded, 'copy', 'copies')}"
+        + (f" and {guarded:,} guarded" if guarded else "")
+        + f"; {count(settled, 'launch', 'launches')} settled, {len(plan.launches) - settled:,} not settled"
+        + f"; {count(skipped, 'kernel')} skipped"
+        + (f"; {count(len(unread), 'file')} not read in full" if unread else "")
+    )
+
+
+class ProgressBar:
+    """Appears on a terminal once a run has taken a while, and leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + _PATIENCE_S if sys.stderr.isatty() else float("inf")
+        self._shown = 0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if done == total and self._shown:
+            click.echo("\r" + " " * self._shown + "\r", err=True, nl=False)
+            self._shown = 0
+        elif done < total and time.monotonic() > self._next:
+            line = f"{stage} [{'#' * (_BAR_WIDTH * done // total):-<{_BAR_WIDTH}}] {done}/{total}"
+            click.echo("\r" + line, err=True, nl=False)
+            self._shown, self._next = len(line), time.monotonic() + 0.1

@@ -1,0 +1,71 @@
+"""`clspec scan`."""
+
+import sys
+
+import click
+
+from clspec.cli import console
+from clspec.cli.options import input_options
+from clspec.model import Entry, Inputs, Launch, Location, Size
+
+_MAX_COLUMN = 44
+
+
+def _place(where: Location) -> str:
+    return f"{where.file}:{where.line}"
+
+
+def _sizes(sizes: tuple[Size, ...]) -> list[str]:
+    return ["x".join(map(str, size)).removesuffix("x1").removesuffix("x1") for size in sizes]
+
+
+def _kernel_row(entry: Entry) -> tuple[str, ...]:
+    kernel = entry.kernel
+    copies = "skipped" if entry.skipped else "has its size" if kernel.has_required else str(len(entry.copies))
+    return (kernel.name, _place(kernel.where), copies, " ".join(_sizes(entry.sizes)) or "-")
+
+
+def _launch_row(launch: Launch) -> tuple[str, ...]:
+    sizes = _sizes(launch.sizes) + ["NULL"] * launch.null
+    return (
+        _place(launch.where),
+        launch.kernel or "?",
+        "yes" if launch.complete else "no",
+        " ".join(sizes) or "-",
+    )
+
+
+def _table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    widths = [min(_MAX_COLUMN, max(map(len, column))) for column in zip(titles, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in (titles, *rows)]
+    return "".join(lines) + "\n" if rows else ""
+
+
+@click.command()
+@input_options
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON document.")
+@click.option("--explain", metavar="KERNEL", help="Show the source lines behind each size of one kernel.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) -> None:
+    """Show the kernels and launches that gen would find."""
+    from clspec.pipeline import load
+    from clspec.workspace import Workspace
+
+    plan = load(inputs, Workspace(inputs.jobs, progress=console.ProgressBar()), allocations=False).plan
+    if as_json:
+        from clspec.emit.documents import dumps, scan_document
+
+        click.echo(dumps(scan_document(plan)), nl=False)
+    elif explain:
+        from clspec.cli import trail
+
+        click.echo(trail.explain(plan, explain))
+    else:
+        click.echo(
+            _table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))),
+            nl=False,
+        )
+        click.echo(_table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))), nl=False)
+        console.show(plan.diagnostics, plan.files)
+        click.echo(console.summary(plan))
+    sys.exit(console.status(plan.diagnostics, strict))

@@ -1,0 +1,115 @@
+"""The catalogue of diagnostics, and how findings are silenced and shown."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from clspec.model import Diagnostic, Location, Plan, Severity, SourceFile
+from clspec.resources import PACKAGE
+
+_EXCERPT_WIDTH = 120
+_IGNORE = re.compile(rb"clspec:\s*ignore\[([^\]]*)\]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Code(NamedTuple):
+    severity: Severity
+    cause: str
+    fix: str
+
+
+@cache
+def catalogue() -> dict[str, Code]:
+    import tomllib
+
+    codes: dict[str, Code] = {}
+    directory = os.path.join(PACKAGE, "codes")
+    for name in sorted(os.listdir(directory)):
+        with open(os.path.join(directory, name), "rb") as stream:
+            codes |= {code: Code(**fields) for code, fields in tomllib.load(stream).items()}
+    return codes
+
+
+class _Lines:
+    """Source lines. Findings come sorted by file, so it keeps one file."""
+
+    def __init__(self, files: Mapping[str, SourceFile]) -> None:
+        self._files = files
+        self._name = ""
+        self._lines: list[bytes] = []
+
+    def at(self, where: Location) -> bytes:
+        if not where.line or where.file not in self._files:
+            return b""
+        if where.file != self._name:
+            with open(self._files[where.file].path, "rb") as stream:
+                self._name, self._lines = where.file, stream.read().splitlines()
+        return self._lines[where.line - 1] if where.line <= len(self._lines) else b""
+
+
+def unsilenced(diagnostics: Iterable[Diagnostic], plan: Plan) -> tuple[Diagnostic, ...]:
+    """Those that neither the config nor a `clspec: ignore[code]` comment on their line silences."""
+    lines = _Lines(plan.files)
+
+    def is_silenced(diagnostic: Diagnostic) -> bool:
+        code, kernel = diagnostic.code, diagnostic.kernel or ""
+        if code in plan.config.ignore or any(
+            code in r.ignore and fnmatchcase(kernel, r.pattern) for r in plan.config.rules
+        ):
+            return True
+        comment = _IGNORE.search(lines.at(diagnostic.where))
+        return comment is not None and code.encode() in comment[1].replace(b",", b" ").split()
+
+    return tuple(diagnostic for diagnostic in diagnostics if not is_silenced(diagnostic))
+
+
+def as_json(diagnostic: Diagnostic) -> dict[str, object]:
+    return {
+        "code": diagnostic.code,
+        "severity": diagnostic.severity,
+        "file": diagnostic.where.file,
+        "line": diagnostic.where.line,
+        "column": diagnostic.where.column,
+        "message": diagnostic.message,
+        "notes": list(diagnostic.notes),
+        "kernel": diagnostic.kernel,
+    }
+
+
+def _excerpt(line: bytes, diagnostic: Diagnostic) -> list[str]:
+    where, name = diagnostic.where, (diagnostic.kernel or "").encode()
+    start, length = (where.column - 1, where.length) if where.column else (line.find(name) if name else -1, len(name))
+    first = max(0, start - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
+
+    def shown(until: int) -> str:
+        return line[first:until].decode("utf-8-sig", "replace").expandtabs(4)
+
+    rows = [f"{where.line:5} | {shown(first + _EXCERPT_WIDTH).rstrip()}"]
+    if start >= 0:
+        width = len(shown(min(start + length, first + _EXCERPT_WIDTH))) - len(shown(start))
+        rows.append(f"{'':{len(f'{where.line:5}')}} | {'':{len(shown(start))}}^{'~' * (width - 1)}")
+    return rows
+
+
+def _path(name: str, files: Mapping[str, SourceFile]) -> str:
+    """A path that an editor can open from the current directory."""
+    return files[name].path.removeprefix(os.path.join(os.getcwd(), "")) if name in files else name
+
+
+def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> str:
+    """Each finding as a compiler shows one. A code's fix is given with its first finding."""
+    lines, rows, explained = _Lines(files), [], set()
+    for diagnostic in diagnostics:
+        where = diagnostic.where
+        place = ":".join([_path(where.file, files), *(str(n) for n in (where.line, where.column) if n)])
+        rows.append(f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]")
+        if line := lines.at(where):
+            rows += _excerpt(line, diagnostic)
+        rows += [f"  note: {note}" for note in diagnostic.notes]
+        if diagnostic.code not in explained:
+            explained.add(diagnostic.code)
+            rows.append(f"  help: {catalogue()[diagnostic.code].fix}")
+    return _CONTROL.sub("?", "".join(row + "\n" for row in rows))

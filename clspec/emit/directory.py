@@ -1,0 +1,106 @@
+"""Writes OUT: only what changed, never over the user's files, and so that any interruption is repaired."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from clspec import stamp
+from clspec.files import has_content, write_if_changed
+from clspec.model import BANNER, OPENING, InputError, Location, SourceFile
+from clspec.sources import is_within
+
+_OWN_STARTS = (BANNER.encode(), b'{\n "format"', b'{\n  "format"')
+
+
+class OutputDirectory:
+    def __init__(self, path: str, roots: Sequence[str]) -> None:
+        self.path = path
+        self.state = os.path.join(path, stamp.STATE_DIRECTORY)
+        self.watched: dict[str, int | str | None] = {}
+        self._journal = os.path.join(self.state, "written")
+        self._real = os.path.realpath(path)
+        for root in map(os.path.realpath, roots):
+            if root == self._real or is_within(root, os.path.realpath(os.path.join(path, "kernels"))):
+                raise InputError(
+                    "output-unsafe", Location(path), f"the output would be written into the sources in {root}"
+                )
+
+    def _written(self) -> set[str]:
+        """Every output that any run may have left. Names are added before their files are written."""
+        try:
+            with open(self._journal, "rb") as stream:
+                return set(map(os.fsdecode, stream.read().split(b"\0")[:-1]))
+        except FileNotFoundError:
+            return set()
+
+    def _is_inside(self, name: str) -> bool:
+        """False for a name that a link leads out of OUT."""
+        directory = os.path.dirname(name)
+        return os.path.realpath(os.path.join(self.path, directory)) == os.path.normpath(
+            os.path.join(self._real, directory)
+        )
+
+    def _check_replaceable(self, name: str, sources: Mapping[str, SourceFile]) -> None:
+        """An unknown file may be replaced if it is clspec's, or a plain copy of its source."""
+        path = os.path.join(self.path, name)
+        if not os.path.lexists(path):
+            return
+        source = sources.get(name.removeprefix("kernels/"))
+        with open(path, "rb") as stream:
+            content = stream.read()
+        is_copy = (
+            source
+            and os.path.realpath(source.path) != os.path.join(self._real, name)
+            and has_content(source.path, content)
+        )
+        if not (is_copy or content.startswith(_OWN_STARTS) or OPENING.encode() in content):
+            raise InputError("output-unsafe", Location(path), "this file is in the way, and clspec did not write it")
+
+    def holds(self, files: Mapping[str, bytes]) -> bool:
+        return all(has_content(os.path.join(self.path, name), data) for name, data in files.items())
+
+    def listed_binaries(self) -> Any:
+        try:
+            with open(os.path.join(self.path, "clspec.json"), "rb") as stream:
+                return json.load(stream)["binaries"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return []
+
+    def replace(self, files: Mapping[str, bytes], sources: Mapping[str, SourceFile]) -> None:
+        written = self._written()
+        for name in {os.path.dirname(name): name for name in files}.values():
+            if not self._is_inside(name):
+                where = Location(os.path.join(self.path, os.path.dirname(name)))
+                raise InputError("output-unsafe", where, "this is a link, and clspec does not write through it")
+        new = [name for name in files if name not in written]
+        for name in new:
+            self._check_replaceable(name, sources)
+        os.makedirs(self.state, exist_ok=True)
+        with open(self._journal, "ab") as stream:
+            stream.write(b"".join(os.fsencode(name) + b"\0" for name in new))
+        for name, data in files.items():
+            self.write(os.path.join(self.path, name), data)
+        if stale := written - files.keys():
+            for name in stale:
+                self._remove(name)
+            write_if_changed(
+                self._journal, b"".join(os.fsencode(name) + b"\0" for name in sorted(self._written() - stale))
+            )
+
+    def write(self, path: str, data: bytes) -> None:
+        """Watches the file only as this run left it: another run may replace it at any time."""
+        write_if_changed(path, data, scratch=self.state if is_within(path, self.path) else None)
+        signature = stamp.signature(path)
+        self.watched[os.path.abspath(path)] = signature if has_content(path, data) else "replaced"
+
+    def _remove(self, name: str) -> None:
+        parts = name.split("/")
+        if parts[0] != "kernels" or ".." in parts or not self._is_inside(name):
+            return
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(os.path.join(self.path, name))
+        with contextlib.suppress(OSError):  # A directory that is not empty stays.
+            while len(parts := parts[:-1]) > 1:
+                os.rmdir(os.path.join(self.path, *parts))

@@ -1,0 +1,254 @@
+"""Works out the text that goes on either side of a definition.
+
+A recipe names spans of the user's text and never holds it, so that the dispatcher can follow the same
+recipe on the text that the application loads. The original is never changed: its copies come after it.
+Macros that it changes are pushed before it, and each copy pops them, so all start from the same state.
+"""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from clspec.kernels.copier import Guard, Job
+from clspec.kernels.definitions import Definition
+from clspec.kernels.hazards import FUNCTION_NAMES
+from clspec.model import CLOSING, OPENING, Size, copy_suffix
+from clspec.resources import TEMPLATES
+
+
+class Kind(IntEnum):
+    """`templates/dispatcher/table.h` says what each does."""
+
+    TEXT = 0
+    BYTES = 1
+    NEWLINES = 2
+    WORDS = 3
+    LINE = 4
+    HELPER = 5
+
+
+class Cut(NamedTuple):
+    """A step that takes something from the source, by offsets."""
+
+    kind: Kind
+    start: int
+    end: int = 0
+
+
+class Helper(NamedTuple):
+    """A step that gives a helper's name, or a name that is always a macro if the source lacks the helper."""
+
+    name: str
+
+
+Step = str | Cut | Helper
+Steps = list[Step]
+
+
+class Block(NamedTuple):
+    """One copy or clone."""
+
+    key: str  # equal for blocks of equal text that define the same names
+    before: Steps
+    after: Steps
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    steps: Steps
+
+
+class _Override(NamedTuple):
+    """A macro that is defined for the length of one copy, unless the user's code has it."""
+
+    name: Step
+    rest: Steps
+    marker: str = ""  # a macro that must be defined
+
+
+def crc(word: str) -> int:
+    return zlib.crc32(word.encode("latin-1"))
+
+
+@cache
+def prelude() -> Steps:
+    with open(os.path.join(TEMPLATES, "prelude.cl"), encoding="ascii") as stream:
+        return [OPENING + stream.read() + f"#line 1\n{CLOSING}"]
+
+
+def enclosed(steps: Steps, resume: int) -> Steps:
+    """Steps under the switch for all copies, after which the source goes on at `resume`."""
+    if not steps:
+        return []
+    return [
+        f"{OPENING}\n#ifndef CLSPEC_NO_COPIES\n",
+        *steps,
+        "#endif\n#line ",
+        Cut(Kind.LINE, resume),
+        f"\n{CLOSING}",
+    ]
+
+
+def _marker(name: str, suffix: str) -> str:
+    return f"CLSPEC_HAS_{crc(name):08x}{suffix}"
+
+
+def _attribute(size: Size | None) -> str:
+    return f"__attribute__((reqd_work_group_size({size[0]}, {size[1]}, {size[2]}))) " if size else ""
+
+
+@cache
+def _built_in(name: str, size: Size) -> _Override:
+    """Masking an id changes nothing, but tells the compiler its range, which lets it unroll strided loops."""
+    if name == "get_local_id":
+        x, y, z = ((1 << (extent - 1).bit_length()) - 1 for extent in size)
+        return _Override(name, [f"(d) clspec_local_id(d, {x}, {y}, {z})"])
+    return _Override(name, [f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})"])
+
+
+def _merged(steps: Iterable[Step]) -> Steps:
+    out: Steps = []
+    for step in steps:
+        if type(step) is str and out and type(last := out[-1]) is str:
+            out[-1] = last + step
+        else:
+            out.append(step)
+    return out
+
+
+class _Writer:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.definition = definition = job.definition
+        self.is_kernel = any(function.is_kernel for function in definition.functions)
+        self.changed: Steps = [
+            name if at is None else Cut(Kind.WORDS, at, at + len(name)) for name, at in job.footprint.changed.items()
+        ]
+        self.names = {
+            function.name: function.is_kernel for function in sorted(definition.functions, key=lambda f: f.is_kernel)
+        }
+        span = definition.name_span
+        self.name: Step | None = (
+            Cut(Kind.WORDS, *span) if span else next(iter(self.names)) if len(self.names) == 1 else None
+        )
+        self.gaps = [
+            _Edit(start, end, [Cut(Kind.NEWLINES, start, end)]) for start, end in _between_directives(definition)
+        ]
+
+    def block(self, key: str, suffix: str, condition: Steps, overrides: list[_Override], edits: list[_Edit]) -> Block:
+        overrides = [
+            o
+            for o in overrides
+            if (o.name.name if isinstance(o.name, Helper) else o.name) not in self.job.footprint.changed
+        ]
+        if self.name:
+            named = [name for name in FUNCTION_NAMES if name == "__func__" or name in self.job.mentioned]
+            overrides += [_Override(name, [" CLSPEC_STRING(", self.name, ")"]) for name in named]
+        before: Steps = [step for name in self.changed for step in ('#pragma push_macro("', name, '")\n')]
+        after: Steps = ["/* ", self.name, f"{suffix} */\n"] if self.name and self.is_kernel else []
+        after += [step for name in self.changed for step in ('#pragma pop_macro("', name, '")\n')]
+        for name, rest, marker in overrides:
+            test: Steps = [f"#if defined({marker}) && !defined(", name, ")"] if marker else ["#ifndef ", name]
+            after += ['#pragma push_macro("', name, '")\n', *test, "\n#define ", name, *rest, "\n#endif\n"]
+        after += ["#line ", Cut(Kind.LINE, self.definition.span[0]), "\n", *self.edited(edits), "\n"]
+        after += [step for override in overrides for step in ('#pragma pop_macro("', override.name, '")\n')]
+        if not self.is_kernel:
+            after.append(f"#define {_marker(next(iter(self.names)), suffix)}\n")
+        if condition:
+            before, after = ([*condition, *steps, "#endif\n"] if steps else [] for steps in (before, after))
+        return Block(key, _merged(before), _merged(after))
+
+    def edited(self, edits: list[_Edit]) -> Iterator[Step]:
+        at, end = self.definition.span
+        for edit in sorted(edits + self.gaps, key=lambda edit: edit[:2]):
+            if at < edit.start:
+                yield Cut(Kind.BYTES, at, edit.start)
+            yield from edit.steps
+            at = max(at, edit.end)
+        yield Cut(Kind.BYTES, at, end)
+
+    def renaming(self, suffix: str, size: Size | None, wanted: Iterable[str]) -> tuple[list[_Override], list[_Edit]]:
+        """Gives the functions their new names, and the kernels among `wanted` the attribute."""
+        attribute = _attribute(size) if self.is_kernel else ""
+        if not self.definition.is_renamed:
+            spans = sorted({(d.first.start, d.last.end) for d in self.definition.declarators})
+            return [], [
+                _Edit(*span, [f"{attribute}CLSPEC_NAME(", Cut(Kind.BYTES, *span), f", {suffix})"]) for span in spans
+            ]
+        spare = suffix.replace("_clspec", "_clspec_spare")
+        overrides = []
+        for name, is_kernel in self.names.items():
+            new = attribute + name + suffix if is_kernel and name in wanted else name + spare
+            overrides.append(_Override(name, [f"(...) {new}(__VA_ARGS__)"]))
+        return overrides, []
+
+    def plain(self, size: Size) -> Block:
+        suffix = copy_suffix(size)
+        overrides, edits = self.renaming(suffix, size, self.job.sizes[size])
+        overrides += [
+            _built_in(name, size) for name in sorted(self.job.mentioned.difference(FUNCTION_NAMES) | {"get_local_size"})
+        ]
+        overrides += [
+            _Override(
+                Helper(name),
+                ["(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"],
+                _marker(name, suffix),
+            )
+            for name in self.job.helpers
+        ]
+        return self.block(suffix, suffix, [], overrides, edits)
+
+    def guarded(self, guard: Guard, size: Size | None) -> Block:
+        """A copy that drops the items of a padded range, or a clone for it. Both take the true global size."""
+        of_helpers = f"_clspec_{guard.tag}"
+        suffix = copy_suffix(size, guarded=True) if self.is_kernel else of_helpers
+        overrides, edits = self.renaming(suffix, size, self.names)
+        overrides.append(_Override("get_global_size", ["(d) clspec_global_size(d, clspec_n)"]))
+        condition: Steps = [
+            f"#if defined({guard.switch}) && defined(CLSPEC_CAN_PAD) && !defined(get_global_size)",
+            " && !defined(get_global_id)",
+        ]
+        for name, takes_arguments in guard.helpers:
+            parameters, arguments = ("...", "__VA_ARGS__, clspec_n") if takes_arguments else ("", "clspec_n")
+            overrides.append(
+                _Override(
+                    Helper(name),
+                    [f"({parameters}) CLSPEC_NAME(", Helper(name), f", {of_helpers})({arguments})"],
+                )
+            )
+            condition += [f" && defined({_marker(name, of_helpers)}) && !defined(", Helper(name), ")"]
+        for end, start in sorted(self.definition.parameter_ends.items()):
+            steps: Steps = (
+                [", ulong4 clspec_n"] if start is None else [Cut(Kind.NEWLINES, start, end), "ulong4 clspec_n"]
+            )
+            edits.append(_Edit(end if start is None else start, end, steps))
+        if self.is_kernel:
+            edits += [
+                _Edit(at + 1, at + 1, [" if (clspec_is_padding(clspec_n)) return;"]) for at in self.definition.opens
+            ]
+        return self.block(suffix + guard.tag, suffix, [*condition, "\n"], overrides, edits)
+
+
+def _between_directives(definition: Definition) -> Iterator[tuple[int, int]]:
+    """The code of other statements in a definition's span. Their directives stay."""
+    source, done = definition.source, 0
+    for start, end in definition.strangers:
+        start = max(start, done)
+        for directive in source.outline.directives[source.directive_range(start, end)]:
+            yield start, directive.start
+            start = directive.end
+        if start < end:
+            yield start, end
+        done = max(done, end)
+
+
+def blocks(job: Job) -> Sequence[Block]:
+    writer = _Writer(job)
+    found = [writer.plain(size) for size in sorted(job.sizes)]
+    for guard in job.guards.values():
+        found += [writer.guarded(guard, size) for size in ((None, *guard.sizes) if guard.proof else (None,))]
+    return found

@@ -1,0 +1,1 @@
+"""The kernel front end: finds definitions in unpreprocessed text, and tells what each one uses."""

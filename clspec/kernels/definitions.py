@@ -1,0 +1,269 @@
+"""Turns a source's statements into definitions: the spans of text that a copy repeats."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from clspec.kernels import heads, lex
+from clspec.kernels.attributes import required_sizes
+from clspec.kernels.heads import Declarator, Phrase
+from clspec.kernels.macros import Branches, ExpansionLimit, Macro
+from clspec.kernels.outline import Statement, Token, outline
+from clspec.kernels.scope import MacroTable, Source
+from clspec.model import Size, Span
+
+
+class Function(NamedTuple):
+    """A function that a definition can define."""
+
+    name: str
+    token: Token  # where the name is written, or the macro that makes it
+    is_kernel: bool
+    required: tuple[Size | None, ...] = ()
+
+
+class Definition:
+    """Text that defines functions. Every `#if` that it enters, it also ends."""
+
+    def __init__(self, source: Source, head: Sequence[Token], statement: Statement) -> None:
+        self.source = source
+        self.head = list(head)
+        self.statements = [statement]
+        self.functions: list[Function] = []
+        self.declarators: list[Declarator] = []
+        self.expansions: list[list[str]] = []  # if a macro makes the bodies too
+        self.flaw = ""  # why it cannot be copied
+
+    @property
+    def is_renamed(self) -> bool:
+        """Whether a copy gets its name from a `#define`, because no text stands for the name alone."""
+        return bool(self.expansions) or not all(declarator.is_whole for declarator in self.declarators)
+
+    @property
+    def name_span(self) -> Span | None:
+        """The text that expands to the function's name in every branch, if there is such text."""
+        texts = {(d.first.text, d.last.text) for d in self.declarators}
+        if self.is_renamed or len(texts) > 1:
+            return None
+        return self.declarators[0].first.start, self.declarators[0].last.end
+
+    @property
+    def anchor(self) -> Token:
+        return self.functions[0].token
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        if self.expansions:
+            return frozenset(token for tokens in self.expansions for token in tokens if token.isidentifier())
+        return frozenset(word for statement in self.statements for word in statement.words.split())
+
+    @cached_property
+    def opens(self) -> list[int]:
+        return sorted({brace for statement in self.statements for brace in statement.opens})
+
+    @cached_property
+    def parameter_ends(self) -> dict[int, int | None]:
+        """The `)` of each parameter list, and where the list starts if it declares nothing."""
+        lists = [group for declarator in self.declarators for group in declarator.parameters]
+        return {g.end - 1: g.start + 1 if g.text[1:-1].strip() in ("", "void") else None for g in lists}
+
+    @cached_property
+    def own_span(self) -> Span:
+        if self.expansions:
+            return self.head[0].start, self.head[-1].end
+        return min(token.start for token in self.head), max(statement.end for statement in self.statements)
+
+    @cached_property
+    def span(self) -> Span:
+        start, end = self.own_span
+        first: Branches = min(self.head, key=lambda token: token.start).branches
+        last = self.head[-1].branches if self.expansions else self.statements[-1].branches
+        while first and first[:1] == last[:1]:
+            first, last = first[1:], last[1:]
+        conditionals = self.source.outline.conditionals
+        if first:
+            start = first[0][0]
+        if last:
+            end = conditionals.get(last[0][0], (0, end))[1]
+        return start, end
+
+    @cached_property
+    def code(self) -> str:
+        return lex.blank(self.source.text[slice(*self.span)])
+
+    @cached_property
+    def strangers(self) -> list[Span]:
+        """Code of other statements that shares this one's `#if` groups. A copy leaves it out."""
+        start, end = self.span
+        directives = self.source.outline.directives[self.source.directive_range(start, end)]
+        if all(directive.in_body for directive in directives):
+            return []
+        own = {token.start for token in self.head}
+        statements = self.source.outline.statements
+        spans = []
+        for other in statements[bisect_left(statements, start + 1, key=lambda s: s.end or end) :]:
+            if other.head[0].start >= end:
+                break
+            foreign = [t for t in other.head if start <= t.start < end and t.start not in own]
+            if foreign and not any(other is statement for statement in self.statements) and other.end <= end:
+                spans.append((foreign[0].start, other.end))
+            else:
+                spans += [(token.start, token.end) for token in foreign]
+        return sorted(set(spans))
+
+
+class Reader:
+    """Finds the definitions in one source. `signs` are the words that can lead to a kernel keyword."""
+
+    def __init__(self, source: Source, macros: MacroTable, signs: frozenset[str]) -> None:
+        self.source, self.macros, self.signs = source, macros, signs
+        self.prototypes: list[Function] = []
+        self.unread: list[tuple[Token, str]] = []
+
+    def candidates(self, at: Token, name: str) -> list[Macro | None]:
+        return self.macros.candidates(self.source, at.start, at.branches, name, anywhere=name in self.signs)
+
+    def has_sign(self, statement: Statement) -> bool:
+        previous = ""
+        for token in statement.head:
+            if token.text in self.signs or self.is_option_keyword(token.text):
+                return True
+            if (
+                token.text[0] == "("
+                and previous in self.macros
+                and not self.signs.isdisjoint(lex.words(token.text).split())
+            ):
+                return True
+            previous = token.text
+        return False
+
+    def is_option_keyword(self, word: str) -> bool:
+        return "KERNEL" in word and word not in self.macros and bool(heads.OPTION_KEYWORD.fullmatch(word))
+
+    def split(self, statement: Statement) -> tuple[list[Phrase], list[Phrase]]:
+        """The macros in a head that are statements by themselves, and the head after the last of them."""
+        made, head = [], []
+        for phrase in heads.phrases(statement.head, self.macros.__contains__, self.candidates):
+            head.append(phrase)
+            if phrase.is_statement:
+                made.append(phrase)
+                head = []
+        return made, head
+
+    def kernels(self) -> list[Definition]:
+        found: dict[int, Definition] = {}  # by the offset of each token in a head
+        for statement in self.source.outline.statements:
+            if self.has_sign(statement):
+                try:
+                    for definition in self.kernels_in(statement):
+                        _register(found, definition)
+                except ExpansionLimit as limit:
+                    self.unread.append((statement.head[0], str(limit)))
+        return sorted(set(found.values()), key=lambda definition: definition.anchor.start)
+
+    def kernels_in(self, statement: Statement) -> Iterator[Definition]:
+        made, head = self.split(statement)
+        for phrase in made:
+            definition = _made_by_macro(self.source, phrase, statement)
+            if any(function.is_kernel for function in definition.functions):
+                yield definition
+        is_template = any(phrase.tokens[0].text == "template" for phrase in head)
+        head = list(heads.own_part(head, is_kernel=True))
+        atoms = heads.atoms(head)
+        texts = {atom.text for atom in atoms}
+        if not (texts & heads.KEYWORDS or ("void" in texts and any(map(self.is_option_keyword, texts)))):
+            return
+        definition = self.written(head, statement, is_kernel=True)
+        required = tuple(required_sizes(atoms, self.candidates))
+        definition.functions = [function._replace(required=required) for function in definition.functions]
+        if not statement.opens and statement.end:
+            self.prototypes += definition.functions
+        elif not definition.functions:
+            self.unread.append((head[0].tokens[0], "its name or parameter list is behind a macro that is not defined"))
+        else:
+            if is_template:
+                definition.flaw = "it is a template"
+            yield definition
+
+    def written(self, head: Sequence[Phrase], statement: Statement, is_kernel: bool) -> Definition:
+        definition = Definition(self.source, [token for phrase in head for token in phrase.tokens], statement)
+        definition.declarators = heads.declarators(heads.atoms(head))
+        definition.functions = [Function(d.name, d.first, is_kernel) for d in definition.declarators]
+        if not statement.end:
+            definition.flaw = "its body is never closed"
+        return definition
+
+    def helper(self, statement: Statement) -> Definition | None:
+        """The definition of a function that is no kernel."""
+        try:
+            head = heads.own_part(self.split(statement)[1], is_kernel=False)
+        except ExpansionLimit:
+            return None
+        definition = self.written(head, statement, is_kernel=False)
+        return definition if definition.functions and not definition.flaw else None
+
+
+def _register(found: dict[int, Definition], definition: Definition) -> None:
+    """Statements that share a token are branches of one definition."""
+    earlier = next((found[token.start] for token in definition.head if token.start in found), None)
+    if earlier and not earlier.expansions:
+        earlier.head += [token for token in definition.head if token not in earlier.head]
+        earlier.statements += definition.statements
+        earlier.declarators += [d for d in definition.declarators if d not in earlier.declarators]
+        earlier.functions += definition.functions
+        earlier.flaw = earlier.flaw or definition.flaw
+    for token in definition.head:
+        found[token.start] = earlier or definition
+
+
+def _no_macros(_: Token, __: str) -> list[Macro | None]:
+    return []
+
+
+def _made_by_macro(source: Source, phrase: Phrase, statement: Statement) -> Definition:
+    definition = Definition(source, phrase.tokens, statement)
+    definition.expansions = [variant.tokens for variant in phrase.variants]
+    for tokens in definition.expansions:
+        inner = outline(" ".join(tokens))
+        called: set[str] = set()
+        for part in inner.statements:
+            atoms = heads.atoms([Phrase((token,)) for token in part.head])
+            texts = {atom.text for atom in atoms}
+            names = [] if texts & {"=", "typedef"} else [d.name for d in heads.declarators(atoms)]
+            required = tuple(required_sizes(atoms, _no_macros))
+            is_kernel = bool(texts & heads.KEYWORDS and part.opens)
+            definition.functions += [Function(name, phrase.tokens[0], is_kernel, required) for name in names]
+            called.update(set(part.words.split()) - set(names))
+            if not names:
+                definition.flaw = "the macro that makes it also declares types or variables"
+        if any(
+            function.is_kernel and _is_called(function.name, tokens)
+            for function in definition.functions
+            if function.name in called
+        ):
+            definition.flaw = "the macro that makes it also calls it"
+        if inner.fault:
+            definition.flaw = "a macro opens its body and does not close it"
+    return definition
+
+
+def _is_called(name: str, tokens: list[str]) -> bool:
+    depth = 0
+    for token, following in pairwise(tokens):
+        depth += (token == "{") - (token == "}")
+        if depth and token == name and following == "(":
+            return True
+    return False
+
+
+def function_name(statement: Statement) -> str | None:
+    """The name that a statement declares if it looks like a function, without looking at macros."""
+    name = None
+    for token, following in pairwise(statement.head):
+        if token.text == "=" or following.text == "=":
+            return None
+        if following.text[0] == "(" and token.text not in heads.SPECIFIERS and token.text.isidentifier():
+            name = token.text
+    return name

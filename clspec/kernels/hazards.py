@@ -1,0 +1,131 @@
+"""Decides whether a second copy of a definition means what the first does, and what it must restore."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clspec.kernels import lex
+from clspec.kernels.definitions import Definition
+from clspec.kernels.outline import Directive
+from clspec.kernels.scope import Source
+from clspec.kernels.uses import Uses
+
+FUNCTION_NAMES = ("__func__", "__FUNCTION__")
+
+_VARIABLE_STATIC = re.compile(r"\bstatic\b(?![^;={]*\b(?:(?:__)?constant\b|const\b[^;=*]*[;=]))(?=[^;={(]*[;=])")
+_STATEFUL_PRAGMA = re.compile(r"\b(?:once|push_macro|pop_macro|pack|poison)\b")
+_STATEFUL_OPERATOR = re.compile(r"_Pragma.*" + _STATEFUL_PRAGMA.pattern)
+
+
+class Hazard(Exception):
+    """Why a definition cannot be copied."""
+
+
+class Footprint(NamedTuple):
+    """What a definition does to the preprocessor."""
+
+    changed: dict[str, int | None]  # macros that it defines or undefines, and where it writes each name
+    included: list[Source]
+    words: frozenset[str]  # its own, and those of the files that it includes
+
+
+def _name_in(directive: Directive) -> str:
+    return (lex.tokenize(directive.text) or [""])[0]
+
+
+def _directives(source: Source, directives: tuple[Directive, ...]) -> Iterator[Directive]:
+    for directive in directives:
+        if directive.dead:
+            continue
+        if directive.keyword == "pragma" and _STATEFUL_PRAGMA.match(directive.text):
+            raise Hazard(f"`#pragma {directive.text}` in {source.file.name} would not act twice alike")
+        if directive.keyword == "include" and not source.includes[directive.start]:
+            raise Hazard(f"it includes {directive.text}, which was not found")
+        if directive.keyword in ("line", ""):
+            raise Hazard("it holds a #line directive")
+        yield directive
+
+
+def _footprint(definition: Definition) -> Footprint:
+    source = definition.source
+    changed: dict[str, int | None] = {}
+    included: dict[Source, None] = {}
+    for directive in _directives(source, source.outline.directives[source.directive_range(*definition.span)]):
+        if directive.keyword in ("define", "undef"):
+            name = _name_in(directive)
+            after_keyword = source.text.find(directive.keyword, directive.start) + len(directive.keyword)
+            is_plain = not source.text[after_keyword : (at := source.text.find(name, after_keyword))].strip()
+            changed.setdefault(name, at if is_plain else None)
+        elif directive.keyword == "include":
+            if not directive.in_body:
+                raise Hazard("an #include shares the #if group that splits its head")
+            for target in source.includes[directive.start]:
+                included.update(target.included)
+    words = definition.words
+    for target in included:
+        for directive in _directives(target, target.outline.directives):
+            if directive.keyword in ("define", "undef"):
+                changed.setdefault(_name_in(directive), None)
+        words = words.union(lex.words(lex.blank(target.text)).split())
+    return Footprint({name: at for name, at in changed.items() if name.isidentifier()}, list(included), words)
+
+
+def _bodies(definition: Definition, footprint: Footprint) -> Iterator[str]:
+    """The code inside the definition's functions."""
+    if definition.expansions:
+        for tokens in definition.expansions:
+            depth, inside = 0, []
+            for token in tokens:
+                depth += (token == "{") - (token == "}")
+                inside.append(token if depth else ";")
+            yield " ".join(inside)
+    else:
+        yield definition.code[definition.opens[0] - definition.span[0] :]
+    for source in footprint.included:
+        yield lex.blank(source.text)
+
+
+def _surplus(text: str) -> int:
+    code = lex.blank(text)
+    return code.count("{") - code.count("}")
+
+
+def _check_braces(definition: Definition, uses: Uses) -> None:
+    """The outline counts only written braces, so those that macros hold must cancel out."""
+    surplus = {m.name: _surplus(m.body) for m in uses.macros_matching(definition.source, definition.words, _surplus)}
+    if surplus and sum(surplus.get(token, 0) for token in lex.tokenize(definition.code)):
+        raise Hazard("macros open or close braces in it, so its end is not certain")
+
+
+def examine(definition: Definition, uses: Uses) -> Footprint:
+    """Raises Hazard if a copy could differ from the original, or break the build."""
+    source = definition.source
+    if definition.flaw:
+        raise Hazard(definition.flaw)
+    if source.piece.form == "template":
+        raise Hazard("its text is completed at run time")
+    if source.unnumbered_from < definition.span[1]:
+        raise Hazard("an earlier #line directive leaves its line numbers open")
+    footprint = _footprint(definition)
+    words = footprint.words
+    for word in sorted(uses.mentions(source, words, ("__COUNTER__", "__PRETTY_FUNCTION__"))):
+        raise Hazard(f"it uses {word}, which differs in a copy")
+    if uses.mentions(source, words, ("amdgpu_flat_work_group_size",)):
+        raise Hazard("its amdgpu_flat_work_group_size would override a required size")
+    if (
+        len({function.name for function in definition.functions}) > 1
+        and definition.name_span is None
+        and uses.mentions(source, words, FUNCTION_NAMES)
+    ):
+        raise Hazard("it uses __func__ and has several names")
+    if definition.expansions and "overloadable" in words:
+        raise Hazard("the macro that makes it also defines overloads")
+    if ("static" in words and any(map(_VARIABLE_STATIC.search, _bodies(definition, footprint)))) or (
+        uses.macros_matching(source, words, _VARIABLE_STATIC.search)
+    ):
+        raise Hazard("each copy would have its own static variable")
+    if uses.macros_matching(source, words, _STATEFUL_OPERATOR.search):
+        raise Hazard("it uses a _Pragma that would not act twice alike")
+    if not definition.expansions:
+        _check_braces(definition, uses)
+    return footprint

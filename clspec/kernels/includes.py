@@ -1,0 +1,68 @@
+"""Finds the files that `#include` lines name, with no build system at hand."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from clspec.kernels.scope import MacroTable, Source
+from clspec.model import SourceFile
+from clspec.sources import Tree
+
+_QUOTED = re.compile(r'"([^"]+)"|<([^>]+)>')
+_PATH_LIKE = re.compile(r"[\w./-]+\.\w+", re.A)
+_MAX_INDIRECTION = 4
+
+
+def _shared_depth(one: str, other: str) -> int:
+    return len(
+        list(takewhile(lambda pair: pair[0] == pair[1], zip(one.split("/")[:-1], other.split("/"), strict=False)))
+    )
+
+
+def _nearest(name: str, others: Iterable[str]) -> list[str]:
+    """Those of `others` that share the most directories with `name`."""
+    depths = {other: _shared_depth(name, other) for other in others}
+    deepest = max(depths.values(), default=0)
+    return [other for other, depth in depths.items() if depth == deepest]
+
+
+class IncludeFinder:
+    def __init__(self, tree: Tree, include_dirs: Sequence[str], macros: MacroTable) -> None:
+        self.tree, self.macros = tree, macros
+        self.directories = [*map(os.path.abspath, include_dirs), *tree.directories]
+        self.by_base: dict[str, list[str]] = defaultdict(list)
+        self.known: dict[tuple[str, str, bool], list[SourceFile]] = {}
+        for name in tree.files:
+            self.by_base[name.rpartition("/")[2].lower()].append(name)
+
+    def find(self, source: Source, text: str) -> list[SourceFile]:
+        """The files that `#include text` may mean."""
+        quoted = _QUOTED.match(text)
+        targets = [quoted[1] or quoted[2]] if quoted else self._computed(source, text, _MAX_INDIRECTION)
+        found = []
+        for target in targets:
+            key = (os.path.dirname(source.file.path), target, bool(quoted))
+            if key not in self.known:
+                self.known[key] = self._search(source.file, os.fsdecode(target.encode("latin-1")), bool(quoted))
+            found += self.known[key]
+        return found
+
+    def _computed(self, source: Source, text: str, depth: int) -> list[str]:
+        """File names in a computed include, or in its macros. Their directory often comes from an option."""
+        paths = _PATH_LIKE.findall(text)
+        if paths or not depth:
+            return paths
+        bodies = {m.body for word in re.findall(r"\w+", text) for m in self.macros.visible(source, word)}
+        return [path for body in sorted(bodies) for path in self._computed(source, body, depth - 1)]
+
+    def _search(self, includer: SourceFile, target: str, exact: bool) -> list[SourceFile]:
+        parts = target.replace("\\", "/").split("/")
+        for start in range(1 if exact else len(parts)):
+            for directory in (os.path.dirname(includer.path), *self.directories):
+                if file := self.tree.lookup(os.path.join(directory, "/".join(parts[start:]))):
+                    return [file]
+        tail = "/" + "/".join(part for part in parts if part not in (".", "..")).lower()
+        names = [n for n in self.by_base.get(parts[-1].lower(), ()) if not exact or f"/{n}".lower().endswith(tail)]
+        return [self.tree.files[name] for name in _nearest(includer.name, names)]

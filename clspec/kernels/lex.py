@@ -1,0 +1,86 @@
+"""Tells code from comments and strings.
+
+Source text is the file's bytes decoded as Latin-1, so that an offset is a byte offset in any encoding.
+`templates/dispatcher/text.c` follows the same rules; a fingerprint is valid only while both agree.
+"""
+
+import hashlib
+import re
+
+BOM = "\xef\xbb\xbf"
+
+# As in clang, a quote that is never closed runs to the end of its line.
+STRING = r'"(?:[^"\\\n]++|\\\r\n|\\.)*+"?'
+CHARACTER = r"'(?:[^'\\\n]++|\\\r\n|\\.)*+'?"
+COMMENT = r"/\*.*?(?:\*/|\Z)|//(?:[^\\\n]++|\\\r\n|\\\n?)*+"
+
+_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|\\\r?\n", re.S)
+_COMMENT_OR_LITERAL = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}", re.S)
+_LONE_CR = re.compile(r"\r(?!\n)")
+_TOKEN = re.compile(
+    rf"[A-Za-z_]\w*|\.?\d(?:[eEpP][+-]|[\w.])*|{STRING}|{CHARACTER}"
+    r"|\.\.\.|<<=?|>>=?|##|&&|\|\||->|\+\+|--|[-+*/%&|^<>=!]=|\n|[!-~]",
+    re.A | re.S,
+)
+_INSIGNIFICANT = bytes([*range(33), ord("\\"), *range(127, 256)])
+_WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32 for c in range(256))
+
+
+def read_text(path: str) -> str:
+    with open(path, "rb") as stream:
+        return stream.read().decode("latin-1")
+
+
+def unix_lines(text: str) -> str:
+    """The text with a line feed for each lone carriage return, which compilers take as a line end."""
+    return _LONE_CR.sub("\n", text) if "\r" in text else text
+
+
+def _blank(match: re.Match[str]) -> str:
+    lexeme = match[0]
+    if lexeme[0] in "\"'":
+        return '"'.ljust(len(lexeme))
+    if lexeme.startswith("/*") and (len(lexeme) < 4 or not lexeme.endswith("*/")):
+        return "/*".ljust(len(lexeme))
+    return " " * len(lexeme)
+
+
+def blank(text: str) -> str:
+    """Text of the same length with spaces for comments and line continuations.
+
+    A literal leaves one double quote, and a comment that is never closed leaves its opening.
+    """
+    if text.startswith(BOM):
+        text = "   " + text[3:]
+    return _NOT_CODE.sub(_blank, unix_lines(text))
+
+
+def uncommented(text: str) -> str:
+    """The text without comments and line continuations."""
+    return _NOT_CODE.sub(lambda match: {"/": " ", "\\": ""}.get(match[0][0], match[0]), text)
+
+
+def significant(text: str) -> bytes:
+    """What a fingerprint covers: visible ASCII outside comments, less backslashes."""
+    code = _COMMENT_OR_LITERAL.sub(lambda match: "" if match[0][0] == "/" else match[0], unix_lines(text))
+    return code.encode("latin-1").translate(None, _INSIGNIFICANT)
+
+
+def is_significant(text: str, offset: int) -> bool:
+    """For an offset that is not inside a comment."""
+    return ord(text[offset]) not in _INSIGNIFICANT and not text.startswith(("//", "/*"), offset)
+
+
+def fingerprint(significant_bytes: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(significant_bytes).digest()[:8])
+
+
+def words(code: str) -> str:
+    """The distinct identifiers in blanked code, sorted, with a space before and after each."""
+    found = set(code.encode("latin-1").translate(_WORDS_ONLY).split())
+    return " " + b" ".join(sorted([word for word in found if word[0] > 57])).decode() + " "
+
+
+def tokenize(code: str) -> list[str]:
+    """Preprocessing tokens and line feeds of text that has no comments."""
+    return _TOKEN.findall(code)

@@ -1,0 +1,178 @@
+"""The sources of a project, what they include, and which macros each can see."""
+
+import sys
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from clspec.kernels import lex
+from clspec.kernels.macros import MAX_VARIANTS, Branches, Macro, compatible
+from clspec.kernels.pieces import Piece
+from clspec.model import SourceFile
+
+# Editors and CUDA builds define these away, and no OpenCL build does.
+_NEVER_MACROS = frozenset({"kernel", "__kernel", "void", "__attribute__", "reqd_work_group_size"})
+
+_Change = tuple[int, Branches, Macro | None]
+
+
+class Source:
+    """One piece of kernel source, linked to the others."""
+
+    def __init__(self, file: SourceFile, piece: Piece, inside: bool = True) -> None:
+        self.file = file
+        self.piece = piece
+        self.outline = piece.outline
+        self.inside = inside  # it lies under SRC
+        self.includes: dict[int, list[Source]] = {}  # by the offset of each #include; empty if not found
+        self.includers: list[Source] = []
+
+    @cached_property
+    def text(self) -> str:
+        return self.piece.literal or lex.read_text(self.file.path)[slice(*self.piece.span)]
+
+    @property
+    def is_mirrored(self) -> bool:
+        return self.inside and self.piece.form in ("file", "raw")
+
+    @cached_property
+    def included(self) -> dict["Source", None]:
+        """This source, and all that it includes at any depth."""
+        return _closure([self], upward=False)
+
+    @cached_property
+    def related(self) -> dict["Source", None]:
+        """Every source that can be part of one program with this one, by way of #include."""
+        return _closure(_closure([self], upward=True), upward=False) if self.includers else self.included
+
+    @cached_property
+    def line_directives(self) -> dict[int, int | None]:
+        """The number that each `#line` gives the next line, by its offset; None if macros or `#if` decide it."""
+        found, depth = {}, 0
+        for directive in self.outline.directives:
+            depth += directive.keyword.startswith("if") - (directive.keyword == "endif")
+            if directive.keyword in ("line", "") and directive.text:
+                number = directive.text.split()[0]
+                found[directive.start] = int(number) if number.isdecimal() and len(number) < 10 and depth <= 0 else None
+        return found
+
+    @cached_property
+    def unnumbered_from(self) -> int:
+        """The offset from which line numbers are not known."""
+        return next((start for start, number in self.line_directives.items() if not number), sys.maxsize)
+
+    @cached_property
+    def _directive_offsets(self) -> list[int]:
+        return [directive.start for directive in self.outline.directives]
+
+    def directive_range(self, start: int, end: int) -> slice:
+        """The directives that begin in this span, as a slice of the outline's."""
+        return slice(bisect_left(self._directive_offsets, start), bisect_left(self._directive_offsets, end))
+
+
+def _closure(starts: Iterable[Source], upward: bool) -> dict[Source, None]:
+    found = dict.fromkeys(starts)
+    pending = list(found)
+    while pending:
+        source = pending.pop()
+        for other in source.includers if upward else (s for group in source.includes.values() for s in group):
+            if other not in found:
+                found[other] = None
+                pending.append(other)
+    return found
+
+
+class MacroTable:
+    """Every definition of every macro, in all branches."""
+
+    def __init__(self, options: Iterable[Macro]) -> None:
+        self.options: dict[str, list[Macro]] = defaultdict(list)
+        self._changes: dict[str, dict[Source, list[_Change]]] = defaultdict(dict)
+        self._bodies: dict[str, set[str]] = defaultdict(set)
+        for macro in options:
+            self.options[macro.name].append(macro)
+            self._bodies[macro.name].add(macro.body)
+
+    def add(self, source: Source) -> None:
+        changes: list[tuple[int, str, Branches, Macro | None]] = [
+            (macro.offset, macro.name, macro.branches, macro) for macro in source.outline.macros
+        ]
+        changes += [
+            (d.start, d.text, d.branches, None)
+            for d in source.outline.directives
+            if d.keyword == "undef" and not d.dead
+        ]
+        for offset, name, branches, macro in sorted(changes):
+            if name not in _NEVER_MACROS:
+                self._changes[name].setdefault(source, []).append((offset, branches, macro))
+                if macro:
+                    self._bodies[name].add(macro.body)
+        self.__dict__.pop("words", None)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._bodies
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """The identifiers in all the definitions of each macro, as `lex.words` gives them."""
+        return {name: lex.words(lex.blank("\n".join(bodies))) for name, bodies in self._bodies.items()}
+
+    def named_with(self, test: Callable[[str], object]) -> set[str]:
+        """The macros that have a definition whose text passes the test."""
+        return {name for name, bodies in self._bodies.items() if any(map(test, bodies))}
+
+    def _defined_in(self, name: str, sources: Iterable[Source]) -> list[Macro]:
+        return [macro for source in sources for _, _, macro in self._changes[name][source] if macro]
+
+    def visible(self, source: Source, name: str, anywhere: bool = False) -> list[Macro]:
+        """The definitions that `source` may see at some place.
+
+        Applications also join files, so a name that is written like a macro may come from any file,
+        and with `anywhere` so may any name.
+        """
+        if name not in self._bodies:
+            return []
+        holders = self._changes[name]
+        near = source.related
+        found = self._defined_in(
+            name,
+            [s for s in near if s in holders] if len(near) < len(holders) else [s for s in holders if s in near],
+        )
+        if not found and (anywhere or name.isupper()):
+            found = self._defined_in(name, holders)
+        return self.options.get(name, []) + found
+
+    def candidates(
+        self, source: Source, offset: int, branches: Branches, name: str, anywhere: bool = False
+    ) -> list[Macro | None]:
+        """The definitions that may be in force at one place; None stands for no definition."""
+        if name not in self._bodies:
+            return []
+        changes = self._changes[name].get(source, [])
+        found: list[Macro | None] = []
+        last = bisect_left(changes, offset, key=lambda change: change[0])
+        for _, where, macro in reversed(changes[max(0, last - MAX_VARIANTS) : last]):
+            if compatible(where, branches):
+                found.append(macro)
+                if where == branches[: len(where)]:
+                    return _distinct(found[::-1])
+        own = {id(macro) for _, _, macro in changes}
+        found = [*(m for m in self.visible(source, name, anywhere) if id(m) not in own), *reversed(found)]
+        if not name.isupper() and _may_be_undefined(found):
+            found.append(None)
+        return _distinct(found)
+
+
+def _distinct(found: list[Macro | None]) -> list[Macro | None]:
+    """One of each meaning. A meaning that several branches give belongs to none of them."""
+    meanings: dict[object, Macro | None] = {}
+    for macro in found:
+        key = macro and (macro.parameters, macro.body)
+        meanings[key] = macro._replace(branches=((-1, 0),)) if macro and key in meanings and macro.branches else macro
+    return list(meanings.values())
+
+
+def _may_be_undefined(found: list[Macro | None]) -> bool:
+    groups = [macro.branches[-1][0] if macro.branches else None for macro in found if macro]
+    return None not in groups and len(set(groups)) == len(groups)

@@ -1,0 +1,118 @@
+"""What a definition uses, through macros and through the functions that it calls."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from clspec.kernels import lex
+from clspec.kernels.definitions import Definition, Reader, function_name
+from clspec.kernels.macros import Macro
+from clspec.kernels.outline import Statement
+from clspec.kernels.scope import MacroTable, Source
+
+Declared = tuple[Source, Statement]
+
+_FEW_WORDS = 8
+
+
+def leading_to(goals: Iterable[str], *tables: dict[str, str]) -> frozenset[str]:
+    """The goals, and every name whose words hold one of them or such a name. Scope is ignored."""
+    found = set(goals)
+    frontier = found.copy()
+    entries = [entry for table in tables for entry in table.items()]
+    for _ in range(_FEW_WORDS):  # Searching is far quicker than an index while the chains are few and short.
+        if not frontier or len(frontier) > _FEW_WORDS:
+            break
+        spaced = [f" {word} " for word in frontier]
+        frontier = {name for word in spaced for name, words in entries if word in words} - found
+        found |= frontier
+    users = defaultdict(list)
+    for name, words in entries if frontier else ():
+        for word in words.split():
+            users[word].append(name)
+    while frontier:
+        frontier = {name for word in frontier for name in users[word]} - found
+        found |= frontier
+    return frozenset(found)
+
+
+def macro_words(macro: Macro) -> set[str]:
+    return set(lex.words(lex.blank(macro.body)).split()) - set(macro.parameters or ())
+
+
+class Uses:
+    def __init__(self, sources: Sequence[Source], macros: MacroTable, signs: frozenset[str]) -> None:
+        self.macros = macros
+        self._sources, self._signs = sources, signs
+        self._helpers: dict[int, Definition | None] = {}
+        self._leading: dict[tuple[tuple[str, ...], bool], frozenset[str]] = {}
+        self._matching: dict[Callable[[str], object], frozenset[str]] = {}
+
+    @cached_property
+    def declared(self) -> dict[str, dict[Source, list[Statement]]]:
+        """The prototypes and definitions of functions that are no kernels, and type definitions, by name."""
+        found: dict[str, dict[Source, list[Statement]]] = defaultdict(dict)
+        for source in self._sources:
+            for statement in source.outline.statements:
+                if self._signs.isdisjoint([token.text for token in statement.head]):
+                    is_type = statement.head[0].text == "typedef" and not statement.opens
+                    name = statement.head[-1].text if is_type else function_name(statement)
+                    if name and not name.startswith("get_local_"):  # CUDA ports define the built-ins.
+                        found[name].setdefault(source, []).append(statement)
+        return dict(found)
+
+    @cached_property
+    def _function_words(self) -> dict[str, str]:
+        return {
+            name: "".join([s.words for statements in holders.values() for s in statements if s.opens])
+            for name, holders in self.declared.items()
+        }
+
+    def leading_to(self, goals: tuple[str, ...], through_calls: bool = False) -> frozenset[str]:
+        if (goals, through_calls) not in self._leading:
+            tables = (self.macros.words, self._function_words) if through_calls else (self.macros.words,)
+            self._leading[goals, through_calls] = leading_to(goals, *tables)
+        return self._leading[goals, through_calls]
+
+    def visible(self, source: Source, name: str, anywhere: bool) -> list[Declared]:
+        """The declarations of a name near `source`, or with `anywhere` in any file if none is near."""
+        holders = self.declared.get(name, {})
+        near = [
+            holder
+            for holder in (source.related if len(source.related) < len(holders) else holders)
+            if holder in holders and holder in source.related
+        ]
+        if anywhere and not any(statement.opens for holder in near for statement in holders[holder]):
+            near = list(holders)
+        return [(holder, statement) for holder in near for statement in holders[holder]]
+
+    def helper(self, declared: Declared) -> Definition | None:
+        source, statement = declared
+        if id(statement) not in self._helpers:
+            self._helpers[id(statement)] = Reader(source, self.macros, self._signs).helper(statement)
+        return self._helpers[id(statement)]
+
+    def through_macros(
+        self, source: Source, words: Iterable[str], within: frozenset[str]
+    ) -> tuple[set[str], list[Macro]]:
+        """Those of the names `within` that `words` reach through macros, and the macros on the way."""
+        reached = {word for word in words if word in within}
+        pending, used = list(reached), []
+        while pending:
+            for macro in self.macros.visible(source, pending.pop(), anywhere=True):
+                used.append(macro)
+                new = (macro_words(macro) & within) - reached
+                reached |= new
+                pending += new
+        return reached, used
+
+    def mentions(self, source: Source, words: Iterable[str], goals: tuple[str, ...]) -> set[str]:
+        """The goals that are among `words` or in their macros."""
+        return self.through_macros(source, words, self.leading_to(goals))[0].intersection(goals)
+
+    def macros_matching(self, source: Source, words: Iterable[str], test: Callable[[str], object]) -> list[Macro]:
+        """The macros that `words` reach whose text passes the test."""
+        if test not in self._matching:
+            self._matching[test] = leading_to(self.macros.named_with(test), self.macros.words)
+        used = self.through_macros(source, words, self._matching[test])[1]
+        return [macro for macro in used if test(macro.body)]

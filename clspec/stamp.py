@@ -1,0 +1,60 @@
+"""Tells that a `gen` command has nothing to do.
+
+This runs on every build, before the command line is parsed, so it imports only what Python starts with.
+"""
+
+import marshal
+import os
+import sys
+
+from clspec import __version__
+
+STATE_DIRECTORY = ".clspec"
+
+# Builds and editors leave these beside the sources.
+_LITTER = (".o", ".obj", ".d", ".a", ".so", ".pyc", ".swp", ".tmp", ".log", "~", "__pycache__")
+
+
+def file_signature(status: os.stat_result) -> int:
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def listing(names: list[str]) -> str:
+    return "/".join(sorted([name for name in names if not name.endswith(_LITTER)]))
+
+
+def signature(path: str) -> int | str | None:
+    """A value that changes when a file does, or when a directory's entries do. Its path ends in a separator."""
+    try:
+        return listing(os.listdir(path)) if path.endswith(os.sep) else file_signature(os.stat(path))
+    except (OSError, ValueError):
+        return None
+
+
+def is_current(watched: dict[str, int | str | None]) -> bool:
+    return all(signature(path) == old for path, old in watched.items())
+
+
+def _identity(arguments: list[str]) -> tuple[str, ...]:
+    return (__version__, __file__, os.getcwd(), *arguments)
+
+
+def pack(arguments: list[str], watched: dict[str, int | str | None], output: str, errors: str) -> bytes:
+    return marshal.dumps((_identity(arguments), watched, output, errors))
+
+
+def replay(arguments: list[str]) -> bool:
+    """If the same command last succeeded and nothing that it read or wrote has changed, prints what it did."""
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if before in ("-o", "--output") or word.startswith(("-o", "--output=")):
+            directory = word if before in ("-o", "--output") else word.removeprefix("-o").removeprefix("--output=")
+            try:
+                with open(os.path.join(directory, STATE_DIRECTORY, "stamp"), "rb") as stream:
+                    identity, watched, output, errors = marshal.loads(stream.read())
+            except (OSError, ValueError, EOFError, TypeError):
+                continue
+            if identity == _identity(arguments) and is_current(watched):
+                sys.stderr.write(errors)
+                sys.stdout.write(output)
+                return True
+    return False

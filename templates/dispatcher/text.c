@@ -1,0 +1,262 @@
+/* Tells code from comments, strings and directives, by the rules of clspec/kernels/lex.py.
+ *
+ * The significant bytes of a text are its visible ASCII outside comments, less backslashes. They are
+ * the same under any line ending, indentation or encoding of comments, and after stringification.
+ */
+
+#define CLSPEC_MAX_TEXT 0x7fffffffu
+#define CLSPEC_COUNT(buffer, type) ((buffer).size / sizeof(type))
+#define CLSPEC_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
+
+typedef struct {
+    uint32_t first, end; /* indexes of significant bytes */
+} clspec_range;
+
+typedef struct {
+    const char *source;
+    size_t length;
+    char *bytes;       /* the significant ones, NUL-terminated */
+    uint32_t *offsets; /* where each stands in the source */
+    uint32_t count;
+    clspec_buffer words;      /* clspec_range: the identifiers in code */
+    clspec_buffer directives; /* clspec_range */
+} clspec_text;
+
+static uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
+{
+    static const uint32_t nibbles[16] = {
+        0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
+        0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c, 0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
+    for (crc = ~crc; count--; bytes++) {
+        crc ^= (unsigned char)*bytes;
+        crc = crc >> 4 ^ nibbles[crc & 15];
+        crc = crc >> 4 ^ nibbles[crc & 15];
+    }
+    return ~crc;
+}
+
+static uint64_t clspec_fingerprint(const char *bytes, size_t count)
+{
+    clspec_hash hash;
+    unsigned char digest[32];
+    uint64_t value = 0;
+    int i;
+    clspec_hash_start(&hash);
+    clspec_hash_add(&hash, bytes, count);
+    clspec_hash_finish(&hash, digest);
+    for (i = 0; i < 8; i++)
+        value = value << 8 | digest[i];
+    return value;
+}
+
+static int clspec_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static int clspec_is_word_byte(char c)
+{
+    return ((c | 32) >= 'a' && (c | 32) <= 'z') || clspec_is_digit(c) || c == '_';
+}
+
+/* The offset of the first `needle` at or after `from`, or `length`. */
+static size_t clspec_find(const char *source, size_t length, size_t from, const char *needle)
+{
+    size_t size = strlen(needle);
+    while (from + size <= length) {
+        const char *at = (const char *)memchr(source + from, needle[0], length - size + 1 - from);
+        if (!at)
+            break;
+        if (!memcmp(at, needle, size))
+            return (size_t)(at - source);
+        from = (size_t)(at - source) + 1;
+    }
+    return length;
+}
+
+/* The length of the line end at an offset: 0, 1 or 2. */
+static size_t clspec_line_end(const clspec_text *text, size_t at)
+{
+    if (at >= text->length || (text->source[at] != '\n' && text->source[at] != '\r'))
+        return 0;
+    return text->source[at] == '\r' && at + 1 < text->length && text->source[at + 1] == '\n' ? 2 : 1;
+}
+
+static void clspec_keep_byte(clspec_text *text, size_t at)
+{
+    char c = text->source[at];
+    if (c > ' ' && c < 127 && c != '\\') {
+        text->offsets[text->count] = (uint32_t)at;
+        text->bytes[text->count++] = c;
+    }
+}
+
+/* What clspec inserted counts as a comment, so that a definition matches with or without its copies. */
+static size_t clspec_skip_comment(const clspec_text *text, size_t at)
+{
+    const char *source = text->source, *closing = "*/";
+    if (source[at + 1] == '/') {
+        while (at < text->length && !clspec_line_end(text, at))
+            at += source[at] == '\\' ? 1 + clspec_line_end(text, at + 1) : 1;
+        return at;
+    }
+    if (text->length - at >= strlen(CLSPEC_OPENING) && !memcmp(source + at, CLSPEC_OPENING, strlen(CLSPEC_OPENING)))
+        closing = CLSPEC_CLOSING;
+    at = clspec_find(source, text->length, at + 2, closing);
+    return at < text->length ? at + strlen(closing) : at;
+}
+
+/* A quote that is never closed runs to the end of its line. */
+static size_t clspec_scan_literal(clspec_text *text, size_t at)
+{
+    char quote = text->source[at];
+    clspec_keep_byte(text, at++);
+    while (at < text->length && !clspec_line_end(text, at)) {
+        char c = text->source[at];
+        if (c == '\\' && at + 1 < text->length)
+            at += clspec_line_end(text, at + 1) == 2 ? 2 : 1;
+        clspec_keep_byte(text, at++);
+        if (c == quote)
+            break;
+    }
+    return at;
+}
+
+static void clspec_free_text(clspec_text *text)
+{
+    free(text->bytes);
+    free(text->offsets);
+    clspec_free_buffer(&text->words);
+    clspec_free_buffer(&text->directives);
+}
+
+static void clspec_add_range(clspec_buffer *ranges, uint32_t first, uint32_t end)
+{
+    clspec_range range;
+    range.first = first, range.end = end;
+    clspec_append(ranges, &range, sizeof range);
+}
+
+/* Returns 0 when out of memory. The text must be freed either way. */
+static int clspec_scan(clspec_text *text, const char *source, size_t length)
+{
+    uint32_t line = 0; /* the first significant byte of the current line */
+    size_t at = 0;
+    memset(text, 0, sizeof *text);
+    text->source = source, text->length = length;
+    if (length > CLSPEC_MAX_TEXT / sizeof(uint32_t))
+        return 0;
+    text->bytes = (char *)calloc(length + 1, 1);
+    text->offsets = (uint32_t *)malloc((length + 1) * sizeof(uint32_t));
+    if (!text->bytes || !text->offsets)
+        return 0;
+    while (at <= length) {
+        char c = at < length ? source[at] : '\n';
+        if (c == ' ') {
+            at++;
+        } else if (clspec_is_word_byte(c)) {
+            uint32_t first = text->count;
+            while (at < length && clspec_is_word_byte(source[at]))
+                clspec_keep_byte(text, at++);
+            if (text->bytes[line] != '#' && !clspec_is_digit(c))
+                clspec_add_range(&text->words, first, text->count);
+        } else if (c == '\n' || c == '\r') {
+            if (text->bytes[line] == '#')
+                clspec_add_range(&text->directives, line, text->count);
+            line = text->count;
+            at++;
+        } else if (c == '/' && at + 1 < length && (source[at + 1] == '/' || source[at + 1] == '*')) {
+            at = clspec_skip_comment(text, at);
+        } else if (c == '"' || c == '\'') {
+            at = clspec_scan_literal(text, at);
+        } else if (c == '\\') {
+            at += 1 + clspec_line_end(text, at + 1);
+        } else {
+            clspec_keep_byte(text, at++);
+        }
+    }
+    return !text->words.failed && !text->directives.failed;
+}
+
+/* Whether nothing stands between a significant byte and the one before it. */
+static int clspec_touches(const clspec_text *text, uint32_t index)
+{
+    return index > 0 && index < text->count && text->offsets[index] == text->offsets[index - 1] + 1;
+}
+
+/* The word, or else the single byte, at the front of `rest`, which loses it. Empty at the end. */
+static clspec_range clspec_take_token(const clspec_text *text, clspec_range *rest)
+{
+    clspec_range token;
+    token.first = rest->first;
+    if (rest->first < rest->end && clspec_is_word_byte(text->bytes[rest->first++]))
+        while (rest->first < rest->end && clspec_is_word_byte(text->bytes[rest->first]) &&
+               clspec_touches(text, rest->first))
+            rest->first++;
+    token.end = rest->first;
+    return token;
+}
+
+static uint32_t clspec_range_crc(const clspec_text *text, clspec_range range)
+{
+    return clspec_crc(0, text->bytes + range.first, range.end - range.first);
+}
+
+typedef enum {
+    CLSPEC_OTHER_DIRECTIVE,
+    CLSPEC_IF,
+    CLSPEC_ELSE,
+    CLSPEC_ENDIF,
+    CLSPEC_LINE,
+    CLSPEC_DEFINE,
+    CLSPEC_INCLUDE
+} clspec_directive_kind;
+
+/* Takes the `#` and the keyword off a directive. */
+static clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec_range *directive)
+{
+    static const struct {
+        const char *prefix;
+        clspec_directive_kind kind;
+    } kinds[] = {{"if", CLSPEC_IF},     {"el", CLSPEC_ELSE},       {"endif", CLSPEC_ENDIF},
+                 {"line", CLSPEC_LINE}, {"define", CLSPEC_DEFINE}, {"include", CLSPEC_INCLUDE}};
+    clspec_range word;
+    size_t i;
+    if (++directive->first < directive->end && clspec_is_digit(text->bytes[directive->first]))
+        return CLSPEC_LINE;
+    word = clspec_take_token(text, directive);
+    for (i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        size_t size = strlen(kinds[i].prefix);
+        if (word.end - word.first >= size && !memcmp(text->bytes + word.first, kinds[i].prefix, size))
+            return kinds[i].kind;
+    }
+    return CLSPEC_OTHER_DIRECTIVE;
+}
+
+/* The index of the first of `count` sorted items that is not less than `key`. */
+static size_t clspec_lower_bound(const void *key, const void *items, size_t count, size_t size,
+                                 int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* Orders words, and structures by a word that is their first member. */
+static int clspec_by_first_word(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* The number of items in a sorted buffer whose first word is less than `word`. */
+static size_t clspec_count_below(const clspec_buffer *items, size_t size, uint32_t word)
+{
+    return clspec_lower_bound(&word, items->data, items->size / size, size, clspec_by_first_word);
+}
