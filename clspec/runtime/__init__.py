@@ -1,0 +1,72 @@
+"""Puts the dispatcher into programs that were not linked with it."""
+
+import ctypes
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clspec.model import InputError, Location
+from clspec.runtime import libraries, loader
+
+
+class Outcome(NamedTuple):
+    status: int
+    intercepted: bool
+
+
+def _source(output: str | None) -> bytes:
+    if output is None:
+        from clspec.emit import dispatcher_source
+
+        return dispatcher_source().encode()
+    try:
+        return Path(output, "clspec.c").read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError("output-missing", Location(output), "there is no clspec.c in this directory") from None
+
+
+def _environment(layer: Path, record: str | None) -> dict[str, str]:
+    """A later layer is nearer the application, so those that are set already stay nearer the driver."""
+    others = [path for path in os.environ.get("OPENCL_LAYERS", "").split(os.pathsep) if path not in ("", str(layer))]
+    variables = {
+        "OPENCL_LAYERS": os.pathsep.join([*others, str(layer)]),
+        # With its cache, pyopencl would load binaries, and the dispatcher would never see their source.
+        "PYOPENCL_NO_CACHE": os.environ.get("PYOPENCL_NO_CACHE", "1"),
+    }
+    if record is not None:
+        open(record, "ab").close()  # A bad path should fail before the run, not during it.
+        variables["CLSPEC_RECORD"] = os.path.abspath(record)
+    return variables
+
+
+def run(command: Sequence[str], output: str | None, record: str | None) -> Outcome:
+    source = _source(output)
+    mark = libraries.scratch() / "mark"
+    variables = _environment(libraries.layer(source), record) | loader.drop_in_environment(command[0], source)
+    try:
+        child = subprocess.Popen(command, env=os.environ | variables | {"CLSPEC_RUN_MARK": str(mark)}, close_fds=False)
+    except OSError as error:
+        raise InputError("command-not-run", Location(command[0]), f"cannot run it: {error.strerror}") from None
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to the command as well.
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    status = child.wait()
+    return Outcome(128 - status if status < 0 else status, mark.exists())
+
+
+def enable(output: str | None, record: str | None) -> None:
+    layer = libraries.layer(_source(output))
+    variables = _environment(layer, record)
+    os.environ.update(variables)
+    import pyopencl
+
+    if variables["PYOPENCL_NO_CACHE"] == "1":
+        pyopencl._PYOPENCL_NO_CACHE = True  # It may have read the variable already.
+    pyopencl.get_platforms()
+    if not ctypes.CDLL(str(layer)).clspec_layer_started():
+        raise RuntimeError(
+            "clspec.enable() had no effect: call it before the first OpenCL call of the process, or start the "
+            "program with `clspec run -- python ...`, which also serves OpenCL loaders that ignore layers"
+        )

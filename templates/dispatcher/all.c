@@ -1,0 +1,72 @@
+/* The clspec dispatcher. Compile this file into the application, or with one of:
+     -DCLSPEC_LAYER    as a shared library: an OpenCL loader layer
+     -DCLSPEC_DROP_IN  as a shared library: a stand-in for the OpenCL library itself
+
+   No lock is held across a call into the driver, except a program's own lock while a variant is made. */
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clspec.h"
+#include "opencl.h"
+#include "buffer.c"
+#include "hash.c"
+#include "atomic.c"
+#ifdef _WIN32
+#include "system_windows.c"
+#else
+#include "system_posix.c"
+#endif
+#include "files.c"
+
+#include "table.h"
+#include "table.c"
+#include "text.c"
+#include "match.c"
+#include "splice.c"
+#include "includes.c"
+#include "survey.c"
+
+#include "settings.c"
+#include "sizes.c"
+#include "members.c"
+#include "handles.c"
+#include "devices.c"
+#include "recipes.c"
+#include "repeat.c"
+#include "programs.c"
+#include "binaries.c"
+#include "catalogue.c"
+#include "kernels.c"
+#include "arguments.c"
+#include "extensions.c"
+#include "watched.c"
+#include "watch.c"
+#include "create.c"
+#include "build.c"
+#include "cache.c"
+#include "variables.c"
+#include "variants.c"
+#include "queries.c"
+#include "routes.c"
+#include "demand.c"
+#include "padding.c"
+#include "record.c"
+#include "launch.c"
+
+#include "gates.c"
+#ifdef _WIN32
+#include "process_windows.c"
+#else
+#include "process_posix.c"
+#endif
+#include "entry.c"
+#ifdef CLSPEC_LAYER
+#include "layer.c"
+#endif
+#if defined(CLSPEC_DROP_IN) && defined(_WIN32)
+#include "drop_in.c"
+#endif

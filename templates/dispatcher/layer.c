@@ -1,0 +1,67 @@
+/* The dispatcher as a layer of the OpenCL loader, named in OPENCL_LAYERS. */
+
+#define CLSPEC_LAYER_API_VERSION 0x4240
+#define CLSPEC_LAYER_NAME 0x4241
+#define CLSPEC_LAYER_SLOTS 512
+
+#define CLSPEC_PUT_GATE(result, name, slot, parameters, arguments, lacking)                                \
+    if (slot < length)                                                                                     \
+        table[slot] = (uintptr_t)leader->name;
+
+static clspec_atomic clspec_loaders; /* A process may have several, and each starts the layer. */
+
+static cl_int clspec_start_layer(cl_uint length, const void *below, cl_uint *length_ret, const void **table_ret)
+{
+    static uintptr_t tables[4][CLSPEC_LAYER_SLOTS];
+    const clspec_dispatcher *leader = clspec_leader();
+    uintptr_t *table, count;
+    if (!below || !length_ret || !table_ret || (count = clspec_add(&clspec_loaders, 1)) > sizeof tables / sizeof *tables)
+        return CL_INVALID_VALUE;
+    table = tables[count - 1];
+    length = length < CLSPEC_LAYER_SLOTS ? length : CLSPEC_LAYER_SLOTS;
+    memcpy(table, below, length * sizeof *table);
+    leader->rest_on(table, length);
+    CLSPEC_SERVED(CLSPEC_PUT_GATE)
+    *length_ret = length;
+    *table_ret = table;
+    return CL_SUCCESS;
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+CLSPEC_EXPORT cl_int CL_API_CALL clGetLayerInfo(cl_uint what, size_t size, void *value, size_t *size_ret)
+{
+    CLSPEC_UNDECORATED
+    static const cl_uint version = 100;
+    if (what == CLSPEC_LAYER_NAME)
+        return clspec_answer_text("clspec " CLSPEC_VERSION, size, value, size_ret);
+    return what == CLSPEC_LAYER_API_VERSION ? clspec_answer(&version, sizeof version, size, value, size_ret) : CL_INVALID_VALUE;
+}
+
+CLSPEC_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint length, const void *below, cl_uint *length_ret, const void **table_ret)
+{
+    CLSPEC_UNDECORATED
+    return clspec_start_layer(length, below, length_ret, table_ret);
+}
+
+/* Newer loaders drop a layer that lacks this. */
+CLSPEC_EXPORT cl_int CL_API_CALL clInitLayerWithProperties(cl_uint length, const void *below, cl_uint *length_ret,
+                                                           const void **table_ret, const void *properties)
+{
+    CLSPEC_UNDECORATED
+    (void)properties;
+    return clspec_start_layer(length, below, length_ret, table_ret);
+}
+
+/* For clspec.enable(): whether a loader has taken the layer. */
+CLSPEC_EXPORT int clspec_layer_started(void)
+{
+    CLSPEC_UNDECORATED
+    return clspec_load(&clspec_loaders) != 0;
+}
+
+#ifdef __cplusplus
+}
+#endif
