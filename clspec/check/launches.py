@@ -1,0 +1,186 @@
+"""Findings about the sizes that reach each launch."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from clspec.check import wording
+from clspec.check.options import BuildOptions
+from clspec.cli.console import count
+from clspec.model import (
+    DEFAULT_CAP,
+    Diagnostic,
+    Entry,
+    Launch,
+    Location,
+    Plan,
+    Recorded,
+    Severity,
+    Shape,
+    Size,
+    items,
+    label,
+)
+from clspec.targets.families import ceil_div
+from clspec.targets.known import Target
+
+_POOR_GROUP = 16  # items or fewer
+LIKELY = "run-time values decide whether this size is used"
+
+
+def limit_of(target: Target, size: Size) -> str:
+    if items(size) > target.max_items:
+        return f"{items(size):,} work-items, and {target.name} runs at most {target.max_items:,} in a group"
+    return f"a depth of {size[2]}, and {target.name} allows at most {target.max_depth}"
+
+
+def best_group(global_size: Size) -> int:
+    """The most items in any group that a driver could pick by itself."""
+    counts = {1}
+    for extent in global_size:
+        divisors = [each for each in range(1, DEFAULT_CAP + 1) if extent % each == 0]
+        counts = {a * b for a, b in itertools.product(counts, divisors) if a * b <= DEFAULT_CAP}
+    return max(counts)
+
+
+def _guarded(entry: Entry, size: Size | None) -> bool:
+    """Whether the dispatcher can pad a launch at `size`."""
+    small = size is None or items(size) <= DEFAULT_CAP
+    return any(copy.guard and (copy.size == size or (small and copy.size is None)) for copy in entry.copies)
+
+
+class _Site:
+    """One launch, with every definition that it can reach. An error must hold for all of them."""
+
+    def __init__(self, launch: Launch, entries: Sequence[Entry], target: Target, options: BuildOptions) -> None:
+        self._launch, self._entries, self._target, self._options = launch, entries, target, options
+        self._kernel = f"'{launch.kernel}'" if launch.kernel else "a kernel"
+        # Sure shapes first: each check reports the first that it objects to.
+        self._shapes = sorted(launch.shapes, key=lambda shape: shape.likely)
+        self._sized = [(shape, shape.size) for shape in self._shapes if shape.size and items(shape.size)]
+        self._runnable = [(shape, size) for shape, size in self._sized if target.runs(size)]
+
+    def findings(self) -> Iterator[Diagnostic]:
+        for check in (self._too_large, self._mismatch, self._indivisible, self._waste, self._few, self._poor):
+            yield from itertools.islice(check(), 1)
+
+    def _say(self, code: str, severity: Severity, message: str, *notes: str) -> Diagnostic:
+        where, kernel = self._launch.where, self._launch.kernel
+        return Diagnostic(code, severity, where, message, tuple(filter(None, notes)), kernel)
+
+    def _fault(self, code: str, shape: Shape, message: str, note: str, doubt: str = "") -> Diagnostic:
+        """An error, unless there is a doubt."""
+        doubt = doubt or (LIKELY if shape.likely else "")
+        return self._say(code, "warning" if doubt else "error", message, note, doubt)
+
+    def _too_large(self) -> Iterator[Diagnostic]:
+        refused = [(shape, size) for shape, size in self._sized if not self._target.runs(size)]
+        for shape, size in refused:
+            others = {other for _, other in refused} - {size}
+            message = f"{self._kernel} is launched at {label(size)}: {limit_of(self._target, size)}"
+            note = f"also too large: {wording.sizes(others)}" if others else ""
+            yield self._fault("size-unrunnable", shape, message, note)
+
+    def _mismatch(self) -> Iterator[Diagnostic]:
+        required = [entry.kernel.required for entry in self._entries if entry.kernel.required]
+        if not required or len(required) < len(self._entries):
+            return
+        kernel = self._entries[0].kernel
+        requires = f"{self._kernel} requires {wording.sizes(required)}"
+        note = f"it is defined at {kernel.where.file}:{kernel.where.line}"
+        for shape, size in self._sized:
+            if size not in required:
+                message = f"{requires} but is launched at {label(size)}"
+                yield self._fault("required-mismatch", shape, message, note)
+        if self._launch.null:
+            yield self._say("required-mismatch", "warning", f"{requires} but is launched with no local size", note)
+
+    def _indivisible(self) -> Iterator[Diagnostic]:
+        for shape, size in self._runnable:
+            whole = shape.global_size
+            if not whole or shape.divides or not any(a % b for a, b in zip(whole, size, strict=True)):
+                continue
+            if any(_guarded(entry, size) for entry in self._entries):
+                continue
+            doubt = "" if self._entries else "its definition was not found, so a guarded copy may exist"
+            if self._options.may_allow_partial_groups():
+                doubt = "the project mentions -cl-std=CL2.0 or later, under which the last group may be smaller"
+            padded = "x".join(str(ceil_div(a, b) * b) for a, b in zip(whole, size, strict=True))
+            message = f"{self._kernel} is launched over {label(whole)}, which {label(size)} does not divide"
+            note = f"the next multiple is {padded}{self._why_unguarded()}"
+            yield self._fault("size-indivisible", shape, message, note, doubt)
+
+    def _why_unguarded(self) -> str:
+        return next((f"; it has no guarded copy: {each.unguarded}" for each in self._entries if each.unguarded), "")
+
+    def _waste(self) -> Iterator[Diagnostic]:
+        wave = self._target.wave
+        # A launch of one item is a task; nobody expects it to fill a wave.
+        partial = {size for shape, size in self._runnable if items(size) % wave and shape.global_size != (1, 1, 1)}
+        lanes = {size: ceil_div(items(size), wave) * wave for size in partial}
+        for size in sorted(partial, key=lambda size: (items(size) / lanes[size], size)):
+            message = f"{self._kernel} at {label(size)} fills {items(size)} of {lanes[size]} lanes, in waves of {wave}"
+            note = f"also partial: {wording.sizes(partial - {size})}" if len(partial) > 1 else ""
+            yield self._say("wave-waste", "note", message, note)
+
+    def _few(self) -> Iterator[Diagnostic]:
+        for shape, size in self._runnable:
+            if shape.global_size and items(shape.global_size) > 1:
+                groups = math.prod(map(ceil_div, shape.global_size, size))
+                if groups < self._target.units:
+                    message = (
+                        f"{self._kernel} at {label(size)} makes {count(groups, 'group')}, "
+                        f"too few to fill {self._target.name}"
+                    )
+                    note = f"that takes at least {self._target.units}, one for each compute unit"
+                    yield self._say("few-groups", "note", message, note)
+
+    def _poor(self) -> Iterator[Diagnostic]:
+        for whole in (shape.global_size for shape in self._shapes if shape.size is None):
+            if whole and items(whole) > DEFAULT_CAP and (best := best_group(whole)) <= _POOR_GROUP:
+                message = (
+                    f"{self._kernel} is launched over {label(whole)} with no local size, "
+                    f"so the driver can pick groups of at most {count(best, 'item')}"
+                )
+                if self._entries and all(_guarded(entry, None) for entry in self._entries):
+                    yield self._say("poor-divisor", "note", message, "the dispatcher pads it, with a guarded copy")
+                else:
+                    yield self._say("poor-divisor", "warning", message, self._why_unguarded().removeprefix("; "))
+
+
+def _recorded_launches(recorded: Sequence[Recorded]) -> Iterator[Launch]:
+    """One launch for each kernel in the profiles. What the recording device accepted may suit only it."""
+    by_kernel = defaultdict(list)
+    for row in recorded:
+        by_kernel[row.kernel].append(row)
+    for kernel, rows in by_kernel.items():
+        shapes = (Shape(r.size, r.global_size, not r.count_refused, likely=not r.count_refused) for r in rows)
+        yield Launch(rows[0].where, kernel, tuple(shapes), complete=False)
+
+
+def definitions_by_launch(plan: Plan) -> dict[tuple[Location, str | None], list[Entry]]:
+    reached = defaultdict(list)
+    for entry in plan.entries:
+        for launch in entry.launches:
+            reached[launch.where, launch.kernel].append(entry)
+    return reached
+
+
+def check_launches(plan: Plan, target: Target, options: BuildOptions) -> Iterator[Diagnostic]:
+    reached = definitions_by_launch(plan)
+    for launch in plan.launches:
+        yield from _Site(launch, reached.get((launch.where, launch.kernel), ()), target, options).findings()
+    named = defaultdict(list)
+    for entry in plan.entries:
+        named[entry.kernel.name].append(entry)
+    for launch in _recorded_launches(plan.recorded):
+        yield from _Site(launch, named[launch.kernel or ""], target, options).findings()
+    dropped = defaultdict(list)
+    for launch in plan.launches:
+        if launch.status_dropped:
+            dropped[launch.where].append(launch.kernel)
+    for where, kernels in dropped.items():
+        kernel = kernels[0] if len(kernels) == 1 else None
+        what = f"the launch of '{kernel}'" if kernel else "this launch"
+        yield Diagnostic("status-dropped", "warning", where, f"the status of {what} is dropped", (), kernel)

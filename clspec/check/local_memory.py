@@ -1,0 +1,96 @@
+"""What a kernel's text says about its `__local` variables."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pycparser import c_ast
+
+from clspec.check import syntax
+from clspec.check.surroundings import Surroundings
+from clspec.check.values import ASSUMED
+from clspec.check.work_item import Context, Overrun, WorkItem
+from clspec.kernels.definitions import Definition
+from clspec.model import Size
+
+_STATEMENT = re.compile(r"[^;{}]+")
+_DECLARATION = re.compile(r"(?:\s*#.*\n)*[\w\s]*\b(?:__)?local\b[^=]*")
+_NAME = re.compile(r"\w+")
+
+
+class Variable(NamedTuple):
+    name: str
+    line: int
+    lengths: tuple[int, ...]  # 0 where it is not known
+    least_bytes: int
+    assumed: bool  # a macro that the build may set decides its size
+
+
+class LocalMemory:
+    """One kernel's local memory. Only the declarations are parsed until overruns are asked for."""
+
+    def __init__(self, text: str, definition: Definition, surroundings: Surroundings) -> None:
+        self._text = text
+        self._assumed = surroundings.assumed(definition)
+        self._context = Context(surroundings.integer_type, self._assumed)
+        uses = Counter(_NAME.findall(text))
+        self.variables = [
+            self._variable(node, surroundings)
+            for node in self._declarations()
+            if syntax.is_local_variable(node) and uses[node.name] > 1  # Compilers drop an unused one.
+        ]
+
+    @property
+    def least_bytes(self) -> int:
+        return sum(variable.least_bytes for variable in self.variables)
+
+    def macro_near(self, *lines: int) -> str:
+        """The macro to blame for a finding that rests on an assumption: one on these lines, or else any."""
+        return next(self._assumed[line] for line in (*lines, *self._assumed) if line in self._assumed)
+
+    def _declarations(self) -> list[syntax.Node]:
+        kept, line = "", 0
+        for statement in _STATEMENT.finditer(self._text, self._text.find("{") + 1):
+            if "local" in statement[0] and _DECLARATION.fullmatch(statement[0]):
+                start = self._text.count("\n", 0, statement.start())
+                kept += "\n" * (start - line) + statement[0] + ";"
+                line = start + statement[0].count("\n")
+        function = syntax.parse(f"void f(){{ {kept} }}") if kept else None
+        return list(function.body) if function else []
+
+    def _variable(self, node: syntax.Node, surroundings: Surroundings) -> Variable:
+        dimensions, element = syntax.array_shape(node.type)
+        values = [WorkItem(self._context).evaluate(dimension) for dimension in dimensions]
+        lengths = tuple(max(value.number or 0, 0) for value in values)
+        least = math.prod(length or 1 for length in lengths) * surroundings.least_bytes(element)
+        assumed = node.coord.line in self._assumed or any(value.taint & ASSUMED for value in values)
+        return Variable(node.name, node.coord.line, lengths, least, assumed)
+
+    def overruns(self, sizes: Sequence[Size]) -> dict[Size, list[Overrun]]:
+        """For each size, the surest and earliest overrun of each array."""
+        lengths = {length for variable in self.variables for length in variable.lengths}
+        function = syntax.parse(self._text) if sizes and lengths and "get_local_" in self._text else None
+        if not isinstance(function, c_ast.FuncDef):
+            return {}
+        found = {}
+        for size in sizes:
+            seen = [
+                overrun
+                for item in _witnesses(size, lengths)
+                for overrun in WorkItem(self._context, size, item).run(function)
+            ]
+            seen.sort(key=lambda overrun: (overrun.doubt, overrun.assumed, overrun.line))
+            found[size] = list({overrun.array: overrun for overrun in reversed(seen)}.values())
+        return found
+
+
+def _witnesses(size: Size, lengths: set[int]) -> list[Size]:
+    """The items most likely to overrun: the group's corners, and those at the edge of an array."""
+    x, y, z = (extent - 1 for extent in size)
+    found = [(x, y, z), (x, 0, 0), (0, y, 0), (0, 0, 0)]
+    for edge in sorted({each for length in lengths if length for each in (length, length - 1, length // 2)}):
+        flat = (edge % size[0], edge // size[0] % size[1], edge // (size[0] * size[1]))
+        found += [item for item in (flat, (0, edge, 0)) if item[1] <= y and item[2] <= z]
+    return list(dict.fromkeys(found))

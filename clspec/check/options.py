@@ -1,0 +1,39 @@
+"""What is known about the options that the application builds its kernels with."""
+
+import functools
+import re
+
+from clspec.kernels.lex import read_text
+from clspec.pipeline import Project
+
+_NON_UNIFORM = re.compile(r"-cl-std=(?!CL1)", re.IGNORECASE)
+_DEFINED = re.compile(r"-D *(\w+)")
+
+
+class BuildOptions:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def given(self, file: str) -> set[str]:
+        """The macros that have one known value whenever `file` is built."""
+        library = self._project.library
+        names = {re.split(r"[=(]", define)[0] for define in self._project.inputs.defines}
+        for program in self._project.plan.config.programs:
+            if any(file == name or file in library.includes(name) for name in program.files):
+                names.update(_DEFINED.findall(program.options))
+        return {name for name in names if len({macro.body for macro in library.macros.options.get(name, ())}) == 1}
+
+    @functools.cached_property
+    def _mentioned(self) -> tuple[bool, set[str]]:
+        """Searches the config and all host code, so it is left until a finding depends on it."""
+        plan = self._project.plan
+        texts = [program.options for program in plan.config.programs]
+        texts += (read_text(file.path) for file in plan.files.values() if file.kind != "kernel")
+        return any(map(_NON_UNIFORM.search, texts)), {name for text in texts for name in _DEFINED.findall(text)}
+
+    def may_allow_partial_groups(self) -> bool:
+        return self._mentioned[0]
+
+    def may_set(self, macro: str) -> bool:
+        """Whether some option in the project sets `macro`, so that its default says little."""
+        return macro in self._mentioned[1]

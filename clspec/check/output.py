@@ -1,0 +1,76 @@
+"""A check's result as text and as JSON."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from clspec.check import wording
+from clspec.check.costs import Cost
+from clspec.check.run import Result
+from clspec.cli.console import count
+from clspec.diagnostics import as_json
+from clspec.model import Plan, label
+
+_TITLES = ("kernel", "size", "registers", "spills", "local", "groups/unit", "occupancy", "limited by")
+
+
+def as_document(result: Result) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "target": {key: value for key, value in result.target._asdict().items() if key != "family"},
+        "compiler": result.compiler,
+        "estimated": True,
+        "diagnostics": [as_json(each) for each in result.diagnostics],
+        "copies": [cost.as_json() for cost in result.costs if not cost.copy.guard],
+        "guarded_copies": [cost.as_json() for cost in result.costs if cost.copy.guard],
+    }
+
+
+def basis(result: Result) -> str:
+    """Where the figures come from."""
+    if any(cost.registers is not None for cost in result.costs):
+        return f"Estimates from {result.compiler} for {result.target.name}; the driver's compiler may differ."
+    if result.compiler and any(cost.usage for cost in result.costs):
+        return f"Copies as built on {result.compiler}, whose driver gives no register counts."
+    return f"Estimates for {result.target.name} with no compiler, so occupancy is an upper bound."
+
+
+def _row(cost: Cost) -> list[str]:
+    fit, rough = cost.occupancy, "~" if cost.usage and cost.usage.rough else ""
+    bound = "<=" if cost.registers is None else ""
+    registers = cost.register_limit if cost.registers is None else cost.registers
+    return [
+        cost.kernel.name + (" (guarded)" if cost.copy.guard else ""),
+        label(cost.size),
+        "-" if registers is None else f"{bound}{rough}{registers}",
+        "-" if cost.spills is None else str(cost.spills),
+        wording.amount(cost.local_bytes),
+        f"{bound}{fit.groups}" if fit else "-",
+        f"{bound}{fit.fraction:.0%}" if fit else "-",
+        (fit and fit.limiter) or "-",
+    ]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first and last columns hold words, and the rest figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]) for row in rows]
+
+
+def cost_table(result: Result) -> str:
+    shown = [cost for cost in result.costs if cost.usage or cost.occupancy]
+    if not shown:
+        return ""
+    lines = [basis(result), *_table([_TITLES, *map(_row, shown)])]
+    if any(cost.usage and cost.usage.rough for cost in shown):
+        lines.append("~ calls a built-in that is not linked, such as an image function, so the count is rough")
+    return "\n".join(lines) + "\n"
+
+
+def summary(result: Result, plan: Plan) -> str:
+    counts = Counter(each.severity for each in result.diagnostics)
+    findings = ", ".join(count(counts[severity], severity) for severity in ("error", "warning", "note"))
+    scope = f"{count(len(plan.entries), 'kernel')} and {count(len(plan.launches), 'launch', 'launches')}"
+    copies = sum(len(entry.copies) for entry in plan.entries)
+    built = f"; compiled {result.compiled:,} of {count(copies, 'copy', 'copies')}" if result.compiler else ""
+    return f"checked {scope} for {result.target.name}{built}: {findings}"

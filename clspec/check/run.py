@@ -1,0 +1,83 @@
+"""Runs every check on a project."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from clspec.check.buffers import check_buffers
+from clspec.check.costs import Compiled, Cost, check_spills, costs_of
+from clspec.check.definitions import DefinitionChecks, too_much_local
+from clspec.check.launches import check_launches
+from clspec.check.options import BuildOptions
+from clspec.diagnostics import unsilenced
+from clspec.model import Diagnostic
+from clspec.pipeline import Project
+from clspec.targets.known import ANY_GPU, Target
+from clspec.workspace import Progress
+
+# What the plan says about the same launch, less exactly.
+_SUPERSEDES = {
+    "size-unrunnable": "size-too-large",
+    "size-indivisible": "not-guarded",
+    "poor-divisor": "not-guarded",
+}
+
+
+class Result(NamedTuple):
+    target: Target
+    compiler: str | None  # what the copies were built with, if they were
+    compiled: int  # how many copies it built
+    diagnostics: tuple[Diagnostic, ...]
+    costs: tuple[Cost, ...]
+
+
+def _not_superseded(planned: Iterable[Diagnostic], found: Iterable[Diagnostic]) -> list[Diagnostic]:
+    superseded = {(_SUPERSEDES.get(each.code), each.where, each.kernel) for each in found}
+    return [
+        each
+        for each in planned
+        if superseded.isdisjoint((each.code, each.where, kernel) for kernel in (each.kernel, None))
+    ]
+
+
+def check(project: Project, target: Target | None, device: str | None, may_compile: bool, progress: Progress) -> Result:
+    """Checks for a known target, for the device that `device` names, or with neither for any GPU."""
+    compiled = Compiled({})
+    if device is not None:
+        from clspec.check.builds import on_device
+        from clspec.targets.device import Device
+
+        chosen = Device(device)
+        target = chosen.target()
+        compiled = on_device(project, chosen, progress) if may_compile else compiled
+    elif target is None:  # A larger max_size says that the project is meant for devices that allow it.
+        target = ANY_GPU._replace(max_items=max(ANY_GPU.max_items, project.plan.config.max_size))
+    elif may_compile and any(entry.copies for entry in project.plan.entries):
+        from clspec.check.builds import with_clang
+
+        compiled = with_clang(project, target, progress)
+    return _result(project, target, compiled)
+
+
+def _result(project: Project, target: Target, compiled: Compiled) -> Result:
+    plan = project.plan
+    options = BuildOptions(project)
+    definitions = DefinitionChecks(project, target, options)
+    found = [*definitions.findings(), *check_launches(plan, target, options), *check_buffers(plan.allocations, target)]
+    too_large = {(each.where.file, each.kernel) for each in found if each.code == "local-too-large"}
+    costs: list[Cost] = []
+    for entry in (entry for entry in plan.entries if entry.copies):
+        kernel = entry.kernel
+        own = list(costs_of(entry, compiled.usages.get(kernel, {}), definitions.local_bytes.get(kernel, 0), target))
+        costs += own
+        found += check_spills(own, target)
+        local = max((cost.local_bytes for cost in own if cost.usage), default=0)
+        if local > target.local_bytes and (kernel.where.file, kernel.name) not in too_large:
+            found.append(too_much_local(kernel, kernel.where, local, target))
+    known = {file for file, _ in too_large}
+    found += (each for each in compiled.diagnostics if each.code != "local-too-large" or each.where.file not in known)
+    everything = {*found, *_not_superseded(plan.diagnostics, found)}
+    ordered = sorted(
+        everything, key=lambda each: (not each.where.file, each.where, each.code, each.message, each.notes)
+    )
+    built = sum(map(len, compiled.usages.values()))
+    return Result(target, compiled.compiler, built, unsilenced(ordered, plan), tuple(costs))

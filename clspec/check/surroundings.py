@@ -1,0 +1,127 @@
+"""What the code around a kernel says about its types, and about macros that a build may change."""
+
+import functools
+import re
+from collections.abc import Collection
+
+from pycparser import c_ast
+
+from clspec.check import syntax
+from clspec.check.syntax import Node
+from clspec.check.values import IntType
+from clspec.kernels import lex
+from clspec.kernels.constant import fold
+from clspec.kernels.definitions import Definition
+from clspec.kernels.macros import Macro
+from clspec.kernels.scope import MacroTable, Source
+from clspec.kernels.uses import macro_words
+
+_NAME = re.compile(r"\b(?!defined\b)[A-Za-z_]\w*")
+_TYPEDEF = re.compile(r"\btypedef\s[^;{}#()]*?(?:\{[^{}#]*\}[^;{}#]*?)?\b(\w+)\s*;")
+_DEEPEST_TYPEDEF = 8
+
+
+@functools.cache
+def _conditions(source: Source) -> dict[int, list[str]]:
+    """The names that each `#if` and its `#elif`s test, by its offset."""
+    found: dict[int, list[str]] = {}
+    open_groups: list[list[str]] = []
+    for directive in source.outline.directives:
+        if directive.keyword.startswith("if"):
+            open_groups.append(found.setdefault(directive.start, []))
+        if directive.keyword == "endif":
+            del open_groups[-1:]
+        elif directive.keyword.startswith(("if", "elif")) and open_groups:
+            open_groups[-1] += _NAME.findall(directive.text)
+    return found
+
+
+@functools.cache
+def _typedefs(source: Source) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for match in _TYPEDEF.finditer(lex.blank(source.text)) if "typedef" in source.text else ():
+        found.setdefault(match[1], []).append(match[0])
+    return found
+
+
+_parsed_typedef = functools.cache(syntax.parse)
+
+
+class Surroundings:
+    def __init__(self, source: Source, macros: MacroTable, given: Collection[str]) -> None:
+        """`given` names the macros that a known `-D` sets whenever this source is built."""
+        self._source, self._macros, self._given = source, macros, given
+        self._holders = {id(macro): each for each in source.included for macro in each.outline.macros}
+        self._levers: dict[str, str | None] = {}
+
+    def _lever(self, name: str) -> str | None:
+        """The macro through which a build could change what `name` expands to, if there is one."""
+        if name not in self._macros:
+            return None
+        if name not in self._levers:
+            self._levers[name] = None  # A macro may name itself.
+            macros = self._macros.visible(self._source, name)
+            self._levers[name] = next(filter(None, map(self._lever_of, macros)), None)
+        return self._levers[name]
+
+    def _lever_of(self, macro: Macro) -> str | None:
+        if holder := self._holders.get(id(macro)):
+            tested = [name for group, _ in macro.branches for name in _conditions(holder).get(group, ())]
+            if lever := self._lever_of_condition(tested):
+                return lever
+        elif macro.file or macro.name not in self._given:  # It is from another file, or another program.
+            return macro.name
+        return next(filter(None, map(self._lever, sorted(macro_words(macro)))), None)
+
+    def _lever_of_condition(self, tested: list[str]) -> str | None:
+        for name in tested:
+            is_defined = any(not macro.branches for macro in self._macros.visible(self._source, name))
+            if lever := self._lever(name) if is_defined else name:
+                return lever
+        return None
+
+    def assumed(self, definition: Definition) -> dict[int, str]:
+        """The lines of a kernel whose meaning depends on a macro that the build may set, with that macro."""
+        source, (start, end), anchor = self._source, definition.span, definition.anchor
+        line = source.piece.file_line(anchor.start, anchor.line) - source.text.count("\n", start, anchor.start)
+        directives = source.outline.directives[source.directive_range(start, end)]
+        forks = [(each.start, self._lever_of_condition(_conditions(source).get(each.start, []))) for each in directives]
+        # Code that another branch would add can change all that follows.
+        fork_at, fork = next((each for each in forks if each[1]), (end, None))
+        found, offset = {}, 0
+        for number, text in enumerate(source.text[start:end].split("\n"), line):
+            names = _NAME.findall(definition.code, offset, offset + len(text))
+            if lever := next(filter(None, map(self._lever, names)), fork if start + offset > fork_at else None):
+                found[number] = lever
+            offset += len(text) + 1
+        return found
+
+    def _meanings(self, name: str) -> list[Node | None]:
+        """The type that each typedef of `name` gives; they differ between `#if` branches."""
+        texts = (text for source in self._source.included for text in _typedefs(source).get(name, ()))
+        return [node and node.type for node in map(_parsed_typedef, texts)]
+
+    def integer_type(self, declared: Node | None, depth: int = 0) -> IntType | None:
+        name = syntax.base_name(declared)
+        if name is None or depth > _DEEPEST_TYPEDEF:
+            return None
+        if (built_in := syntax.integer_type(name)) or syntax.numeric_bytes(name):
+            return built_in
+        meanings = {self.integer_type(meaning, depth + 1) for meaning in self._meanings(name)}
+        return meanings.pop() if len(meanings) == 1 else None
+
+    def least_bytes(self, declared: Node | None, depth: int = 0) -> int:
+        """A lower bound on a type's size: padding, and whatever is not known, count for the least."""
+        if declared is None or depth > _DEEPEST_TYPEDEF:
+            return 1
+        if isinstance(declared, c_ast.ArrayDecl):
+            return (fold(declared.dim) or 1) * self.least_bytes(declared.type, depth)
+        if name := syntax.base_name(declared):
+            return syntax.numeric_bytes(name) or min(
+                (self.least_bytes(meaning, depth + 1) for meaning in self._meanings(name)), default=1
+            )
+        record = getattr(declared, "type", None)
+        if isinstance(record, c_ast.Struct | c_ast.Union) and record.decls:
+            members = [self.least_bytes(member.type, depth + 1) for member in record.decls]
+            return sum(members) if isinstance(record, c_ast.Struct) else max(members)
+        return 1

@@ -1,0 +1,120 @@
+"""Parses a preprocessed kernel with pycparser, and reads the types in its declarations."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pycparser import c_ast, c_parser
+
+from clspec.check.values import BOOL, IntType
+
+Node = Any  # pycparser's nodes have no static types.
+
+# `volatile` has no bearing on the findings, so it is free to stand for `__local`.
+_LOCAL = "volatile"
+_DROPPED = "kernel global constant private read_only write_only read_write restrict inline const volatile"
+_WORDS = dict.fromkeys(_DROPPED.split(), "") | {"local": _LOCAL}
+_WORD = re.compile(rf"\b(?:__)?({'|'.join(_WORDS)})(?:__)?\b")
+_ANNOTATION = re.compile(r"\b(?:__attribute__|_Pragma|(?:__)?asm(?:__)?(?:\s+\w+)?)\s*\(")
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_HALF_LITERAL = re.compile(r"(\d\.\d*(?:[eE][-+]?\d+)?)[hH]\b")
+
+_SCALAR_BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
+_NUMERIC = re.compile(rf"(u?)({'|'.join(_SCALAR_BYTES)})(2|3|4|8|16)?")
+_POINTER_SIZED = {"size_t": False, "uintptr_t": False, "ptrdiff_t": True, "intptr_t": True}
+_KEYWORD = re.compile(
+    "auto|break|case|char|continue|default|do|double|else|enum|extern|float|for|goto|if|int|long|register"
+    "|return|short|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
+)
+# Matched against text with single spaces, and none before a parenthesis.
+_TYPE_USES = [
+    re.compile(pattern)
+    for pattern in (
+        r"\b(u?(?:char|short|int|long|half|float|double)\d*|bool|size_t)\b",
+        r"\b([A-Za-z_]\w*) (?=[A-Za-z_])",  # T x
+        r"(?:[;{}]|\bvolatile|\bfor\() ?([A-Za-z_]\w*) ?\*(?!=)",  # T *x
+        r"\( ?([A-Za-z_]\w*) ?\*[* ]*\)",  # (T *)
+        r"(?<!\bif)(?<!\bwhile)\( ?([A-Za-z_]\w*) ?\)(?= ?[\w(])",  # (T)x
+    )
+]
+_PARAMETER_TYPE = re.compile(r"[(,] ?([A-Za-z_]\w*) ?\*")
+
+
+def _without_annotations(text: str) -> str:
+    while found := _ANNOTATION.search(text):
+        depth, end = 1, found.end()
+        while depth and end < len(text):
+            depth += (text[end] == "(") - (text[end] == ")")
+            end += 1
+        text = text[: found.start()] + "\n" * text.count("\n", found.start(), end) + " " + text[end:]
+    return text
+
+
+def type_names(text: str) -> set[str]:
+    """The names that `text` uses in places where only a type can stand."""
+    text = " ".join(text.split()).replace(" (", "(")
+    found = {name for pattern in _TYPE_USES for name in pattern.findall(text)}
+    found.update(_PARAMETER_TYPE.findall(text.partition("{")[0]))
+    return {name for name in found if not _KEYWORD.fullmatch(name)}
+
+
+def parse(text: str) -> Node | None:
+    """The last declaration in `text`, with its line numbers. None if it is not C."""
+    text = _without_annotations(_DIRECTIVE.sub("", text))
+    text = _HALF_LITERAL.sub(r"\1f", _WORD.sub(lambda word: _WORDS[word[1]], text))
+    body = text.lstrip("\n")
+    typedefs = "".join(f"typedef int {name};" for name in sorted(type_names(body)))
+    try:
+        unit = c_parser.CParser().parse(f"{typedefs}\n#line {len(text) - len(body) + 1}\n{body}")
+    except (c_parser.ParseError, RecursionError):
+        return None
+    return unit.ext[-1] if unit.ext else None
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        yield (each := pending.pop())
+        pending.extend(each)
+
+
+def array_shape(declared: Node) -> tuple[list[Node], Node]:
+    """The expressions that give an array type's dimensions, and its element type."""
+    dimensions = []
+    while isinstance(declared, c_ast.ArrayDecl):
+        dimensions.append(declared.dim)
+        declared = declared.type
+    return dimensions, declared
+
+
+def is_local_variable(node: Node) -> bool:
+    """Whether `node` declares something that lives in local memory, rather than a pointer to it."""
+    if not isinstance(node, c_ast.Decl) or _LOCAL not in node.quals:
+        return False
+    return isinstance(array_shape(node.type)[1], c_ast.TypeDecl)
+
+
+def base_name(declared: Node) -> str | None:
+    """A plain type's name in OpenCL's spelling: `unsigned long int` is `ulong`."""
+    if not isinstance(declared, c_ast.TypeDecl) or not isinstance(declared.type, c_ast.IdentifierType):
+        return None
+    words: list[str] = declared.type.names
+    base = next((word for word in words if word not in ("signed", "unsigned", "int")), "int")
+    return "u" + base if "unsigned" in words else base
+
+
+def numeric_bytes(name: str) -> int | None:
+    numeric = _NUMERIC.fullmatch(name)
+    if not numeric:
+        return None
+    lanes = int(numeric[3] or 1)
+    return _SCALAR_BYTES[numeric[2]] * (4 if lanes == 3 else lanes)
+
+
+def integer_type(name: str) -> IntType | None:
+    if name in _POINTER_SIZED:
+        return IntType(64, _POINTER_SIZED[name])
+    numeric = _NUMERIC.fullmatch(name)
+    if numeric and not numeric[3] and numeric[2] in ("char", "short", "int", "long"):
+        return IntType(8 * _SCALAR_BYTES[numeric[2]], not numeric[1])
+    return BOOL if name == "bool" else None

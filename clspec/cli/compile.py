@@ -1,0 +1,35 @@
+"""`clspec compile`."""
+
+import os
+import sys
+
+import click
+
+from clspec.cli import console
+
+
+@click.command()
+@click.argument("output", metavar="OUT")
+@click.option(
+    "--device", metavar="D", default="", help="A device's number or part of its name. Default: the first GPU."
+)
+@click.option("--into", metavar="DIR", help="Write the binaries here instead of OUT/binaries/DEVICE.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def command(output: str, device: str, into: str | None, strict: bool) -> None:
+    """Build gen's output into device binaries that hold the copies."""
+    from clspec.targets.binaries import Compilation, Table
+    from clspec.targets.device import Device
+
+    table = Table(output)
+    chosen = Device(device)
+    compilation = Compilation(table, chosen)
+    diagnostics = list(compilation.diagnostics())
+    console.show(diagnostics, table.source_files())
+    if console.status(diagnostics, strict):
+        click.echo("clspec: no binaries were written")
+        sys.exit(1)
+    binaries = compilation.write(into)
+    for binary in binaries:
+        path = os.path.normpath(os.path.join(output, binary["path"]))
+        click.echo(f"{path}: {console.count(len(binary['kernels']), 'kernel')}, with the copies")
+    click.echo(f"clspec: {console.count(len(binaries), 'binary', 'binaries')} for {chosen.name}")

@@ -1,0 +1,23 @@
+"""`clspec explain`."""
+
+import click
+
+
+@click.command()
+@click.argument("code", required=False)
+@click.option("--markdown", is_flag=True, help="Print every entry as one Markdown page.")
+def command(code: str | None, markdown: bool) -> None:
+    """Give the cause and the fix of a diagnostic, or list the codes."""
+    from clspec.check import manual
+    from clspec.config import suggestion
+    from clspec.diagnostics import catalogue
+
+    name = (code or "").strip("[]").lower()
+    if markdown:
+        click.echo(manual.markdown().encode(), nl=False)
+    elif not code:
+        click.echo(manual.index(), nl=False)
+    elif name in catalogue():
+        click.echo(manual.explanation(name), nl=False)
+    else:
+        raise click.UsageError(f"'{code}' is not a diagnostic code{suggestion(name, catalogue())}")

@@ -1,0 +1,51 @@
+"""`clspec report`."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from clspec.cli import console
+from clspec.cli.check import no_compile_option, target_option
+from clspec.cli.options import input_options
+from clspec.model import Inputs
+
+if TYPE_CHECKING:
+    from clspec.targets.known import Target
+
+_DEFAULT_TARGET = "gfx1012"
+_MOST_COPIES_UNASKED = 200
+
+
+@click.command()
+@input_options
+@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
+@target_option
+@no_compile_option
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def command(inputs: Inputs, output: str, target: "Target | None", no_compile: bool, strict: bool) -> None:
+    """Write one HTML page: what is covered, what remains, and each copy.
+
+    With no --target the page is for gfx1012, and the copies are compiled only if there are at most 200.
+    """
+    from clspec.check.output import summary
+    from clspec.check.run import check
+    from clspec.files import write_if_changed
+    from clspec.pipeline import load
+    from clspec.report.page import render
+    from clspec.targets.known import find_target
+    from clspec.workspace import Workspace
+
+    progress = console.ProgressBar()
+    project = load(inputs, Workspace(inputs.jobs, progress=progress))
+    if os.path.abspath(output) in project.tree.watched and os.path.exists(output):
+        raise click.BadParameter(f"{output} is one of the inputs", param_hint="-o")
+    copies = sum(len(entry.copies) for entry in project.plan.entries)
+    too_many = not target and copies > _MOST_COPIES_UNASKED
+    result = check(project, target or find_target(_DEFAULT_TARGET), None, not (no_compile or too_many), progress)
+    write_if_changed(output, render(project, result))
+    if too_many and not no_compile:
+        click.echo(f"clspec: pass --target to compile the {copies:,} copies for registers and spills")
+    click.echo(f"clspec: wrote {output}; {summary(result, project.plan)}")
+    sys.exit(console.status(result.diagnostics, strict))

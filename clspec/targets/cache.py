@@ -1,0 +1,45 @@
+"""Remembers clang's figures between runs. An entry holds digests and numbers, never source."""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+
+class Cache:
+    """An entry is valid while the files that its compile read, relative to `sources`, are unchanged."""
+
+    def __init__(self, sources: str) -> None:
+        root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir("clspec", appauthor=False)
+        self._root = None if root == "off" else Path(root)
+        self._sources = Path(sources)
+        self._digests: dict[str, str] = {}
+
+    def _digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = hashlib.sha256((self._sources / name).read_bytes()).hexdigest()
+        return self._digests[name]
+
+    def get(self, key: str) -> Any:
+        if self._root:
+            with contextlib.suppress(OSError, ValueError, TypeError):  # A damaged entry only costs time.
+                digests, value = json.loads((self._root / "estimates" / key).read_bytes())
+                if all(self._digest(name) == digest for name, digest in digests):
+                    return value
+        return None
+
+    def put(self, key: str, read: Iterable[str], value: object) -> None:
+        if self._root:
+            with contextlib.suppress(OSError):  # So does a cache that cannot be written.
+                entry = json.dumps([[(name, self._digest(name)) for name in sorted(set(read))], value])
+                for directory in (self._root, self._root / "estimates"):
+                    directory.mkdir(0o700, parents=True, exist_ok=True)
+                with tempfile.NamedTemporaryFile("w", dir=directory, delete=False) as stream:
+                    stream.write(entry)
+                os.replace(stream.name, directory / key)

@@ -1,0 +1,106 @@
+"""Register and memory figures from clang's AMDGPU back end, which needs no GPU."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clspec.targets.cache import Cache
+from clspec.targets.units import Build, Unit, Usage, joined
+
+_VERSIONS = range(30, 14, -1)
+_LIBCLC = "amdgcn--amdhsa.bc"
+_TIME_LIMIT_S = 900
+# The config lies in the scanned tree, so it may pass only options that cannot make clang run or write anything.
+_HARMLESS = re.compile(
+    r"-[DUI].+|-cl-(std=\w+|single-precision-constant|denorms-are-zero|opt-disable|mad-enable|no-signed-zeros"
+    r"|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|uniform-work-group-size"
+    r"|fp32-correctly-rounded-divide-sqrt)",
+    re.DOTALL,
+)
+_INCLUDED = re.compile(r"^\.+ (.*?)\r?$", re.MULTILINE)
+_KERNEL_FIELD = re.compile(r"^  [- ] \.(\w+): +'?([^'\s]+)", re.MULTILINE)
+
+
+class Clang(NamedTuple):
+    path: str
+    libclc: str | None
+
+
+def find_clang() -> Clang | None:
+    chosen = os.environ.get("CLSPEC_CLANG")
+    names = [chosen] if chosen else [*(f"clang-{version}" for version in _VERSIONS), "clang"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        return None
+    places = [
+        str(prefix / folder / "clc" / _LIBCLC)
+        for prefix in Path(path).resolve().parents[1:4]
+        for folder in ("lib", "share", "lib64")
+    ]
+    if chosen := os.environ.get("CLSPEC_LIBCLC"):
+        places = [os.path.abspath(chosen)]
+    return Clang(os.path.abspath(path), next(filter(os.path.isfile, places), None))
+
+
+def _usages(assembly: str) -> dict[str, Usage]:
+    """Reads the kernel list of the code object's YAML metadata."""
+    usages = {}
+    for block in re.split(r"\n(?=  - \.)", assembly.rpartition("amdhsa.kernels:")[2])[1:]:
+        field = dict(_KERNEL_FIELD.findall(block))
+        usages[field["name"]] = Usage(
+            local_bytes=int(field["group_segment_fixed_size"]),
+            scratch_bytes=int(field["private_segment_fixed_size"]),
+            registers=int(field["vgpr_count"]),
+            spills=int(field["vgpr_spill_count"]),
+            scalar_registers=int(field["sgpr_count"]),
+            scalar_spills=int(field["sgpr_spill_count"]),
+            rough=field.get("uses_dynamic_stack") == "true",
+        )
+    return usages
+
+
+class ClangBuilder:
+    """Compiles units that lie under `directory`. It may be called from several threads."""
+
+    def __init__(self, clang: Clang, chip: str, directory: str, names: Sequence[str]) -> None:
+        self._directory = directory
+        self._cache = Cache(directory)
+        self._command = [clang.path, "-x", "cl", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib"]
+        self._command += ["-O3", "-S", "-w", "-H", "-fno-caret-diagnostics", "-fno-color-diagnostics"]
+        self._command += ["-D__OPENCL_VERSION__=200", "-D__IMAGE_SUPPORT__=1"]  # as AMD's driver does
+        if clang.libclc:
+            self._command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", clang.libclc]
+        tools = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(None, clang))]
+        # A new file can hide a header that an earlier compile found further along the path.
+        self._identity = [self._command, tools, sorted(names)]
+
+    def build(self, unit: Unit) -> Build:
+        options = [option for option in unit.options if _HARMLESS.fullmatch(option)]
+        key = hashlib.sha256(json.dumps([self._identity, options, unit.files]).encode()).hexdigest()
+        if (known := self._cache.get(key)) is not None:
+            return Build(unit, {name: Usage(*figures) for name, figures in known.items()})
+        try:
+            done = subprocess.run(
+                [*self._command, *options, "-o", "-", "-"],
+                input=joined(unit.files),
+                cwd=self._directory,
+                capture_output=True,
+                encoding="utf-8",
+                errors="surrogateescape",
+                timeout=_TIME_LIMIT_S,
+            )
+        except subprocess.TimeoutExpired:
+            return Build(unit, None, f"error: clang did not finish in {_TIME_LIMIT_S} s")
+        if done.returncode:
+            return Build(unit, None, _INCLUDED.sub("", done.stderr))
+        usages = _usages(done.stdout)
+        # -H writes a path as a C string would.
+        included = [path.replace("\\\\", "\\") for path in _INCLUDED.findall(done.stderr)]
+        self._cache.put(key, included, usages)
+        return Build(unit, usages)

@@ -1,0 +1,125 @@
+"""The programs to build, and what came of each build."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clspec.model import Program
+
+_OPTION = re.compile(r"""(?:[^\s"]|"[^"]*")+""")
+
+
+class Unit(NamedTuple):
+    """One program. Its files are named relative to a directory that mirrors SRC, where the compiler runs."""
+
+    name: str
+    files: tuple[str, ...]
+    options: tuple[str, ...]
+    reach: frozenset[str]  # its files, and all that they include
+    described: bool  # by a [programs] table
+
+    def with_macros(self, names: Iterable[str]) -> "Unit":
+        return self._replace(options=(*self.options, *(f"-D{name}" for name in sorted(set(names)))))
+
+
+class Usage(NamedTuple):
+    """What a compiler says that one kernel needs."""
+
+    local_bytes: int
+    scratch_bytes: int
+    registers: int | None = None
+    spills: int | None = None
+    scalar_registers: int | None = None
+    scalar_spills: int | None = None
+    rough: bool = False  # it calls a built-in that was not linked, which distorts the register count
+
+
+class Build(NamedTuple):
+    unit: Unit
+    kernels: dict[str, Usage] | None  # None: the build failed
+    log: str = ""
+    binary: bytes = b""
+
+
+def split_options(text: str) -> list[str]:
+    """Build options as single words: `-D N=1` is `-DN=1`."""
+    words = iter(word.replace('"', "") if word.startswith(('"', "-I")) else word for word in _OPTION.findall(text))
+    return [word + next(words, "") if word in ("-D", "-U", "-I") else word for word in words]
+
+
+class Settings(NamedTuple):
+    """What gen was told about the application's builds."""
+
+    roots: Sequence[str]
+    programs: Sequence[Program]
+    defines: Sequence[str]
+    include_dirs: Sequence[str]
+
+    def values(self, flag: str, options: str) -> list[str]:
+        """The values of `-D` or `-I` in one program's build. Its own directories are relative to SRC."""
+        own = [word[2:] for word in split_options(options) if word.startswith(flag)]
+        if flag == "-D":
+            return [*self.defines, *own]
+        return [*self.include_dirs, *(os.path.join(self.roots[0], each) for each in own), *self.roots]
+
+    def options(self, files: Sequence[str], options: str) -> tuple[str, ...]:
+        """A directory under SRC is searched in the mirror first, where its files have their copies."""
+        real = [Path(directory).resolve() for directory in self.values("-I", options)]
+        tops = [Path(root).resolve() for root in self.roots]
+        mirrored = [path.relative_to(top) for path in real for top in tops if path.is_relative_to(top)]
+        folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real])
+        others = [word for word in split_options(options) if not word.startswith(("-D", "-I"))]
+        defines = (f"-D{each}" for each in self.values("-D", options))
+        return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *others)
+
+
+def write_files(directory: str, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        path = Path(directory, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def joined(files: Iterable[str]) -> str:
+    """Joins files by including them, so that a compiler's messages name the user's own lines."""
+    return "".join(f'#include "{name}"\n' for name in files)
+
+
+class Units:
+    """Chooses how to build each kernel file."""
+
+    def __init__(
+        self, settings: Settings, kernel_files: Collection[str], includes: Callable[[str], Iterable[str]]
+    ) -> None:
+        self._settings, self._kernel_files, self._includes = settings, kernel_files, includes
+        self._programs = [self._unit(each.name, each.files, each.options, True) for each in settings.programs]
+
+    def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
+        reach = frozenset(files).union(*map(self._includes, files))
+        return Unit(name, tuple(files), self._settings.options(files, options), reach, described)
+
+    def build(self, wanted: Collection[str], run: Callable[[list[Unit]], list[Build]]) -> list[Build]:
+        """Builds the programs that hold the `wanted` files, and alone each such file that is in none.
+
+        A file that fails alone is not a failure if it builds as part of one that includes it.
+        """
+        programs = [unit for unit in self._programs if not unit.reach.isdisjoint(wanted)]
+        alone = set(wanted).difference(*(unit.reach for unit in programs))
+        builds = run([*programs, *(self._unit(name, [name]) for name in sorted(alone))])
+        stranded = alone - _reached(builds)
+        if stranded:
+            others = [self._unit(name, [name]) for name in sorted(set(self._kernel_files) - set(wanted))]
+            hosts = {next((unit for unit in others if name in unit.reach), None) for name in stranded}
+            builds += [build for build in run(sorted(filter(None, hosts))) if build.kernels is not None]
+        reached = _reached(builds)
+        return [
+            build
+            for build in builds
+            if build.kernels is not None or build.unit.described or build.unit.name not in reached
+        ]
+
+
+def _reached(builds: Iterable[Build]) -> set[str]:
+    return {name for build in builds if build.kernels is not None for name in build.unit.reach}

@@ -1,0 +1,174 @@
+"""The `__local` analysis, on kernel text."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from clspec.check.local_memory import LocalMemory
+from clspec.check.surroundings import Surroundings
+from clspec.check.work_item import Doubt
+from clspec.model import Inputs
+from clspec.pipeline import load
+from tests.support import write_tree
+
+HEAD = "__kernel void k(__global float *out, __global const my_t *in, int n) {"
+
+
+def front_end(body, header, defines=()):
+    with tempfile.TemporaryDirectory() as directory:
+        write_tree(Path(directory), {"k.cl": f'#include "h.h"\n{HEAD}\n{body}\n}}', "h.h": header + "\n"})
+        library = load(Inputs((directory,), defines=defines)).library
+        ((kernel, definition),) = library.definitions.items()
+        assert all(source.text for source in library.sources)  # read while the files exist
+    given = [define.partition("=")[0] for define in defines]
+    return library.expanded(kernel), definition, Surroundings(definition.source, library.macros, given)
+
+
+def analyse(body, header=""):
+    return LocalMemory(*front_end(body, header))
+
+
+def doubt(statements, size=(128, 1, 1), declaration="__local float a[64];"):
+    body = f"{declaration} int lid = get_local_id(0), gid = get_global_id(0);\n{statements}"
+    found = analyse(body, "typedef unsigned int u32; typedef uchar u8;").overruns([size])
+    assert size in found, "the kernel was not parsed"
+    return min((overrun.doubt for overrun in found[size]), default=None)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "a[lid] = 1;",
+        "out[gid] = a[get_local_id(0)];",
+        "a[lid] = gid < n ? out[gid] : 0.0f;",
+        "u32 i = lid; a[i] += 1;",
+        "if (lid <= 64) a[lid] = 1;",
+        "if (lid < 100) a[lid] = 1;",
+        "if (lid < 64) a[lid + 1] = 1;",
+        "if (lid < 40) a[2 * lid] = 1;",
+        "if (lid < 64) out[0] = 1; else a[lid] = 1;",
+        "a[lid & 127] = 1;",
+        "a[min(lid, 64)] = 1;",
+        "for (int t = 0; t < n; t++) { a[lid] = out[t]; barrier(CLK_LOCAL_MEM_FENCE); }",
+        "for (int s = get_local_size(0) / 2; s > 0; s >>= 1) if (lid < s) a[lid] += a[lid + s];",
+        "if (lid == 0) for (int i = 0; i < get_local_size(0); i += 8) out[0] += a[i];",
+        "for (int i = 0; i < n; i++) { if (out[i] > 0) break; } a[lid] = 1;",
+        "if (n) out[0] = 1; a[lid] = 1;",
+        "atomic_inc(&a[lid]);",
+        "float4 v = (float4)(1, 2, 3, 4); v.xy = (float2)(0.5h); vec_t w = (vec_t)(1); a[lid] = v.s0;",
+        "__attribute__((opencl_unroll_hint(2))) for (;;) { a[lid] = 1; break; }",
+        "#pragma unroll\nfor (int i = 0; i < 2; i++) a[lid / 2 + i] = 1;",
+        "a[mad24(lid, 1, 0)] = 1;",
+    ],
+)
+def test_sure_overruns(statements):
+    assert doubt(statements) == Doubt.NONE
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "if (lid < 64) a[lid] = 1;",
+        "if (lid < n) a[lid] = 1;",
+        "if (gid < n && lid < n) a[lid] = 1;",
+        "bool inside = lid < 64 && n; if (inside) a[lid] = 1;",
+        "if (lid >= 64) return; a[lid] = 1;",
+        "if (lid >= n) return; a[lid] = 1;",
+        "if (lid >= 64) goto end; a[lid] = 1; end: ;",
+        "if (lid >= n) goto end; a[lid] = 1; end: ;",
+        "out[0] = lid < 64 ? a[lid] : 0;",
+        "out[0] = lid < 64 && a[lid];",
+        "out[0] = lid >= n || a[lid];",
+        "a[lid & 63] = 1; a[lid % 64] = 2; a[lid / 2] = 3; a[lid >> 1] = 4;",
+        "a[min(lid, 63)] = 1; a[clamp(lid, 0, 63)] = 2; a[min(lid, n)] = 3;",
+        "a[wrap(lid)] = 1;",
+        "lid %= 64; a[lid] = 1;",
+        "if (lid > 63) lid = 63; a[lid] = 1;",
+        "if (lid > n) lid = n; a[lid] = 1;",
+        "while (lid >= 64) lid -= 64; a[lid] = 1;",
+        "while (lid >= 64) lid--; a[lid] = 1;",
+        "limit(&lid); a[lid] = 1;",
+        "int *p = &lid; lid = get_local_id(0); *p = 0; a[lid] = 1;",
+        "if (0) a[lid] = 1;",
+        "if (get_local_size(0) <= 64) a[lid] = 1;",
+        "if (is_small()) a[lid] = 1;",
+        "for (int i = lid; i < 64; i += get_local_size(0)) a[i] = 0;",
+        "for (int i = lid; i < n; i += get_local_size(0)) a[i] = 0;",
+        "for (int i = 0; i < 4; i++) { if (lid >= 64) continue; a[lid] = 1; }",
+        "for (int i = 0; i < 4; i++) { if (lid >= n) break; a[lid] = 1; }",
+        "for (int i = 0; i < n; i++) { if (i == 7 && lid > 63) return; } a[lid] = 1;",
+        "switch (lid / 64) { case 1: return; } a[lid] = 1;",
+        "uint i = lid - 64; if (i < 64) a[i] = 1;",
+        "if (get_local_id(0) - 64 < 64) a[lid - 64] = 1;",
+        "u8 i = lid * 4; a[i / 4] = 1;",
+        "{ float a[128]; a[lid] = 1; } a[0] = 1;",
+        "{ int lid = 0; a[lid] = 1; }",
+        "__local float *end = &a[lid]; out[0] = sizeof(a[lid]);",
+        "int2 l; l.x = lid; if (l.x < 64) a[lid] = 1;",
+        "a[get_local_id(1)] = 1;",
+        "return; a[lid] = 1;",
+    ],
+)
+def test_near_misses(statements):
+    assert doubt(statements) is None
+
+
+@pytest.mark.parametrize(
+    "statements", ["if (gid < n) a[lid] = 1;", "if (gid >= n) return; a[lid] = 1;", "if (n) a[lid] = 1;"]
+)
+def test_overruns_that_depend_on_data_are_not_sure(statements):
+    assert doubt(statements) == Doubt.DATA
+
+
+@pytest.mark.parametrize(
+    ("statements", "size", "expected"),
+    [
+        ("a[get_local_id(1)][lid] = 1;", (16, 16, 1), None),
+        ("a[get_local_id(1)][lid] = 1;", (32, 8, 1), Doubt.NONE),
+        ("a[get_local_id(1)][lid] = 1;", (8, 32, 1), Doubt.NONE),
+        ("a[get_local_id(1) + 1][lid] = 1;", (16, 16, 1), Doubt.NONE),
+        ("a[0][lid] = 1;", (256, 1, 1), None),
+        ("a[0][lid] = 1;", (257, 1, 1), Doubt.NONE),
+    ],
+)
+def test_two_dimensions(statements, size, expected):
+    assert doubt(statements, size, "local float a[16][16];") == expected
+
+
+@pytest.mark.parametrize(
+    ("declarations", "expected"),
+    [
+        ("__local float a[4 * 8], b[2][3];", 152),
+        ("local volatile unsigned long a[10]; local uchar b;", 81),
+        ("__local float3 a[2] __attribute__((aligned(16))); __local float *b;", 32),
+        ("__local real a[10]; __local pair b[10];", 40 + 120),
+        ("__local mystery a[10]; __local int b[UNKNOWN];", 10 + 4),
+        ("__local int a[1], unused[1000];", 4),
+    ],
+)
+def test_bytes_are_a_lower_bound(declarations, expected):
+    types = """
+        #ifdef FP64
+        typedef double real;
+        #else
+        typedef float real;
+        #endif
+        typedef struct { real x; int y[2]; } pair;"""
+    assert analyse(f"{declarations} use(a, b);", types).least_bytes == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "given", "expected"),
+    [
+        ("#define N 64", (), {}),
+        ("#ifndef H\n#define H\n#define N 64\n#endif", (), {}),
+        ("#ifndef N\n#define N 64\n#endif", (), {3: "N"}),
+        ("#ifndef N\n#define N 64\n#endif", ("N=8",), {}),
+        ("#ifdef BIG\n#define M 9\n#else\n#define M 8\n#endif\n#define N (M * M)", (), {3: "BIG"}),
+        ("/*\n#ifndef N\n*/\n#define N 64", (), {}),
+    ],
+)
+def test_macros_that_a_build_may_set(before, given, expected):
+    _, definition, surroundings = front_end("local int a[N];", before, given)
+    assert surroundings.assumed(definition) == expected
