@@ -95,9 +95,7 @@ def _share(case: str, own: float, peer: str, theirs: float, target: str) -> None
 def _idle(tree: str, gen: Gen) -> None:
     gen.after(lambda: None, 1)
     python = _seconds(partial(_run, [sys.executable, "-c", "pass"]), _IDLE_RUNS)
-    _share(
-        f"Nothing changed, {tree}", gen.after(lambda: None, _IDLE_RUNS), "bare Python", python, "3× at most"
-    )
+    _share(f"Nothing changed, {tree}", gen.after(lambda: None, _IDLE_RUNS), "bare Python", python, "3× at most")
 
 
 def _edit(files: Sequence[Path], old: bytes, chooser: random.Random) -> None:
@@ -145,9 +143,7 @@ def _hashcat(scratch: Path, tree: Path, clang: str, runs: int, sample: int | Non
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         peer = _seconds(lambda: list(pool.map(partial(_run, cwd=tree), commands)), 1)
     name = f"`clang -E`, from {len(chosen):,} of {len(modules):,} modules"
-    _faster(
-        f"Cold, hashcat-data ({gen.counts()})", cold, name, peer * len(modules) / len(chosen), "40× faster"
-    )
+    _faster(f"Cold, hashcat-data ({gen.counts()})", cold, name, peer * len(modules) / len(chosen), "40× faster")
     _idle("hashcat-data", gen)
 
 
@@ -155,9 +151,7 @@ def _hashcat(scratch: Path, tree: Path, clang: str, runs: int, sample: int | Non
 @click.option("--only", type=click.Choice(["synthetic", "hashcat"]), help="Time one kind of tree.")
 @click.option("--runs", type=click.IntRange(min=1), default=5, help="Runs to take the median of.")
 @click.option("--seed", default=1, help="Seed of the projects and of the sample.")
-@click.option(
-    "--sample", type=click.IntRange(min=1), help="Time `clang -E` on so many modules, and scale up."
-)
+@click.option("--sample", type=click.IntRange(min=1), help="Time `clang -E` on so many modules, and scale up.")
 @click.option(
     "--hashcat",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),

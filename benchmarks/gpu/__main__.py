@@ -80,9 +80,7 @@ class Benchmark:
         """The clspec kernel comes last, so that it is the last in the log."""
         source = case.source()
         peer = renamed(source, case.kernel), f"{case.kernel}_peer"
-        rounds = [
-            (self._device.build(*peer), self._device.build(source, case.kernel)) for _ in range(_BUILD_ROUNDS)
-        ]
+        rounds = [(self._device.build(*peer), self._device.build(source, case.kernel)) for _ in range(_BUILD_ROUNDS)]
         originals, owns = zip(*rounds, strict=True)
         self._build_seconds[case] = (
             statistics.median(seconds for _, seconds in originals),
@@ -94,9 +92,7 @@ class Benchmark:
         kernels = self._build(case)
         results = []
         for size in case.sizes:
-            hand, _ = self._device.build(
-                renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer"
-            )
+            hand, _ = self._device.build(renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer")
             result = self._device.compare({"hand": hand, **kernels}, case.workload(self._count, *size), size)
             if result["clspec"] < 0 or self._last_launched() != case.copy(size):
                 raise click.ClickException(f"{case.copy(size)} did not run: {result}")

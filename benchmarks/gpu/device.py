@@ -43,9 +43,7 @@ class Device:
         kernel = cl.Kernel(cl.Program(self._context, source).build("-w", cache_dir=False), name)
         return kernel, time.perf_counter() - start
 
-    def compare(
-        self, kernels: Mapping[str, cl.Kernel], work: Workload, size: Extent | None
-    ) -> dict[str, float]:
+    def compare(self, kernels: Mapping[str, cl.Kernel], work: Workload, size: Extent | None) -> dict[str, float]:
         """Each kernel's median microseconds, or the driver's negative status. A wrong result raises.
 
         The kernels take turns, so that a change of clock speed meets them all.

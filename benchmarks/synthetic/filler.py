@@ -33,9 +33,7 @@ class Filler:
         count = self._random.randint(max(1, most // 4), most)
         return "\n".join(self._statements(target, [target, *inputs], calls, count, 0))
 
-    def _statements(
-        self, target: str, scope: list[str], calls: Sequence[str], count: int, depth: int
-    ) -> Iterator[str]:
+    def _statements(self, target: str, scope: list[str], calls: Sequence[str], count: int, depth: int) -> Iterator[str]:
         for _ in range(count):
             kind = self._random.random()
             value = self._expression(scope, calls, 2)

@@ -1,0 +1,10 @@
+# The package has the version of its command, and serves any request that is not newer.
+include("${CMAKE_CURRENT_LIST_DIR}/clspecProgram.cmake")
+execute_process(COMMAND "${clspec_EXECUTABLE}" --version OUTPUT_VARIABLE PACKAGE_VERSION ERROR_QUIET)
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)+" PACKAGE_VERSION "${PACKAGE_VERSION}")
+if(NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()

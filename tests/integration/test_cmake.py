@@ -1,0 +1,211 @@
+"""clspec_specialize on each kind of target, and its keywords."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import clspec
+from tests.integration.projects import HEAD, KERNEL, LAUNCHER, MAIN, compile_, configure, observe
+from tests.support import need, run, write_tree
+
+APP = "add_executable(app main.c fill.c)\ntarget_link_libraries(app PRIVATE OpenCL::OpenCL)\n"
+LIBRARY = """
+add_library(fill {kind} fill.c)
+target_link_libraries(fill PRIVATE OpenCL::OpenCL)
+set_target_properties(fill PROPERTIES C_VISIBILITY_PRESET {visibility})
+clspec_specialize(fill)
+add_executable(app main.c)
+target_link_libraries(app PRIVATE {libraries})
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    def write(lists, files=None, languages="C"):
+        sources = {"main.c": MAIN, "fill.c": LAUNCHER, "fill.cl": KERNEL} | (files or {})
+        return write_tree(tmp_path / "src", sources | {"CMakeLists.txt": HEAD.format(languages=languages) + lists})
+
+    return write
+
+
+@pytest.fixture
+def build(tmp_path):
+    return tmp_path / "build"
+
+
+@pytest.fixture
+def runs_on_copy(tmp_path, build, capped_env):
+    def check(program="app", size=517):
+        seen = observe([build / program, tmp_path / "src/fill.cl"], capped_env, tmp_path / "log")
+        assert seen.launches == [(f"fill_clspec_{size}x1x1", f"{size}x1x1", 0)]
+        assert (seen.stdout, seen.builds) == (f"{size + 1}\n", 1)
+
+    return check
+
+
+def sizes(output):
+    kernels = json.loads((output / "clspec.json").read_text())["kernels"]
+    return {kernel["name"]: [size[0] for size in kernel["sizes"]] for kernel in kernels}
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        pytest.param(LIBRARY.format(kind="STATIC", visibility="default", libraries="fill"), id="static"),
+        pytest.param(
+            LIBRARY.format(kind="STATIC", visibility="hidden", libraries="OpenCL::OpenCL fill"),
+            id="static after OpenCL",
+        ),
+        pytest.param(
+            LIBRARY.format(kind="STATIC", visibility="default", libraries="fill") + "clspec_specialize(app)",
+            id="static and its user",
+        ),
+        pytest.param(LIBRARY.format(kind="OBJECT", visibility="default", libraries="fill"), id="object"),
+        pytest.param(LIBRARY.format(kind="SHARED", visibility="default", libraries="fill"), id="shared"),
+        pytest.param(
+            "add_executable(app main.c fill.c)\ntarget_link_libraries(app OpenCL)\nclspec_specialize(app)",
+            id="plain link signature",
+        ),
+        pytest.param(
+            APP + "set_target_properties(app PROPERTIES C_STANDARD 90 C_EXTENSIONS OFF)\n"
+            "target_compile_options(app PRIVATE -Wall -Wconversion -Wshadow -Wcast-qual -Werror)\n"
+            "clspec_specialize(app)",
+            id="strict C89",
+        ),
+    ],
+)
+def test_kinds_of_target(project, build, runs_on_copy, lists):
+    configure(project(lists), build)
+    compile_(build)
+    runs_on_copy()
+
+
+@pytest.mark.parametrize(("languages", "compilers"), [("CXX", ("gcc", "g++")), ("C CXX", ("clang-19", "clang++-19"))])
+def test_cxx_with_precompiled_headers_and_a_unity_build(project, build, runs_on_copy, languages, compilers):
+    lists = """
+        add_executable(app main.cpp fill.cpp)
+        target_link_libraries(app PRIVATE OpenCL::OpenCL)
+        target_compile_options(app PRIVATE -Werror -std=c++17 -fno-rtti -Wold-style-cast)
+        target_precompile_headers(app PRIVATE early.hpp)
+        set_target_properties(app PROPERTIES UNITY_BUILD ON)
+        clspec_specialize(app)
+    """
+    files = {
+        "main.cpp": MAIN,
+        "fill.cpp": LAUNCHER,
+        "early.hpp": "#include <cstdio>\n#define malloc banned\n",
+    }
+    c, cxx = map(need, compilers)
+    configure(project(lists, files, languages), build, f"-DCMAKE_C_COMPILER={c}", f"-DCMAKE_CXX_COMPILER={cxx}")
+    compile_(build)
+    runs_on_copy()
+
+
+def test_link_time_optimization_through_a_static_library(project, build, runs_on_copy):
+    lists = LIBRARY.format(kind="STATIC", visibility="default", libraries="fill")
+    configure(project(lists), build, "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON", "-DCMAKE_C_FLAGS=-O1")
+    compile_(build)
+    runs_on_copy()
+
+
+def test_targets_share_kernels_and_keep_their_own_definitions(project, build, runs_on_copy):
+    lists = """
+        add_library(settings INTERFACE)
+        target_compile_definitions(settings INTERFACE GROUP=600 [[TITLE="a b"]] $<$<COMPILE_LANGUAGE:CXX>:CXX>)
+        add_subdirectory(other)
+        clspec_specialize(other SOURCES .)
+    """
+    other = "add_executable(other ../main.c ../fill.c)\ntarget_link_libraries(other OpenCL::OpenCL settings)"
+    configure(project(APP + "clspec_specialize(app)" + lists, {"other/CMakeLists.txt": other}), build)
+    compile_(build)
+    runs_on_copy("app", 517)
+    runs_on_copy("other/other", 600)
+    assert 600 not in sizes(build / "app_clspec")["fill"]
+
+
+def test_each_configuration_has_its_own_table(project, build, runs_on_copy):
+    lists = APP + "target_compile_definitions(app PRIVATE $<$<CONFIG:Other>:GROUP=300>)\nclspec_specialize(app)"
+    configure(project(lists), build, "-DCMAKE_CONFIGURATION_TYPES=Debug;Other", generator="Ninja Multi-Config")
+    for config in ("Debug", "Other"):
+        compile_(build, "--config", config)
+    assert "Building" not in compile_(build, "--config", "Debug")
+    runs_on_copy("Debug/app", 517)
+    runs_on_copy("Other/app", 300)
+
+
+def test_keywords(project, build, tmp_path, capped_env):
+    lists = """
+        add_custom_command(OUTPUT made/made.cl VERBATIM
+                           COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/made.in made/made.cl)
+        clspec_specialize(app SOURCES . ${CMAKE_BINARY_DIR}/made EXCLUDE "old*" CONFIG "my sizes.toml"
+                          PROFILES ../runs.profile DEFINES NAME=named INCLUDE_DIRECTORIES ../include
+                          DEPENDS ${CMAKE_BINARY_DIR}/made/made.cl OUTPUT_DIRECTORY generated)
+    """
+    files = {
+        "made.in": KERNEL.replace("fill", "made"),
+        "old.cl": KERNEL.replace("fill", "old"),
+        "named.cl": '#include "keyword.h"\n' + KERNEL.replace("fill", "NAME").replace("__kernel", "ENTRY"),
+        "my sizes.toml": "[kernels.made]\nsizes = [300]\n[kernels.named]\nsizes = [400]\n",
+        "main.c": '#include "clspec.h"\n' + MAIN,
+        "../include/keyword.h": "#define ENTRY __kernel\n",
+        "../runs.profile": "",
+    }
+    configure(project(APP + lists, files), build)
+    compile_(build)
+    assert sizes(build / "generated") == {"fill": [517], "made": [300], "named": [400]}
+
+    recorder = [tmp_path / "src/main.c", tmp_path / "src/fill.c", build / "generated/clspec.c"]
+    run([need("cc"), "-DGROUP=700", "-Igenerated", *recorder, "-lOpenCL", "-pthread"], cwd=build)
+    run([build / "a.out", tmp_path / "src/fill.cl"], capped_env | {"CLSPEC_RECORD": tmp_path / "runs.profile"})
+    compile_(build)
+    assert sizes(build / "generated")["fill"] == [517, 700]
+
+
+def test_strict_fails_every_build_until_the_warning_is_gone(project, build):
+    source = project(APP + "clspec_specialize(app STRICT)", {"fill.c": LAUNCHER.replace("= GROUP", "= getchar()")})
+    configure(source, build)
+    for _ in range(2):
+        assert "[size-unknown]" in compile_(build, status=1)
+    (source / "fill.c").write_text(LAUNCHER)
+    compile_(build)
+
+
+@pytest.mark.parametrize(
+    ("lists", "message"),
+    [
+        ("clspec_specialize(nothing)", '"nothing" is not a target'),
+        ("clspec_specialize(OpenCL::OpenCL)", "compiles nothing"),
+        (APP + "clspec_specialize(app SOURCE .)", "unknown arguments: SOURCE"),
+        (APP + "clspec_specialize(app)\nclspec_specialize(app)", "already specialized"),
+        (f"find_package(clspec {clspec.__version__}.1 CONFIG REQUIRED)", f"version: {clspec.__version__}"),
+    ],
+)
+def test_misuse_is_explained(project, build, lists, message):
+    assert message in " ".join(configure(project(lists), build, status=1).stderr.split())
+
+
+def test_mingw_cross_build_runs_under_wine(project, build, tmp_path, capped_env):
+    shutil.copytree("/usr/include/CL", tmp_path / "include/CL")
+    wine_opencl = next(Path("/usr/lib").glob("*/wine/x86_64-windows/opencl.dll"))
+    shutil.copy(wine_opencl, tmp_path)
+    options = [
+        "-DCMAKE_SYSTEM_NAME=Windows",
+        f"-DCMAKE_C_COMPILER={need('x86_64-w64-mingw32-gcc')}",
+        f"-DOpenCL_INCLUDE_DIR={tmp_path / 'include'}",
+        f"-DOpenCL_LIBRARY={tmp_path / 'opencl.dll'}",
+        "-DCMAKE_FIND_ROOT_PATH=/usr/x86_64-w64-mingw32",
+        "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=ONLY",
+        f"-DCMAKE_MAKE_PROGRAM={need('ninja')}",
+    ]
+    source = project(LIBRARY.format(kind="STATIC", visibility="default", libraries="fill"))
+    configure(source, build, *options)
+    compile_(build)
+    env = capped_env | {"WINEPREFIX": tmp_path / "wine", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree="}
+    try:
+        seen = observe([need("wine"), build / "app.exe", "fill.cl"], env, tmp_path / "log", cwd=source)
+    finally:
+        run([need("wineserver"), "--kill"], env, status=None)
+    assert seen.launches == [("fill_clspec_517x1x1", "517x1x1", 0)]
+    assert seen.stdout == "518\n"
