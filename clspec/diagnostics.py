@@ -33,6 +33,10 @@ def catalogue() -> dict[str, Code]:
     return codes
 
 
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
 class _Lines:
     """Source lines. Findings come sorted by file, so it keeps one file."""
 

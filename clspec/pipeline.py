@@ -1,11 +1,10 @@
 """Runs the stages from the input files to the plan."""
 
 import os
-import re
 from typing import NamedTuple
 
 from clspec import stamp
-from clspec.config import FILE_NAME, read_config
+from clspec.config import FILE_NAME, option_values, read_config
 from clspec.diagnostics import unsilenced
 from clspec.kernels.copier import Job
 from clspec.kernels.library import Library
@@ -25,11 +24,6 @@ class Project(NamedTuple):
 
 def _config_paths(inputs: Inputs) -> list[str]:
     return [inputs.config] if inputs.config else [os.path.join(root, FILE_NAME) for root in inputs.roots]
-
-
-def _program_options(config: Config, flag: str) -> list[str]:
-    words = re.findall(rf'(?:^|\s){flag}\s*((?:"[^"]*"|\S)+)', " ".join(p.options for p in config.programs))
-    return [word.replace('"', "") for word in words]
 
 
 def _host_facts(
@@ -76,11 +70,9 @@ def load(
 
     tree = Tree(inputs.roots, inputs.include + config.include, inputs.exclude + config.exclude, output, workspace)
     tree.watched |= signatures
-    defines = [*inputs.defines, *_program_options(config, "-D")]
-    include_dirs = [
-        *inputs.include_dirs,
-        *(os.path.join(tree.directories[0], d) for d in _program_options(config, "-I")),
-    ]
+    options = " ".join(program.options for program in config.programs)
+    defines = [*inputs.defines, *option_values(options, "-D")]
+    include_dirs = [*inputs.include_dirs, *(os.path.join(tree.directories[0], d) for d in option_values(options, "-I"))]
     library = Library(tree, defines, include_dirs, workspace)
     host = _host_facts(tree, list(library.definitions), inputs, workspace, allocations)
     choices = choose(library, config, host.launches, recorded)

@@ -11,6 +11,14 @@
 #define CLSPEC_NAME(name, suffix) CLSPEC_PASTE(name, suffix)
 #define CLSPEC_QUOTE(name) #name
 #define CLSPEC_STRING(name) CLSPEC_QUOTE(name)
+#ifdef __has_attribute
+#if __has_attribute(align_value)
+#define CLSPEC_ALIGNED __attribute__((align_value(16)))
+#endif
+#endif
+#ifndef CLSPEC_ALIGNED
+#define CLSPEC_ALIGNED
+#endif
 #if __OPENCL_C_VERSION__ >= 120
 #define CLSPEC_INLINE static inline __attribute__((always_inline, unused))
 #else

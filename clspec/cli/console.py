@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import click
 
+from clspec.diagnostics import count, render
 from clspec.model import Diagnostic, Plan, SourceFile
 
 _PATIENCE_S = 1.0
@@ -13,18 +14,12 @@ _BAR_WIDTH = 30
 
 
 def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> None:
-    from clspec.diagnostics import render
-
     click.echo(render(diagnostics, files), err=True, nl=False)
 
 
 def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
     failing = ("error", "warning") if strict else ("error",)
     return int(any(diagnostic.severity in failing for diagnostic in diagnostics))
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def summary(plan: Plan) -> str:

@@ -6,6 +6,7 @@ import click
 
 from clspec.cli import console
 from clspec.cli.options import input_options
+from clspec.diagnostics import render
 from clspec.model import Inputs
 
 
@@ -17,7 +18,6 @@ from clspec.model import Inputs
 @click.option("-q", "--quiet", is_flag=True, help="Print no notes, and nothing at all when nothing has changed.")
 def command(inputs: Inputs, output: str, depfile: str | None, strict: bool, quiet: bool) -> None:
     """Write the copies, the table and the dispatcher."""
-    from clspec.diagnostics import render
     from clspec.generate import Generation
 
     generation = Generation(inputs, output, console.ProgressBar())

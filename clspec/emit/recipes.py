@@ -15,6 +15,7 @@ from typing import NamedTuple
 from clspec.kernels.copier import Guard, Job
 from clspec.kernels.definitions import Definition
 from clspec.kernels.hazards import FUNCTION_NAMES
+from clspec.kernels.parameters import local_pointers
 from clspec.model import CLOSING, OPENING, Size, copy_suffix
 from clspec.resources import TEMPLATES
 
@@ -138,6 +139,7 @@ class _Writer:
         self.gaps = [
             _Edit(start, end, [Cut(Kind.NEWLINES, start, end)]) for start, end in _between_directives(definition)
         ]
+        self.aligning = _aligning(definition) if self.is_kernel else []
 
     def block(self, key: str, suffix: str, condition: Steps, overrides: list[_Override], edits: list[_Edit]) -> Block:
         overrides = [
@@ -200,7 +202,7 @@ class _Writer:
             )
             for name in self.job.helpers
         ]
-        return self.block(suffix, suffix, [], overrides, edits)
+        return self.block(suffix, suffix, [], overrides, edits + self.aligning)
 
     def guarded(self, guard: Guard, size: Size | None) -> Block:
         """A copy that drops the items of a padded range, or a clone for it. Both take the true global size."""
@@ -231,6 +233,22 @@ class _Writer:
                 _Edit(at + 1, at + 1, [" if (clspec_is_padding(clspec_n)) return;"]) for at in self.definition.opens
             ]
         return self.block(suffix + guard.tag, suffix, [*condition, "\n"], overrides, edits)
+
+
+def _aligning(definition: Definition) -> list[_Edit]:
+    """Has the driver align `__local` arguments to 16 bytes, so that unrolled loops can load four items at once.
+
+    A driver aligns by the type that is pointed to. The user's parameter becomes the body's first variable.
+    """
+    edits: list[_Edit] = []
+    variables: Steps = []
+    for number, (start, type_end, end, is_restrict) in enumerate(local_pointers(definition)):
+        name = f"clspec_local_{number}"
+        parameter = f"__local int4 *{'restrict ' * is_restrict}{name} CLSPEC_ALIGNED"
+        edits.append(_Edit(start, end, [parameter, Cut(Kind.NEWLINES, start, end)]))
+        variables += [" ", Cut(Kind.WORDS, start, end), " __attribute__((unused)) = ("]
+        variables += [Cut(Kind.WORDS, start, type_end), f"){name};"]
+    return edits and edits + [_Edit(at + 1, at + 1, variables) for at in definition.opens]
 
 
 def _between_directives(definition: Definition) -> Iterator[tuple[int, int]]:

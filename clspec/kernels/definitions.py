@@ -114,6 +114,10 @@ class Definition:
         return sorted(set(spans))
 
 
+def is_option_keyword(word: str, macros: MacroTable) -> bool:
+    return "KERNEL" in word and word not in macros and bool(heads.OPTION_KEYWORD.fullmatch(word))
+
+
 class Reader:
     """Finds the definitions in one source. `signs` are the words that can lead to a kernel keyword."""
 
@@ -128,7 +132,7 @@ class Reader:
     def has_sign(self, statement: Statement) -> bool:
         previous = ""
         for token in statement.head:
-            if token.text in self.signs or self.is_option_keyword(token.text):
+            if token.text in self.signs or is_option_keyword(token.text, self.macros):
                 return True
             if (
                 token.text[0] == "("
@@ -138,9 +142,6 @@ class Reader:
                 return True
             previous = token.text
         return False
-
-    def is_option_keyword(self, word: str) -> bool:
-        return "KERNEL" in word and word not in self.macros and bool(heads.OPTION_KEYWORD.fullmatch(word))
 
     def split(self, statement: Statement) -> tuple[list[Phrase], list[Phrase]]:
         """The macros in a head that are statements by themselves, and the head after the last of them."""
@@ -173,7 +174,7 @@ class Reader:
         head = list(heads.own_part(head, is_kernel=True))
         atoms = heads.atoms(head)
         texts = {atom.text for atom in atoms}
-        if not (texts & heads.KEYWORDS or ("void" in texts and any(map(self.is_option_keyword, texts)))):
+        if not (texts & heads.KEYWORDS or ("void" in texts and any(is_option_keyword(t, self.macros) for t in texts))):
             return
         definition = self.written(head, statement, is_kernel=True)
         required = tuple(required_sizes(atoms, self.candidates))

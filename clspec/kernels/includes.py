@@ -54,7 +54,7 @@ class IncludeFinder:
         paths = _PATH_LIKE.findall(text)
         if paths or not depth:
             return paths
-        bodies = {m.body for word in re.findall(r"\w+", text) for m in self.macros.visible(source, word)}
+        bodies = {body for word in re.findall(r"\w+", text) for body in self.macros.bodies(source, word)}
         return [path for body in sorted(bodies) for path in self._computed(source, body, depth - 1)]
 
     def _search(self, includer: SourceFile, target: str, exact: bool) -> list[SourceFile]:

@@ -212,6 +212,7 @@ class _Walker:
         is_guard = keyword == "ifndef" and len(self.directives) == 1 and self.is_include_guard(text, end)
         conditional = _Conditional(start, line, self.state(), self.dead, is_guard)
         if self.sibling:
+            conditional.start, conditional.branch = self.sibling.start, self.sibling.branch + 1
             conditional.entry, conditional.exits, self.sibling = self.sibling.entry, [self.state()], None
         self.stack.append(conditional)
         self.enter_branch(conditional, text if keyword == "if" else "")

@@ -125,6 +125,11 @@ class MacroTable:
     def _defined_in(self, name: str, sources: Iterable[Source]) -> list[Macro]:
         return [macro for source in sources for _, _, macro in self._changes[name][source] if macro]
 
+    def bodies(self, source: Source, name: str) -> set[str]:
+        """A macro's texts in `source`, or else anywhere. Unlike `visible`, it works before sources are linked."""
+        own = {macro.body for _, _, macro in self._changes.get(name, {}).get(source, ()) if macro}
+        return own | {macro.body for macro in self.options.get(name, ())} if own else self._bodies.get(name, set())
+
     def visible(self, source: Source, name: str, anywhere: bool = False) -> list[Macro]:
         """The definitions that `source` may see at some place.
 

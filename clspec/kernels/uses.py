@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from clspec.kernels import lex
-from clspec.kernels.definitions import Definition, Reader, function_name
+from clspec.kernels.definitions import Definition, Reader, function_name, is_option_keyword
 from clspec.kernels.macros import Macro
 from clspec.kernels.outline import Statement
 from clspec.kernels.scope import MacroTable, Source
@@ -54,7 +54,8 @@ class Uses:
         found: dict[str, dict[Source, list[Statement]]] = defaultdict(dict)
         for source in self._sources:
             for statement in source.outline.statements:
-                if self._signs.isdisjoint([token.text for token in statement.head]):
+                head = [token.text for token in statement.head]
+                if self._signs.isdisjoint(head) and not any(is_option_keyword(word, self.macros) for word in head[:2]):
                     is_type = statement.head[0].text == "typedef" and not statement.opens
                     name = statement.head[-1].text if is_type else function_name(statement)
                     if name and not name.startswith("get_local_"):  # CUDA ports define the built-ins.
