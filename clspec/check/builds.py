@@ -1,10 +1,12 @@
 """Compiles the plan's copies, with clang or on a device, and says which were not compiled."""
 
+import os
+import posixpath
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,40 +16,45 @@ from clspec.emit import Emitter
 from clspec.kernels.scope import Source
 from clspec.model import Diagnostic, Entry, Kernel, Location
 from clspec.pipeline import Project
-from clspec.targets.clang import ClangBuilder, find_clang
+from clspec.targets.clang import ClangBuilder, Unusable, find_clang
 from clspec.targets.known import Target
 from clspec.targets.logs import failure
-from clspec.targets.units import Build, Settings, Unit, Units, Usage, write_files
+from clspec.targets.units import Build, Settings, Unit, Units, Usage, gathered, without_copies, write_files
 from clspec.workspace import Progress
 
 if TYPE_CHECKING:
     from clspec.targets.device import Device
 
+_Run = Callable[[list[Unit]], list[Build]]
+_TOO_MUCH_LOCAL = re.compile(r"local memory \(\d+\) exceeds|local memory limit exceeded")
+
 
 class _Mirror:
-    """The sources with their copies, in a directory. Each embedded source becomes a file there."""
+    """The sources with their copies. Each embedded source becomes a file."""
 
-    def __init__(self, project: Project, directory: str) -> None:
+    def __init__(self, project: Project) -> None:
         self._project = project
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        self._entries: dict[str, list[Entry]] = defaultdict(list)  # those with copies
         self._embedded: dict[str, Source] = {}
         emitter = Emitter(project)
-        files = dict(emitter.mirror())
-        for entry in project.plan.entries:
+        self.files = dict(emitter.mirror())
+        for entry in (entry for entry in project.plan.entries if entry.copies):
             name, source = entry.kernel.where.file, project.library.definitions[entry.kernel].source
             if source.piece.form != "file":
                 name += f" (string at line {source.piece.file_line(0, 1)})"
-                self._embedded[name] = source
-                if entry.copies and name not in files:
-                    files[name] = emitter.spliced(source).encode("latin-1")
-            self._entries[name] += [entry] if entry.copies else []
-        write_files(directory, files)
-        self.names = list(files)
+                if name not in self._embedded:
+                    self._embedded[name] = source
+                    self.files[name] = emitter.spliced(source).encode("latin-1")
+            self._entries[name].append(entry)
 
     def _includes(self, name: str) -> list[str]:
         return self._project.library.includes(self._embedded[name].file.name if name in self._embedded else name)
 
-    def build(self, run: Callable[[list[Unit]], list[Build]]) -> list[Build]:
+    def _within(self, unit: Unit) -> list[Entry]:
+        return [entry for name in sorted(unit.reach) for entry in self._entries.get(name, ())]
+
+    def build(self, run: _Run) -> list[Build]:
+        """Starts the largest first, so that parallel builds end together."""
         project = self._project
         inputs = project.inputs
         settings = Settings(project.tree.directories, project.plan.config.programs, inputs.defines, inputs.include_dirs)
@@ -56,70 +63,72 @@ class _Mirror:
             """Nothing built here ever runs, so the guarded copies need no proof."""
             return unit.with_macros(c.guard for entry in self._within(unit) for c in entry.copies if c.guard)
 
-        wanted = [name for name, entries in self._entries.items() if entries]
-        units = Units(settings, self._entries.keys() - self._embedded.keys(), self._includes)
-        return units.build(wanted, lambda chosen: run(list(map(with_guards, chosen))))
+        def weight(unit: Unit) -> int:
+            return -sum(len(self.files.get(name, b"")) for name in unit.reach)
 
-    def _within(self, unit: Unit) -> list[Entry]:
-        return [entry for name in unit.reach for entry in self._entries.get(name, ())]
+        units = Units(settings, self.files.keys() - self._embedded.keys(), self._includes)
+        return units.build(self._entries, lambda chosen: run(sorted(map(with_guards, chosen), key=weight)))
 
-    def _placed(self, diagnostic: Diagnostic) -> Diagnostic:
-        """Moves a finding from an embedded source's file to the string that holds it."""
-        source = self._embedded.get(diagnostic.where.file)
+    def _placed(self, diagnostic: Diagnostic, unit: Unit) -> Diagnostic:
+        """Moves a finding to the string that holds its source, or if it has no line to the kernel that it names."""
+        where = diagnostic.where
+        if not where.line:
+            words = set(re.findall(r"\w+", diagnostic.message.partition(": ")[2]))
+            for entry in self._within(unit):
+                if not words.isdisjoint((entry.kernel.name, *(copy.name for copy in entry.copies))):
+                    return diagnostic._replace(where=entry.kernel.where, kernel=entry.kernel.name)
+        source = self._embedded.get(where.file)
         if source is None:
             return diagnostic
-        line = max(diagnostic.where.line, 1)
+        line = max(where.line, 1)
         offset = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1])
         return diagnostic._replace(where=Location(source.file.name, source.piece.file_line(offset, line)))
 
     def outcome(self, builds: list[Build], failures: Iterable[Diagnostic], compiler: str) -> Compiled:
+        """`failures` has one finding for each of the builds that failed."""
         usages: dict[Kernel, dict[str, Usage]] = defaultdict(dict)
-        failed = {name for build in builds if build.kernels is None for name in build.unit.reach}
         for build in builds:
             for entry in self._within(build.unit):
-                built = build.kernels or {}
-                usages[entry.kernel] = {c.name: built[c.name] for c in entry.copies if c.name in built} | usages[
-                    entry.kernel
-                ]
-        diagnostics = list(map(self._placed, failures))
-        for name, entries in self._entries.items():
-            absent = [entry.kernel for entry in entries if not usages[entry.kernel]]
-            if absent and name not in failed:
+                for copy in entry.copies:
+                    if build.kernels and copy.name in build.kernels:
+                        usages[entry.kernel].setdefault(copy.name, build.kernels[copy.name])
+        failed = [build.unit for build in _failed(builds)]
+        diagnostics = list(map(self._placed, failures, failed))
+        for name in self._entries.keys() - {name for unit in failed for name in unit.reach}:
+            if absent := [entry.kernel for entry in self._entries[name] if not usages[entry.kernel]]:
                 names = wording.listed(f"'{kernel.name}'" for kernel in absent)
                 message = f"the copies of {names} were not compiled: under the known options, #if leaves them out"
                 diagnostics.append(Diagnostic("not-compiled", "warning", absent[0].where, message, (), absent[0].name))
         return Compiled(usages, tuple(diagnostics), compiler)
 
 
-def _gathered(builds: Iterable[Build], total: int, progress: Progress) -> list[Build]:
-    done = []
-    for build in builds:
-        done.append(build)
-        progress("compiling", len(done), total)
-    return done
+def _failed(builds: list[Build]) -> list[Build]:
+    return [build for build in builds if build.kernels is None]
 
 
 def on_device(project: Project, device: "Device", progress: Progress) -> Compiled:
+    mirror = _Mirror(project)
     with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
-        mirror = _Mirror(project, directory)
-        builds = mirror.build(
-            lambda units: _gathered((device.build(unit, directory) for unit in units), len(units), progress)
-        )
-    return mirror.outcome(builds, [device.failure(b) for b in builds if b.kernels is None], device.name)
+        write_files(directory, mirror.files)
+        builds = mirror.build(lambda units: gathered((device.build(u, directory) for u in units), len(units), progress))
+        if failed := _failed(builds):
+            write_files(directory, without_copies(mirror.files))
+        return mirror.outcome(builds, [device.failure(build, directory) for build in failed], device.name)
 
 
 def _missing(message: str) -> Diagnostic:
     return Diagnostic("compiler-missing", "note", Location(""), message)
 
 
-def _clang_failures(
-    builds: list[Build], run: Callable[[list[Unit]], list[Build]], target: Target
-) -> Iterator[Diagnostic]:
+def _no_figures(cause: str) -> Compiled:
+    return Compiled({}, (_missing(f"registers and spills are not known: {cause}"),))
+
+
+def _clang_failures(failed: list[Build], run: _Run, target: Target) -> Iterator[Diagnostic]:
     """clang is not the driver, so a file that it rejects is an error only if the copies are to blame."""
-    failed = [build for build in builds if build.kernels is None]
     originals = run([build.unit.with_macros(["CLSPEC_NO_COPIES"]) for build in failed])
     for build, original in zip(failed, originals, strict=True):
-        if "error: local memory (" in build.log or "local memory limit exceeded" in build.log:
+        if _TOO_MUCH_LOCAL.search(build.log):
             yield failure(build, "local-too-large", "error", f"does not fit {target.name}")
         elif original.kernels is not None:
             yield failure(build, "build-failed", "error", "compiles only without its copies")
@@ -127,28 +136,34 @@ def _clang_failures(
             yield failure(original, "not-compiled", "warning", "does not compile with clang")
 
 
+def _with_header_folders(unit: Unit) -> Unit:
+    """An estimate may use the headers that the scan found by name, whose `-I` only the application knows."""
+    return unit.with_options(f"-I{posixpath.dirname(name) or '.'}" for name in unit.reach)
+
+
 def with_clang(project: Project, target: Target, progress: Progress) -> Compiled:
-    unknown = "registers and spills are not known"
     if not (target.chip and target.family and target.family.vendor == "amd"):
-        return Compiled({}, (_missing(f"{unknown}: clang gives no figures for {target.name}"),))
+        return _no_figures(f"clang gives no figures for {target.name}")
     clang = find_clang()
     if clang is None:
-        return Compiled({}, (_missing(f"{unknown}: clang was not found"),))
+        return _no_figures("clang was not found")
+    mirror = _Mirror(project)
     with (
         tempfile.TemporaryDirectory(prefix="clspec-") as directory,
-        ThreadPoolExecutor(project.inputs.jobs or cpu_count()) as pool,
+        ThreadPoolExecutor(project.inputs.jobs or os.cpu_count()) as pool,
     ):
-        mirror = _Mirror(project, directory)
-        builder = ClangBuilder(clang, target.chip, directory, mirror.names)
-        if (probe := builder.build(Unit("", (), (), frozenset(), False))).kernels is None:
-            reason = probe.log.strip().partition("\n")[0]
-            return Compiled({}, (_missing(f"{unknown}: {clang.path} cannot compile for {target.chip}: {reason}"),))
+        try:
+            builder = ClangBuilder(clang, target.chip, directory, list(mirror.files))
+        except Unusable as error:
+            return _no_figures(f"{clang.path} cannot compile for {target.chip}: {error}")
+        write_files(directory, mirror.files)
 
         def run(units: list[Unit]) -> list[Build]:
-            return _gathered(pool.map(builder.build, units), len(units), progress)
+            return gathered(pool.map(builder.build, map(_with_header_folders, units)), len(units), progress)
 
         builds = mirror.build(run)
-        diagnostics = list(_clang_failures(builds, run, target))
-    if not clang.libclc:
-        diagnostics.append(_missing("libclc was not found, so the built-ins are not linked and the figures are rough"))
-    return mirror.outcome(builds, diagnostics, Path(clang.path).name)
+        compiled = mirror.outcome(builds, _clang_failures(_failed(builds), run, target), Path(clang.path).name)
+    if clang.libclc:
+        return compiled
+    lacking = _missing("libclc was not found, so the figures of kernels that call math built-ins are rough")
+    return compiled._replace(diagnostics=(*compiled.diagnostics, lacking))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clspec.check import wording
-from clspec.cli.console import count
+from clspec.diagnostics import count
 from clspec.model import Copy, Diagnostic, Entry, Kernel, Size, items, label
 from clspec.targets.families import Occupancy, occupancy, register_limit
 from clspec.targets.known import Target

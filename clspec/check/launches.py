@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from clspec.check import wording
 from clspec.check.options import BuildOptions
-from clspec.cli.console import count
+from clspec.diagnostics import count
 from clspec.model import (
     DEFAULT_CAP,
     Diagnostic,

@@ -7,8 +7,7 @@ from typing import Any
 from clspec.check import wording
 from clspec.check.costs import Cost
 from clspec.check.run import Result
-from clspec.cli.console import count
-from clspec.diagnostics import as_json
+from clspec.diagnostics import as_json, count
 from clspec.model import Plan, label
 
 _TITLES = ("kernel", "size", "registers", "spills", "local", "groups/unit", "occupancy", "limited by")

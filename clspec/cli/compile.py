@@ -17,12 +17,13 @@ from clspec.cli import console
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(output: str, device: str, into: str | None, strict: bool) -> None:
     """Build gen's output into device binaries that hold the copies."""
+    from clspec.diagnostics import count
     from clspec.targets.binaries import Compilation, Table
     from clspec.targets.device import Device
 
     table = Table(output)
     chosen = Device(device)
-    compilation = Compilation(table, chosen)
+    compilation = Compilation(table, chosen, console.ProgressBar())
     diagnostics = list(compilation.diagnostics())
     console.show(diagnostics, table.source_files())
     if console.status(diagnostics, strict):
@@ -31,5 +32,5 @@ def command(output: str, device: str, into: str | None, strict: bool) -> None:
     binaries = compilation.write(into)
     for binary in binaries:
         path = os.path.normpath(os.path.join(output, binary["path"]))
-        click.echo(f"{path}: {console.count(len(binary['kernels']), 'kernel')}, with the copies")
-    click.echo(f"clspec: {console.count(len(binaries), 'binary', 'binaries')} for {chosen.name}")
+        click.echo(f"{path}: {count(len(binary['kernels']), 'kernel')}, with the copies")
+    click.echo(f"clspec: {count(len(binaries), 'binary', 'binaries')} for {chosen.name}")

@@ -10,8 +10,7 @@ import jinja2
 from clspec.check.costs import Cost
 from clspec.check.output import basis
 from clspec.check.run import Result
-from clspec.cli.console import count
-from clspec.diagnostics import catalogue
+from clspec.diagnostics import catalogue, count
 from clspec.model import Diagnostic, Entry, Kernel, Launch, Location, Origin, Severity, Size, items, label
 from clspec.pipeline import Project
 from clspec.report.texts import Excerpts, SourcePool

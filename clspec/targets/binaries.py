@@ -17,15 +17,13 @@ from clspec.files import write_if_changed
 from clspec.kernels.copier import Copier
 from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library
-from clspec.model import CLOSING, OPENING, Diagnostic, InputError, Location, Program, SourceFile
+from clspec.model import Diagnostic, InputError, Location, Program, SourceFile
 from clspec.sources import Tree, display_name
-from clspec.targets.units import Build, Settings, Unit, Units, joined, write_files
-from clspec.workspace import Workspace
+from clspec.targets.units import Build, Settings, Unit, Units, gathered, joined, without_copies, write_files
+from clspec.workspace import Progress, Workspace
 
 if TYPE_CHECKING:
     from clspec.targets.device import Device
-
-_INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}".encode(), re.DOTALL)
 
 
 class _Listed(NamedTuple):
@@ -84,7 +82,7 @@ class Table:
 def _analyse(table: Table, directory: str) -> Library:
     """The originals as this build sees them: each program's files joined, with today's outside headers."""
     settings = table.settings
-    files = {name: _INSERTED.sub(b"", Path(table.mirror, name).read_bytes()) for name in table.files}
+    files = without_copies({name: Path(table.mirror, name).read_bytes() for name in table.files})
     files |= {f"clspec-program-{n}.cl": os.fsencode(joined(p.files)) for n, p in enumerate(settings.programs)}
     write_files(directory, files)
     options = " ".join(program.options for program in settings.programs)
@@ -109,8 +107,8 @@ def _file_name(text: str) -> str:
 
 
 class Compilation:
-    def __init__(self, table: Table, device: "Device") -> None:
-        self._table, self._device = table, device
+    def __init__(self, table: Table, device: "Device", progress: Progress) -> None:
+        self._table, self._device, self._progress = table, device, progress
         self._by_file: dict[str, list[_Listed]] = defaultdict(list)
         for kernel in table.kernels:
             if not kernel.embedded:
@@ -118,8 +116,12 @@ class Compilation:
         with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
             library = _analyse(table, directory)
             self._proved = _proved(table, library)
-        units = Units(table.settings, self._by_file, library.includes)
-        self._builds = units.build(self._by_file, lambda chosen: list(map(self._build, chosen)))
+            units = Units(table.settings, table.files, library.includes)
+            self._builds = units.build(self._by_file, self._build_all)
+            self._failures = [device.failure(build, directory) for build in self._builds if build.kernels is None]
+
+    def _build_all(self, units: list[Unit]) -> list[Build]:
+        return gathered(map(self._build, units), len(units), self._progress)
 
     def _build(self, unit: Unit) -> Build:
         kernels = [kernel for name in unit.reach for kernel in self._by_file.get(name, ())]
@@ -128,13 +130,11 @@ class Compilation:
         return self._device.build(unit.with_macros(macros), self._table.mirror, keep_binary=True)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
+        yield from self._failures
         built: dict[str, set[str]] = defaultdict(set)
         for build in self._builds:
-            if build.kernels is None:
-                yield self._device.failure(build)
-                continue
-            for name in build.unit.reach:
-                built[name].update(build.kernels)
+            for name in () if build.kernels is None else build.unit.reach:
+                built[name].update(build.kernels or ())
         for kernel in self._table.kernels:
             names = built.get(kernel.where.file)
             if kernel.embedded:

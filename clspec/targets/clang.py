@@ -15,6 +15,8 @@ from clspec.targets.units import Build, Unit, Usage, joined
 
 _VERSIONS = range(30, 14, -1)
 _LIBCLC = "amdgcn--amdhsa.bc"
+_STAND_INS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "stand_ins.cl")
+_STAND_INS_BITCODE = "clspec-stand-ins.bc"
 _TIME_LIMIT_S = 900
 # The config lies in the scanned tree, so it may pass only options that cannot make clang run or write anything.
 _HARMLESS = re.compile(
@@ -65,6 +67,10 @@ def _usages(assembly: str) -> dict[str, Usage]:
     return usages
 
 
+class Unusable(Exception):
+    """This clang cannot compile for the chip."""
+
+
 class ClangBuilder:
     """Compiles units that lie under `directory`. It may be called from several threads."""
 
@@ -72,13 +78,30 @@ class ClangBuilder:
         self._directory = directory
         self._cache = Cache(directory)
         self._command = [clang.path, "-x", "cl", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib"]
-        self._command += ["-O3", "-S", "-w", "-H", "-fno-caret-diagnostics", "-fno-color-diagnostics"]
-        self._command += ["-D__OPENCL_VERSION__=200", "-D__IMAGE_SUPPORT__=1"]  # as AMD's driver does
-        if clang.libclc:
-            self._command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", clang.libclc]
-        tools = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(None, clang))]
+        self._command += ["-O3", "-w", "-fno-caret-diagnostics", "-fno-color-diagnostics"]
+        self._compile_stand_ins()
+        self._command += ["-S", "-H", "-D__OPENCL_VERSION__=200", "-D__IMAGE_SUPPORT__=1"]  # as AMD's driver does
+        for library in filter(None, (clang.libclc, _STAND_INS_BITCODE)):  # The first to define a function counts.
+            self._command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library]
+        tools = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(None, (*clang, _STAND_INS)))]
         # A new file can hide a header that an earlier compile found further along the path.
         self._identity = [self._command, tools, sorted(names)]
+
+    def _run(self, arguments: Sequence[str], source: str = "") -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [*self._command, *arguments],
+            input=source,
+            cwd=self._directory,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=_TIME_LIMIT_S,
+        )
+
+    def _compile_stand_ins(self) -> None:
+        done = self._run(["-cl-no-stdinc", "-c", "-emit-llvm", _STAND_INS, "-o", _STAND_INS_BITCODE])
+        if done.returncode:
+            raise Unusable(done.stderr.strip().partition("\n")[0])
 
     def build(self, unit: Unit) -> Build:
         options = [option for option in unit.options if _HARMLESS.fullmatch(option)]
@@ -86,15 +109,7 @@ class ClangBuilder:
         if (known := self._cache.get(key)) is not None:
             return Build(unit, {name: Usage(*figures) for name, figures in known.items()})
         try:
-            done = subprocess.run(
-                [*self._command, *options, "-o", "-", "-"],
-                input=joined(unit.files),
-                cwd=self._directory,
-                capture_output=True,
-                encoding="utf-8",
-                errors="surrogateescape",
-                timeout=_TIME_LIMIT_S,
-            )
+            done = self._run([*options, "-o", "-", "-"], joined(unit.files))
         except subprocess.TimeoutExpired:
             return Build(unit, None, f"error: clang did not finish in {_TIME_LIMIT_S} s")
         if done.returncode:

@@ -91,8 +91,12 @@ class Device:
                 return Build(unit, None, log.strip() or str(error))
         return Build(unit, kernels, binary=binary)
 
-    def failure(self, build: Build) -> Diagnostic:
-        return failure(build, "build-failed", "error", f"does not build on {self.name}")
+    def failure(self, build: Build, originals: str) -> Diagnostic:
+        """Not every driver's log obeys `#line`, so the lines come from a build of the files in `originals`."""
+        original = self.build(build.unit, originals)
+        if original.kernels is None:
+            return failure(original, "build-failed", "error", f"does not build on {self.name}")
+        return failure(build, "build-failed", "error", f"builds on {self.name} only without its copies")
 
     def _usage(self, kernel: Any) -> Usage:
         queries = (cl.kernel_work_group_info.LOCAL_MEM_SIZE, cl.kernel_work_group_info.PRIVATE_MEM_SIZE)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clspec.model import Program
+from clspec.config import option_values, split_options
+from clspec.model import CLOSING, OPENING, Program
+from clspec.workspace import Progress
 
-_OPTION = re.compile(r"""(?:[^\s"]|"[^"]*")+""")
+_INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}".encode(), re.DOTALL)
 
 
 class Unit(NamedTuple):
@@ -20,8 +22,11 @@ class Unit(NamedTuple):
     reach: frozenset[str]  # its files, and all that they include
     described: bool  # by a [programs] table
 
+    def with_options(self, options: Iterable[str]) -> "Unit":
+        return self._replace(options=(*self.options, *sorted(set(options).difference(self.options))))
+
     def with_macros(self, names: Iterable[str]) -> "Unit":
-        return self._replace(options=(*self.options, *(f"-D{name}" for name in sorted(set(names)))))
+        return self.with_options(f"-D{name}" for name in names)
 
 
 class Usage(NamedTuple):
@@ -33,7 +38,7 @@ class Usage(NamedTuple):
     spills: int | None = None
     scalar_registers: int | None = None
     scalar_spills: int | None = None
-    rough: bool = False  # it calls a built-in that was not linked, which distorts the register count
+    rough: bool = False  # it calls a function that was not linked, which distorts the register count
 
 
 class Build(NamedTuple):
@@ -41,12 +46,6 @@ class Build(NamedTuple):
     kernels: dict[str, Usage] | None  # None: the build failed
     log: str = ""
     binary: bytes = b""
-
-
-def split_options(text: str) -> list[str]:
-    """Build options as single words: `-D N=1` is `-DN=1`."""
-    words = iter(word.replace('"', "") if word.startswith(('"', "-I")) else word for word in _OPTION.findall(text))
-    return [word + next(words, "") if word in ("-D", "-U", "-I") else word for word in words]
 
 
 class Settings(NamedTuple):
@@ -59,7 +58,7 @@ class Settings(NamedTuple):
 
     def values(self, flag: str, options: str) -> list[str]:
         """The values of `-D` or `-I` in one program's build. Its own directories are relative to SRC."""
-        own = [word[2:] for word in split_options(options) if word.startswith(flag)]
+        own = option_values(options, flag)
         if flag == "-D":
             return [*self.defines, *own]
         return [*self.include_dirs, *(os.path.join(self.roots[0], each) for each in own), *self.roots]
@@ -82,18 +81,28 @@ def write_files(directory: str, files: Mapping[str, bytes]) -> None:
         path.write_bytes(content)
 
 
+def without_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: _INSERTED.sub(b"", content) for name, content in files.items()}
+
+
 def joined(files: Iterable[str]) -> str:
     """Joins files by including them, so that a compiler's messages name the user's own lines."""
     return "".join(f'#include "{name}"\n' for name in files)
 
 
+def gathered(builds: Iterable[Build], total: int, progress: Progress) -> list[Build]:
+    done = []
+    for build in builds:
+        done.append(build)
+        progress("compiling", len(done), total)
+    return done
+
+
 class Units:
     """Chooses how to build each kernel file."""
 
-    def __init__(
-        self, settings: Settings, kernel_files: Collection[str], includes: Callable[[str], Iterable[str]]
-    ) -> None:
-        self._settings, self._kernel_files, self._includes = settings, kernel_files, includes
+    def __init__(self, settings: Settings, files: Collection[str], includes: Callable[[str], Iterable[str]]) -> None:
+        self._settings, self._files, self._includes = settings, files, includes
         self._programs = [self._unit(each.name, each.files, each.options, True) for each in settings.programs]
 
     def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
@@ -110,7 +119,8 @@ class Units:
         builds = run([*programs, *(self._unit(name, [name]) for name in sorted(alone))])
         stranded = alone - _reached(builds)
         if stranded:
-            others = [self._unit(name, [name]) for name in sorted(set(self._kernel_files) - set(wanted))]
+            others = [self._unit(name, [name]) for name in sorted(set(self._files) - set(wanted))]
+            others.sort(key=lambda unit: -len(unit.reach))  # The outermost includer defines the most.
             hosts = {next((unit for unit in others if name in unit.reach), None) for name in stranded}
             builds += [build for build in run(sorted(filter(None, hosts))) if build.kernels is not None]
         reached = _reached(builds)

@@ -22,13 +22,13 @@ HEAVY = """__kernel void heavy(__global float *data, int n) {
     float v[150];
     size_t id = get_global_id(0);
     #pragma unroll
-    for (int i = 0; i < 150; i++) v[i] = data[id + i * n];
+    for (int i = 0; i < 150; i++) v[i] = data[id * 150 + i];
     for (int step = 0; step < n; step++) {
         #pragma unroll
         for (int i = 0; i < 150; i++) v[i] = fma(v[i], v[(i + 7) % 150], 1.0f);
     }
     #pragma unroll
-    for (int i = 0; i < 150; i++) data[id + i * n] = v[i];
+    for (int i = 0; i < 150; i++) data[id * 150 + i] = v[i];
 }
 """
 

@@ -93,13 +93,45 @@ def test_spills_are_those_in_clangs_metadata(tmp_path, env):
 
     text = clspec("check", tmp_path / "src", *TARGET, env=env).stdout
     assert text.startswith("Estimates from clang")
-    assert re.search(rf"heavy +1024x1x1 +128 +{large['spills']} +0 B +1 +40% +registers", text)
+    assert re.search(rf"heavy +1024x1x1 +{large['registers']} +{large['spills']} +0 B +1 +40% +registers", text)
 
 
 def test_a_light_kernel_does_not_spill(tmp_path, env):
     document = checked(tmp_path, {"k.cl": tiled(1024), "clspec.toml": sizes([1024])}, *TARGET, env=env)
     assert [(copy["spills"], copy["local_bytes"]) for copy in document["copies"]] == [(0, 4096)]
     assert document["diagnostics"] == []
+
+
+IMAGES = """__kernel void k(read_only image2d_t in, write_only image2d_t out) {
+    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imagef(out, at, read_imagef(in, nearest, at) * get_image_width(in));
+}
+"""
+
+
+@pytest.mark.parametrize("libclc", [{}, {"CLSPEC_LIBCLC": "none"}])
+def test_built_ins_do_not_inflate_the_count(tmp_path, env, libclc):
+    document = checked(tmp_path, {"k.cl": IMAGES, "clspec.toml": sizes([[32, 32]])}, *TARGET, env=env | libclc)
+    assert [(copy["rough"], copy["registers"] < 16) for copy in document["copies"]] == [(False, True)]
+    assert bool(found(document, "compiler-missing")) == bool(libclc)
+
+
+def test_a_call_that_is_not_linked_is_marked_rough(tmp_path, env):
+    files = {"k.cl": "float elsewhere(void);\n" + PLAIN.replace("1", "elsewhere()"), "clspec.toml": sizes([512])}
+    assert checked(tmp_path, files, *TARGET, env=env)["copies"][0]["rough"]
+
+
+@pytest.mark.parametrize("chip", ["gfx600", "gfx803", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"])
+def test_every_amd_family_compiles(tmp_path, env, chip):
+    document = checked(tmp_path, {"k.cl": tiled(1024), "clspec.toml": sizes([1024])}, "--target", chip, env=env)
+    assert [(copy["local_bytes"], copy["groups_per_unit"]) for copy in document["copies"]] == [(4096, 2)]
+    assert document["diagnostics"] == []
+
+
+def test_a_header_in_a_folder_that_only_the_host_names(tmp_path, env):
+    files = {"app/cl/k.cl": tiled("N", before='#include "n.h"\n'), "app/n.h": "#define N 64\n"}
+    assert checked(tmp_path, files | {"clspec.toml": sizes([64])}, *TARGET, env=env)["copies"][0]["compiled"]
 
 
 def test_estimates_are_cached_until_a_header_changes(tmp_path, env):
@@ -116,8 +148,8 @@ def test_estimates_are_cached_until_a_header_changes(tmp_path, env):
 
     first = measure(64)
     assert first[0] == 256
-    assert measure(64) == first
-    assert measure(128) == (512, first[1] + 1)
+    assert measure(64) == (256, first[1] + 1)  # Only the stand-ins are compiled again.
+    assert measure(128) == (512, first[1] + 3)
 
 
 @pytest.mark.parametrize(("target", "cause"), [("gfx1012", "clang was not found"), ("H100", "no figures")])
