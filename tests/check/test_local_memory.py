@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from clspec.check.local_memory import LocalMemory
-from clspec.check.surroundings import Surroundings
-from clspec.check.work_item import Doubt
+from clspec.check.local.memory import LocalMemory
+from clspec.check.local.surroundings import Surroundings
+from clspec.check.local.work_item import Doubt
 from clspec.model import Inputs
 from clspec.pipeline import load
 from tests.support import write_tree

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from pycparser import c_ast
 
-from clspec.check import syntax
-from clspec.check.surroundings import Surroundings
-from clspec.check.values import ASSUMED
-from clspec.check.work_item import Context, Overrun, WorkItem
+from clspec.check.local import syntax
+from clspec.check.local.surroundings import Surroundings
+from clspec.check.local.values import ASSUMED
+from clspec.check.local.work_item import Context, Overrun, WorkItem
 from clspec.kernels.definitions import Definition
 from clspec.model import Size
 

@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from pycparser import c_ast
 
-from clspec.check import syntax
-from clspec.check.syntax import Node
-from clspec.check.values import IntType
+from clspec.check.local import syntax
+from clspec.check.local.syntax import Node
+from clspec.check.local.values import IntType
 from clspec.kernels import lex
 from clspec.kernels.constant import fold
 from clspec.kernels.definitions import Definition

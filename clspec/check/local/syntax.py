@@ -6,7 +6,7 @@ from typing import Any
 
 from pycparser import c_ast, c_parser
 
-from clspec.check.values import BOOL, IntType
+from clspec.check.local.values import BOOL, IntType
 
 Node = Any  # pycparser's nodes have no static types.
 

@@ -1,0 +1,130 @@
+"""The values of an OpenCL C expression, any of which may be unknown."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from clspec.kernels.constant import BINARY, UNARY, evaluate
+
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {**BINARY, "min": min, "max": max}
+_ORDERINGS = ("<", "<=", ">", ">=")
+_COMPARISONS = (*_ORDERINGS, "==", "!=")
+
+# What a value was computed from.
+LOCAL = 1  # the local id or the local size
+GROUP = 2  # the group's place in the range
+ASSUMED = 4  # a macro that the build may define otherwise
+LOADED = 8  # memory, or a function that was not followed
+RANGE = 16  # it is a test such as `get_global_id(0) < n`, which every item of a full group passes
+
+
+class IntType(NamedTuple):
+    bits: int
+    signed: bool
+
+
+INT = IntType(32, True)
+SIZE_T = IntType(64, False)
+BOOL = IntType(1, False)
+
+
+class Array(NamedTuple):
+    """A `__local` array."""
+
+    name: str
+    line: int
+    element: str | None
+    lengths: tuple[int, ...]
+    taint: int
+
+
+class Value(NamedTuple):
+    number: int | None  # None: not known, or not an integer
+    type: IntType = INT
+    taint: int = 0
+    array: Array | None = None  # what it points into
+    parts: tuple["Value", ...] = ()  # a pointer's subscripts so far, or a vector's lanes
+
+    def tainted(self, taint: int) -> "Value":
+        if not taint & ~self.taint:
+            return self
+        return self._replace(taint=self.taint | taint, parts=tuple(part.tainted(taint) for part in self.parts))
+
+
+def unknown(taint: int = 0) -> Value:
+    return Value(None, INT, taint)
+
+
+def taint_of(values: Iterable[Value]) -> int:
+    taint = 0
+    for value in values:
+        taint |= value.taint
+    return taint & ~RANGE
+
+
+def composite(parts: Iterable[Value], array: Array | None = None) -> Value:
+    parts = tuple(parts)
+    return Value(None, INT, taint_of(parts), array, parts)
+
+
+def convert(value: Value, to: IntType | None) -> Value:
+    """`value` as a variable of type `to` would hold it; None stands for any type but an integer."""
+    if value.number is None or to is None:
+        return unknown(value.taint)
+    number = int(value.number != 0) if to == BOOL else value.number & ((1 << to.bits) - 1)
+    if to.signed and number >> (to.bits - 1):
+        number -= 1 << to.bits
+    return Value(number, to if to.bits >= INT.bits else INT, value.taint)
+
+
+def literal(text: str) -> Value:
+    number = evaluate(text)
+    if number is None:
+        return unknown()
+    suffix = text[len(text.rstrip("uUlL")) :].lower()
+    bits = 64 if "l" in suffix or number >> 32 else 32
+    return Value(number, IntType(bits, "u" not in suffix and not number >> (bits - 1)))
+
+
+def _undecided(op: str, left: Value, right: Value) -> Value:
+    """The result's taint says what kind of test it is, or could become."""
+    taint = taint_of((left, right))
+    if op in ("min", "max") and (left.number, right.number) != (None, None):  # The known side may be a bound.
+        return unknown(taint | LOCAL)
+    for one, other in ((left, right), (right, left)) if op in _COMPARISONS else ():
+        if one.taint & (LOCAL | GROUP | LOADED) == LOCAL:
+            return unknown(LOCAL)
+        if one.taint & (LOCAL | GROUP | LOADED) == LOCAL | GROUP and other.number is None and op in _ORDERINGS:
+            return unknown(LOCAL if other.taint & (LOCAL | GROUP) else taint | RANGE)
+    return unknown(taint)
+
+
+def _binary_on_parts(op: str, left: Value, right: Value) -> Value:
+    if right.array and op == "+":
+        left, right = right, left
+    if left.array and not right.parts and op in ("+", "-"):
+        return composite((*left.parts[:-1], binary(op, left.parts[-1], right)), left.array)
+    if left.array or right.array or op in _COMPARISONS:
+        return unknown(taint_of((left, right)))
+    count = len(left.parts or right.parts)
+    lanes = zip(left.parts or [left] * count, right.parts or [right] * count, strict=False)
+    return composite(binary(op, a, b) for a, b in lanes)
+
+
+def binary(op: str, left: Value, right: Value) -> Value:
+    if left.parts or right.parts:
+        return _binary_on_parts(op, left, right)
+    if left.number is None or right.number is None or (op in "/%" and not right.number):
+        return _undecided(op, left, right)
+    taint = left.taint | right.taint
+    if op in ("<<", ">>"):  # OpenCL takes the count modulo the width.
+        shifted = BINARY[op](left.number, right.number % left.type.bits)
+        return convert(Value(shifted, left.type, taint), left.type)
+    common = max(left.type, right.type, key=lambda each: (each.bits, not each.signed))
+    a, b = (convert(side, common).number or 0 for side in (left, right))
+    return convert(Value(int(_OPERATIONS[op](a, b)), common, taint), INT if op in _COMPARISONS else common)
+
+
+def unary(op: str, value: Value) -> Value:
+    if value.number is None or op not in UNARY:
+        return unknown(value.taint)
+    return convert(value._replace(number=int(UNARY[op](value.number))), INT if op == "!" else value.type)
