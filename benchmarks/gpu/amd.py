@@ -42,8 +42,9 @@ def main(target: str) -> None:
         title = f"Vector registers on {target}; ? marks a kernel that calls a built-in that libclc lacks"
         heading(title, ["Kernel", "Original (up to 256)", "One copy up to 1024", "clspec's copies"])
         for case in (*SIZED, REGISTER_HEAVY):
-            (mirror / "flat.cl").write_text(renamed(case.source(), case.kernel, _FLAT), "utf-8")
-            flat = _usages(builder, "flat.cl")[f"{case.kernel}_peer"]
+            peer = f"{case.kernel}_peer"
+            (mirror / f"{peer}.cl").write_text(renamed(case.source(), case.kernel, _FLAT), "utf-8")
+            flat = _usages(builder, f"{peer}.cl")[peer]
             usages = _usages(builder, f"{case.kernel}.cl")
             copies = [f"{times(size)}: {_cost(usages[case.copy(size)])}" for size in case.sizes]
             row(case.title, _cost(usages[case.kernel]), _cost(flat), "; ".join(copies))

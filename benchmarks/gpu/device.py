@@ -55,8 +55,9 @@ class Device:
         fresh, target = self._upload(initial), self._upload(initial)
         arguments = [target if argument is output else self._convert(argument) for argument in work.arguments]
 
-        def launch(kernel: cl.Kernel) -> cl.Event:
-            cl.enqueue_copy(self._queue, target, fresh)
+        def launch(kernel: cl.Kernel, reset: bool = output.initial is not None) -> cl.Event:
+            if reset:
+                cl.enqueue_copy(self._queue, target, fresh)
             return cl.enqueue_nd_range_kernel(self._queue, kernel, work.global_size, size)
 
         results: dict[str, float] = {}
@@ -64,7 +65,7 @@ class Device:
             for index, argument in enumerate(arguments):
                 kernel.set_arg(index, argument)
             try:
-                launch(kernel)
+                launch(kernel, reset=True)
             except cl.Error as error:
                 results[name] = error.code
             else:

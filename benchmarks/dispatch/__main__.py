@@ -1,0 +1,106 @@
+"""`python -m benchmarks.dispatch`: times one program with and without clspec.c, on the first OpenCL device."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.tables import heading, row
+
+ROUNDS = 3
+TIMER = Path(__file__).with_name("timer.c")
+SOURCE_KERNELS = (1, 100, 5000)
+
+SCALE = """\
+kernel void scale(global int *out, int a, int b, int c)
+{
+    out[get_global_id(0)] = a * b + c * get_local_size(0);
+}
+"""
+
+SUM = """\
+/* Adds up one group's share of the input. */
+kernel void sum_{n}(global const float *in, global float *out, local float *part, uint count)
+{{
+    size_t item = get_local_id(0);
+    float total = 0;
+    for (size_t i = get_global_id(0); i < count; i += get_global_size(0))
+        total += in[i] * {n}.5f;
+    part[item] = total;
+    for (size_t step = 1; step < get_local_size(0); step *= 2) {{
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item % (2 * step) == 0 && item + step < get_local_size(0))
+            part[item] += part[item + step];
+    }}
+    if (item == 0)
+        out[get_group_id(0)] = part[0];
+}}
+
+"""
+
+# What is launched: its size, kernels alive, kernels in use, and the environment.
+LAUNCHES = {
+    "a copy": (64, 1, 1, {}),
+    "a copy, 10,000 kernels alive": (64, 10000, 1, {}),
+    "a copy, 10,000 kernels in turn": (64, 10000, 10000, {}),
+    "a variant": (128, 1, 1, {"CLSPEC_ON_DEMAND": "always"}),
+    "the original": (128, 1, 1, {}),
+}
+
+
+def build(work: Path) -> None:
+    src = work / "src"
+    src.mkdir()
+    (src / "scale.cl").write_text(SCALE)
+    (src / "clspec.toml").write_text('[kernels."*"]\nsizes = [32, 64, 256, 517, 1024]\n')
+    (work / "plain.cl").write_text(SCALE.replace("a * b", "a - b"))
+    (src / "sums.cl").write_text("".join(SUM.format(n=n) for n in range(max(SOURCE_KERNELS))))
+    subprocess.run([sys.executable, "-m", "clspec", "gen", src, "-o", work], check=True, capture_output=True)
+    for name, sources in {"bare": [], "linked": [work / "clspec.c"]}.items():
+        subprocess.run(["cc", "-O2", TIMER, *sources, "-o", work / name, "-lOpenCL", "-pthread"], check=True)
+
+
+def compare(commands: list[list[object]], words: list[object], env: dict[str, str]) -> tuple[list[float], str]:
+    """The best time of each command, which take turns, and the device's name."""
+    best, device = [float("inf")] * len(commands), ""
+    for _ in range(ROUNDS):
+        for index, command in enumerate(commands):
+            output = subprocess.check_output([str(word) for word in command + words], env=os.environ | env, text=True)
+            time, device = output.strip().split(" ", 1)
+            best[index] = min(best[index], float(time))
+    return best, device
+
+
+def launches(work: Path) -> None:
+    commands: list[list[object]] = [[work / "bare"], [work / "linked"]]
+    commands.append([sys.executable, "-m", "clspec", "run", "-b", work, "--", work / "bare"])
+    heading("Nanoseconds added to a changed argument and a launch", ["Launch of", "Linked", "clspec run"])
+    cases = {name: (work / "src/scale.cl", *case) for name, case in LAUNCHES.items()}
+    cases["a program without copies"] = (work / "plain.cl", 64, 1, 1, {})
+    for name, (*words, env) in cases.items():
+        (bare, *others), _ = compare(commands, ["launch", *words, "stub"], env)
+        row(name, *(f"{time - bare:.0f}" for time in others))
+    (bare,), device = compare(commands[:1], ["launch", work / "src/scale.cl", 64, 1, 1, "real"], {})
+    print(f"\nThe driver's own launch takes {bare:.0f} ns on {device}.")
+
+
+def programs(work: Path) -> None:
+    heading("Microseconds added to a program, with 5,000 kernels in the table", ["Source", "Create", "Create and build"])
+    for count in SOURCE_KERNELS:
+        text = "".join(SUM.format(n=n) for n in range(count))
+        for kind, content in (("five copies of each kernel", text), ("not in the table", text.replace("sum_", "add_"))):
+            (work / "timed.cl").write_text(content)
+            pairs = [
+                compare([[work / "bare"], [work / "linked"]], ["program", work / "timed.cl", step], {})[0]
+                for step in ("create", "build")
+            ]
+            lines = text.count("\n")
+            row(f"{lines:,} lines, {kind}", *(f"{(linked - bare) / 1000:,.0f}" for bare, linked in pairs))
+
+
+with tempfile.TemporaryDirectory() as directory:
+    os.environ["CLSPEC_CACHE_DIR"] = str(Path(directory, "cache"))
+    build(Path(directory))
+    launches(Path(directory))
+    programs(Path(directory))
