@@ -3,6 +3,7 @@
 import re
 import statistics
 import time
+import warnings
 from collections.abc import Mapping
 from math import prod
 
@@ -40,13 +41,14 @@ class Device:
     def build(self, source: str, name: str) -> tuple[cl.Kernel, float]:
         """The kernel, and the seconds that it took to get from source."""
         start = time.perf_counter()
-        kernel = cl.Kernel(cl.Program(self._context, source).build("-w", cache_dir=False), name)
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            kernel = cl.Kernel(cl.Program(self._context, source).build("-w", cache_dir=False), name)
         return kernel, time.perf_counter() - start
 
     def compare(self, kernels: Mapping[str, cl.Kernel], work: Workload, size: Extent | None) -> dict[str, float]:
         """Each kernel's median microseconds, or the driver's negative status. A wrong result raises.
 
-        The kernels take turns, so that a change of clock speed meets them all.
+        The kernels take turns, in rotating order, so that a change of clock speed meets them all.
         """
         output = next(argument for argument in work.arguments if isinstance(argument, Output))
         initial = output.initial
@@ -71,10 +73,14 @@ class Device:
             else:
                 self._check(name, target, output)
         accepted = [name for name in kernels if name not in results]
-        rounds = [[launch(kernels[name]) for name in accepted] for _ in range(self._rounds)]
+        events: dict[str, list[cl.Event]] = {name: [] for name in accepted}
+        for _ in range(self._rounds):
+            accepted = accepted[1:] + accepted[:1]
+            for name in accepted:
+                events[name].append(launch(kernels[name]))
         self._queue.finish()
-        for name, events in zip(accepted, zip(*rounds, strict=True), strict=True):
-            results[name] = statistics.median((e.profile.end - e.profile.start) / 1e3 for e in events)
+        for name, own in events.items():
+            results[name] = statistics.median((event.profile.end - event.profile.start) / 1e3 for event in own)
         return results
 
     def _upload(self, array: np.ndarray) -> cl.Buffer:
