@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from clspec.check import wording
 from clspec.check.launches import LIKELY, definitions_by_launch, limit_of
 from clspec.check.local.memory import LocalMemory
-from clspec.check.options import BuildOptions
 from clspec.check.local.surroundings import Surroundings
 from clspec.check.local.work_item import Doubt, Overrun
+from clspec.check.options import BuildOptions
 from clspec.kernels.scope import Source
 from clspec.model import Diagnostic, Entry, Kernel, Location, Origin, Size, items, label
 from clspec.pipeline import Project

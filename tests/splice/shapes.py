@@ -50,7 +50,8 @@ SHAPES = {
     ),
     "parameter list in an object macro": Shape(f"#define LIST (global int *out)\nkernel void f LIST {BODY}\n"),
     "head split by if": Shape(
-        f"#ifdef A\n  kernel __attribute__((vec_type_hint(int)))\n#else\n  kernel\n#endif\nvoid f(global int *out) {BODY}",
+        "#ifdef A\n  kernel __attribute__((vec_type_hint(int)))\n#else\n  kernel\n#endif\n"
+        f"void f(global int *out) {BODY}",
         BOTH,
     ),
     "name split by if": Shape(
@@ -78,16 +79,19 @@ SHAPES = {
         BOTH,
     ),
     "one in each branch": Shape(
-        f"#ifdef A\nkernel void f(global int *out) {BODY}\n#elif B == 'x'\n#else\nkernel void f(global int *out)\n{BODY}\n"
+        f"#ifdef A\nkernel void f(global int *out) {BODY}\n#elif B == 'x'\n#else\n"
+        f"kernel void f(global int *out)\n{BODY}\n"
         f"#endif\nkernel void g(global int *out) {BODY}\n",
         {"": ["f", "g"], "-DA": ["f", "g"]},
     ),
     "braces under if in the body": Shape(
-        f"kernel void f(global int *out) {{\n#ifdef A\nif (out) {{\n#endif\n{STORE}__LINE__;\n#ifdef A\n}}\n#endif\n}}\n",
+        f"kernel void f(global int *out) {{\n#ifdef A\nif (out) {{\n#endif\n{STORE}__LINE__;\n#ifdef A\n"
+        "}}\n#endif\n}}\n",
         BOTH,
     ),
     "the body changes macros": Shape(
-        f"#define K 1\nkernel void f(global int *out) {{\n{STORE}K;\n#undef K\n#define K 20\n#ifndef SEEN\n#define SEEN\n"
+        f"#define K 1\nkernel void f(global int *out) {{\n{STORE}K;\n#undef K\n#define K 20\n"
+        "#ifndef SEEN\n#define SEEN\n"
         f"out[get_global_id(0)] += K;\n#endif\n}}\nkernel void g(global int *out) {{ {STORE}K; }}\n",
         {"": ["f", "g"]},
     ),
@@ -120,7 +124,8 @@ SHAPES = {
         f" barrier(CLK_LOCAL_MEM_FENCE);\n {STORE}tile[get_local_size(0) - 1 - get_local_id(0)];\n}}\n"
     ),
     "local parameters": Shape(
-        "kernel void f(global int *out, local char *odd,\n  __local // one\n  int *restrict tile, volatile local uint *\n"
+        "kernel void f(global int *out, local char *odd,\n  __local // one\n"
+        "  int *restrict tile, volatile local uint *\n"
         " const spare, local int8 *wide) {\n odd[0] = 1; wide[0].s7 = 2; tile[get_local_id(0)] = get_global_id(0);\n"
         f" barrier(CLK_LOCAL_MEM_FENCE);\n {STORE}tile[get_local_size(0) - 1 - get_local_id(0)] + odd[0] + wide[0].s7"
         " + 100 * __LINE__ + 1000 * sizeof *tile;\n}\n"
@@ -140,9 +145,11 @@ SHAPES = {
     ),
     "a line directive": Shape(f"\n#line 500\n\nkernel void f(global int *out)\n{BODY}\n"),
     "helpers in a header": Shape(
-        f'#include "size.h"\nint outer(int k) {{ return k + SIZE; }}\nkernel void f(global int *out) {{ {STORE}outer(1); }}\n',
+        f'#include "size.h"\nint outer(int k) {{ return k + SIZE; }}\n'
+        f"kernel void f(global int *out) {{ {STORE}outer(1); }}\n",
         others={
-            "size.h": "#pragma once\nstatic inline int inner(void) { return get_local_size(0); }\n#define SIZE inner()\n"
+            "size.h": "#pragma once\nstatic inline int inner(void) { return get_local_size(0); }\n"
+            "#define SIZE inner()\n"
         },
     ),
     "overloaded helpers": Shape(

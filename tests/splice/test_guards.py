@@ -81,7 +81,8 @@ TIED = {
     "applied": "#define APPLY(f) f(0)\nkernel void applied(global int *o) { o[APPLY(elsewhere)] = 1; }",
     "assembly": 'kernel void assembly(global int *o) { asm volatile("bar.sync 0;"); }',
     "included": 'kernel void included(global int *o) {\n#include "scale.h"\n}',
-    "calls_kernel": "kernel void inner(global int *o) { barrier(0); }\nkernel void calls_kernel(global int *o) { inner(o); }",
+    "calls_kernel": "kernel void inner(global int *o) { barrier(0); }\n"
+    "kernel void calls_kernel(global int *o) { inner(o); }",
 }
 
 

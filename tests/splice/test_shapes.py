@@ -89,12 +89,14 @@ EMBEDDED = {
         3,
     ),
     "host.py": (
-        f'"""kernel void documented(int a) {{}}"""\nSOURCE = """\nkernel void in_python(global int *out)\n{BODY}\n"""\n',
+        f'"""kernel void documented(int a) {{}}"""\nSOURCE = """\n'
+        f'kernel void in_python(global int *out)\n{BODY}\n"""\n',
         f"\nkernel void in_python(global int *out)\n{BODY}\n",
         3,
     ),
     "linkage.cl": (
-        f'#ifdef __cplusplus\nextern "C" {{\n#endif\nkernel void linked(global int *out) {BODY}\n#ifdef __cplusplus\n}}\n#endif\n',
+        f'#ifdef __cplusplus\nextern "C" {{\n#endif\nkernel void linked(global int *out) {BODY}\n'
+        "#ifdef __cplusplus\n}}\n#endif\n",
         f"kernel void linked(global int *out) {BODY}\n",
         4,
     ),

@@ -270,7 +270,9 @@ class WorkItem(Flow):
         outer = self._calls[0] if self._calls else node
         word = next((each.name for each in (outer, *outer) if isinstance(each, c_ast.ID)), "")
         subscripts = tuple(each.number for each in index)
-        self._overruns.append(Overrun(max(doubts), assumed, outer.coord.line, word, inner, array, subscripts, self._item))
+        self._overruns.append(
+            Overrun(max(doubts), assumed, outer.coord.line, word, inner, array, subscripts, self._item)
+        )
 
 
 def _is_past(subscript: Value, room: int) -> bool:
