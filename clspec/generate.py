@@ -62,4 +62,5 @@ class Generation:
     def seal(self, arguments: list[str], output: str, errors: str) -> None:
         """Lets the same command line return at once, with this text, until anything changes."""
         watched = self._directory.watched | self.project.tree.watched | self._own
-        write_if_changed(os.path.join(self._directory.state, "stamp"), stamp.pack(arguments, watched, output, errors))
+        path = os.path.join(self._directory.state, stamp.FILE_NAME)
+        write_if_changed(path, stamp.pack(arguments, watched, output, errors))

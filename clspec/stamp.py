@@ -10,6 +10,7 @@ import sys
 from clspec import __version__
 
 STATE_DIRECTORY = ".clspec"
+FILE_NAME = "stamp"
 
 # Builds and editors leave these beside the sources.
 _LITTER = (".o", ".obj", ".d", ".a", ".so", ".pyc", ".swp", ".tmp", ".log", "~", "__pycache__")
@@ -49,7 +50,7 @@ def replay(arguments: list[str]) -> bool:
         if before in ("-o", "--output") or word.startswith(("-o", "--output=")):
             directory = word if before in ("-o", "--output") else word.removeprefix("-o").removeprefix("--output=")
             try:
-                with open(os.path.join(directory, STATE_DIRECTORY, "stamp"), "rb") as stream:
+                with open(os.path.join(directory, STATE_DIRECTORY, FILE_NAME), "rb") as stream:
                     identity, watched, output, errors = marshal.loads(stream.read())
             except (OSError, ValueError, EOFError, TypeError):
                 continue

@@ -15,6 +15,7 @@ _Results = dict[str, tuple[object, Any]]  # by name: the key and the result
 # Starting a pool takes this long where processes are forked, and several times longer elsewhere.
 _POOL_COST_S = 0.05 if os.name == "posix" else 0.4
 _SAMPLE_S = 0.02
+_MAX_WORKERS = 61  # what Windows allows
 
 
 class _ValueUnpickler(pickle.Unpickler):
@@ -30,6 +31,19 @@ class _ValueUnpickler(pickle.Unpickler):
 
 def _file_name(stage: str) -> str:
     return "".join(c if c.isalnum() else "-" for c in stage) + ".pickle"
+
+
+def _end_with_parent() -> None:
+    """A worker would wait for work forever if its parent were killed, and hold the build's pipes open."""
+    import multiprocessing
+    import threading
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class Workspace:
@@ -120,5 +134,5 @@ class Workspace:
     def _pooled(self, work: Callable[[SourceFile], T], files: Sequence[SourceFile]) -> Iterator[T]:
         from concurrent.futures import ProcessPoolExecutor
 
-        with ProcessPoolExecutor(min(self._jobs, len(files), 61)) as pool:  # Windows allows 61.
+        with ProcessPoolExecutor(min(self._jobs, len(files), _MAX_WORKERS), initializer=_end_with_parent) as pool:
             yield from pool.map(work, files, chunksize=max(1, len(files) // (self._jobs * 8)))

@@ -12,7 +12,7 @@ from clspec.kernels import lex
 from clspec.kernels.copier import Job
 from clspec.kernels.definitions import Definition
 from clspec.kernels.scope import Source
-from clspec.model import Config, Copy, Entry, Kernel, copy_suffix
+from clspec.model import Config, Copy, Kernel, copy_suffix
 from clspec.pipeline import Project
 
 
@@ -75,18 +75,6 @@ class Emitter:
         )
         original, copied = (text.encode("latin-1").decode(errors="replace") for text in texts)
         return original, copied
-
-
-def mirror(project: Project) -> dict[str, bytes]:
-    return dict(Emitter(project).mirror())
-
-
-def spliced(project: Project, kernel: Kernel) -> str:
-    return Emitter(project).spliced(project.library.definitions[kernel].source)
-
-
-def copy_text(project: Project, entry: Entry, copy: Copy) -> tuple[str, str]:
-    return Emitter(project).copy_text(entry.kernel, copy)
 
 
 def dispatcher_source() -> str:

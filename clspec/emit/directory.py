@@ -78,6 +78,8 @@ class OutputDirectory:
         for name in new:
             self._check_replaceable(name, sources)
         os.makedirs(self.state, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):  # The last run's stamp does not watch the files that are new.
+            os.remove(os.path.join(self.state, stamp.FILE_NAME))
         with open(self._journal, "ab") as stream:
             stream.write(b"".join(os.fsencode(name) + b"\0" for name in new))
         for name, data in files.items():
@@ -88,6 +90,8 @@ class OutputDirectory:
             write_if_changed(
                 self._journal, b"".join(os.fsencode(name) + b"\0" for name in sorted(self._written() - stale))
             )
+        signature = stamp.signature(self._journal)  # A run beside this one may add files of its own.
+        self.watched[os.path.abspath(self._journal)] = signature if self._written() == files.keys() else "replaced"
 
     def write(self, path: str, data: bytes) -> None:
         """Watches the file only as this run left it: another run may replace it at any time."""

@@ -5,6 +5,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +78,15 @@ def test_runs_with_different_options_at_once(tmp_path):
         racers = [subprocess.Popen([*command, *extra], stderr=subprocess.DEVNULL) for _, extra in variants]
         assert [racer.wait(120) for racer in racers] == [0, 0]
         assert_repaired(source, output, clean, *options)
+
+
+def test_workers_end_when_the_command_is_killed(tmp_path):
+    generate(tmp_path / "src", 300_000)
+    command = [sys.executable, "-m", "clspec", "gen", tmp_path / "src", "-o", tmp_path / "out", "-j2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
+        while not children.read_text():
+            assert parent.poll() is None, "no worker was started"
+            time.sleep(0.005)
+        parent.kill()
+        assert parent.communicate(timeout=60)[0] == b""  # The pipe stays open while any worker lives.
