@@ -86,7 +86,7 @@ SHAPES = {
     ),
     "braces under if in the body": Shape(
         f"kernel void f(global int *out) {{\n#ifdef A\nif (out) {{\n#endif\n{STORE}__LINE__;\n#ifdef A\n"
-        "}}\n#endif\n}}\n",
+        "}\n#endif\n}\n",
         BOTH,
     ),
     "the body changes macros": Shape(
