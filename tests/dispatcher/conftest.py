@@ -1,0 +1,44 @@
+import pytest
+
+from tests.dispatcher.harness import APP, Runner, generate, link
+from tests.support import cc
+
+
+@pytest.fixture(scope="session")
+def out(tmp_path_factory):
+    """What gen writes for the test project."""
+    return generate(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture(scope="session")
+def objects(out):
+    """The application, compiled with no knowledge of clspec."""
+    cc("-r", *APP, "-o", out / "app.o")
+    return out / "app.o"
+
+
+@pytest.fixture(scope="session")
+def dispatcher(out):
+    cc("-c", "-fPIC", out / "clspec.c", "-o", out / "clspec.o")
+    return out / "clspec.o"
+
+
+@pytest.fixture(scope="session")
+def bare(out, objects):
+    return link(out / "bare", objects)
+
+
+@pytest.fixture(scope="session")
+def app(out, objects, dispatcher):
+    return link(out / "app", objects, dispatcher)
+
+
+@pytest.fixture
+def capped(tmp_path, capped_env):
+    return Runner(tmp_path, capped_env)
+
+
+@pytest.fixture
+def grinding(tmp_path, oclgrind_env, cap_layer):
+    """The same on Oclgrind, which has partial groups, reports bad accesses, and compiles fast."""
+    return Runner(tmp_path, oclgrind_env | {"OPENCL_LAYERS": cap_layer})

@@ -1,0 +1,73 @@
+"""Builds the application in app/ and runs its steps. app/basic.c lists the ones that print."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support import cc, clspec, run, write_tree
+
+HERE = Path(__file__).parent
+APP = sorted(path for path in (HERE / "app").glob("*.c") if path.name != "part.c")
+PART = HERE / "app/part.c"
+KERNELS = HERE / "project/kernels.cl"
+SOURCE = KERNELS.read_text()
+
+BUILT = (f"load={KERNELS}", "build")
+GROUP = (*BUILT, "kernel=group")
+RUN = (sys.executable, "-m", "clspec", "run")
+
+
+class Outcome(NamedTuple):
+    lines: list[str]
+    stderr: str
+    builds: int  # compilations of source that reached the driver
+    launches: list[tuple[str, str, int]]  # kernel, local size and status, as the driver saw them
+
+    @property
+    def ran(self):
+        return [kernel for kernel, _, status in self.launches if not status]
+
+
+class Runner:
+    """Runs commands under the cap layer, in one directory and with one cache."""
+
+    def __init__(self, directory, env):
+        self.directory, self.env = directory, env
+        self.cache = Path(env["CLSPEC_CACHE_DIR"])
+
+    def __call__(self, *command, status=0, **env):
+        log = self.directory / "cap.log"
+        log.write_text("")
+        result = run(command, env=self.env | {"CAP_LAYER_LOG": log} | env, cwd=self.directory, status=status)
+        events = [line.split() for line in log.read_text().splitlines()]
+        launches = [(words[1], words[2], int(words[4])) for words in events if words[0] == "launch"]
+        stderr = re.sub(r"\d+ warnings? generated\.\n", "", result.stderr)  # Oclgrind ignores -w.
+        return Outcome(result.stdout.splitlines(), stderr, len(events) - len(launches), launches)
+
+    def write(self, files):
+        return write_tree(self.directory, files)
+
+
+def launch(*sizes):
+    """Steps that launch two groups of each size."""
+    return [f"launch={size}/{2 * size}" for size in sizes]
+
+
+def added(*sizes, bias=0):
+    """What those steps print for the kernel `group`."""
+    return [f"{size + bias}*{2 * size}" for size in sizes]
+
+
+def generate(directory, *options, config=None, files=None):
+    """Runs gen on the test project, perhaps with another config or more files. Returns the output directory."""
+    src = shutil.copytree(KERNELS.parent, directory / "src")
+    write_tree(src, (files or {}) | ({} if config is None else {"clspec.toml": config}))
+    clspec("gen", src, "-o", directory / "out", *options)
+    return directory / "out"
+
+
+def link(path, *parts):
+    cc(*parts, "-o", path, "-rdynamic", "-lOpenCL", "-pthread")
+    return path
