@@ -1,6 +1,7 @@
 """Times kernels through `gen` and the dispatcher, beside the original and a hand-added attribute."""
 
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -64,7 +65,7 @@ class Benchmark:
         for global_size, size in [*shapes, ((640, 480), UNGROUPED.sizes[0])]:
             result = self._device.compare(kernels, affine(*global_size), size)
             original, own = result["original"], result["clspec"]
-            launched = f"`{self._last_launched()}`"
+            launched = ", ".join(f"`{name}`" for name in self._take_launched())
             row(times(global_size), times(size) if size else "none", _time(original), _time(own),
                 _ratio(original, own), launched)  # fmt: skip
 
@@ -77,7 +78,6 @@ class Benchmark:
             row(case.title, copies, *(f"{1e3 * seconds:.0f}" for seconds in (original, own, added)))
 
     def _build(self, case: Case) -> dict[str, cl.Kernel]:
-        """The clspec kernel comes last, so that it is the last in the log."""
         source = case.source()
         peer = renamed(source, case.kernel), f"{case.kernel}_peer"
         rounds = [(self._device.build(*peer), self._device.build(source, case.kernel)) for _ in range(_BUILD_ROUNDS)]
@@ -94,17 +94,19 @@ class Benchmark:
         for size in case.sizes:
             hand, _ = self._device.build(renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer")
             result = self._device.compare({"hand": hand, **kernels}, case.workload(self._count, *size), size)
-            if result["clspec"] < 0 or self._last_launched() != case.copy(size):
-                raise click.ClickException(f"{case.copy(size)} did not run: {result}")
+            if (launched := self._take_launched()) != [case.copy(size)]:
+                raise click.ClickException(f"{case.copy(size)} should have run, not {launched}: {result}")
             original, by_hand, own = (result[name] for name in ("original", "hand", "clspec"))
             row(case.title, times(size), *map(_time, (original, by_hand, own)),
                 _ratio(by_hand, own), _ratio(original, own))  # fmt: skip
             results.append(result)
         return results
 
-    def _last_launched(self) -> str:
-        """The kernel that the driver was given."""
-        return self._log.read_text().splitlines()[-1].split()[1]
+    def _take_launched(self) -> list[str]:
+        """The kernels that the driver accepted from the dispatcher since the last call, without the peers."""
+        names = set(re.findall(r"^launch (\w+) .* 0$", self._log.read_text(), re.M))
+        self._log.unlink()
+        return sorted(name for name in names if not name.endswith("_peer"))
 
 
 def _load_layers(scratch: Path, log: Path) -> None:
@@ -133,4 +135,5 @@ def main(small: bool) -> None:
         benchmark.build_times()
 
 
-main()
+if __name__ == "__main__":
+    main()
