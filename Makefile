@@ -4,7 +4,7 @@
 # Each installs what it needs.
 BIN := .venv/bin
 EXAMPLE := examples/make
-PYTEST_FLAGS ?= -n auto
+PYTEST_FLAGS ?= -n auto --dist loadfile
 CAPPED := cd $(EXAMPLE) && OPENCL_LAYERS="$(CURDIR)/build/cap_layer.so"
 
 demo: build/cap_layer.so
