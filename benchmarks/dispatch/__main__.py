@@ -86,7 +86,9 @@ def launches(work: Path) -> None:
 
 
 def programs(work: Path) -> None:
-    heading("Microseconds added to a program, with 5,000 kernels in the table", ["Source", "Create", "Create and build"])
+    heading(
+        "Microseconds added to a program, with 5,000 kernels in the table", ["Source", "Create", "Create and build"]
+    )
     for count in SOURCE_KERNELS:
         text = "".join(SUM.format(n=n) for n in range(count))
         for kind, content in (("five copies of each kernel", text), ("not in the table", text.replace("sum_", "add_"))):

@@ -1,5 +1,6 @@
 """Puts the dispatcher into programs that were not linked with it."""
 
+import contextlib
 import ctypes
 import os
 import signal
@@ -53,6 +54,9 @@ def run(command: Sequence[str], output: str | None, record: str | None) -> Outco
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to the command as well.
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
     status = child.wait()
+    if mark.exists() and (outer := os.environ.get("CLSPEC_RUN_MARK")):
+        with contextlib.suppress(OSError):
+            Path(outer).touch()
     return Outcome(128 - status if status < 0 else status, mark.exists())
 
 

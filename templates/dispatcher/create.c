@@ -77,13 +77,19 @@ static clspec_program *clspec_hold_program(cl_program handle)
     return program;
 }
 
+/* A length may count NULs at the end of its string. Drivers differ on text after a NUL, so that is left to them. */
 static int clspec_join_strings(cl_uint count, const char **strings, const size_t *lengths, clspec_buffer *into)
 {
     cl_uint i;
     for (i = 0; strings && i < count; i++) {
+        size_t length;
         if (!strings[i])
             return 0;
-        clspec_append(into, strings[i], lengths && lengths[i] ? lengths[i] : strlen(strings[i]));
+        for (length = lengths && lengths[i] ? lengths[i] : strlen(strings[i]); length && !strings[i][length - 1];)
+            length--;
+        if (memchr(strings[i], 0, length))
+            return 0;
+        clspec_append(into, strings[i], length);
     }
     return into->size && !into->failed;
 }

@@ -1,5 +1,7 @@
 /* Whole files and paths, on either system. */
 
+#define CLSPEC_MAX_FILE ((size_t)256 << 20)
+
 static int clspec_read_whole(const char *path, int own, clspec_buffer *into)
 {
     clspec_file file = clspec_open_to_read(path, own);
@@ -10,7 +12,7 @@ static int clspec_read_whole(const char *path, int own, clspec_buffer *into)
     do {
         count = clspec_read(file, block, sizeof block);
         clspec_append(into, block, count > 0 ? (size_t)count : 0);
-    } while (count > 0 && !into->failed);
+    } while (count > 0 && !into->failed && into->size <= CLSPEC_MAX_FILE);
     clspec_close(file);
     return count == 0 && !into->failed;
 }

@@ -10,6 +10,7 @@
 typedef struct {
     clspec_buffer path, content; /* empty for the program's own source */
     uint64_t place;              /* a hash of the path without its detours */
+    uint64_t name;               /* the same of the name in the #include, which no change of directory alters */
     int is_certain;              /* no #if decides whether it is read */
     clspec_text text;
 } clspec_input;
@@ -93,6 +94,7 @@ static int clspec_include_file(clspec_inputs *all, const char *directory, size_t
         clspec_free_input(input);
         return other != NULL;
     }
+    input->name = clspec_place_of(name);
     input->is_certain = is_certain;
     clspec_add_input(all, input, input->content.data, input->content.size);
     return 1;

@@ -123,7 +123,7 @@ static void clspec_survey_build(const char *source, size_t length, const char *o
     for (i = 0; (input = clspec_input_at(&all, i)) != NULL; i++) {
         uint64_t size = input->text.length;
         clspec_hash_add(&hash, &size, sizeof size);
-        clspec_hash_add(&hash, &input->place, sizeof input->place);
+        clspec_hash_add(&hash, &input->name, sizeof input->name);
         clspec_hash_add(&hash, input->text.source, input->text.length);
     }
     clspec_hash_finish(&hash, out->digest);

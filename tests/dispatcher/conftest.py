@@ -35,7 +35,8 @@ def app(out, objects, dispatcher):
 
 @pytest.fixture
 def capped(tmp_path, capped_env):
-    return Runner(tmp_path, capped_env)
+    """PoCL 3.1 can abort when one kernel runs in two of its own specializations at once, so it makes none."""
+    return Runner(tmp_path, capped_env | {"POCL_WORK_GROUP_SPECIALIZATION": 0})
 
 
 @pytest.fixture

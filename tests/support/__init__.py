@@ -31,7 +31,8 @@ def run(command, env=None, cwd=None, status=0, timeout=300):
         errors="replace",
         timeout=timeout,
     )
-    assert status in (None, result.returncode), f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
+    output = f"exit {result.returncode}\n{result.stdout[-4000:]}\n{result.stderr[-8000:]}"
+    assert status in (None, result.returncode), output
     return result
 
 

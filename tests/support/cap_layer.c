@@ -3,14 +3,18 @@
  *
  *   OPENCL_LAYERS=cap_layer.so   loads it
  *   CAP_LAYER_LIMIT=N            changes the cap; 0 only logs
+ *   CAP_LAYER_VENDOR=ID          gives devices this vendor. With AMD's, a program built from source that has
+ *                                amdgpu_flat_work_group_size(1,N) is capped at N, unless CAP_LAYER_NO_RANGES is set
  *   CAP_LAYER_LOG=FILE           appends "build STATUS" for each compilation of source, and
  *                                "launch KERNEL LOCAL GLOBAL STATUS", with sizes as XxYxZ or null
+ *   CAP_LAYER_SETTERS=1          offers every clSetKernelArg... extension, as a name for clSetKernelArgSVMPointer
  */
 #undef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* The dispatch table lists old calls too. */
 #include <CL/cl_icd.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +33,7 @@ static SRWLOCK log_lock = SRWLOCK_INIT;
 
 /* From cl_layer.h, whose declarations differ between releases and are not exported on Windows. */
 enum { LAYER_API_VERSION = 0x4240, LAYER_API_VERSION_100 = 100 };
+enum { AMD = 0x1002 };
 
 typedef void(CL_CALLBACK *build_callback)(cl_program, void *);
 
@@ -36,6 +41,13 @@ static const cl_icd_dispatch *next;
 static cl_icd_dispatch own;
 static size_t cap = 256;
 static const char *log_path;
+static cl_uint vendor;
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
 
 static void log_line(const char *format, ...)
 {
@@ -74,6 +86,24 @@ static cl_int required_items(cl_kernel kernel, cl_device_id device, size_t *item
     return status;
 }
 
+static size_t cap_of(cl_kernel kernel)
+{
+    static const char attribute[] = "amdgpu_flat_work_group_size(1,";
+    size_t length = 0, limit = cap;
+    char *source, *found;
+    cl_program program;
+    if (vendor != AMD || setting("CAP_LAYER_NO_RANGES"))
+        return cap;
+    next->clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
+    next->clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &length);
+    source = (char *)calloc(length + 1, 1);
+    next->clGetProgramInfo(program, CL_PROGRAM_SOURCE, length, source, NULL);
+    if ((found = strstr(source, attribute)) != NULL)
+        limit = strtoul(found + strlen(attribute), NULL, 10);
+    free(source);
+    return limit;
+}
+
 /* Invalid arguments are not capped, so that the driver reports them. */
 static int capped(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *local)
 {
@@ -84,7 +114,7 @@ static int capped(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, 
         return 0;
     for (i = 0; i < dimensions; i++)
         items *= local[i];
-    return items > cap &&
+    return items > cap && items > cap_of(kernel) &&
            next->clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL) == CL_SUCCESS &&
            required_items(kernel, device, &required) == CL_SUCCESS && !required;
 }
@@ -115,6 +145,32 @@ static cl_int CL_API_CALL group_info(cl_kernel kernel, cl_device_id device, cl_k
         required_items(kernel, device, &required) == CL_SUCCESS)
         *limit = required ? required : *limit < cap ? *limit : cap;
     return status;
+}
+
+static cl_int CL_API_CALL device_info(cl_device_id device, cl_device_info name, size_t size, void *value,
+                                      size_t *size_out)
+{
+    cl_int status = next->clGetDeviceInfo(device, name, size, value, size_out);
+    if (status == CL_SUCCESS && vendor && value && name == CL_DEVICE_VENDOR_ID)
+        memcpy(value, &vendor, sizeof vendor);
+    return status;
+}
+
+/* Taken from the driver before anyone can patch its table: a driver's own extension passes no table either. */
+static cl_int(CL_API_CALL *set_pointer)(cl_kernel, cl_uint, const void *);
+
+static cl_int CL_API_CALL list_devices(cl_platform_id platform, cl_device_type type, cl_uint capacity,
+                                       cl_device_id *devices, cl_uint *count)
+{
+    if (platform && !set_pointer)
+        set_pointer = (*(const cl_icd_dispatch **)platform)->clSetKernelArgSVMPointer;
+    return next->clGetDeviceIDs(platform, type, capacity, devices, count);
+}
+
+static void *CL_API_CALL extension(cl_platform_id platform, const char *name)
+{
+    return name && !strncmp(name, "clSetKernelArg", 14) ? (void *)(uintptr_t)set_pointer
+                                                        : next->clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 
 static cl_int logged_build(cl_program program, cl_int status)
@@ -156,12 +212,13 @@ EXPORT cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispatch
                                       const cl_icd_dispatch **dispatch_out)
 {
     const cl_uint known = sizeof own / sizeof own.clBuildProgram;
-    const char *limit = getenv("CAP_LAYER_LIMIT");
     if (!target || !entry_count_out || !dispatch_out)
         return CL_INVALID_VALUE;
-    if (limit && *limit)
-        cap = strtoul(limit, NULL, 10);
-    log_path = getenv("CAP_LAYER_LOG");
+    if (setting("CAP_LAYER_LIMIT"))
+        cap = strtoul(setting("CAP_LAYER_LIMIT"), NULL, 10);
+    log_path = setting("CAP_LAYER_LOG");
+    if (setting("CAP_LAYER_VENDOR"))
+        vendor = (cl_uint)strtoul(setting("CAP_LAYER_VENDOR"), NULL, 0);
     next = target;
     *entry_count_out = entry_count < known ? entry_count : known;
     memcpy(&own, target, *entry_count_out * sizeof own.clBuildProgram);
@@ -169,6 +226,11 @@ EXPORT cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispatch
     own.clCompileProgram = compile;
     own.clEnqueueNDRangeKernel = launch;
     own.clGetKernelWorkGroupInfo = group_info;
+    own.clGetDeviceInfo = device_info;
+    if (setting("CAP_LAYER_SETTERS")) {
+        own.clGetDeviceIDs = list_devices;
+        own.clGetExtensionFunctionAddressForPlatform = extension;
+    }
     *dispatch_out = &own;
     return CL_SUCCESS;
 }

@@ -32,13 +32,13 @@ char *read_file(const char *path, size_t *size)
     return text;
 }
 
-/* In two strings that are cut inside a kernel, the first with a length and the second with none. */
+/* In strings that are cut inside a kernel: one with a length, one with none, one whose length counts its NUL. */
 cl_program new_program(cl_context in)
 {
-    size_t lengths[2] = {strlen(source) / 3, 0};
-    const char *strings[2] = {source, source + lengths[0]};
+    size_t lengths[3] = {strlen(source) / 3, 0, 1};
+    const char *strings[3] = {source, source + lengths[0], ""};
     cl_int status = 1;
-    cl_program made = clCreateProgramWithSource(in, 2, strings, lengths, &status);
+    cl_program made = clCreateProgramWithSource(in, 3, strings, lengths, &status);
     OK(status);
     return made;
 }
