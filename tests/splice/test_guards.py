@@ -1,11 +1,17 @@
 """Guarded copies: equal results on a padded range, and none for a kernel that can reach its group."""
 
+import json
+import math
 import random
+import re
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.splice.harness import Generated, launch
-from tests.support import write_tree
+from tests.support import clspec, run, write_tree
 
 CONFIG = '[kernels."*"]\nguard = true\n'
 PLACE = (
@@ -60,6 +66,69 @@ def test_a_guarded_copy_on_a_padded_range_equals_the_original(population, number
         padded = [-(-extent // step) * step for extent, step in zip(true, size, strict=True)]
         expected = launch(kernels[name], [1] * dimensions, true, offset, length=2000)
         assert launch(kernels[f"{name}_clspec_guard"], size, padded, offset, true, length=2000) == expected
+
+
+def application(directory, source, launches, env, output=None):
+    """Runs launcher.py, through the dispatcher if `output` is given. Returns arrays, the driver's launches, stderr."""
+    directory.mkdir()
+    (directory / "launches").write_text(json.dumps(launches))
+    command = [sys.executable, Path(__file__).with_name("launcher.py"), source, "launches", "results.npz"]
+    options = {"env": env | {"CAP_LAYER_LOG": directory / "log", "PYOPENCL_NO_CACHE": 1}, "cwd": directory}
+    result = clspec("run", "-b", output, "--", *command, **options) if output else run(command, **options)
+    seen = [line.split()[1:] for line in (directory / "log").read_text().splitlines() if line.startswith("launch")]
+    accepted = [(kernel, size) for kernel, size, _, status in seen if status == "0"]
+    return list(np.load(directory / "results.npz").values()), accepted, result.stderr
+
+
+def awkward_launch(rng, name):
+    """A prime range with no local size, or a range that the local size does not divide."""
+    dimensions = rng.randint(1, 3)
+    size = rng.choice([None, [rng.choice([2, 3, 4]) for _ in range(dimensions)]])
+    whole = [rng.choice([263, 269, 331]), *(rng.randint(1, 3) for _ in range(dimensions - 1))]
+    offset = rng.choice([None, [rng.choice([0, 7, 2**32 - 5, 2**40]) for _ in whole]])
+    return [name, math.prod(whole), whole, size, offset]
+
+
+def test_through_the_dispatcher_awkward_launches_equal_the_original(tmp_path, oclgrind_env, cap_layer):
+    rng, env, names = random.Random(7), oclgrind_env | {"OPENCL_LAYERS": cap_layer}, [f"k{n}" for n in range(12)]
+    text = "".join(part for name in names for part in hidden(rng, name, rng.choice(FREE_TERMS)).values())
+    source = write_tree(tmp_path / "src", {"k.cl": re.sub("#include.*", "", text), "clspec.toml": CONFIG}) / "k.cl"
+    clspec("gen", source.parent, "-o", tmp_path / "out")
+    launches = [awkward_launch(rng, name) for name in names * 5]
+    unsized = [[name, length, whole, None, offset] for name, length, whole, _, offset in launches]
+    expected, _, _ = application(tmp_path / "bare", source, unsized, env)
+    results, seen, stderr = application(tmp_path / "served", source, launches, env, tmp_path / "out")
+    assert [result.tolist() for result in results] == [each.tolist() for each in expected]
+    assert [kernel for kernel, _ in seen] == [f"{name}_clspec_guard" for name in names * 5]
+    assert "null" not in {size for _, size in seen}
+    assert "Invalid" not in stderr
+
+
+IMAGE = """kernel void image(global int *out)
+{
+    out[get_global_id(1) * get_global_size(0) + get_global_id(0)] = get_global_id(0) + 1000 * get_global_id(1);
+}
+"""
+
+
+def test_an_image_runs_at_a_tile_that_does_not_divide_it(tmp_path, oclgrind_env, cap_layer):
+    """The second launch has a buffer that is one pixel short, to show that Oclgrind would report an access."""
+    source, env = write_tree(tmp_path / "src", {"k.cl": IMAGE, "clspec.toml": CONFIG}), {"OPENCL_LAYERS": cap_layer}
+    clspec("gen", source, "-o", tmp_path / "out")
+    launches = [["image", 640 * 480, [640, 480], [4, 64], None], ["image", 29, [5, 6], [4, 64], None]]
+    (image, _), seen, stderr = application(
+        tmp_path / "served", source / "k.cl", launches, oclgrind_env | env, tmp_path / "out"
+    )
+    assert np.array_equal(image.reshape(480, 640), np.arange(640) + 1000 * np.arange(480)[:, None])
+    assert seen == [("image_clspec_guard", "4x64x1")] * 2
+    assert re.findall(r"Invalid \w+.*?Global\((.*?)\)", stderr, re.S) == ["4,5,0"]
+
+
+def test_a_global_size_above_32_bits_is_not_cut(tmp_path):
+    """Only the first groups of the range run, since all of it takes a CPU most of a minute."""
+    text = "kernel void wide(global int *out) { out[get_global_id(0)] = get_global_size(0) >> 30; }"
+    kernels = Generated(tmp_path, {"k.cl": text}, CONFIG).build(text)
+    assert launch(kernels["wide_clspec_guard"], (4,), (8,), true_size=(2**32 + 3,), length=8) == [4] * 8
 
 
 def test_a_kernel_that_reaches_its_group_is_never_guarded(population):
