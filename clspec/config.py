@@ -142,7 +142,7 @@ def read_config(path: str, name: str, base: Config) -> Config:
         raise InputError(
             "config-invalid", where, "this is not UTF-8 text, which TOML must be; save it as UTF-8"
         ) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         cause, _, place = str(error).partition(" (at ")
         line = int(match[0]) if (match := re.search(r"\d+", place)) else text.rstrip().count("\n") + 1
         raise InputError("config-invalid", Location(name, line), f"this is not valid TOML: {cause}") from None

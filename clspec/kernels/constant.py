@@ -74,6 +74,7 @@ def evaluate(text: str) -> int | None:
     from pycparser import CParser, c_parser
 
     try:
-        return fold(CParser().parse(f"int value = ({text});").ext[0].init)
-    except (c_parser.ParseError, RecursionError):
+        (declaration,) = CParser().parse(f"int value = ({text});").ext
+        return fold(declaration.init)
+    except (c_parser.ParseError, RecursionError, ValueError):
         return None

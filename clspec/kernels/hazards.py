@@ -12,7 +12,9 @@ from clspec.kernels.uses import Uses
 
 FUNCTION_NAMES = ("__func__", "__FUNCTION__")
 
-_VARIABLE_STATIC = re.compile(r"\bstatic\b(?![^;={]*\b(?:(?:__)?constant\b|const\b[^;=*]*[;=]))(?=[^;={(]*[;=])")
+_VARIABLE_STATIC = re.compile(
+    r"\bstatic\b(?![^;={]{0,999}?\b(?:(?:__)?constant\b|const\b[^;=*]{0,999}+[;=]))(?=[^;={(]*+[;=])"
+)
 _STATEFUL_PRAGMA = re.compile(r"\b(?:once|push_macro|pop_macro|pack|poison)\b")
 _STATEFUL_OPERATOR = re.compile(r"_Pragma.*" + _STATEFUL_PRAGMA.pattern)
 

@@ -14,7 +14,7 @@ STRING = r'"(?:[^"\\\n]++|\\\r\n|\\.)*+"?'
 CHARACTER = r"'(?:[^'\\\n]++|\\\r\n|\\.)*+'?"
 COMMENT = r"/\*.*?(?:\*/|\Z)|//(?:[^\\\n]++|\\\r\n|\\\n?)*+"
 
-_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|\\\r?\n", re.S)
+_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|\\[ \t]*+\r?\n", re.S)
 _COMMENT_OR_LITERAL = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}", re.S)
 _LONE_CR = re.compile(r"\r(?!\n)")
 _TOKEN = re.compile(

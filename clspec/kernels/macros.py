@@ -2,8 +2,9 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from clspec.kernels.lex import tokenize
@@ -133,7 +134,10 @@ class _Expander:
         return arguments
 
     def push(self, pending: list[str], macro: Macro, arguments: list[list[str]], depth: int) -> None:
-        replacement = self.substitute(_body(macro.body), _bind(macro, arguments), depth)
+        body, bound = _body(macro.body), _bind(macro, arguments)
+        if "__VA_OPT__" in macro.body:
+            body = tuple(_with_options(body, bool(bound.get("__VA_ARGS__"))))
+        replacement = self.substitute(body, bound, depth)
         self.active.add(macro.name)
         pending.append(_End(macro.name))
         pending += reversed(replacement)
@@ -176,6 +180,18 @@ def _bind(macro: Macro, arguments: list[list[str]]) -> dict[str, list[str]]:
         else:
             bound[name] = arguments[index] if index < len(arguments) else []
     return bound
+
+
+def _with_options(body: Sequence[str], is_kept: bool) -> Iterator[str]:
+    """The body with what each `__VA_OPT__(...)` holds, or without it."""
+    depth = 0
+    for before, token in pairwise(("", *body)):
+        if depth or (before, token) == ("__VA_OPT__", "("):
+            depth += (token == "(") - (token == ")")
+            if is_kept and depth and before != "__VA_OPT__":
+                yield token
+        elif token != "__VA_OPT__":
+            yield token
 
 
 def expand(tokens: Sequence[str], lookup: Lookup) -> list[str]:

@@ -1,0 +1,152 @@
+"""What `gen` writes, and what it must leave alone."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.gen.trees import ALL_517, kernel, names, scan, snapshot
+from tests.integration.projects import outputs
+from tests.support import clspec, need, run, write_tree
+
+FILES = {
+    "gpu/a.cl": '#include "../common/defs.h"\n' + kernel("a"),
+    "gpu/b.cl": kernel("b"),
+    "common/defs.h": "#define N 4\n",
+    "common/host.h": "void run(void);\n",
+    "main.c": "int main(void) { return 0; }\n",
+    "clspec.toml": ALL_517,
+}
+
+
+@pytest.fixture
+def source(tmp_path):
+    return write_tree(tmp_path / "src", FILES)
+
+
+@pytest.fixture
+def output(source, tmp_path):
+    clspec("gen", source, "-o", tmp_path / "out")
+    return tmp_path / "out"
+
+
+def test_the_mirror_holds_kernel_files_and_their_headers(output):
+    mirrored = {"kernels/gpu/a.cl", "kernels/gpu/b.cl", "kernels/common/defs.h"}
+    assert set(snapshot(output)) == {"clspec.c", "clspec.h", "clspec.json"} | mirrored
+    assembly = run(
+        [need("clang-19", "clang"), "-target", "spir64", "-S", "-emit-llvm", "-o-", output / "kernels/gpu/a.cl"]
+    )
+    assert "@a_clspec_517x1x1(" in assembly.stdout
+
+
+def test_output_depends_on_neither_place_nor_hash_seed_nor_jobs(source, output, tmp_path):
+    other = shutil.copytree(source, tmp_path / "else where/src").parent
+    clspec("gen", "src", "-o", "out", "-j1", cwd=other, env={"PYTHONHASHSEED": 7})
+    assert outputs(other / "out") == outputs(output)
+
+
+def test_only_what_changed_is_written(source, output):
+    before = snapshot(output)
+    os.utime(source / "gpu/a.cl", (1, 1))
+    clspec("gen", source, "-o", output)
+    assert snapshot(output) == before
+    write_tree(source, {"gpu/b.cl": kernel("b", "out[0] = 1;")})
+    clspec("gen", source, "-o", output)
+    assert {name for name, state in snapshot(output).items() if state != before[name]} == {
+        "kernels/gpu/b.cl",
+        "clspec.c",
+    }
+
+
+def test_an_idle_run_repeats_its_findings(source, output):
+    write_tree(source, {"broken.cl": "/*"})
+    first, second = (clspec("gen", source, "-o", output) for _ in range(2))
+    assert "never closed" in first.stderr
+    assert (first.stdout, first.stderr) == (second.stdout, second.stderr)
+
+
+@pytest.mark.parametrize("name", ["build", "gpu/generated"])
+def test_out_inside_src_is_never_scanned_and_src_is_never_written(source, name):
+    before = snapshot(source)
+    for _ in range(2):
+        clspec("gen", source, "-o", source / name)
+        shutil.rmtree(source / name / ".clspec")
+        assert names(scan(source)) == ["a", "b"]
+    assert {path: state for path, state in snapshot(source).items() if not path.startswith(name)} == before
+
+
+def test_only_its_own_files_are_removed(source, output):
+    write_tree(output, {"kernels/gpu/mine.cl": "mine", "main.o": "mine"})
+    shutil.rmtree(source / "gpu")
+    clspec("gen", source, "-o", output)
+    assert set(snapshot(output)) == {"clspec.c", "clspec.h", "clspec.json", "kernels/gpu/mine.cl", "main.o"}
+    assert not (output / "kernels/common").exists()
+
+
+@pytest.mark.parametrize("name", ["clspec.c", "kernels/gpu/b.cl"])
+def test_a_users_file_in_the_way_is_kept(source, tmp_path, name):
+    before = snapshot(write_tree(tmp_path / "out", {name: "mine"}))
+    assert "clspec did not write it" in clspec("gen", source, "-o", tmp_path / "out", status=1).stderr
+    assert snapshot(tmp_path / "out") == before
+
+
+def test_output_never_lands_in_the_sources(source, tmp_path):
+    before = snapshot(source)
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/kernels").symlink_to(source / "common")
+    kernels = shutil.copytree(source, tmp_path / "project/kernels")
+    for root, target in [(source, source), (source, tmp_path / "linked"), (kernels, kernels.parent)]:
+        assert "[output-unsafe]" in clspec("gen", root, "-o", target, status=1).stderr
+    assert snapshot(source) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"clspec.toml": "[kernels.a]\nsizes = [0]\n"}, [], "clspec.toml:2: error: a size must be"),
+        ({"gpu/a.cl": "\n/* open"}, ["--strict"], "a.cl:2: warning: this comment is never closed"),
+        ({}, ["missing"], "missing: error: no such file or directory"),
+        ({}, ["--profile", "missing"], "missing: error: cannot read the profile"),
+        ({}, ["--depfile", "/dev/null/d"], "error: "),
+    ],
+)
+def test_a_failed_run_leaves_the_previous_output_whole(source, output, change, options, message):
+    before = snapshot(output)
+    write_tree(source, change | {"gpu/b.cl": kernel("renamed")})
+    for _ in range(2):
+        assert message in clspec("gen", source, "-o", output, *options, status=1).stderr
+    assert snapshot(output) == before
+
+
+def test_out_that_is_a_file_gets_a_message(source, tmp_path):
+    write_tree(tmp_path, {"out": "mine"})
+    assert "error: " in clspec("gen", source, "-o", tmp_path / "out", status=1).stderr
+    assert (tmp_path / "out").read_text() == "mine"
+
+
+@pytest.mark.parametrize("arguments", [["gen", "."], ["gen", "-o", "out"], ["gen", ".", "-o", "out", "--nope"], ["no"]])
+def test_bad_usage_exits_with_2(tmp_path, arguments):
+    assert "Usage:" in clspec(*arguments, cwd=tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_scanning_writes_nothing_runs_nothing_and_needs_no_tool(source, tmp_path):
+    script = f'open({str(tmp_path / "ran")!r}, "w")\nimport pyopencl\nSOURCE = """{kernel("c")}"""\n'
+    before = snapshot(write_tree(source, {"setup.py": script}))
+    bare = {"PATH": "", "OCL_ICD_VENDORS": tmp_path / "none"}
+    assert names(scan(source, env=bare)) == ["a", "b", "c"]
+    assert not (source / ".clspec").exists()
+    clspec("gen", source, "-o", tmp_path / "out", env=bare)
+    assert snapshot(source) == before
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["with space.cl", "hash#dollar$.cl", "star*[x].cl", "colon:.cl", "ядро.cl"])
+def test_make_reads_any_name_in_the_depfile(source, tmp_path, name):
+    write_tree(source, {name: kernel("odd")})
+    write_tree(tmp_path, {"Makefile": "out/clspec.c:\n\t@echo stale\n-include out/clspec.d\n"})
+    clspec("gen", "src", "-o", "out", "--depfile", "out/clspec.d", cwd=tmp_path)
+    future = (tmp_path / "out/clspec.c").stat().st_mtime + 100
+    assert "stale" not in run([need("make")], cwd=tmp_path).stdout
+    os.utime(source / name, (future, future))
+    assert "stale" in run([need("make")], cwd=tmp_path).stdout

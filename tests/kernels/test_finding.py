@@ -1,0 +1,117 @@
+"""What the front end says about a source, with no flags given. tests/splice runs the copies of each shape."""
+
+import pytest
+
+from clspec.model import Inputs
+from clspec.pipeline import load
+from tests.support import write_tree
+
+REQUIRED = "__attribute__((reqd_work_group_size({})))"
+
+
+def plan(directory, files, **options):
+    return load(Inputs((str(write_tree(directory, files)),), jobs=1, **options)).plan
+
+
+def found(directory, files, **options):
+    kernels = [entry.kernel for entry in plan(directory, files, **options).entries]
+    return [(kernel.name, *kernel.where[:2]) for kernel in kernels]
+
+
+def test_a_kernel_is_placed_at_its_name(tmp_path):
+    text = "#define MAKE(n) kernel void n() {}\nkernel void\n/* x */\nfirst\n(int a)\n{\n}\n\nMAKE(second)\n"
+    kernels = [entry.kernel for entry in plan(tmp_path, {"k.cl": text}).entries]
+    assert [(k.name, k.where.line, k.end_line) for k in kernels] == [("first", 4, 7), ("second", 9, 9)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kernel void declared(int a);",
+        "void convolve(float *kernel) { kernel[0] = 1; }\nint kernel_size(void) { return 3; }",
+        "struct job { cl_kernel kernel; };",
+        "#if 1\n#else\nkernel void dead() {}\n#endif",
+        "#define UNUSED kernel void never() {}\n",
+        'const char *message = "the kernel failed (badly)", *other = "kernel void";',
+        "__global__ void cuda(float *a) {}",
+        "#include <linux/kernel.h>\n__kernel_size_t length(void) { return 0; }",
+    ],
+)
+@pytest.mark.parametrize("name", ["k.cl", "k.cpp"])
+def test_nothing_is_invented(tmp_path, name, text):
+    result = plan(tmp_path, {name: text})
+    assert (result.entries, result.diagnostics) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("head", "required"),
+    [
+        (REQUIRED.format("8, 4, 1"), (8, 4, 1)),
+        ("#define N (2 * 8)\n" + REQUIRED.format("N, N / 2, 1"), (16, 8, 1)),
+        ("#define SIZE(n) " + REQUIRED.format("n, 1, 1") + "\nSIZE(64)", (64, 1, 1)),
+        ("__attribute__((vec_type_hint(int), reqd_work_group_size(2, 2, 2)))", (2, 2, 2)),
+        (REQUIRED.format("8, 1, 1") + " kernel void f();\n", (8, 1, 1)),
+        (REQUIRED.format("GIVEN_AT_RUN_TIME, 1, 1"), None),
+        ("#ifndef N\n#define N 8\n#endif\n" + REQUIRED.format("N, 1, 1"), None),
+        ("#if A\n" + REQUIRED.format("8, 1, 1") + "\n#endif\n", None),
+    ],
+)
+def test_a_required_size_is_seen_and_known_only_if_constant(tmp_path, head, required):
+    (entry,) = plan(tmp_path, {"k.cl": head + " kernel void f() {}"}).entries
+    assert (entry.kernel.has_required, entry.kernel.required) == (True, required)
+
+
+def test_a_hint_is_not_a_required_size(tmp_path):
+    (entry,) = plan(tmp_path, {"k.cl": "kernel __attribute__((work_group_size_hint(8, 1, 1))) void f() {}"}).entries
+    assert not entry.kernel.has_required
+
+
+@pytest.mark.parametrize(
+    "include",
+    ['"../inc/deep/defs.h"', "<deep/defs.h>", '"deep\\Defs.H"', "QUOTE(DIRECTORY/defs.h)", "HEADER"],
+)
+def test_a_header_is_found_without_its_directory(tmp_path, include):
+    files = {
+        "gpu/k.cl": f'#define HEADER "defs.h"\n#include {include}\nkernel void name() {{}}',
+        "inc/deep/defs.h": "#define name renamed\n",
+    }
+    assert found(tmp_path, files) == [("renamed", "gpu/k.cl", 3)]
+
+
+def test_each_file_sees_its_own_headers(tmp_path):
+    files = {f"{name}/k.cl": '#include "defs.h"\nkernel void NAME() {}' for name in "ab"}
+    files |= {f"{name}/inc/defs.h": f'#include "defs.h"\n#define NAME {name}' for name in "ab"}
+    assert found(tmp_path, files) == [("a", "a/k.cl", 2), ("b", "b/k.cl", 2)]
+
+
+def test_files_that_only_compile_joined(tmp_path):
+    files = {
+        "first.cl": "#define ENTRY(n) kernel void n\n",
+        "second.cl": "ENTRY(f)(int a) {}",
+        "third.h": "ENTRY(g)() {}",
+    }
+    assert found(tmp_path, files) == [("f", "second.cl", 1), ("g", "third.h", 1)]
+
+
+def test_options_supply_what_the_tree_lacks(tmp_path):
+    write_tree(tmp_path, {"far/defs.h": "#define NAME g\n" + "kernel void outside() {}"})
+    files = {"k.cl": "#include <defs.h>\nEXPORT void f() {}\nkernel void NAME() {}"}
+    options = {"defines": ("EXPORT=__kernel",), "include_dirs": (str(tmp_path / "far"),)}
+    assert found(tmp_path / "src", files, **options) == [("f", "k.cl", 2), ("g", "k.cl", 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "line", "cause"),
+    [
+        ("\n/* open\n", "source-unparsable", 2, "comment is never closed"),
+        ("\nkernel void f() {\n if (1) {\n}\n", "source-unparsable", 2, "brace"),
+        ("\nint f(int a {\n}\n", "source-unparsable", 2, "parenthesis"),
+        ("\n#if A\n", "source-unparsable", 2, "no #endif"),
+        ("\n\n#endif\n", "source-unparsable", 3, "no #if"),
+        ("\nkernel void SIGNATURE {}\n", "kernel-unread", 2, "macro that is not defined"),
+    ],
+)
+def test_what_cannot_be_read_is_reported(tmp_path, text, code, line, cause):
+    (finding,) = plan(tmp_path, {"k.cl": text}).diagnostics
+    assert (finding.code, *finding.where[:2]) == (code, "k.cl", line)
+    assert cause in finding.message
