@@ -1,15 +1,18 @@
 """Findings about kernel definitions: their own sizes, and their local memory."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from clspec.check import wording
 from clspec.check.launches import LIKELY, definitions_by_launch, limit_of
+from clspec.check.local.flow import Doubt
 from clspec.check.local.memory import LocalMemory
 from clspec.check.local.surroundings import Surroundings
-from clspec.check.local.work_item import Doubt, Overrun
+from clspec.check.local.work_item import Overrun
 from clspec.check.options import BuildOptions
+from clspec.kernels.lex import read_text
 from clspec.kernels.scope import Source
 from clspec.model import Diagnostic, Entry, Kernel, Location, Origin, Size, items, label
 from clspec.pipeline import Project
@@ -51,7 +54,7 @@ class DefinitionChecks:
             yield Diagnostic("size-unrunnable", "error", kernel.where, message, (), kernel.name)
 
     def _surroundings(self, source: Source) -> Surroundings:
-        return Surroundings(source, self._project.library.macros, self._options.given(source.file.name))
+        return Surroundings(source, self._project.library, self._options.given(source.file.name))
 
     def _memory(self, kernel: Kernel) -> LocalMemory | None:
         library = self._project.library
@@ -104,23 +107,34 @@ class DefinitionChecks:
         by_array: dict[str, list[tuple[str, Size, Overrun]]] = {}
         for size, overruns in memory.overruns(list(sizes)).items():
             for overrun in overruns:
-                macro = memory.macro_near(overrun.declared_line, overrun.line) if overrun.assumed else ""
+                macro = overrun.macro
                 if not (macro and self._options.may_set(macro)):
                     data = "run-time values decide whether that access is made" if overrun.doubt == Doubt.DATA else ""
                     doubt = (macro and _unless_set(macro)) or data or sizes[size][0]
-                    by_array.setdefault(overrun.array, []).append((doubt, size, overrun))
+                    by_array.setdefault(overrun.array.name, []).append((doubt, size, overrun))
         for cases in by_array.values():
             doubt, size, overrun = min(cases, key=lambda case: (bool(case[0]), items(case[1])))
             others = {case[1] for case in cases} - {size}
-            notes = (sizes[size][1], others and f"also overrun at {wording.sizes(others)}", doubt)
+            notes = (
+                overrun.inner and f"the access is at {overrun.inner.file}:{overrun.inner.line}",
+                sizes[size][1],
+                others and f"also overrun at {wording.sizes(others)}",
+                doubt or (overrun.doubt == Doubt.RANGE and "that access is made as soon as the data fills a group"),
+            )
             yield Diagnostic(
                 "local-overrun",
                 "warning" if doubt else "error",
-                Location(entry.kernel.where.file, overrun.line),
+                self._place(entry.kernel.where.file, overrun.line, overrun.word),
                 _overrun_message(entry.kernel, size, overrun),
                 tuple(note for note in notes if note),
                 entry.kernel.name,
             )
+
+    def _place(self, file: str, line: int, word: str) -> Location:
+        """The first `word` on a line, or the whole line if a macro hides it."""
+        text = "".join(read_text(self._project.plan.files[file].path).split("\n")[line - 1 : line])
+        match = re.search(rf"\b{word}\b", text) if word else None
+        return Location(file, line, match.start() + 1, len(word)) if match else Location(file, line)
 
 
 def _unless_set(macro: str) -> str:
@@ -128,9 +142,9 @@ def _unless_set(macro: str) -> str:
 
 
 def _overrun_message(kernel: Kernel, size: Size, overrun: Overrun) -> str:
-    shape = "".join(f"[{length}]" for length in overrun.lengths)
+    shape = "".join(f"[{length}]" for length in overrun.array.lengths)
     index = "".join("[...]" if each is None else f"[{each}]" for each in overrun.subscripts)
+    name = overrun.array.name
     return (
-        f"'{kernel.name}' at {label(size)} overruns __local {overrun.array}{shape}: "
-        f"work-item {overrun.item} uses {overrun.array}{index}"
+        f"'{kernel.name}' at {label(size)} overruns __local {name}{shape}: work-item {overrun.item} uses {name}{index}"
     )

@@ -192,7 +192,7 @@ def test_silencing(tmp_path, files):
 
 def test_text_has_code_excerpt_and_fix(tmp_path):
     result = clspec("check", write_tree(tmp_path, project(tiled(256), host("517"))), status=1)
-    assert "k.cl:3: error: 'k' at 517x1x1 overruns __local tile[256]" in result.stderr
+    assert "k.cl:3:5: error: 'k' at 517x1x1 overruns __local tile[256]" in result.stderr
     assert "work-item (516, 0, 0) uses tile[516] [local-overrun]" in result.stderr
     assert "3 |     tile[get_local_id(0)] =" in result.stderr
     assert "help: size the array for the largest group" in result.stderr

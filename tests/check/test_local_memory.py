@@ -5,14 +5,37 @@ from pathlib import Path
 
 import pytest
 
+from clspec.check.local.flow import Doubt
 from clspec.check.local.memory import LocalMemory
 from clspec.check.local.surroundings import Surroundings
-from clspec.check.local.work_item import Doubt
 from clspec.model import Inputs
 from clspec.pipeline import load
 from tests.support import write_tree
 
 HEAD = "__kernel void k(__global float *out, __global const my_t *in, int n) {"
+HEADER = """
+typedef unsigned int u32;
+typedef uchar u8;
+enum { FIRST, HALF = 63, ROOM };
+__constant int FULL = 2 * 32;
+#ifdef WIDE
+__constant int UNSURE = 128;
+#else
+__constant int UNSURE = 64;
+#endif
+int own(void) { return get_local_id(0); }
+int wrapped(int i) { return i & 63; }
+int bounded(int i, int n) { if (i >= n) return 0; return i; }
+int endless(int i) { return endless(i + 1); }
+void put(__local float *p, int i) { p[i] = 1; }
+void put_own(__local float p[]) { put(p, own()); }
+void put_checked(__local float *p, int i, int n) { if (i < n) p[i] = 1; }
+#ifdef WIDE
+int either(int i) { return i; }
+#else
+int either(int i) { return i / 2; }
+#endif
+"""
 
 
 def front_end(body, header, defines=()):
@@ -22,7 +45,7 @@ def front_end(body, header, defines=()):
         ((kernel, definition),) = library.definitions.items()
         assert all(source.text for source in library.sources)  # read while the files exist
     given = [define.partition("=")[0] for define in defines]
-    return library.expanded(kernel), definition, Surroundings(definition.source, library.macros, given)
+    return library.expanded(kernel), definition, Surroundings(definition.source, library, given)
 
 
 def analyse(body, header=""):
@@ -31,7 +54,7 @@ def analyse(body, header=""):
 
 def doubt(statements, size=(128, 1, 1), declaration="__local float a[64];"):
     body = f"{declaration} int lid = get_local_id(0), gid = get_global_id(0);\n{statements}"
-    found = analyse(body, "typedef unsigned int u32; typedef uchar u8;").overruns([size])
+    found = analyse(body, HEADER).overruns([size])
     assert size in found, "the kernel was not parsed"
     return min((overrun.doubt for overrun in found[size]), default=None)
 
@@ -60,6 +83,20 @@ def doubt(statements, size=(128, 1, 1), declaration="__local float a[64];"):
         "__attribute__((opencl_unroll_hint(2))) for (;;) { a[lid] = 1; break; }",
         "#pragma unroll\nfor (int i = 0; i < 2; i++) a[lid / 2 + i] = 1;",
         "a[mad24(lid, 1, 0)] = 1;",
+        "a[own()] = 1;",
+        "put(a, lid);",
+        "put_own(a);",
+        "put(a + 1, wrapped(lid));",
+        "put_checked(a, lid, 65);",
+        "__local float *p = a + lid; *p = 1;",
+        "__local float *p = &a[32]; p[lid / 2] = 1;",
+        "vstore4((float4)(0), lid / 4, a);",
+        "async_work_group_copy(a, out, get_local_size(0), 0);",
+        "int2 l = (int2)(get_local_id(0), get_local_id(1)); a[l.x] = 1;",
+        "if (lid <= ROOM) a[lid] = 1;",
+        "if (lid <= FULL) a[lid] = 1;",
+        "a[gid] = 1;",
+        "if (lid == 0) for (int i = 0; i < get_local_size(0); i++) out[0] += a[i];",
     ],
 )
 def test_sure_overruns(statements):
@@ -108,15 +145,29 @@ def test_sure_overruns(statements):
         "int2 l; l.x = lid; if (l.x < 64) a[lid] = 1;",
         "a[get_local_id(1)] = 1;",
         "return; a[lid] = 1;",
+        "a[wrapped(own())] = 1; a[bounded(lid, n)] = 2; a[bounded(lid, 64)] = 3;",
+        "a[endless(lid)] = 1; a[either(lid)] = 2;",
+        "put(a, lid / 2); put_checked(a, lid, n); put_checked(a, lid, 64);",
+        "__local uchar *p = (__local uchar *)a; p[lid] = 1;",
+        "__local float *p = a + lid; p -= lid; *p = 1;",
+        "__local float *p = a; if (n) p = other; p[lid] = 1;",
+        "vstore4((float4)(0), lid / 8, a); async_work_group_copy(a, out, 64, 0);",
+        "int2 l = (int2)(get_local_id(0), get_local_id(1)); a[l.y] = 1; l.x &= 63; a[l.x] = 2;",
+        "if (lid < ROOM) a[lid] = 1; if (lid < FULL) a[lid] = 2; if (lid < UNSURE) a[lid] = 3;",
+        "if (gid < n) a[gid] = 1;",
+        "if (gid < 64) a[lid] = 1;",
     ],
 )
 def test_near_misses(statements):
     assert doubt(statements) is None
 
 
-@pytest.mark.parametrize(
-    "statements", ["if (gid < n) a[lid] = 1;", "if (gid >= n) return; a[lid] = 1;", "if (n) a[lid] = 1;"]
-)
+@pytest.mark.parametrize("statements", ["if (gid < n) a[lid] = 1;", "if (gid >= n) return; a[lid] = 1;"])
+def test_a_test_of_the_range_does_not_bound_the_local_id(statements):
+    assert doubt(statements) == Doubt.RANGE
+
+
+@pytest.mark.parametrize("statements", ["if (out[gid] > 0) a[lid] = 1;", "if (n) a[lid] = 1;"])
 def test_overruns_that_depend_on_data_are_not_sure(statements):
     assert doubt(statements) == Doubt.DATA
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pycparser import c_ast
 
 from clspec.check.local import syntax
-from clspec.check.local.surroundings import Surroundings
+from clspec.check.local.surroundings import Function, Surroundings
 from clspec.check.local.values import ASSUMED
-from clspec.check.local.work_item import Context, Overrun, WorkItem
+from clspec.check.local.work_item import Overrun, WorkItem, macro_near
 from clspec.kernels.definitions import Definition
 from clspec.model import Size
 
@@ -33,8 +33,7 @@ class LocalMemory:
 
     def __init__(self, text: str, definition: Definition, surroundings: Surroundings) -> None:
         self._text = text
-        self._assumed = surroundings.assumed(definition)
-        self._context = Context(surroundings.integer_type, self._assumed)
+        self._kernel = Function(None, definition.source.file.name, surroundings.assumed(definition), surroundings)
         uses = Counter(_NAME.findall(text))
         self.variables = [
             self._variable(node, surroundings)
@@ -47,8 +46,7 @@ class LocalMemory:
         return sum(variable.least_bytes for variable in self.variables)
 
     def macro_near(self, *lines: int) -> str:
-        """The macro to blame for a finding that rests on an assumption: one on these lines, or else any."""
-        return next(self._assumed[line] for line in (*lines, *self._assumed) if line in self._assumed)
+        return macro_near([self._kernel], *lines)
 
     def _declarations(self) -> list[syntax.Node]:
         kept, line = "", 0
@@ -62,27 +60,23 @@ class LocalMemory:
 
     def _variable(self, node: syntax.Node, surroundings: Surroundings) -> Variable:
         dimensions, element = syntax.array_shape(node.type)
-        values = [WorkItem(self._context).evaluate(dimension) for dimension in dimensions]
+        values = [WorkItem(self._kernel).evaluate(dimension) for dimension in dimensions]
         lengths = tuple(max(value.number or 0, 0) for value in values)
         least = math.prod(length or 1 for length in lengths) * surroundings.least_bytes(element)
-        assumed = node.coord.line in self._assumed or any(value.taint & ASSUMED for value in values)
+        assumed = node.coord.line in self._kernel.assumed or any(value.taint & ASSUMED for value in values)
         return Variable(node.name, node.coord.line, lengths, least, assumed)
 
     def overruns(self, sizes: Sequence[Size]) -> dict[Size, list[Overrun]]:
         """For each size, the surest and earliest overrun of each array."""
         lengths = {length for variable in self.variables for length in variable.lengths}
-        function = syntax.parse(self._text) if sizes and lengths and "get_local_" in self._text else None
+        function = syntax.parse(self._text) if sizes and lengths else None
         if not isinstance(function, c_ast.FuncDef):
             return {}
-        found = {}
+        found, kernel = {}, self._kernel._replace(tree=function)
         for size in sizes:
-            seen = [
-                overrun
-                for item in _witnesses(size, lengths)
-                for overrun in WorkItem(self._context, size, item).run(function)
-            ]
-            seen.sort(key=lambda overrun: (overrun.doubt, overrun.assumed, overrun.line))
-            found[size] = list({overrun.array: overrun for overrun in reversed(seen)}.values())
+            seen = [overrun for item in _witnesses(size, lengths) for overrun in WorkItem(kernel, size, item).run()]
+            seen.sort(key=lambda overrun: (overrun.doubt, bool(overrun.macro), overrun.line))
+            found[size] = list({overrun.array.name: overrun for overrun in reversed(seen)}.values())
         return found
 
 

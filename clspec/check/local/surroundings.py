@@ -1,8 +1,9 @@
-"""What the code around a kernel says about its types, and about macros that a build may change."""
+"""What the code around a kernel says: its types, constants and helpers, and the macros that a build may change."""
 
 import functools
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
 from pycparser import c_ast
 
@@ -12,13 +13,17 @@ from clspec.check.local.values import IntType
 from clspec.kernels import lex
 from clspec.kernels.constant import fold
 from clspec.kernels.definitions import Definition
+from clspec.kernels.library import Library
 from clspec.kernels.macros import Macro
-from clspec.kernels.scope import MacroTable, Source
+from clspec.kernels.preprocess import Preprocessor
+from clspec.kernels.scope import Source
 from clspec.kernels.uses import macro_words
 
 _NAME = re.compile(r"\b(?!defined\b)[A-Za-z_]\w*")
 _TYPEDEF = re.compile(r"\btypedef\s[^;{}#()]*?(?:\{[^{}#]*\}[^;{}#]*?)?\b(\w+)\s*;")
+_CONSTANTS = re.compile(r"\benum\b[\w\s]*\{[^{}#]*\}|\b(?:__)?const(?:ant)?\s[\w\s]*=[^;{}#]*")
 _DEEPEST_TYPEDEF = 8
+_LOCAL_BUILT_INS = ("get_local_id", "get_local_size", "get_local_linear_id", "get_global_id")
 
 
 @functools.cache
@@ -44,13 +49,37 @@ def _typedefs(source: Source) -> dict[str, list[str]]:
     return found
 
 
+@functools.cache
+def _constants(source: Source) -> dict[str, list[int | None]]:
+    """Each value that the enums and constants at program scope give a name. Under `#if` it is not known."""
+    found: dict[str, list[int | None]] = {}
+    for statement in source.outline.statements:
+        if {"enum", "const", "constant", "__constant"}.isdisjoint(statement.words.split()) or not statement.end:
+            continue
+        text = lex.blank(source.text[statement.head[0].start : statement.end])
+        match = _CONSTANTS.search(text.partition("(")[0] if statement.opens else text)
+        for name, value in syntax.constants(match[0] + ";") if match else ():
+            found.setdefault(name, []).append(None if statement.branches else value)
+    return found
+
+
 _parsed_typedef = functools.cache(syntax.parse)
 
 
+class Function(NamedTuple):
+    tree: Node
+    file: str
+    assumed: dict[int, str]  # as `Surroundings.assumed` gives it
+    around: "Surroundings"
+
+
 class Surroundings:
-    def __init__(self, source: Source, macros: MacroTable, given: Collection[str]) -> None:
+    def __init__(self, source: Source, library: Library, given: Collection[str]) -> None:
         """`given` names the macros that a known `-D` sets whenever this source is built."""
-        self._source, self._macros, self._given = source, macros, given
+        self._source, self._library, self._macros, self._given = source, library, library.macros, given
+        self._preprocessor = Preprocessor(library.macros)
+        self._neighbours = {source: self}
+        self._helpers: dict[str, Function | None] = {}
         self._holders = {id(macro): each for each in source.included for macro in each.outline.macros}
         self._levers: dict[str, str | None] = {}
 
@@ -95,6 +124,34 @@ class Surroundings:
                 found[number] = lever
             offset += len(text) + 1
         return found
+
+    def constant(self, name: str) -> int | None:
+        values = [value for source in self._source.included for value in _constants(source).get(name, ())]
+        return values[0] if len(values) == 1 else None
+
+    def helper(self, name: str, is_fed: bool) -> Function | None:
+        """The one function of this name, if it can know the local id: by itself, or if `is_fed` from its arguments."""
+        if not is_fed and name not in self._library.uses.leading_to(_LOCAL_BUILT_INS, through_calls=True):
+            return None
+        if name not in self._helpers:
+            self._helpers[name] = self._read_helper(name)
+        return self._helpers[name]
+
+    def _read_helper(self, name: str) -> Function | None:
+        uses = self._library.uses
+        found = [
+            (source, statement) for source, statement in uses.visible(self._source, name, False) if statement.opens
+        ]
+        definition = uses.helper(found[0]) if len(found) == 1 and not found[0][1].branches else None
+        if definition is None:
+            return None
+        source = definition.source
+        if source not in self._neighbours:
+            self._neighbours[source] = Surroundings(source, self._library, self._given)
+        around = self._neighbours[source]
+        tree = syntax.parse(around._preprocessor.expanded(definition) or "")
+        is_read = isinstance(tree, c_ast.FuncDef) and tree.decl.name == name
+        return Function(tree, source.file.name, around.assumed(definition), around) if is_read else None
 
     def _meanings(self, name: str) -> list[Node | None]:
         """The type that each typedef of `name` gives; they differ between `#if` branches."""

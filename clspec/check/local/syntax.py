@@ -7,6 +7,7 @@ from typing import Any
 from pycparser import c_ast, c_parser
 
 from clspec.check.local.values import BOOL, IntType
+from clspec.kernels.constant import fold
 
 Node = Any  # pycparser's nodes have no static types.
 
@@ -71,6 +72,25 @@ def parse(text: str) -> Node | None:
     return unit.ext[-1] if unit.ext else None
 
 
+def constants(text: str) -> Iterator[tuple[str, int | None]]:
+    """The names that an enum or a scalar's declaration defines, with their values."""
+    node = parse(text)
+    if isinstance(node, c_ast.Decl) and isinstance(node.type, c_ast.Enum):
+        value: int | None = -1
+        for member in node.type.values:
+            value = fold(member.value) if member.value else None if value is None else value + 1
+            yield member.name, value
+    elif isinstance(node, c_ast.Decl) and integer_type(base_name(node.type) or ""):
+        yield node.name, fold(node.init)
+
+
+def variable_of(place: Node) -> set[str]:
+    """The variable that a store to `place` changes, unless the store goes through a pointer or into an array."""
+    while isinstance(place, c_ast.StructRef) and place.type == ".":
+        place = place.name
+    return {place.name} if isinstance(place, c_ast.ID) else set()
+
+
 def walk(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
@@ -109,6 +129,13 @@ def numeric_bytes(name: str) -> int | None:
         return None
     lanes = int(numeric[3] or 1)
     return _SCALAR_BYTES[numeric[2]] * (4 if lanes == 3 else lanes)
+
+
+def integer_vector(name: str) -> tuple[IntType | None, int]:
+    """The type and the number of a vector's lanes. There are none unless they are integers."""
+    numeric = _NUMERIC.fullmatch(name)
+    lane = integer_type(numeric[1] + numeric[2]) if numeric and numeric[3] else None
+    return lane, int(numeric[3]) if numeric and lane else 0
 
 
 def integer_type(name: str) -> IntType | None:

@@ -42,7 +42,7 @@ _ZERO = Value(0)
 
 class Overrun(NamedTuple):
     doubt: Doubt
-    assumed: bool  # it rests on a macro that the build may set
+    macro: str  # one that the build may set, if the finding rests on that
     line: int  # in the kernel: of the access, or of the call that leads to it
     word: str  # what stands there
     inner: Location | None  # of the access, if that is in another function
@@ -57,6 +57,7 @@ class WorkItem(Flow):
         self._size, self._item = size, item
         self._function = kernel
         self._calls: list[Node] = []
+        self._entered = [kernel]
         self._overruns: list[Overrun] = []
 
     def run(self) -> list[Overrun]:
@@ -196,7 +197,7 @@ class WorkItem(Flow):
             case [target, source, count, _] if name == "async_work_group_copy":
                 self._load_last(node, target if target.array else source, count)
             case _ if len(self._calls) < _DEEPEST_CALL:
-                is_fed = any(each.parts or (each.taint & LOCAL and each.number is not None) for each in arguments)
+                is_fed = any(each.taint & LOCAL and (each.parts or each.number is not None) for each in arguments)
                 if helper := self._function.around.helper(name, is_fed):
                     return self._follow(node, helper, arguments)
         return unknown(taint_of(arguments) | LOCAL | LOADED)  # Any other function may look at the local id.
@@ -204,6 +205,7 @@ class WorkItem(Flow):
     def _follow(self, call: Node, helper: Function, arguments: list[Value]) -> Value:
         caller, self._function = self._function, helper
         self._calls.append(call)
+        self._entered.append(helper)
         try:
             return self.enter(helper.tree, arguments)
         finally:
@@ -265,14 +267,20 @@ class WorkItem(Flow):
         # Any test on the way may be a bound on the global id.
         if Doubt.GUARDED in doubts or (culprit.taint & GROUP and any(doubts)):
             return
-        assumed = Doubt.ASSUMED in doubts or bool((array.taint | culprit.taint) & ASSUMED)
         inner = Location(self._function.file, node.coord.line) if self._calls else None
         outer = self._calls[0] if self._calls else node
         word = next((each.name for each in (outer, *outer) if isinstance(each, c_ast.ID)), "")
         subscripts = tuple(each.number for each in index)
-        self._overruns.append(
-            Overrun(max(doubts), assumed, outer.coord.line, word, inner, array, subscripts, self._item)
-        )
+        line, macro = outer.coord.line, ""
+        if Doubt.ASSUMED in doubts or (array.taint | culprit.taint) & ASSUMED:
+            macro = macro_near(self._entered, array.line, line)
+        self._overruns.append(Overrun(max(doubts), macro, line, word, inner, array, subscripts, self._item))
+
+
+def macro_near(functions: list[Function], *lines: int) -> str:
+    """The macro to blame for an assumption: one on these lines of the first function, or else any."""
+    near = (functions[0].assumed[line] for line in lines if line in functions[0].assumed)
+    return next(near, "") or next(macro for function in functions for macro in function.assumed.values())
 
 
 def _is_past(subscript: Value, room: int) -> bool:
