@@ -1,7 +1,11 @@
 // Parsed on first use. A text is a list of indexes into `lines`.
 let sources;
 
-// Pairs equal lines by a longest common subsequence, and yields what lies between as [old, new] runs.
+const MOST_WORDS = 1000; // of a line that is compared word by word, in quadratic time
+// What a copy adds only to save and restore macros and line numbers.
+const BOOKKEEPING = /^(#(?!define (?!__))|\/\* \w+ \*\/$|$)/;
+
+// Pairs equal items by a longest common subsequence, and yields what lies between as [old, new] runs.
 function* hunks(old, fresh) {
   const width = fresh.length + 1;
   const common = new Uint16Array((old.length + 1) * width);
@@ -47,9 +51,11 @@ function* pairs(removed, added) {
 function codeCell(line, other, className) {
   if (line === null || line === other) return make("td", "", line);
   if (other === null) return make("td", className, line);
-  const [start, end] = sharedEnds(line, other);
-  const stop = line.length - end;
-  return make("td", className, line.slice(0, start), make("mark", "", line.slice(start, stop)), line.slice(stop));
+  const [own, others] = [line, other].map((text) => text.match(/\w+|[^]/g) ?? []);
+  if (Math.max(own.length, others.length) > MOST_WORDS) return make("td", className, line);
+  const runs = [...hunks(own, others)].filter(([words]) => words.length);
+  const parts = runs.map(([words, beside]) => (words[0] === beside[0] ? words[0] : make("mark", "", words.join(""))));
+  return make("td", className, parts);
 }
 
 function comparison(copy) {
@@ -60,7 +66,8 @@ function comparison(copy) {
   for (const [removed, added] of hunks(sources.texts[copy.original], sources.texts[copy.text])) {
     for (const [old, fresh] of pairs(text(removed), text(added))) {
       const gutter = make("td", "", old === null ? "" : line++);
-      table.append(make("tr", "", gutter, codeCell(old, fresh, "old"), codeCell(fresh, old, "new")));
+      const kind = old === null && BOOKKEEPING.test(fresh) ? "bookkeeping" : "";
+      table.append(make("tr", kind, gutter, codeCell(old, fresh, "old"), codeCell(fresh, old, "new")));
     }
   }
   return table;
@@ -72,5 +79,8 @@ function copiesView(kernel) {
   const holder = make("div");
   picker.onchange = () => holder.replaceChildren(comparison(kernel.copies[picker.selectedIndex]));
   picker.onchange();
-  return [make("h3", "", "The original beside its copy", picker), holder];
+  const all = Object.assign(make("input"), { type: "checkbox" });
+  all.onchange = () => holder.classList.toggle("whole", all.checked);
+  const title = make("h3", "", "The original beside its copy", picker, make("label", "soft", all, "every directive"));
+  return [title, holder];
 }

@@ -120,4 +120,5 @@ const buttons = COLUMNS.map(([title, keyOf, firstOrder]) => {
 });
 document.querySelector(".columns").append(...buttons);
 buttons.at(-1).click();
-select(kernels.all[0], kernels.all.length ? null : data.findings[0]);
+const worst = data.findings.find((finding) => finding.severity !== "note" || !data.kernels.length);
+select(worst ? worst.owner : kernels.all[0], worst);

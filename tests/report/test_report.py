@@ -56,6 +56,10 @@ def test_a_small_project(tmp_path):
         picker.selectedIndex = 1;
         picker.dispatchEvent(new Event("change"));
         seen.rows = all(".compare tr").map((row) => [...row.children].map((cell) => cell.textContent));
+        const shown = () => all(".compare .new").filter((cell) => cell.offsetHeight).map((cell) => cell.textContent);
+        seen.brief = shown();
+        all("#detail input")[0].click();
+        seen.whole = shown();
         sortBy("Kernel"); seen.ascending = names();
         sortBy("Kernel"); seen.descending = names();
         type("1024"); seen.bySize = names();
@@ -80,6 +84,8 @@ def test_a_small_project(tmp_path):
     assert [old for number, old, _ in seen["rows"] if number] == HEAVY.splitlines()
     (head,) = [new for number, _, new in seen["rows"] if number == "1"]
     assert "reqd_work_group_size(1024, 1, 1)" in head
+    assert seen["brief"] == ["#define get_local_size(d) clspec_local_size(d, 1024, 1, 1)", head]
+    assert {*seen["brief"], '#pragma pop_macro("get_local_size")'} < set(seen["whole"])
     assert (seen["ascending"], seen["descending"]) == (["heavy", "idle", "k"], ["k", "idle", "heavy"])
     assert (seen["bySize"], seen["byCode"], seen["fetched"]) == (["heavy"], [["k"], 1], 0)
 
