@@ -1,4 +1,7 @@
-/* The binaries that the application has read out lately. A program loaded from one has the same recipe. */
+/* The binaries that the application has read out lately. A program loaded from one has the same recipe.
+
+   An application that keeps binaries gives no source on its next run. So once a recipe has variants, the cache
+   also leads from its binaries' digests to its key. An entry for a binary's size saves hashing all the others. */
 
 #define CLSPEC_BINARY_LIMIT 256
 #define CLSPEC_BINARY_SOURCE_LIMIT ((size_t)64 << 20)
@@ -49,6 +52,58 @@ static clspec_recipe *clspec_recall_binary(const unsigned char *binary, size_t s
     return recipe;
 }
 
+static void clspec_size_key(uint64_t size, unsigned char key[32])
+{
+    clspec_digest_of(&size, sizeof size, key);
+}
+
+static void clspec_write_if_absent(const unsigned char key[32], const void *bytes, size_t size)
+{
+    clspec_buffer entry = CLSPEC_EMPTY_BUFFER;
+    if (!clspec_read_cached(key, &entry) || entry.size != 32 + size || memcmp(entry.data + 32, bytes, size))
+        clspec_write_cached(key, bytes, size);
+    free(entry.data);
+}
+
+static void clspec_publish_binaries(const clspec_recipe *recipe)
+{
+    size_t i;
+    for (i = 0; i < CLSPEC_BINARY_LIMIT; i++) {
+        unsigned char digest[32], size_key[32];
+        int wanted;
+        clspec_lock(&clspec_books);
+        if ((wanted = i < clspec_binaries.count && !memcmp(clspec_binaries.at[i].recipe->key, recipe->key, 32)) != 0) {
+            memcpy(digest, clspec_binaries.at[i].digest, 32);
+            clspec_size_key(clspec_binaries.at[i].size, size_key);
+        }
+        clspec_unlock(&clspec_books);
+        if (wanted) {
+            clspec_write_if_absent(digest, recipe->key, 32);
+            clspec_write_if_absent(size_key, "", 1);
+        }
+    }
+}
+
+/* What an earlier process published of a binary's recipe, for the caller to drop; or NULL. */
+static clspec_recipe *clspec_published_recipe(const unsigned char *binary, size_t size)
+{
+    clspec_buffer marker = CLSPEC_EMPTY_BUFFER, entry = CLSPEC_EMPTY_BUFFER;
+    clspec_recipe *recipe = NULL;
+    unsigned char key[32];
+    clspec_size_key(size, key);
+    if (clspec_read_cached(key, &marker)) {
+        clspec_digest_of(binary, size, key);
+        if (clspec_read_cached(key, &entry) && entry.size == 64 && (recipe = clspec_new_recipe(CLSPEC_BUILD, "")) != NULL &&
+            (recipe = clspec_seal_recipe(recipe)) != NULL) {
+            recipe->only_key = 1;
+            memcpy(recipe->key, entry.data + 32, 32);
+        }
+    }
+    free(marker.data);
+    free(entry.data);
+    return recipe;
+}
+
 static void clspec_remember_binaries(clspec_program *program, unsigned char *const *binaries)
 {
     clspec_buffer devices = CLSPEC_EMPTY_BUFFER, sizes = CLSPEC_EMPTY_BUFFER;
@@ -59,6 +114,8 @@ static void clspec_remember_binaries(clspec_program *program, unsigned char *con
             clspec_recipe *recipe = clspec_recipe_for(program, CLSPEC_ITEMS(devices, cl_device_id)[i]);
             if (recipe && binaries[i] && CLSPEC_ITEMS(sizes, size_t)[i])
                 clspec_remember_binary(binaries[i], CLSPEC_ITEMS(sizes, size_t)[i], recipe);
+            if (recipe && clspec_load(&recipe->has_variants))
+                clspec_publish_binaries(recipe);
             clspec_drop_recipe(recipe);
         }
     free(devices.data);

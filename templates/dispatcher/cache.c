@@ -1,4 +1,4 @@
-/* Variants' binaries on disk. An entry is the SHA-256 of its key and binary, then the binary; it is written
+/* Variants' binaries on disk. An entry is the SHA-256 of its key and content, then the content; it is written
    under another name and renamed. Whatever goes wrong here only costs a build. */
 
 #define CLSPEC_CACHE_SUFFIX ".variant"
@@ -74,26 +74,31 @@ static void clspec_cache_seal(const unsigned char key[32], const void *binary, s
     clspec_hash_finish(&hash, seal);
 }
 
+/* What the entry holds, which lies in `entry` and runs to its end; or NULL. */
+static const unsigned char *clspec_read_cached(const unsigned char key[32], clspec_buffer *entry)
+{
+    clspec_buffer path = CLSPEC_EMPTY_BUFFER;
+    unsigned char seal[32];
+    int whole = clspec_cache_path(key, &path) && clspec_read_whole(path.data, 1, entry) && entry->size > 32;
+    if (whole)
+        clspec_cache_seal(key, entry->data + 32, entry->size - 32, seal);
+    if ((whole = whole && !memcmp(seal, entry->data, 32)) != 0)
+        clspec_touch(path.data);
+    free(path.data);
+    return whole ? (const unsigned char *)entry->data + 32 : NULL;
+}
+
 /* A built program, or NULL. */
 static cl_program clspec_load_cached(const unsigned char key[32], cl_context context, cl_device_id device, const char *options)
 {
-    clspec_buffer path = CLSPEC_EMPTY_BUFFER, entry = CLSPEC_EMPTY_BUFFER;
-    cl_program handle = NULL;
-    if (clspec_cache_path(key, &path) && clspec_read_whole(path.data, 1, &entry) && entry.size > 32) {
-        const unsigned char *binary = (const unsigned char *)entry.data + 32;
-        size_t size = entry.size - 32;
-        unsigned char seal[32];
-        clspec_cache_seal(key, binary, size, seal);
-        if (!memcmp(seal, entry.data, 32))
-            handle = clspec_next.CreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL);
-    }
+    clspec_buffer entry = CLSPEC_EMPTY_BUFFER;
+    const unsigned char *binary = clspec_read_cached(key, &entry);
+    size_t size = entry.size - 32;
+    cl_program handle = binary ? clspec_next.CreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL) : NULL;
     if (handle && clspec_next.BuildProgram(handle, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
         clspec_next.ReleaseProgram(handle);
         handle = NULL;
     }
-    if (handle)
-        clspec_touch(path.data);
-    free(path.data);
     free(entry.data);
     return handle;
 }
@@ -158,23 +163,30 @@ static int clspec_write_entry(char *path, const clspec_buffer *entry)
     return stored;
 }
 
+static int clspec_write_cached(const unsigned char key[32], const void *bytes, size_t size)
+{
+    clspec_buffer path = CLSPEC_EMPTY_BUFFER, entry = CLSPEC_EMPTY_BUFFER;
+    unsigned char seal[32];
+    int stored;
+    clspec_cache_seal(key, bytes, size, seal);
+    clspec_append(&entry, seal, 32);
+    clspec_append(&entry, bytes, size);
+    stored = !entry.failed && entry.size <= clspec_settings.cache_limit && clspec_cache_path(key, &path) &&
+             clspec_write_entry(path.data, &entry);
+    free(path.data);
+    free(entry.data);
+    return stored;
+}
+
 /* `witness` is text from the program's source. Some drivers put the source in the binary: that is not stored. */
 static void clspec_store_cached(const unsigned char key[32], cl_program handle, cl_device_id device, const char *witness)
 {
-    clspec_buffer path = CLSPEC_EMPTY_BUFFER, binary = CLSPEC_EMPTY_BUFFER, entry = CLSPEC_EMPTY_BUFFER;
-    unsigned char seal[32];
-    int stored = 0;
-    if (!clspec_cache_path(key, &path))
+    clspec_buffer binary = CLSPEC_EMPTY_BUFFER;
+    int stored;
+    if (!clspec_settings.cache.size)
         return;
-    if (clspec_fetch_binary(handle, device, &binary) && binary.size + 32 <= clspec_settings.cache_limit &&
-        clspec_find(binary.data, binary.size, 0, witness) == binary.size) {
-        clspec_cache_seal(key, binary.data, binary.size, seal);
-        clspec_append(&entry, seal, 32);
-        clspec_append(&entry, binary.data, binary.size);
-        stored = !entry.failed && clspec_write_entry(path.data, &entry);
-    }
-    clspec_log("%s %s", stored ? "stored" : "did not store", path.data);
-    free(path.data);
+    stored = clspec_fetch_binary(handle, device, &binary) && clspec_find(binary.data, binary.size, 0, witness) == binary.size &&
+             clspec_write_cached(key, binary.data, binary.size);
+    clspec_log("%s the variant in %s", stored ? "stored" : "did not store", clspec_settings.cache.data);
     free(binary.data);
-    free(entry.data);
 }

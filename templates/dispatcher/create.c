@@ -139,7 +139,7 @@ static cl_program clspec_on_CreateProgramWithBinary(cl_context context, cl_uint 
     cl_uint i;
     for (i = 0; program && i < count; i++) {
         clspec_recipe *recipe = clspec_recall_binary(binaries[i], lengths[i]);
-        if (recipe)
+        if (recipe || (recipe = clspec_published_recipe(binaries[i], lengths[i])) != NULL)
             clspec_note_making(program, recipe, 1, &devices[i]);
         clspec_drop_recipe(recipe);
     }

@@ -28,7 +28,7 @@ typedef struct {
     const char *why;             /* it failed */
 } clspec_demand;
 
-static cl_int clspec_try_form(clspec_demand *demand, const clspec_recipe *recipe, const clspec_form *form)
+static cl_int clspec_try_form(clspec_demand *demand, clspec_recipe *recipe, const clspec_form *form)
 {
     clspec_route route;
     cl_int status;
@@ -98,7 +98,7 @@ static cl_int clspec_demand_variant(clspec_demand *demand)
 /* CLSPEC_ON_DEMAND=always. The launch may well run as it is, so sizes that follow the data soon stop building. */
 static cl_int clspec_demand_early(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch)
 {
-    clspec_demand demand = {kernel, clspec_device_of(launch->queue), key, launch, CLSPEC_LIVE_VARIANTS, NULL};
+    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_LIVE_VARIANTS, NULL};
     return demand.device ? clspec_try_variants(&demand, 0) : CLSPEC_NO_ROUTE;
 }
 

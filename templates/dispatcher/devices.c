@@ -30,12 +30,6 @@ static cl_uint clspec_vendor_of(cl_device_id device)
     return CLSPEC_ASK(vendor, GetDeviceInfo, device, CL_DEVICE_VENDOR_ID) ? vendor : 0;
 }
 
-static cl_device_id clspec_device_of(cl_command_queue queue)
-{
-    cl_device_id device;
-    return CLSPEC_ASK(device, GetCommandQueueInfo, queue, CL_QUEUE_DEVICE) ? device : NULL;
-}
-
 static const char *clspec_platform_text(cl_device_id device, cl_uint what, clspec_buffer *into)
 {
     cl_platform_id platform;

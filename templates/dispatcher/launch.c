@@ -10,7 +10,7 @@ static void clspec_say_refused(const char *name, clspec_key key, cl_int status, 
 /* `tried`: a kernel with the attribute has had this launch already. */
 static cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int tried, const char **why)
 {
-    clspec_demand demand = {kernel, clspec_device_of(launch->queue), key, launch, CLSPEC_ANY_NUMBER, NULL};
+    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_ANY_NUMBER, NULL};
     cl_int status;
     if ((*why = clspec_why_alone(kernel)) != NULL || !demand.device)
         return CLSPEC_NO_ROUTE;

@@ -3,6 +3,8 @@
 #define CLSPEC_LAYER_API_VERSION 0x4240
 #define CLSPEC_LAYER_NAME 0x4241
 #define CLSPEC_LAYER_SLOTS 512
+#define CLSPEC_LAYER_LEAST_SLOTS 66 /* those of OpenCL 1.0 */
+#define CLSPEC_INVALID_PROPERTY (-64)
 
 #define CLSPEC_PUT_GATE(result, name, slot, parameters, arguments, lacking)                                \
     if (slot < length)                                                                                     \
@@ -15,7 +17,8 @@ static cl_int clspec_start_layer(cl_uint length, const void *below, cl_uint *len
     static uintptr_t tables[4][CLSPEC_LAYER_SLOTS];
     const clspec_dispatcher *leader = clspec_leader();
     uintptr_t *table, count;
-    if (!below || !length_ret || !table_ret || (count = clspec_add(&clspec_loaders, 1)) > sizeof tables / sizeof *tables)
+    if (length < CLSPEC_LAYER_LEAST_SLOTS || !below || !length_ret || !table_ret ||
+        (count = clspec_add(&clspec_loaders, 1)) > sizeof tables / sizeof *tables)
         return CL_INVALID_VALUE;
     table = tables[count - 1];
     length = length < CLSPEC_LAYER_SLOTS ? length : CLSPEC_LAYER_SLOTS;
@@ -48,11 +51,10 @@ CLSPEC_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint length, const void *below, 
 
 /* Newer loaders drop a layer that lacks this. */
 CLSPEC_EXPORT cl_int CL_API_CALL clInitLayerWithProperties(cl_uint length, const void *below, cl_uint *length_ret,
-                                                           const void **table_ret, const void *properties)
+                                                           const void **table_ret, const uint64_t *properties)
 {
     CLSPEC_UNDECORATED
-    (void)properties;
-    return clspec_start_layer(length, below, length_ret, table_ret);
+    return properties && *properties ? CLSPEC_INVALID_PROPERTY : clspec_start_layer(length, below, length_ret, table_ret);
 }
 
 /* For clspec.enable(): whether a loader has taken the layer. */

@@ -56,6 +56,7 @@ typedef struct _cl_event *cl_event;
 #endif
 #ifndef CL_PROGRAM_NUM_KERNELS
 #define CL_COMPILE_PROGRAM_FAILURE -15
+#define CL_DEVICE_PARENT_DEVICE 0x1042
 #define CL_PROGRAM_NUM_KERNELS 0x1167
 #define CL_PROGRAM_KERNEL_NAMES 0x1168
 #endif

@@ -126,7 +126,7 @@ static cl_int clspec_launch_padded_at(clspec_kernel *kernel, clspec_key key, con
         (route = clspec_claim_variant(kernel, demand.key, launch->queue)) != NULL)
         return clspec_travel(kernel, route, &padded.launch);
     status = clspec_travel(kernel, clspec_claim_copy(kernel, CLSPEC_GUARDED), &padded.launch);
-    if (!clspec_is_refusal(status) || (demand.device = clspec_device_of(launch->queue)) == NULL)
+    if (!clspec_is_refusal(status) || (demand.device = clspec_device_of(kernel->program, launch->queue)) == NULL)
         return status;
     status = clspec_demand_variant(&demand);
     *why = demand.why ? demand.why : *why;
@@ -148,7 +148,7 @@ static void clspec_hint_at_padding(clspec_kernel *kernel, const clspec_launch *l
     if (group >= CLSPEC_BAD_GROUP || clspec_range_items(launch->work_dim, launch->global) < CLSPEC_LARGE_RANGE ||
         clspec_load(&kernel->hinted) || clspec_swap(&kernel->hinted, 1) || clspec_is_skipped(kernel->name.data))
         return;
-    device = clspec_device_of(launch->queue);
+    device = clspec_device_of(kernel->program, launch->queue);
     if (!clspec_required_size(kernel->handle, device) && !clspec_runs_partial_groups(kernel, device))
         clspec_say("kernel '%s' has no local size, and its global size divides only into groups of %u, which are "
                    "many times slower: " CLSPEC_HOW_TO_PAD, kernel->name.data, (unsigned)group);

@@ -79,6 +79,20 @@ static cl_device_id clspec_device_at(const clspec_program *program, size_t index
     return CLSPEC_ITEMS(program->devices, cl_device_id)[index];
 }
 
+/* The device whose build of the program a queue runs: a sub-device outside the context uses its parent's. */
+static cl_device_id clspec_device_of(const clspec_program *program, cl_command_queue queue)
+{
+    cl_device_id own, device, parent;
+    size_t i;
+    if (!CLSPEC_ASK(own, GetCommandQueueInfo, queue, CL_QUEUE_DEVICE))
+        return NULL;
+    for (device = own; device; device = CLSPEC_ASK(parent, GetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE) ? parent : NULL)
+        for (i = 0; i < clspec_device_count(program); i++)
+            if (clspec_device_at(program, i) == device)
+                return device;
+    return own;
+}
+
 static void clspec_free_catalogue(clspec_catalogue *catalogue)
 {
     if (!catalogue)

@@ -61,7 +61,7 @@ static uint64_t clspec_servable_limit(const clspec_kernel *kernel, cl_device_id 
     uint64_t limit = 0, ceiling = clspec_device_limit(device);
     clspec_recipe *recipe = clspec_recipe_for(kernel->program, device);
     size_t i;
-    if (clspec_settings.on_demand != CLSPEC_NEVER && !clspec_why_no_variants(kernel, recipe, device))
+    if (clspec_settings.on_demand != CLSPEC_NEVER && !clspec_why_no_variants(kernel, recipe, device) && !recipe->only_key)
         limit = ceiling;
     for (i = 0; i < kernel->offer_count; i++) {
         uint64_t items = clspec_items(kernel->offers[i].key);

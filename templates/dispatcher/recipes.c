@@ -1,5 +1,5 @@
 /* A recipe is one build, compile or link as the application asked for it, kept so that it can be done again.
-   It does not change once it is sealed. */
+   Once it is sealed, only its atomic members change. */
 
 #define CLSPEC_SWITCH_OFF " -DCLSPEC_NO_COPIES"
 
@@ -15,7 +15,9 @@ typedef struct clspec_recipe {
     struct clspec_recipe **parts; /* of a link */
     cl_uint header_count, part_count;
     clspec_atomic variables;  /* at program scope: 1 for none, 2 for some, 0 until that is asked */
+    clspec_atomic has_variants;
     int complete;             /* everything that went into it is known */
+    int only_key;             /* nothing else is: an earlier process saw the build, and cached variants under it */
     unsigned char digest[32]; /* of the source and the files that it included */
     unsigned char key[32];    /* of the whole recipe */
 } clspec_recipe;
@@ -53,6 +55,11 @@ static clspec_recipe *clspec_new_recipe(clspec_step step, const char *options)
     clspec_append_text(&recipe->options, options ? options : "");
     clspec_current_directory(&recipe->directory);
     return recipe;
+}
+
+static const char *clspec_switches_of(const clspec_recipe *recipe, int with_copies)
+{
+    return with_copies ? clspec_text_of(&recipe->switches) : CLSPEC_SWITCH_OFF;
 }
 
 static const char *clspec_after_text(const char *text)

@@ -89,7 +89,7 @@ static cl_program clspec_repeat_translation(const clspec_recipe *recipe, clspec_
         repeat->stale |= !clspec_is_current(recipe, clspec_text_of(&options));
     }
     own = options.size;
-    clspec_append_text(&options, repeat->with_copies ? clspec_text_of(&recipe->switches) : CLSPEC_SWITCH_OFF);
+    clspec_append_text(&options, clspec_switches_of(recipe, repeat->with_copies));
     clspec_append_text(&options, repeat->options);
     if (!repeat->stale && !options.failed && (program = clspec_repeat_source(recipe, repeat)) != NULL) {
         status = recipe->step == CLSPEC_COMPILE

@@ -132,7 +132,8 @@ static clspec_route *clspec_claim_variant(clspec_kernel *kernel, clspec_key key,
     CLSPEC_EACH_ROUTE(route, &kernel->variant_routes) {
         if (clspec_load(&route->tag) != tag || clspec_swap(&route->claimed, 1))
             continue;
-        if (route->key == key && (clspec_device_count(kernel->program) == 1 || route->device == clspec_device_of(queue))) {
+        if (route->key == key && (clspec_device_count(kernel->program) == 1 ||
+                                  route->device == clspec_device_of(kernel->program, queue))) {
             clspec_mark_used(kernel, route);
             return route;
         }

@@ -6,7 +6,12 @@
 #define CLSPEC_BROKEN_VARIANTS 4 /* failed builds, without a good one, after which none is tried */
 
 #define CLSPEC_REGISTERS_PER_BLOCK_NV 0x4002
+#define CLSPEC_NO_SOURCE                                                                                   \
+    "clspec did not see its program built from source; add the size to clspec.toml and build the binary again, " \
+    "or clear the application's own cache of binaries"
 #define CLSPEC_WITNESS "/* a clspec variant: "
+/* A kernel that has a required size of its own draws a warning, which -Werror would make an error. */
+#define CLSPEC_QUIET " -w"
 
 typedef struct {
     char attribute[96], option[48];
@@ -42,7 +47,9 @@ static int clspec_range_form(clspec_key key, cl_device_id device, clspec_form *f
 static const char *clspec_why_no_variants(const clspec_kernel *kernel, clspec_recipe *recipe, cl_device_id device)
 {
     if (!recipe || recipe->step == CLSPEC_COMPILE || kernel->generation != clspec_load(&kernel->program->generation))
-        return "clspec did not see its program built from source; add the size to clspec.toml and rebuild the program";
+        return CLSPEC_NO_SOURCE;
+    if (recipe->only_key)
+        return NULL; /* The cache may have some, and they passed these checks. */
     if (!recipe->complete)
         return "a file that its program includes was not found, so a variant could differ; add the size to clspec.toml";
     if (clspec_has_variables(kernel->program->handle, recipe, device))
@@ -58,7 +65,7 @@ static void clspec_variant_contents(const clspec_recipe *recipe, const clspec_fo
     clspec_hash_field(&hash, recipe->key, 32);
     clspec_hash_text(&hash, form->attribute);
     clspec_hash_text(&hash, form->option);
-    clspec_hash_text(&hash, form->guarded ? clspec_text_of(&recipe->switches) : CLSPEC_SWITCH_OFF);
+    clspec_hash_text(&hash, clspec_switches_of(recipe, form->guarded));
     clspec_hash_finish(&hash, digest);
 }
 
@@ -79,10 +86,9 @@ static void clspec_compile_variant(clspec_variant *variant, const clspec_kernel 
                                    const clspec_form *form, cl_device_id device)
 {
     clspec_buffer prefix = CLSPEC_EMPTY_BUFFER;
-    char options[sizeof form->option + 4];
+    char options[sizeof form->option + sizeof CLSPEC_QUIET];
     clspec_repeat repeat = {kernel->program->context, 1, &device, NULL, options, form->guarded, 0, CLSPEC_EMPTY_BUFFER};
-    /* A kernel that has a required size of its own draws a warning, which -Werror would make an error. */
-    snprintf(options, sizeof options, " -w%s", form->option);
+    snprintf(options, sizeof options, CLSPEC_QUIET "%s", form->option);
     clspec_write_prefix(form, variant->contents, &prefix);
     repeat.prefix = prefix.data;
     clspec_log("building a variant for '%s': %s%s", kernel->name.data, form->attribute, form->option);
@@ -96,29 +102,47 @@ static void clspec_compile_variant(clspec_variant *variant, const clspec_kernel 
     free(repeat.log.data);
 }
 
-static void clspec_make_variant(clspec_variant *variant, const clspec_kernel *kernel, const clspec_recipe *recipe,
+/* A binary must be built with the options that it was made with, or with NULL, which stands for those. But some
+   drivers generate code only then, and do not recall them. */
+static cl_program clspec_load_variant(const unsigned char key[32], cl_context context, cl_device_id device,
+                                      const clspec_recipe *recipe, const clspec_form *form)
+{
+    clspec_buffer options = CLSPEC_EMPTY_BUFFER;
+    cl_program handle;
+    if (recipe->step == CLSPEC_BUILD && !recipe->only_key) {
+        clspec_append_text(&options, recipe->options.data);
+        clspec_append_text(&options, clspec_switches_of(recipe, form->guarded));
+        clspec_append_text(&options, CLSPEC_QUIET);
+    }
+    if (form->option[0])
+        clspec_append_text(&options, form->option);
+    handle = options.failed ? NULL : clspec_load_cached(key, context, device, options.data);
+    free(options.data);
+    return handle;
+}
+
+static void clspec_make_variant(clspec_variant *variant, const clspec_kernel *kernel, clspec_recipe *recipe,
                                 const clspec_form *form)
 {
     clspec_program *program = kernel->program;
-    clspec_buffer options = CLSPEC_EMPTY_BUFFER;
     unsigned char key[32];
-    /* Some drivers generate code from a binary, and need the options again for that. */
-    clspec_append_text(&options, recipe->step == CLSPEC_BUILD ? recipe->options.data : "");
-    clspec_append_text(&options, form->option);
     clspec_cache_key(variant->contents, variant->device, key);
     variant->failure = "its variant does not build; CLSPEC_LOG=1 shows the compiler's messages";
-    if (!options.failed && (variant->handle = clspec_load_cached(key, program->context, variant->device, options.data)) != NULL) {
+    if ((variant->handle = clspec_load_variant(key, program->context, variant->device, recipe, form)) != NULL) {
         clspec_log("loaded a variant for '%s' from the cache: %s%s", kernel->name.data, form->attribute, form->option);
+    } else if (recipe->only_key) {
+        variant->failure = CLSPEC_NO_SOURCE;
     } else if (program->variants_made || program->variants_broken < CLSPEC_BROKEN_VARIANTS) {
         clspec_compile_variant(variant, kernel, recipe, form, variant->device);
         if (variant->handle)
             clspec_store_cached(key, variant->handle, variant->device, CLSPEC_WITNESS);
     }
+    if (variant->handle && !clspec_swap(&recipe->has_variants, 1))
+        clspec_publish_binaries(recipe);
     if (variant->handle)
         program->variants_made++;
     else
         program->variants_broken++;
-    free(options.data);
 }
 
 /* Hidden kernels keep an evicted variant alive in the driver until their own routes go. */
@@ -146,7 +170,7 @@ static clspec_variant *clspec_take_variant(clspec_program *program, const unsign
 
 /* A new hidden kernel from the variant of this form; or NULL, and why. The variant is made if the program
    has made fewer than `allowance`. */
-static cl_kernel clspec_variant_kernel(const clspec_kernel *kernel, const clspec_recipe *recipe, const clspec_form *form,
+static cl_kernel clspec_variant_kernel(const clspec_kernel *kernel, clspec_recipe *recipe, const clspec_form *form,
                                        cl_device_id device, size_t allowance, const char **why)
 {
     clspec_program *program = kernel->program;

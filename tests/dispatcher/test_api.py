@@ -4,8 +4,10 @@ import pytest
 
 from tests.dispatcher.harness import BUILT
 
-STEPS = "arguments references events threads clones svm enumeration rebuilds callbacks linking devices".split()
-TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
+STEPS = (
+    "arguments references events threads clones svm enumeration rebuilds callbacks linking devices subdevices".split()
+)
+TWO_DEVICES = {"POCL_DEVICES": "pthread pthread", "POCL_MAX_PTHREAD_COUNT": 2}
 
 
 def test_every_step_holds_on_the_bare_driver(capped, bare):

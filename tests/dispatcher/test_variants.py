@@ -54,10 +54,20 @@ def test_constants_are_not_variables(capped, app):
 def test_a_binary_has_its_copies_and_variants_only_where_its_source_was_seen(capped, app):
     restored = ("restore=saved", "kernel=group", *launch(517, 300), "names")
     names = "group;range;mixed;pinned;skipped;count"
-    assert capped(app, *BUILT, "save=saved", *restored).lines == [*added(517, 300), names]
+    assert capped(app, *BUILT, "save=saved", *restored, CLSPEC_CACHE_DIR="off").lines == [*added(517, 300), names]
     result = capped(app, *restored)
     assert (result.lines, result.builds) == ([*added(517), "-54", names], 0)
     assert "did not see its program built from source" in result.stderr
+
+
+@pytest.mark.parametrize("steps", [["save=saved", *launch(300)], [*launch(300), "save=saved"]], ids=["before", "after"])
+def test_an_application_that_caches_binaries_keeps_its_variants(capped, app, steps):
+    capped(app, BUILT[0], "build=-DBIAS=3", "kernel=group", *steps, BUILT[0], "build=-DBIAS=4", "save=other")
+    result = capped(
+        app, "restore=saved", "kernel=group", *launch(300, 301), "restore=other", "kernel=group", *launch(300)
+    )
+    assert (result.lines, result.builds) == ([*added(300, bias=3), "-54", "-54"], 0)
+    assert "clear the application's own cache of binaries" in result.stderr
 
 
 def test_sizes_past_the_live_variants_come_back_from_the_cache(grinding, app):

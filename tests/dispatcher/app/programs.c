@@ -121,5 +121,26 @@ static void devices(const char *unused)
     OK(clReleaseContext(pair));
 }
 
+/* A part of the device, in a context of its own and then in its parent's. */
+static void subdevices(const char *unused)
+{
+    const cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    cl_device_id parts[1024];
+    cl_command_queue on;
+    cl_context own;
+    cl_program built;
+    OK(clCreateSubDevices(device, equally, 1024, parts, NULL));
+    CHECK(own = clCreateContext(NULL, 1, parts, NULL, NULL, NULL));
+    CHECK(on = clCreateCommandQueue(own, parts[0], 0, NULL));
+    check_program(on, built = built_program(own, "-DBIAS=3"), 3);
+    OK(clReleaseCommandQueue(on));
+    OK(clReleaseProgram(built));
+    OK(clReleaseContext(own));
+    CHECK(on = clCreateCommandQueue(context, parts[0], 0, NULL));
+    check_program(on, program, 0);
+    OK(clReleaseCommandQueue(on));
+}
+
 const step program_steps[] = {{"enumeration", enumeration}, {"rebuilds", rebuilds}, {"callbacks", callbacks},
-                              {"linking", linking},         {"devices", devices},   {NULL, NULL}};
+                              {"linking", linking},         {"devices", devices},   {"subdevices", subdevices},
+                              {NULL, NULL}};
