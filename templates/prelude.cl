@@ -42,8 +42,9 @@ CLSPEC_INLINE size_t clspec_global_size(unsigned clspec_d, ulong4 clspec_n)
 }
 CLSPEC_INLINE int clspec_is_padding(ulong4 clspec_n)
 {
-    return (get_global_id(0) - get_global_offset(0) >= clspec_n.s0) | (get_global_id(1) - get_global_offset(1) >= clspec_n.s1) |
-           (get_global_id(2) - get_global_offset(2) >= clspec_n.s2);
+    return get_global_id(0) - get_global_offset(0) >= clspec_n.s0 ||
+           (get_work_dim() > 1 && (get_global_id(1) - get_global_offset(1) >= clspec_n.s1 ||
+                                   (get_work_dim() > 2 && get_global_id(2) - get_global_offset(2) >= clspec_n.s2)));
 }
 #endif
 #endif

@@ -5,6 +5,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+from math import prod
 from pathlib import Path
 
 import click
@@ -15,10 +16,11 @@ from benchmarks.gpu.cases import REGISTER_HEAVY, SIZED, UNGROUPED, Case, Extent,
 from benchmarks.gpu.device import Device, renamed, required
 from benchmarks.gpu.specialize import specialize
 from benchmarks.tables import heading, row
+from clspec.model import DEFAULT_CAP
 
 _LOGGER = Path(__file__).resolve().parents[2] / "tests/support/cap_layer.c"
 _BUILD_ROUNDS = 3
-_SIZED_COLUMNS = ["Kernel", "Size", "Original", "Attribute by hand", "clspec", "Over hand", "Over original"]
+_SIZED_COLUMNS = ["Kernel", "Size", "Empty", "Original", "By hand", "clspec", "Over hand", "Over original"]
 
 
 def _time(result: float) -> str:
@@ -38,10 +40,13 @@ class Benchmark:
 
     def sized(self) -> None:
         heading("Kernels that use their local size, in µs", _SIZED_COLUMNS)
-        results = [result for case in SIZED for result in self._sizes(case)]
-        over_hand = statistics.geometric_mean(result["hand"] / result["clspec"] for result in results)
-        worst = min(result["original"] / result["clspec"] for result in results if result["original"] > 0)
-        print(f"\nGeometric mean over hand: {over_hand:.3f}×. Worst over its original: {worst:.3f}×.")
+        results = [pair for case in SIZED for pair in zip(case.sizes, self._sizes(case), strict=True)]
+        gains = [(prod(size), result["hand"] / result["clspec"]) for size, result in results]
+        over_hand = statistics.geometric_mean(gain for _, gain in gains)
+        above_cap = statistics.geometric_mean(gain for items, gain in gains if items > DEFAULT_CAP)
+        worst = min(result["original"] / result["clspec"] for _, result in results if result["original"] > 0)
+        print(f"\nGeometric mean over hand: {over_hand:.3f}×, and {above_cap:.3f}× at sizes above {DEFAULT_CAP}.")
+        print(f"Worst over its original: {worst:.3f}×.")
 
     def register_heavy(self) -> None:
         heading("A kernel with 150 live values, in µs", _SIZED_COLUMNS)
@@ -93,11 +98,13 @@ class Benchmark:
         results = []
         for size in case.sizes:
             hand, _ = self._device.build(renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer")
-            result = self._device.compare({"hand": hand, **kernels}, case.workload(self._count, *size), size)
+            work = case.workload(self._count, *size)
+            result = self._device.compare({"hand": hand, **kernels}, work, size)
             if (launched := self._take_launched()) != [case.copy(size)]:
                 raise click.ClickException(f"{case.copy(size)} should have run, not {launched}: {result}")
             original, by_hand, own = (result[name] for name in ("original", "hand", "clspec"))
-            row(case.title, times(size), *map(_time, (original, by_hand, own)),
+            empty = self._device.floor(work.global_size, size)
+            row(case.title, times(size), *map(_time, (empty, original, by_hand, own)),
                 _ratio(by_hand, own), _ratio(original, own))  # fmt: skip
             results.append(result)
         return results

@@ -28,6 +28,10 @@ def required(size: Extent) -> str:
     return f"__attribute__((reqd_work_group_size{(*size, 1, 1)[:3]}))"
 
 
+def _median_microseconds(events: list[cl.Event]) -> float:
+    return float(statistics.median((event.profile.end - event.profile.start) / 1e3 for event in events))
+
+
 class Device:
     """The first GPU, or else the first device of any kind."""
 
@@ -37,6 +41,8 @@ class Device:
         self._context = cl.Context([self.device])
         self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._rounds = rounds
+        self._empty, _ = self.build("kernel void empty_peer(global int *unused) {}", "empty_peer")
+        self._empty.set_arg(0, None)
 
     def build(self, source: str, name: str) -> tuple[cl.Kernel, float]:
         """The kernel, and the seconds that it took to get from source."""
@@ -79,9 +85,13 @@ class Device:
             for name in accepted:
                 events[name].append(launch(kernels[name]))
         self._queue.finish()
-        for name, own in events.items():
-            results[name] = statistics.median((event.profile.end - event.profile.start) / 1e3 for event in own)
-        return results
+        return results | {name: _median_microseconds(own) for name, own in events.items()}
+
+    def floor(self, global_size: Extent, size: Extent) -> float:
+        """The microseconds that the device takes to start these groups and do nothing."""
+        events = [cl.enqueue_nd_range_kernel(self._queue, self._empty, global_size, size) for _ in range(self._rounds)]
+        self._queue.finish()
+        return _median_microseconds(events)
 
     def _upload(self, array: np.ndarray) -> cl.Buffer:
         return cl.Buffer(self._context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ascontiguousarray(array))
