@@ -92,7 +92,7 @@ static void clspec_set_path(clspec_buffer *setting, const char *path)
 
 static int clspec_is_on(const char *text)
 {
-    return *text && strcmp(text, "0") && strcmp(text, "off") && strcmp(text, "false");
+    return *text && strcmp(text, "0") && strcmp(text, "off") && strcmp(text, "no") && strcmp(text, "false");
 }
 
 static int clspec_is_disabled(void)
@@ -107,7 +107,7 @@ static void clspec_read_settings(void)
 {
     clspec_buffer value = CLSPEC_EMPTY_BUFFER;
     const char *text = clspec_setting("CLSPEC_LOG", &value);
-    char *end;
+    size_t digits;
     clspec_settings.logging = clspec_is_on(text);
     if (strpbrk(text, "/\\."))
         clspec_set_path(&clspec_settings.log, text);
@@ -123,11 +123,12 @@ static void clspec_read_settings(void)
         clspec_say("CLSPEC_ON_DEMAND=%s is not refused, always or never; using refused", text);
 
     text = clspec_setting("CLSPEC_CACHE_MB", &value);
-    clspec_settings.cache_limit = (uint64_t)strtoul(text, &end, 10) << 20;
-    if (*end)
-        clspec_say("CLSPEC_CACHE_MB=%s is not a number; using 256", text);
-    if (*end || !*text)
-        clspec_settings.cache_limit = (uint64_t)256 << 20;
+    digits = strspn(text, "0123456789");
+    clspec_settings.cache_limit = (uint64_t)256 << 20;
+    if (text[digits] || digits > 9)
+        clspec_say("CLSPEC_CACHE_MB=%s is not a whole number of up to 9 digits; using 256", text);
+    else if (digits)
+        clspec_settings.cache_limit = (uint64_t)strtoul(text, NULL, 10) << 20;
 
     text = clspec_setting("CLSPEC_CACHE_DIR", &value);
     if (!*text && clspec_user_caches(&value)) {

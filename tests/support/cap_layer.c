@@ -5,6 +5,7 @@
  *   CAP_LAYER_LIMIT=N            changes the cap; 0 only logs
  *   CAP_LAYER_VENDOR=ID          gives devices this vendor. With AMD's, a program built from source that has
  *                                amdgpu_flat_work_group_size(1,N) is capped at N, unless CAP_LAYER_NO_RANGES is set
+ *   CAP_LAYER_GPU=1              calls every device a GPU, for libraries that choose their kernels by that
  *   CAP_LAYER_LOG=FILE           appends "build STATUS" for each compilation of source, and
  *                                "launch KERNEL LOCAL GLOBAL STATUS", with sizes as XxYxZ or null
  *   CAP_LAYER_SETTERS=1          offers every clSetKernelArg... extension, as a name for clSetKernelArgSVMPointer
@@ -153,6 +154,8 @@ static cl_int CL_API_CALL device_info(cl_device_id device, cl_device_info name, 
     cl_int status = next->clGetDeviceInfo(device, name, size, value, size_out);
     if (status == CL_SUCCESS && vendor && value && name == CL_DEVICE_VENDOR_ID)
         memcpy(value, &vendor, sizeof vendor);
+    if (status == CL_SUCCESS && value && name == CL_DEVICE_TYPE && setting("CAP_LAYER_GPU"))
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     return status;
 }
 
