@@ -30,7 +30,11 @@ CLSPEC_INLINE size_t clspec_local_size(unsigned clspec_d, size_t clspec_x, size_
 }
 CLSPEC_INLINE size_t clspec_local_id(unsigned clspec_d, size_t clspec_x, size_t clspec_y, size_t clspec_z)
 {
+#if defined(__NV_CL_C_VERSION) || defined(__NVPTX__)
     return get_local_id(clspec_d) & (clspec_d == 0 ? clspec_x : clspec_d == 1 ? clspec_y : clspec_z);
+#else /* A mask would keep a CPU's compiler from vectorizing across work-items. */
+    return (void)clspec_x, (void)clspec_y, (void)clspec_z, get_local_id(clspec_d);
+#endif
 }
 #if __OPENCL_C_VERSION__ >= 110 && (!defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64))
 #ifndef get_global_id

@@ -45,6 +45,18 @@ def test_the_dispatcher_makes_the_same_text_as_gen(generated, title):
     assert again.text == mirrored
 
 
+@pytest.mark.parametrize("options", ["", "-D__NV_CL_C_VERSION=120"])
+def test_ids_and_sizes_are_right_in_each_dimension_with_and_without_the_mask(tmp_path, options):
+    text = """kernel void ids(global int *out) {
+        int at = get_global_id(0) + 10 * get_global_id(1) + 30 * get_global_id(2);
+        out[at] = 0;
+        for (int d = 0; d < 3; d++) out[at] = 100 * out[at] + 10 * get_local_size(d) + get_local_id(d);
+    }"""
+    kernels = Generated(tmp_path, {"k.cl": text}, "[kernels.ids]\nsizes = [[5, 3, 2]]").build(text, options)
+    expected = [int(f"5{x % 5}3{y}2{z}") for z in range(2) for y in range(3) for x in range(10)]
+    assert launch(kernels["ids_clspec_5x3x2"], (5, 3, 2), (10, 3, 2), length=60) == expected
+
+
 def test_nothing_is_reported_or_invented(generated):
     assert generated.result.stderr == ""
     assert not {"dead", "no", "NAME", "CAT", "HEAD"} & {kernel["name"] for kernel in generated.kernels}
