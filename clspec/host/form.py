@@ -1,0 +1,252 @@
+"""The one small form that C, C++ and Python are read into.
+
+A node is a tuple that starts with its kind. `at` is an `At`. Expressions:
+
+    const value | number value | local slot | name text qualifier template_arguments at | flag condition
+    field base Field at template_arguments | arrow (as field) | spread list
+    index base key at | deref pointer | address place
+    op symbol operands | and a b | or a b | cond test a b | seq nodes | unknown what at operands
+    assign place value at | update place symbol value at yields_old | list (key, value)s at is_map
+    call callee arguments keywords at text is_dropped looks_like_launch
+    make Type arguments at on_heap
+    lambda Function | sizeof operand bytes | type Type name | this | block statements value
+
+Statements:
+
+    do expression | declare slot Type value arguments at | static slot Variable value arguments at
+    if test then otherwise | loop test body step tests_first at assigned_slots
+    switch value (labels, body)s | try body handlers | return value at | goto label | label label slots at
+    construct (name, arguments)s at | initialize Variable arguments at | break | continue | stop
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+Node = tuple[Any, ...]
+Block = Sequence[Node]
+At = tuple[str, int]  # a file's name and a line
+
+
+class Type(NamedTuple):
+    name: str = ""  # with no namespace or template arguments
+    arguments: tuple[Node, ...] = ()
+    form: str = ""  # "*", "&" or "[]"; empty for a plain value
+    const: bool = False
+    length: Node | None = None
+    library: bool = False  # it is written with the namespace of a library, so no class of the project is meant
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Type = Type()
+    default: Node | None = None
+    gathers: str = ""  # "*" for the other positional arguments, "**" for the other keywords
+
+
+class Function(ABC):
+    """Its text is parsed when it is first asked for."""
+
+    name: str
+    unit: "Unit"
+    at: At
+    key: tuple[str, int, str]  # finds it again, through `Unit.function`
+    size: int = 0  # of its text
+    is_constructor = False
+    is_static = False  # it takes no object, or other files cannot call it
+    is_property = False
+    is_virtual = False
+    assigned: Sequence[str] = ()  # the slots of the enclosing function that a lambda writes
+    is_damaged = False  # some of its text did not parse
+    template: Sequence[Parameter] = ()
+
+    @property
+    def owner(self) -> "Class | None":
+        return None
+
+    @property
+    def result(self) -> Type:
+        return Type()
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Sequence[Parameter]: ...
+
+    @property
+    @abstractmethod
+    def body(self) -> Block: ...
+
+    def default(self, index: int) -> Node | None:
+        return self.parameters[index].default
+
+
+class Lowered(Function):
+    """A function whose form is at hand: a lambda, or the code that gives a variable its first value."""
+
+    def __init__(
+        self, name: str, unit: "Unit", at: At, parameters: Sequence[Parameter], body: Block, owner: "Class | None"
+    ) -> None:
+        self.name, self.unit, self.at, self.key = name, unit, at, (unit.name, -at[1], name)
+        self._parameters, self._body, self._owner = parameters, body, owner
+
+    @property
+    def owner(self) -> "Class | None":
+        return self._owner
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return self._parameters
+
+    @property
+    def body(self) -> Block:
+        return self._body
+
+
+class Variable:
+    """A global, a static local, a member, an enumerator or a macro that stands for a value."""
+
+    def __init__(
+        self,
+        name: str,
+        unit: "Unit",
+        at: At,
+        type: Type,
+        initial: Node | None = None,
+        owner: "Class | None" = None,
+        is_member: bool = False,
+    ) -> None:
+        self.name, self.unit, self.at, self.type = name, unit, at, type
+        self.initial, self.owner, self.is_member = initial, owner, is_member
+        self.home: Function | None = None  # the only function that sees it
+        self.is_private = False  # other files cannot see it
+
+    @cached_property
+    def field(self) -> "Field":
+        return Field(self.name, self.unit, self)
+
+    @cached_property
+    def setup(self) -> Function:
+        """The code that initializes it."""
+        body = [("initialize", self, None, self.at)]
+        function = Lowered(self.name, self.unit, self.at, (), body, self.owner)
+        function.is_constructor, function.is_static = self.is_member, not self.is_member
+        return function
+
+
+class Field(str):
+    """The name of a member or a global, as a step of an access path."""
+
+    unit: "Unit"
+    variable: Variable | None
+
+    def __new__(cls, name: str, unit: "Unit", variable: Variable | None = None) -> "Field":
+        self = super().__new__(cls, name)
+        self.unit, self.variable = unit, variable
+        return self
+
+
+class Class(ABC):
+    name: str
+    unit: "Unit"
+    at: At
+    template: Sequence[Parameter] = ()
+
+    @property
+    @abstractmethod
+    def bases(self) -> Sequence["Class"]: ...
+
+    @property
+    @abstractmethod
+    def fields(self) -> Sequence[Variable]:
+        """Its own data members, in order."""
+
+    @property
+    @abstractmethod
+    def constructors(self) -> Sequence[Function]: ...
+
+    @abstractmethod
+    def own(self, name: str) -> Sequence["Definition"]: ...
+
+    @cached_property
+    def lineage(self) -> list["Class"]:
+        found: list[Class] = [self]
+        for known in found:
+            found += [base for base in known.bases if base not in found]
+        return found
+
+    def find(self, name: str) -> Sequence["Definition"]:
+        return next(filter(None, (known.own(name) for known in self.lineage)), ())
+
+
+Definition = Function | Variable | Class | Type
+
+
+class Use(NamedTuple):
+    """A place that mentions a name."""
+
+    function: Function | None  # None: the place is not understood
+    may_write: bool = True
+
+
+class Unit(ABC):
+    """One source file."""
+
+    name: str
+    is_python = False
+    has_references = False
+
+    @abstractmethod
+    def find(self, name: str, line: int = 0) -> Sequence[Definition]:
+        """What a name means here, outside any function or class."""
+
+    @abstractmethod
+    def members(self, name: str) -> Sequence[Function | Variable]:
+        """The members of that name in any class that this file may handle."""
+
+    @abstractmethod
+    def uses(self, name: str, is_array: bool = False) -> Iterable[Use]: ...
+
+    @abstractmethod
+    def heirs(self, base: Class) -> Iterable[Class]:
+        """The classes of this file that derive straight from `base`."""
+
+    @abstractmethod
+    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+        """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
+
+    @abstractmethod
+    def function(self, key: tuple[str, int, str]) -> Function: ...
+
+    def fills(self, name: str) -> Iterable[Function]:
+        """The functions that may set members of the named class by position."""
+        return ()
+
+    def resolve(self, type: Type) -> tuple[Type, Class | None]:
+        """The type behind any aliases, and its class if the project defines it."""
+        unit = self
+        for _ in range(8):
+            found = () if type.library else unit.find(type.name)
+            if kind := next((item for item in found if isinstance(item, Class)), None):
+                return type, kind
+            alias = next((item for item in found if isinstance(item, Type)), None)
+            if alias is None:
+                break
+            type = alias._replace(form=type.form or alias.form, const=type.const or alias.const)
+        return type, None
+
+
+def each(target: Node, items: Node, body: Block, at: At, assigned: Iterable[str], serial: int) -> list[Node]:
+    """A loop over a collection. `target` is a statement that takes its value from `item(serial)`."""
+    collection, counter = f"#items{serial}", f"#counter{serial}"
+    count = ("op", "count", (("local", collection),))
+    step = ("update", ("local", counter), "+", ("number", 1), None, False)
+    return [
+        ("declare", collection, Type(), ("op", "items", (items,)), None, None),
+        ("declare", counter, Type(), ("number", 0), None, None),
+        ("loop", ("op", "<", (("local", counter), count)), [target, *body], step, True, at, (counter, *assigned)),
+    ]
+
+
+def item(serial: int, at: At) -> Node:
+    return ("index", ("local", f"#items{serial}"), ("local", f"#counter{serial}"), at)

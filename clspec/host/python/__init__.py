@@ -1,0 +1,1 @@
+"""Reads Python into the common form."""

@@ -1,0 +1,1 @@
+"""Runs host functions on values that may be unknown."""

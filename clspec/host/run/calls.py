@@ -1,0 +1,299 @@
+"""Enters the project's own functions, or passes over them and notes what they may change."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from clspec.host.form import At, Function, Parameter, Type
+from clspec.host.run import types
+from clspec.host.run.flow import MAX_STEPS, guarded
+from clspec.host.run.objects import Argument
+from clspec.host.run.opencl import OpenCL
+from clspec.host.run.records import leaves, pointee
+from clspec.host.run.store import Frame
+from clspec.host.values import (
+    ARRAY,
+    LIFT,
+    UNSET,
+    Cell,
+    Closure,
+    Const,
+    External,
+    Handle,
+    Kind,
+    Load,
+    Record,
+    Ref,
+    Unknown,
+    Value,
+)
+
+# Functions up to these lengths are entered without being asked for.
+_SMALL = 500
+_SMALL_CONSTRUCTOR = 3000
+_EAGER_DEPTH = 6
+_MAX_RECURSION = 2
+_MAX_OVERLOADS = 8
+_LIFTED = frozenset({LIFT})
+_NO_KEYWORDS: Mapping[str, Value] = MappingProxyType({})
+
+
+def _suits(parameter: Parameter, value: Value) -> bool:
+    """False only where the argument plainly cannot convert."""
+    name, form = parameter.type.name.lower(), parameter.type.form
+    is_text = "string" in name or (name == "char" and form in ("*", "[]"))
+    is_number = name in ("int", "size_t", "unsigned", "unsigned int", "cl_uint", "long") and form in ("", "&")
+    if type(value) is Const and value.value:
+        return not is_number if isinstance(value.value, str) else not is_text and form not in ("*", "[]")
+    if type(value) in (Handle, Record):
+        return not is_text and not is_number
+    return not is_number if type(value) is Ref else True
+
+
+class Calls(OpenCL):
+    stack: list[Function]
+
+    def start(self, function: Function) -> None:
+        """Runs a function whose callers are not known."""
+        self.stack = []
+        this = None
+        if function.owner and not function.is_static:
+            this = Ref(Cell("this", function.at, Type(function.owner.name), function.owner.unit).shared(_LIFTED))
+        self.frame = Frame(function, this, ())
+        self._enter(function, this, None, (), _NO_KEYWORDS, (), None)
+
+    def _open(self, parameter: Parameter, function: Function, is_top: bool) -> Argument:
+        cell = Cell(parameter.name.partition("#")[0], function.at, parameter.type, function.unit)
+        cell.shared(_LIFTED if is_top else frozenset())
+        return Argument(self.load(cell), Ref(cell))
+
+    def invoke(
+        self,
+        functions: Sequence[Function],
+        this: Value | None,
+        arguments: Sequence[Argument],
+        at: At,
+        keywords: Mapping[str, Value] = _NO_KEYWORDS,
+        bound: Sequence[Value] = (),
+        outer: Frame | None = None,
+        is_dropped: bool = False,
+    ) -> Value:
+        if len(functions) > 1:
+            functions = self._fitting(functions, arguments)
+        if not functions:
+            return Unknown("a call that fits no overload", at)
+        function = functions[0]
+
+        def first() -> Value:
+            if not outer and not self._enters(function, arguments, is_dropped):
+                return self._pass_over(function, this, arguments, at)
+            if self.depth >= self.MAX_DEPTH or self.stack.count(function) >= _MAX_RECURSION or self.steps > MAX_STEPS:
+                self.missed.add(function.name)
+                return self._pass_over(function, this, arguments, at, "is recursive or nested too deep")
+            return self._enter(function, this, at, arguments, keywords, bound, outer)
+
+        def others() -> Value:
+            return self.invoke(functions[1:], this, arguments, at, keywords, bound, outer, is_dropped)
+
+        if len(functions) > _MAX_OVERLOADS:
+            self.missed.add(function.name)
+            return self._pass_over(function, this, arguments, at, "has too many definitions")
+        return self.branch(Unknown("the choice of an overload"), first, others) if len(functions) > 1 else first()
+
+    def _fitting(self, functions: Sequence[Function], arguments: Sequence[Argument]) -> Sequence[Function]:
+        def takes(function: Function) -> bool:
+            parameters = function.parameters
+            if any(parameter.gathers for parameter in parameters) or function.unit.is_python:
+                return True
+            count = len(arguments)
+            return count == len(parameters) or (count < len(parameters) and function.default(count) is not None)
+
+        counted = list(filter(takes, functions))
+        values = [argument.value for argument in arguments]
+        return [function for function in counted if all(map(_suits, function.parameters, values))] or counted
+
+    def _enters(self, function: Function, arguments: Sequence[Argument], is_dropped: bool) -> bool:
+        if self.depth < _EAGER_DEPTH and function not in self.stack:
+            if function.size < (_SMALL_CONSTRUCTOR if function.is_constructor else 0 if is_dropped else _SMALL):
+                return True
+            for value, _ in arguments:
+                if type(value) is Closure or (type(value) is External and value.name in self.index.launchers):
+                    return True
+        return self.planned(("inline", function.name))
+
+    def _pass_over(
+        self, function: Function, this: Value | None, arguments: Sequence[Argument], at: At, why: str = ""
+    ) -> Value:
+        name = function.name
+        calls = frozenset({name})
+        wants = frozenset({("inline", name)})
+        inputs = [argument.value for argument in arguments]
+        what = f"{name}(), which {why}" if why else f"{name}()"
+        output = Unknown(f"what {what} writes", at, wants, inputs)
+        if this is not None:
+            if function.is_constructor and type(this) is Ref and type(made := self.read(this)) is Record:
+                self.put(this, Record({}, output, made.kind))
+            else:
+                self.expose(this, calls)
+        for index, (value, place) in enumerate(arguments):
+            pointers = [leaf for leaf in leaves(value) if type(leaf) in (Ref, Load, Record, Closure)]
+            if not pointers and not (place and function.unit.has_references):
+                continue
+            for leaf in pointers:
+                if type(leaf) is Closure:
+                    self.escape(leaf)
+                self.expose(self.allocate(leaf) if type(leaf) is Record else self.container(leaf), calls)
+            if function.unit.is_python:
+                continue
+            parameters = function.parameters
+            declared = parameters[index].type if index < len(parameters) else Type(form="*")
+            if declared.form == "&" and place:
+                self.expose(place, calls)
+                if not declared.const:
+                    self.spoil(place, output, at, True)
+            elif declared.form and not declared.const:
+                self.spoil(self.container(value), output, at, True)
+        self.skip(calls)
+        result = Unknown(f"the result of {what}", at, wants, inputs)
+        pointee(result).type, pointee(result).unit = function.result, function.unit
+        return result
+
+    def _enter(
+        self,
+        function: Function,
+        this: Value | None,
+        at: At | None,
+        arguments: Sequence[Argument],
+        keywords: Mapping[str, Value],
+        bound: Sequence[Value],
+        outer: Frame | None,
+    ) -> Value:
+        """With no `at`, the callers are not known."""
+        caller, guard = self.frame, self.guard
+        self.frame = frame = Frame(function, this, (at, *caller.chain) if at else caller.chain, outer)
+        self.stack.append(function)
+        self.entered.add(function)
+        self.depth += 1
+        self._bind_template(function, this, bound, at is None)
+        self._bind_parameters(function, at, arguments, keywords, is_top=outer is None)
+        self.execute(function.body)
+        ends = frame.exits["return"]
+        is_forked = len(ends) + self.alive > 1
+        self.join(ends)
+        result = self.memory.get(frame.result, UNSET) if self.alive else UNSET
+        if is_forked:
+            self.guard = guard
+        self._run_lambdas(frame, result)
+        if not frame.lambdas:
+            for cell in frame.own.values():
+                if cell not in self.outside and not function.is_constructor:
+                    self.memory.pop(cell, None)
+        self.memory.pop(frame.result, None)
+        self.depth -= 1
+        self.stack.pop()
+        self.frame = caller
+        if function.is_damaged:
+            self.missed.add("*")
+        return self.read(result) if function.result.form == "&" else result
+
+    def _run_lambdas(self, frame: Frame, result: Value) -> None:
+        """A lambda that was stored, handed on or never called may run with any arguments."""
+        for closure in {closure.functions[0]: closure for closure in frame.lambdas}.values():
+            function = closure.functions[0]
+            is_returned = closure is result and self.depth > 1
+            if (function.name in self.missed or function not in self.entered) and not is_returned:
+                state = self.memory, self.guard, self.alive
+                self.memory, self.guard, self.alive = dict(self.memory), guarded(None, Unknown("a call"), True), True
+                self._enter(function, closure.this, None, (), _NO_KEYWORDS, (), frame)
+                self.memory, self.guard, self.alive = state
+
+    def escape(self, closure: Closure) -> None:
+        super().escape(closure)
+        for slot in closure.functions[0].assigned:
+            if closure.frame and (cell := closure.frame.slots.get(slot)):
+                self.spoil(Ref(cell), Unknown("a variable that a lambda changes", likely=UNSET), cell.at, False)
+
+    def _bind_template(self, function: Function, this: Value | None, bound: Sequence[Value], is_open: bool) -> None:
+        owner = function.owner
+        of_class = owner.template if owner else ()
+        if of_class and this is not None and not function.is_constructor:
+            bound = [*self.class_arguments(this, len(of_class)), *bound]
+        for index, parameter in enumerate((*of_class, *function.template)):
+            if index < len(bound) and bound[index] is not UNSET:
+                value = bound[index]
+            elif parameter.default and not is_open and index >= len(bound):
+                value = self.evaluate(parameter.default)
+            else:
+                value = Unknown(f"the template parameter `{parameter.name}`", function.at, _LIFTED)
+            self.bind(parameter.name, Type(const=True), value, None)
+
+    def class_arguments(self, this: Value, count: int) -> list[Value]:
+        kind = self.kind_at(this)
+        if kind is None or not kind.definition or not (kind.bound or type(self.read(this)) is Record):
+            return [UNSET] * count
+        defaults = [self.evaluate(p.default) if p.default else UNSET for p in kind.definition.template[len(kind.bound) :]]
+        return [*kind.bound, *defaults, *[UNSET] * count][:count]
+
+    def kind_at(self, this: Value) -> Kind | None:
+        """The class of the object at a place."""
+        for place in leaves(this)[:1]:
+            if type(place) is not Ref:
+                return None
+            value = self.read(place)
+            if type(value) is Record and value.kind and value.kind is not ARRAY and value.kind.type.name:
+                return value.kind
+            if type(value) is Load:
+                place = Ref(value.cell, value.path)
+            found = types.walk(place.cell, place.path)[1]
+            if found and found.type.name not in ("", "auto", "void"):
+                is_template = found.definition and found.definition.template
+                outer, self.frame.unit = self.frame.unit, found.unit
+                bound = [self.evaluate(node) for node in found.type.arguments] if is_template else []
+                self.frame.unit = outer
+                return Kind(found.type, found.definition, bound)
+        return None
+
+    def _bind_parameters(
+        self,
+        function: Function,
+        at: At | None,
+        arguments: Sequence[Argument],
+        keywords: Mapping[str, Value],
+        is_top: bool,
+    ) -> None:
+        unused = dict(keywords)
+        spread = unused.pop("**", None)
+        for index, parameter in enumerate(function.parameters):
+            name = parameter.name.partition("#")[0]
+            if at is None:
+                argument = self._open(parameter, function, is_top)
+            elif parameter.gathers == "*":
+                argument, arguments = Argument(self.array([a.value for a in arguments[index:]])), ()
+            elif parameter.gathers:
+                argument = Argument(self.allocate(Record(dict(unused), spread or UNSET, ARRAY), (0,)))
+            elif index < len(arguments):
+                argument = arguments[index]
+            elif name in unused:
+                argument = Argument(unused.pop(name))
+            elif spread and (value := self.value(self.target(spread, Const(name)))) is not UNSET:
+                argument = Argument(value)
+            elif default := function.default(index):
+                argument = Argument(self.evaluate(default))
+            else:
+                argument = Argument(Unknown(f"the parameter `{name}`", at))
+            self._bind_argument(parameter, argument, at)
+
+    def _bind_argument(self, parameter: Parameter, argument: Argument, at: At | None) -> None:
+        declared, (value, place) = parameter.type, argument
+        if declared.form == "[]":
+            declared = declared._replace(form="*")
+            if type(value) is Record:
+                value = self.allocate(Record({}, value, ARRAY), (0,))
+        if declared.form == "&" and type(value) is Const and declared.const:
+            place = None
+        if declared.form != "&" or place is None:
+            value = self.converted(value, declared, at)
+            value = value.through(at) if type(value) is Const and at else value
+        if declared.form == "&":
+            is_place = place is not None and all(type(leaf) is Ref for leaf in leaves(place))
+            value = place if place is not None and is_place else self.allocate(value)
+        self.bind(parameter.name, declared, value, None)

@@ -1,0 +1,216 @@
+"""Reads, updates and merges aggregate values."""
+
+from collections.abc import Callable
+
+from clspec.host.form import At, Field, Variable
+from clspec.host.values import (
+    COUNT,
+    NO_WANTS,
+    ONE,
+    UNSET,
+    Carried,
+    Cell,
+    Changed,
+    Choice,
+    Const,
+    External,
+    Key,
+    Load,
+    Op,
+    Path,
+    Pick,
+    Record,
+    Ref,
+    Unknown,
+    Value,
+    Wants,
+    among,
+    choose,
+)
+
+# Those of the skipped calls that may write a name.
+Suspects = Callable[[frozenset[str], Field], frozenset[str]]
+
+
+def pointee(value: Unknown | Carried) -> Cell:
+    """The shared cell that stands for whatever an unknown pointer or object leads to."""
+    if value.cell is None:
+        source = value if isinstance(value, Unknown) else Unknown("a value that a loop changes", value.at, value.wants)
+        value.cell = Cell(source.what, value.at).shared(value.wants)
+        value.cell.source = source
+    return value.cell
+
+
+def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value] | None = None) -> Value:
+    """`work` on each value that a choice may give."""
+    if type(value) is not Choice and type(value) is not Pick:
+        return value if value is UNSET else work(value)
+    done = {} if done is None else done
+    if value not in done:
+        if type(value) is Choice:
+            done[value] = choose(value.test, spread(value.yes, work, done), spread(value.no, work, done))
+        elif type(value) is Pick:
+            items = {key: spread(item, work, done) for key, item in value.items.items()}
+            done[value] = Pick(value.index, items, spread(value.other, work, done))
+    return done[value]
+
+
+def leaves(value: Value) -> list[Value]:
+    found: list[Value] = []
+
+    def note(leaf: Value) -> Value:
+        found.append(leaf)
+        return UNSET
+
+    spread(value, note)
+    return list(dict.fromkeys(found))
+
+
+def after(value: Value, calls: frozenset[str]) -> Value:
+    """The value once calls that were not followed have had access to it."""
+    if type(value) is Record:
+        if value.fields:
+            return Record({}, value, value.kind, calls)
+        return value if calls <= value.calls else Record({}, value.base, value.kind, value.calls | calls)
+    return spread(value, lambda leaf: after(leaf, calls)) if type(value) in (Choice, Pick) else value
+
+
+def _slot(key: Key) -> Key:
+    """Globals of different files may share a name."""
+    return key.variable if type(key) is Field and key.variable and not key.variable.is_member else key
+
+
+def indices(record: Value) -> list[Key]:
+    """The constant indices that a record lists."""
+    found: dict[Key, None] = {}
+    pending, seen = [record], set()
+    while pending:
+        for leaf in leaves(pending.pop()):
+            if type(leaf) is Record and leaf not in seen:
+                seen.add(leaf)
+                found |= {key: None for key in leaf.fields if type(key) in (int, str) and key != COUNT}
+                pending.append(leaf.base)
+    return list(found)
+
+
+class Records:
+    def __init__(self, suspects: Suspects) -> None:
+        self.suspects = suspects
+
+    def part(self, value: Value, key: Key) -> Value:
+        if type(value) is Record:
+            slot = _slot(key)
+            found = value.fields.get(slot) or value.known.get(slot)
+            if found is None:
+                found = value.known[slot] = self._missing(value, key)
+            return found
+        if type(value) is Load:
+            return value.step(key)
+        if type(value) is Choice or type(value) is Pick:
+            return spread(value, lambda leaf: self.part(leaf, key))
+        if type(value) is Ref:
+            return Load(value.cell, (*value.path, key)) if value.cell.is_shared else Unknown("a pointer's target")
+        if isinstance(value, Unknown | Carried):
+            return Load(pointee(value), (key,))
+        if type(value) is External:
+            return Unknown(f"`{value.name}`, which no scanned file defines", value.at)
+        if value is UNSET or (type(value) is Const and not value.value):
+            return value
+        if type(value) is Const and isinstance(value.value, str):
+            return Const(len(value.value)) if key == COUNT else Unknown("a part of a text")
+        if type(value) in (Const, Op) and type(key) is not Field:  # A number converts to a range of one.
+            return ONE if key == COUNT else value
+        return Unknown(f"the member `{key}`" if type(key) is Field else "an item", None, NO_WANTS, (value,))
+
+    def _missing(self, record: Record, key: Key) -> Value:
+        if isinstance(key, Value):
+            items = {index: self.part(record, index) for index in indices(record)}
+            other = among(value for index, value in record.fields.items() if isinstance(index, Value))
+            base = self.part(record.base, key)
+            return Pick(key, items, among([other, UNSET if items and type(base) is Const else base]))
+        if type(key) is Field and 0 in record.fields and not (record.kind and record.kind.definition):
+            return self._by_position(record, key)
+        found = self.part(record.base, key)
+        if type(key) is not Field:
+            written = [(index, value) for index, value in record.fields.items() if isinstance(index, Value)]
+            for index, value in written if key != COUNT else ():
+                found = among([found, choose(Op("==", (index, Const(key))), value, found)])
+        elif record.calls and type(found) is not Load and (calls := self.suspects(record.calls, key)):
+            wants = frozenset(("inline", name) for name in calls)
+            return Changed(f"`{key}`, which `{min(calls)}` may change", None, wants, (), found)
+        return after(found, record.calls) if record.calls else found
+
+    def _by_position(self, record: Record, key: Field) -> Value:
+        """A member of a braced list whose class was not known where it was written."""
+        positions = {"first": {0}, "second": {1}}.get(key) or {
+            member.owner.fields.index(member)
+            for member in ([key.variable] if key.variable else key.unit.members(key))
+            if isinstance(member, Variable) and member.owner and member in member.owner.fields
+        }
+        if not positions:
+            return Unknown(f"the member `{key}`")
+        return among(self.part(record, position) for position in sorted(positions))
+
+    def updated(self, value: Value, path: Path, new: Value) -> Value:
+        if not path:
+            return new
+        key = path[0]
+        inner = self.updated(self.part(value, key), path[1:], new) if len(path) > 1 else new
+        if type(value) is not Record:
+            return Record({_slot(key): inner}, value)
+        if isinstance(key, Value) or any(isinstance(index, Value) for index in value.fields):
+            return Record({_slot(key): inner}, value, value.kind)
+        return Record({**value.fields, _slot(key): inner}, value.base, value.kind, value.calls)
+
+    def merged(self, test: Value, yes: Value, no: Value) -> Value:
+        if yes is no:
+            return yes
+        if type(yes) is Record and type(no) is Record and yes.base is no.base and yes.calls == no.calls:
+            changed = {key for key, _ in yes.fields.items() ^ no.fields.items()}
+            if not any(isinstance(key, Value) for key in changed):
+                fields = {**no.fields, **yes.fields}
+                for slot in changed:
+                    key = slot.field if isinstance(slot, Variable) else slot
+                    fields[slot] = self.merged(test, self.part(yes, key), self.part(no, key))
+                return Record(fields, yes.base, yes.kind, yes.calls)
+        for one in (yes, no):
+            if type(one) is Record and UNSET not in (yes, no):
+                return Record({}, Choice(test, yes, no), one.kind)
+        return choose(test, yes, no)
+
+    def changes(self, old: Value, new: Value, path: Path = ()) -> tuple[list[Path], frozenset[str]]:
+        """The places where `new` may differ from `old`, and the skipped calls that it has met since."""
+        if old is new or (type(old) is Const and type(new) is Const and old.value == new.value):
+            return [], frozenset()
+        if type(new) is not Record or type(old) not in (Record, Load) or len(path) > 6:
+            return [path], frozenset()
+        keys: dict[Key, None] = {}
+        calls: frozenset[str] = frozenset()
+        roots = {old, old.base} if type(old) is Record else {old}
+        pending: list[Value] = [new]
+        while pending:
+            for leaf in leaves(pending.pop()):
+                if leaf in roots:
+                    continue
+                roots.add(leaf)
+                if type(leaf) is Record:
+                    keys |= dict.fromkeys(leaf.fields)
+                    calls |= leaf.calls
+                    pending.append(leaf.base)
+                elif type(leaf) is not Load or type(old) is not Load or leaf.cell is not old.cell:
+                    return [path], calls
+        if any(isinstance(key, Value) for key in keys):
+            return [path], calls
+        found: list[Path] = []
+        for slot in keys:
+            key = slot.field if isinstance(slot, Variable) else slot
+            paths, inner = self.changes(self.part(old, key), self.part(new, key), (*path, key))
+            found += paths
+            calls |= inner
+        return found, calls
+
+    def widened(self, value: Value, at: At, wants: Wants) -> Value:
+        """What stands for the value in any round of a loop that changes it."""
+        if type(value) is Record:
+            return Record({}, Unknown("a collection that a loop changes", at, wants), value.kind)
+        return Carried(value, at, wants)

@@ -1,0 +1,322 @@
+"""The memory of a run, and the record of what the run did."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from clspec.host.arithmetic import compute
+from clspec.host.form import At, Field, Function
+from clspec.host.index import Index
+from clspec.host.run.records import Records, after, indices, leaves, pointee, spread
+from clspec.host.values import (
+    ARRAY,
+    COUNT,
+    GLOBALS,
+    NULL,
+    UNSET,
+    ZERO,
+    Carried,
+    Cell,
+    Changed,
+    Choice,
+    Closure,
+    Const,
+    Guard,
+    Key,
+    Load,
+    Op,
+    Path,
+    Pick,
+    Record,
+    Ref,
+    Unknown,
+    Value,
+    Want,
+    Wants,
+    among,
+    choose,
+    names,
+)
+
+Memory = dict[Cell, Value]
+Chain = tuple[At, ...]  # a place, then the calls that led to it
+_MAX_REACH = 4
+
+
+class State(NamedTuple):
+    memory: Memory
+    guard: Guard | None
+
+
+class Frame:
+    def __init__(self, function: Function, this: Value | None, chain: Chain, outer: "Frame | None" = None) -> None:
+        """A lambda sees the slots of the `outer` frame."""
+        self.function, self.unit, self.this, self.chain = function, function.unit, this, chain
+        self.owner = outer.owner if outer else function.owner
+        self.slots: dict[str, Cell] = dict(outer.slots) if outer else {}
+        self.own: dict[str, Cell] = {}
+        self.result = Cell("the result")
+        self.exits: dict[str, list[State]] = {"return": []}  # also "break", "continue" and labels
+        self.lambdas: list[Closure] = []
+
+
+class Launched(NamedTuple):
+    chain: Chain
+    guard: Guard | None
+    kernel: Value
+    dimensions: Value
+    local: Sequence[Value]  # the first is null if there is no local size
+    whole: Sequence[Value]
+    status_dropped: bool
+
+
+class Allocated(NamedTuple):
+    chain: Chain
+    guard: Guard | None
+    size: Value
+    flags: Value
+
+
+class Written(NamedTuple):
+    chain: Chain
+    guard: Guard | None
+    cell: Cell
+    path: Path
+    value: Value  # with the targets of pointers in their place
+    is_shallow: bool = False  # it leaves the members of a struct alone
+
+
+Event = Launched | Allocated | Written
+
+
+class Store(Records):
+    def __init__(self, index: Index, plan: Wants) -> None:
+        super().__init__(index.suspects)
+        self.index, self.plan = index, plan
+        self.memory: Memory = {}
+        self.guard: Guard | None = None
+        self.alive = True
+        self.frame: Frame
+        self.events: list[Event] = []
+        self.asked: dict[Want, bool] = {}  # what the run asked of its plan, and the answers
+        self.missed: set[str] = set()  # functions that may be called in ways that the run did not follow
+        self.entered: set[Function] = set()
+        self.loads: dict[Cell, Load] = {}  # two reads give one value until something may have changed it
+        self.outside: dict[Cell, None] = {}  # the cells in memory that other code can reach
+        self._aliases: dict[Cell, Ref] = {}
+        self._holders: dict[str, Cell] = {}
+
+    def planned(self, want: Want) -> bool:
+        self.asked[want] = answer = want in self.plan
+        return answer
+
+    def chain(self, at: At | None) -> Chain:
+        return (at or self.frame.function.at, *self.frame.chain)
+
+    def allocate(self, value: Value, path: Path = ()) -> Ref:
+        cell = Cell("a temporary")
+        self.memory[cell] = value
+        return Ref(cell, path)
+
+    def load(self, cell: Cell, path: Path = ()) -> Load:
+        value = self.loads.get(cell) or self.loads.setdefault(cell, Load(cell))
+        for key in path:
+            value = value.step(key)
+        return value
+
+    def held(self, cell: Cell) -> Value:
+        return self.memory.get(cell) or (self.load(cell) if cell.is_shared else UNSET)
+
+    def read(self, place: Value) -> Value:
+        """An array stays a record here; `value` turns it into a pointer."""
+        if type(place) is not Ref:
+            return spread(place, lambda leaf: self.read(leaf) if type(leaf) is Ref else leaf)
+        cell, path = place.cell, place.path
+        value = self.held(cell)
+        for key in path:
+            value = self.part(value, key)
+            if cell.is_shared and type(value) is Changed:
+                return self.load(cell, path)
+        if cell.is_shared and (
+            (type(value) is Record and value.kind is None)
+            or (type(value) is Load and value.cell is cell and value.path == path)
+        ):
+            return self.load(cell, path)
+        return value
+
+    def value(self, place: Value) -> Value:
+        if type(place) is not Ref:
+            return spread(place, lambda leaf: self.value(leaf) if type(leaf) is Ref else leaf)
+        value = self.read(place)
+        return Ref(place.cell, (*place.path, 0)) if type(value) is Record and value.kind is ARRAY else value
+
+    def step(self, place: Value, key: Key) -> Value:
+        if type(place) is Ref:
+            return Ref(place.cell, (*place.path, key))
+        return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
+
+    def target(self, pointer: Value, index: Value | None = None) -> Value:
+        """The place that a pointer leads to. A place that is not a Ref reads as itself."""
+        key = index.value if type(index) is Const else index
+        if type(pointer) is Ref:
+            if index is None or key == 0:
+                return pointer
+            if not pointer.path or type(pointer.path[-1]) is Field:
+                return self.step(pointer, key)
+            last = pointer.path[-1]
+            if last != 0:
+                total = compute("+", (last if isinstance(last, Value) else Const(last), index))
+                key = total.value if type(total) is Const else total
+            return Ref(pointer.cell, (*pointer.path[:-1], key))
+        if type(pointer) is Choice or type(pointer) is Pick:
+            return spread(pointer, lambda leaf: self.target(leaf, index))
+        tail = () if index is None else (key,)
+        if type(pointer) is Load:
+            return Ref(pointer.cell, pointer.path + tail)
+        if isinstance(pointer, Unknown | Carried):
+            return Ref(pointee(pointer), tail)
+        if type(pointer) is Op and pointer.symbol == "+":
+            return self.target(pointer.operands[0], compute("+", (pointer.operands[1], index or ZERO)))
+        if type(pointer) is Const and not isinstance(pointer.value, str):
+            return Const(None, pointer.trail)
+        return pointer if pointer is UNSET else self.allocate(pointer, tail)
+
+    def container(self, pointer: Value) -> Value:
+        """The place of the array that a pointer leads into."""
+
+        def whole(leaf: Value) -> Value:
+            return Ref(leaf.cell, leaf.path[:-1]) if type(leaf) is Ref and leaf.path[-1:] == (0,) else self.target(leaf)
+
+        return spread(pointer, whole)
+
+    def count(self, collection: Value) -> Value:
+        return self.read(self.step(self.container(collection), COUNT))
+
+    def items(self, collection: Value) -> list[Value] | None:
+        count = self.count(collection)
+        if type(count) is not Const or not isinstance(count.value, int):
+            return None
+        return [self.value(self.target(collection, Const(index))) for index in range(min(count.value, 256))]
+
+    def text(self, value: Value) -> Value:
+        """A buffer keeps its text in its first item."""
+        return spread(value, lambda leaf: self.read(leaf) if type(leaf) is Ref else leaf)
+
+    def write(self, place: Value, value: Value, at: At | None, is_shallow: bool = False) -> None:
+        if type(value) is Const and at:
+            value = value.through(at)
+        if type(place) is Ref:
+            self._note(place, value, at, is_shallow)
+            self.put(place, value)
+        else:
+            self._write_any(place, value, at, is_shallow, lambda new, _: new, [64])
+
+    def _write_any(
+        self,
+        place: Value,
+        value: Value,
+        at: At | None,
+        is_shallow: bool,
+        select: Callable[[Value, Value], Value],
+        budget: list[int],
+    ) -> None:
+        budget[0] -= 1
+        if type(place) is Ref:
+            self._note(place, value, at, is_shallow)
+            self.put(place, select(value, self.read(place)))
+        elif type(place) is Choice and budget[0] > 0:
+            test = place.test
+            self._write_any(place.yes, value, at, is_shallow, lambda a, b: select(choose(test, a, b), b), budget)
+            self._write_any(place.no, value, at, is_shallow, lambda a, b: select(choose(test, b, a), b), budget)
+        elif type(place) is Choice or type(place) is Pick:
+            for leaf in leaves(place):
+                self._write_any(leaf, value, at, is_shallow, lambda a, b: among([a, b]), budget)
+
+    def put(self, place: Ref, value: Value) -> None:
+        cell = place.cell
+        if cell.is_shared:
+            self.outside[cell] = None
+            for name in names(place.path)[-1:]:
+                other = self._holders.get(name, cell)
+                if other is not cell and other in self.memory:  # The two may be one object.
+                    self.memory[other] = after(self.memory[other], frozenset({f"={name}"}))
+                self._holders[name] = cell
+        self.memory[cell] = self.updated(self.held(cell), place.path, value) if place.path else value
+
+    def _note(self, place: Ref, value: Value, at: At | None, is_shallow: bool) -> None:
+        places = [place]
+        if alias := self._aliases.get(place.cell):
+            places.append(Ref(alias.cell, alias.path + place.path))
+        for found in places:
+            if found.path and any(type(key) is Field for key in found.path):
+                frozen = self.frozen(value, found if found.cell.is_shared else None)
+                self.events.append(Written(self.chain(at), self.guard, found.cell, found.path, frozen, is_shallow))
+
+    def frozen(self, value: Value, home: Ref | None = None, depth: int = 0) -> Value:
+        """The value with each pointer's target in its place. With a `home`, those targets are shared from now on."""
+        if type(value) is Closure and home:
+            self.escape(value)
+        if depth > _MAX_REACH or type(value) not in (Ref, Record, Choice, Pick):
+            return value
+        if type(value) is Ref:
+            if value.cell.is_shared:
+                return self.load(value.cell, value.path[:-1] if value.path[-1:] == (0,) else value.path)
+            if home and value.path in ((), (0,)):
+                self._aliases.setdefault(value.cell, home)
+                self.outside[value.cell] = None
+            return self.frozen(self.read(self.container(value)), home, depth + 1)
+        if type(value) is Record:
+            fields = {
+                key: self.frozen(item, home and Ref(home.cell, (*home.path, key)), depth + 1)
+                for key, item in value.fields.items()
+            }
+            return Record(fields, self.frozen(value.base, home, depth + 1), value.kind, value.calls)
+        return spread(value, lambda leaf: self.frozen(leaf, home, depth))
+
+    def escape(self, closure: Closure) -> None:
+        self.missed.update(function.name for function in closure.functions)
+
+    def skip(self, calls: frozenset[str]) -> None:
+        """Calls that are not followed may change what is shared."""
+        self.loads = {}
+        for cell in self.outside:
+            if cell in self.memory:
+                self.memory[cell] = after(self.memory[cell], calls)
+
+    def expose(self, place: Value, calls: frozenset[str], depth: int = 0) -> None:
+        """The calls may change members of the object at the place, and of the objects that it points to."""
+        for leaf in leaves(place):
+            if type(leaf) is Ref and not leaf.cell.is_shared and depth < _MAX_REACH:
+                value = self.read(leaf)
+                if type(value) is Record:
+                    self.put(leaf, after(value, calls))
+                for pointer in self._pointers(value, 0):
+                    self.expose(self.container(pointer), calls, depth + 1)
+
+    def _pointers(self, value: Value, depth: int) -> list[Value]:
+        if type(value) is Record and depth < 2 * _MAX_REACH:
+            return [found for item in (*value.fields.values(), value.base) for found in self._pointers(item, depth + 1)]
+        return [value] if type(value) is Ref else []
+
+    def spoil(self, place: Value, unknown: Unknown, at: At | None, is_shallow: bool) -> None:
+        """A call that is not followed may write the place. What it held stays likely, unless the call is wanted."""
+        for leaf in leaves(place):
+            if type(leaf) is not Ref or leaf.cell is GLOBALS and not leaf.path:
+                continue
+            old = self.read(leaf)
+            if type(old) is Record and is_shallow and self._is_struct(old):
+                continue
+            new: Value = Unknown(unknown.what, at, unknown.wants, unknown.inputs, old if unknown.likely else None)
+            if type(old) is Record:
+                new = Record({COUNT: self.part(old, COUNT)} if old.kind is ARRAY else {}, new, old.kind)
+            self._note(leaf, new, at, is_shallow)
+            self.put(leaf, self.load(leaf.cell, leaf.path) if leaf.cell.is_shared and is_shallow else new)
+
+    def _is_struct(self, record: Record) -> bool:
+        if (record.kind and record.kind.definition) or any(type(key) is Field for key in record.fields):
+            return True
+        first = self.part(record, 0) if 0 in indices(record) else record.base
+        return type(first) is Record and self._is_struct(first)
+
+
+def is_null(value: Value) -> bool:
+    return value is NULL or (type(value) is Const and not value.value and not isinstance(value.value, str))

@@ -1,0 +1,1 @@
+"""Turns the values of a run into sets of sizes and kernels."""

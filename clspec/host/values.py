@@ -1,0 +1,257 @@
+"""What an expression evaluates to. Values never change, and are compared by identity."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from clspec.host.form import At, Class, Field, Function, Type, Unit
+
+if TYPE_CHECKING:
+    from clspec.host.run.store import Frame
+
+# What would make a value better known: ("lift",), ("inline", function name) or ("unroll", at).
+Want = tuple[Any, ...]
+Wants = frozenset[Want]
+LIFT: Want = ("lift",)
+NO_WANTS: Wants = frozenset()
+
+Scalar = int | float | str | None
+Key = Any  # a step of an access path: a Field, a constant index, or a Value
+Path = tuple[Key, ...]
+COUNT = "#count"  # the key that holds a collection's length
+_MAX_TRAIL = 24
+
+
+class Value:
+    __slots__ = ()
+
+
+# Memory that nothing has written. It adds no option to a set.
+UNSET = Value()
+
+
+class Const(Value):
+    """A number, a text or null, with the lines that it came through."""
+
+    __slots__ = ("trail", "value")
+
+    def __init__(self, value: Scalar, trail: tuple[At, ...] = ()) -> None:
+        self.value, self.trail = value, trail
+
+    def through(self, at: At) -> "Const":
+        if at in self.trail or len(self.trail) >= _MAX_TRAIL:
+            return self
+        return Const(self.value, (*self.trail, at))
+
+
+ZERO, ONE, NULL = Const(0), Const(1), Const(None)
+
+
+class Unknown(Value):
+    __slots__ = ("at", "cell", "inputs", "likely", "wants", "what")
+
+    def __init__(
+        self,
+        what: str,
+        at: At | None = None,
+        wants: Wants = NO_WANTS,
+        inputs: Sequence[Value] = (),
+        likely: Value | None = None,
+    ) -> None:
+        self.what, self.at, self.wants, self.inputs, self.likely = what, at, wants, inputs, likely
+        self.cell: Cell | None = None  # what it points to
+
+
+class Status(Unknown):
+    """An OpenCL call's error code. No size depends on it, so tests of it are not kept."""
+
+    __slots__ = ()
+
+
+class Changed(Unknown):
+    """A member that a call which was not followed may have written."""
+
+    __slots__ = ()
+
+
+class Op(Value):
+    __slots__ = ("operands", "symbol")
+
+    def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
+        self.symbol, self.operands = symbol, operands
+
+
+class Choice(Value):
+    __slots__ = ("no", "test", "yes")
+
+    def __init__(self, test: Value, yes: Value, no: Value) -> None:
+        self.test, self.yes, self.no = test, yes, no
+
+
+class Pick(Value):
+    """The item that an index selects. `other` stands for any index that is not listed."""
+
+    __slots__ = ("index", "items", "other")
+
+    def __init__(self, index: Value, items: dict[Key, Value], other: Value) -> None:
+        self.index, self.items, self.other = index, items, other
+
+
+class Guard(NamedTuple):
+    """The tests that hold on the way to a statement, innermost first."""
+
+    test: Value
+    holds: bool
+    outer: "Guard | None"
+    depth: int
+
+
+class Carried(Value):
+    """A variable at the head of a loop: `entry`, or `step` of the round before, if `guards` let that round end."""
+
+    __slots__ = ("at", "cell", "entry", "guards", "step", "wants")
+
+    def __init__(self, entry: Value, at: At, wants: Wants) -> None:
+        self.entry, self.at, self.wants = entry, at, wants
+        self.step: Value = self
+        self.guards: Sequence[Guard] = ()
+        self.cell: Cell | None = None
+
+
+class Cell:
+    """A variable or an allocation. A shared one exists outside the run, so other code may have written it."""
+
+    __slots__ = ("at", "is_shared", "name", "source", "type", "unit", "wants")
+
+    def __init__(self, name: str, at: At | None = None, type: Type | None = None, unit: Unit | None = None) -> None:
+        self.name, self.at, self.type, self.unit = name, at, type, unit
+        self.is_shared = False
+        self.wants = NO_WANTS
+        self.source: Unknown | None = None  # the pointer that led to it
+
+    def shared(self, wants: Wants) -> "Cell":
+        self.is_shared, self.wants = True, wants
+        return self
+
+
+GLOBALS = Cell("").shared(NO_WANTS)
+
+
+class Ref(Value):
+    """A pointer."""
+
+    __slots__ = ("cell", "path")
+
+    def __init__(self, cell: Cell, path: Path = ()) -> None:
+        self.cell, self.path = cell, path
+
+
+class Load(Value):
+    """Whatever a shared place holds. The writers of its last name decide that."""
+
+    __slots__ = ("cell", "path", "steps")
+
+    def __init__(self, cell: Cell, path: Path = ()) -> None:
+        self.cell, self.path = cell, path
+        self.steps: dict[Key, Load] = {}
+
+    def step(self, key: Key) -> "Load":
+        name = getattr(key, "variable", None) or key
+        if name not in self.steps:
+            self.steps[name] = Load(self.cell, (*self.path, key))
+        return self.steps[name]
+
+
+class Kind(Value):
+    """A type, with its class if the project defines it, and the values of its template arguments."""
+
+    __slots__ = ("bound", "definition", "type")
+
+    def __init__(self, type: Type, definition: Class | None = None, bound: Sequence[Value] = ()) -> None:
+        self.type, self.definition, self.bound = type, definition, bound
+
+
+ARRAY = Kind(Type(form="[]"))
+LIST = Kind(Type())  # a braced list, or any collection that is held by value
+
+
+class Record(Value):
+    """A struct, array or collection. `base` holds what `fields` lacks, unless one of `calls` changed it since."""
+
+    __slots__ = ("base", "calls", "fields", "kind", "known")
+
+    def __init__(
+        self,
+        fields: dict[Key, Value],
+        base: Value = UNSET,
+        kind: Kind | None = None,
+        calls: frozenset[str] = frozenset(),
+    ) -> None:
+        self.fields, self.base, self.kind, self.calls = fields, base, kind, calls
+        self.known: dict[Key, Value] = {}  # what has been looked up in `base`
+
+
+class Closure(Value):
+    """Overloads of a function, with their object or the frame that they were made in."""
+
+    __slots__ = ("bound", "frame", "functions", "this")
+
+    def __init__(
+        self,
+        functions: Sequence[Function],
+        this: Value | None = None,
+        frame: "Frame | None" = None,
+        bound: Sequence[Value] = (),
+    ) -> None:
+        self.functions, self.this, self.frame, self.bound = functions, this, frame, bound
+
+
+class External(Value):
+    """A name that the project does not define."""
+
+    __slots__ = ("at", "bound", "name")
+
+    def __init__(self, name: str, at: At | None, bound: Sequence[Value] = ()) -> None:
+        self.name, self.at, self.bound = name, at, bound
+
+
+class Handle(Value):
+    """A kernel object."""
+
+    __slots__ = ("at", "name", "program")
+
+    def __init__(self, name: Value, program: Value, at: At) -> None:
+        self.name, self.program, self.at = name, program, at
+
+
+def choose(test: Value, yes: Value, no: Value) -> Value:
+    if yes is no or no is UNSET:
+        return yes
+    if yes is UNSET:
+        return no
+    if type(test) is Const:
+        return yes if test.value else no
+    if type(yes) is Const and type(no) is Const and yes.value == no.value:
+        return yes
+    return Choice(test, yes, no)
+
+
+def among(values: Iterable[Value]) -> Value:
+    """Any one of the values."""
+    result = UNSET
+    for value in values:
+        result = choose(Unknown("a choice"), result, value)
+    return result
+
+
+def sequence(items: Sequence[Value], kind: Kind | None = None, base: Value = UNSET) -> Record:
+    return Record({**dict(enumerate(items)), COUNT: Const(len(items))}, base, kind)
+
+
+def names(path: Path) -> list[Field]:
+    return [key for key in path if type(key) is Field]
+
+
+def spelled(cell: Cell, path: Path) -> str:
+    """The access path as a programmer would write it."""
+    parts = (f".{key}" if type(key) is Field else "[]" for key in path if key != COUNT)
+    return (cell.name + "".join(parts)).lstrip(".").removeprefix("this.")
