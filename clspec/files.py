@@ -3,28 +3,36 @@
 import os
 
 
-def has_content(path: str, data: bytes) -> bool:
+def _holding(path: str, data: bytes) -> os.stat_result | None:
     try:
         with open(path, "rb") as stream:
-            return stream.read(len(data) + 1) == data
+            status = os.fstat(stream.fileno())
+            return status if status.st_size == len(data) and stream.read() == data else None
     except FileNotFoundError:
-        return False
+        return None
 
 
-def write_if_changed(path: str, data: bytes, scratch: str | None = None) -> bool:
-    """Replaces a file atomically, unless it already holds `data`. Returns whether it wrote.
+def has_content(path: str, data: bytes) -> bool:
+    return _holding(path, data) is not None
+
+
+def write_if_changed(path: str, data: bytes, scratch: str | None = None) -> os.stat_result:
+    """Replaces a file atomically, unless it already holds `data`. Returns the status of the file that does.
 
     The temporary file goes into `scratch` or beside the file; a run that is killed leaves it there.
     """
-    if has_content(path, data):
-        return False
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    if status := _holding(path, data):
+        return status
+    if not os.path.isdir(directory := os.path.dirname(path) or "."):
+        os.makedirs(directory, exist_ok=True)
     temporary = f"{os.path.join(scratch, 'output') if scratch else path}.{os.getpid()}.tmp"
     try:
         with open(temporary, "wb") as stream:
             stream.write(data)
+        status = os.stat(temporary)
         os.replace(temporary, path)
-    finally:
+    except BaseException:
         if os.path.lexists(temporary):
             os.remove(temporary)
-    return True
+        raise
+    return status

@@ -1,21 +1,24 @@
 """`gen`: from the inputs to the files in OUT."""
 
+import hashlib
 import os
 import zlib
+from typing import NamedTuple
 
 from clspec import stamp
 from clspec.emit import Emitter, dispatcher
 from clspec.emit.depfile import depfile
 from clspec.emit.directory import OutputDirectory
 from clspec.emit.documents import dumps, table_document
+from clspec.emit.table import Row
 from clspec.files import write_if_changed
-from clspec.model import Inputs
+from clspec.model import Inputs, SourceFile
 from clspec.pipeline import Project, load
 from clspec.resources import PACKAGE, TEMPLATES
 from clspec.workspace import Progress, Workspace
 
 
-def _own_files() -> dict[str, int | str | None]:
+def _own_files() -> stamp.Watched:
     """clspec's own files, so that a new build of one version counts as an upgrade too."""
     paths = {
         os.path.join(directory, name)
@@ -27,6 +30,14 @@ def _own_files() -> dict[str, int | str | None]:
     return {path: stamp.signature(path) for path in sorted(paths)}
 
 
+class _Emitted(NamedTuple):
+    """What one source file adds to the output."""
+
+    rows: list[Row]
+    checksum: int  # of its mirror
+    watched: stamp.Watched
+
+
 class Generation:
     """Reads the inputs when it is made, and writes nothing until it is told to."""
 
@@ -36,31 +47,60 @@ class Generation:
         edition = f"{zlib.crc32(ascii(self._own).encode()):08x}"
         self._workspace = Workspace(inputs.jobs, self._directory.state, progress, edition)
         self.project: Project = load(inputs, self._workspace, output, allocations=False)
+        self._emitter = Emitter(self.project)
+        self._watched: stamp.Watched = {}
 
     def write(self, depfile_path: str | None) -> None:
-        directory, project = self._directory, self.project
-        emitter = Emitter(project)
-        files = {f"kernels/{name}": data for name, data in emitter.mirror()}
-        binaries = directory.listed_binaries()
-        if binaries and not directory.holds(files):
-            binaries = []  # They were built from other text.
-        files["clspec.json"] = dumps(table_document(project, directory.path, list(emitter.mirrored), binaries)).encode()
-        files["clspec.h"] = dispatcher.header().encode()
-        files["clspec.c"] = emitter.dispatcher().encode()
+        directory, project, mirrored = self._directory, self.project, list(self._emitter.mirrored)
         if depfile_path:
             os.makedirs(os.path.dirname(depfile_path) or ".", exist_ok=True)
-        directory.replace(files, project.plan.files)
-        os.makedirs(os.path.join(directory.path, "kernels"), exist_ok=True)
+        names = [*(f"kernels/{name}" for name in mirrored), "clspec.json", "clspec.h", "clspec.c"]
+        directory.announce(names, project.plan.files)
+
+        emitted = self._write_mirror()
+        digest = hashlib.sha256(ascii([(name, emitted[name].checksum) for name in mirrored]).encode()).hexdigest()[:16]
+        rows = [row for each in emitted.values() for row in each.rows]
+        document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
+        self._write("clspec.json", dumps(document))
+        self._write("clspec.h", dispatcher.header())
+        self._write("clspec.c", dispatcher.source(rows, project.plan.entries, project.plan.config, self._workspace))
+        self._watched |= directory.remove_others(names)
         if depfile_path:
-            inputs = [
-                os.path.normpath(path) for path, signature in project.tree.watched.items() if signature is not None
-            ]
-            directory.write(depfile_path, depfile(os.path.join(directory.path, "clspec.c"), inputs))
-        for name, data in self._workspace.changes().items():
+            inputs = [os.path.normpath(path) for path, found in project.tree.watched.items() if found is not None]
+            self._watched |= directory.write(depfile_path, depfile(os.path.join(directory.path, "clspec.c"), inputs))
+        for name, data in self._workspace.changes():
             write_if_changed(os.path.join(directory.state, name), data)
+
+    def _write(self, name: str, text: str) -> None:
+        self._watched |= self._directory.write(os.path.join(self._directory.path, name), text.encode())
+
+    def _write_mirror(self) -> dict[str, _Emitted]:
+        library, batches, mirrored = self.project.library, self.project.batches, self._emitter.mirrored
+        names, output = sorted({*mirrored, *batches}), os.path.abspath(self._directory.path)
+        keys = [
+            (output, library.context, len(mirrored.get(name, ())), name in batches and batches[name].key)
+            for name in names
+        ]
+        files = [library.files[name] for name in names]
+        emitted = self._workspace.each(
+            "copies", self._emit, files, keys, "forked", lambda e: stamp.is_current(e.watched)
+        )
+        for each in emitted:
+            self._watched |= each.watched
+        return dict(zip(names, emitted, strict=True))
+
+    def _emit(self, file: SourceFile) -> _Emitted:
+        checksum, watched = 0, {}
+        if file.name in self._emitter.mirrored:
+            data = self._emitter.content(file.name)
+            checksum = zlib.crc32(data)
+            watched = self._directory.write(os.path.join(self._directory.path, "kernels", file.name), data)
+        rows = self._emitter.rows(file.name)
+        self.project.library.release(file.name)
+        return _Emitted(rows, checksum, watched)
 
     def seal(self, arguments: list[str], output: str, errors: str) -> None:
         """Lets the same command line return at once, with this text, until anything changes."""
-        watched = self._directory.watched | self.project.tree.watched | self._own
+        watched = self._watched | self.project.tree.watched | self._own
         path = os.path.join(self._directory.state, stamp.FILE_NAME)
         write_if_changed(path, stamp.pack(arguments, watched, output, errors))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from clspec import stamp
 from clspec.config import FILE_NAME, option_values, read_config
 from clspec.diagnostics import unsilenced
-from clspec.kernels.copier import Job
 from clspec.kernels.library import Library
+from clspec.kernels.orders import Batch
 from clspec.model import Config, HostFacts, Inputs, Kernel, Plan, Recorded
 from clspec.plan import choose
 from clspec.sources import Tree, display_name
@@ -18,7 +18,7 @@ class Project(NamedTuple):
     inputs: Inputs
     plan: Plan
     library: Library
-    jobs: tuple[Job, ...]
+    batches: dict[str, Batch]
     tree: Tree
 
 
@@ -74,10 +74,10 @@ def load(
     defines = [*inputs.defines, *option_values(options, "-D")]
     include_dirs = [*inputs.include_dirs, *(os.path.join(tree.directories[0], d) for d in option_values(options, "-I"))]
     library = Library(tree, defines, include_dirs, workspace)
-    host = _host_facts(tree, list(library.definitions), inputs, workspace, allocations)
-    choices = choose(library, config, host.launches, recorded)
+    host = _host_facts(tree, library.kernels, inputs, workspace, allocations)
+    choices = choose(library, config, host.launches, recorded, workspace)
 
     found = {*tree.diagnostics, *library.diagnostics, *host.diagnostics, *choices.diagnostics}
     plan = Plan(tree.extra | tree.files, config, choices.entries, host.launches, host.allocations, recorded, ())
     diagnostics = unsilenced(sorted(found, key=lambda d: (d.where, d.code, d.message, d.notes)), plan)
-    return Project(inputs, plan._replace(diagnostics=diagnostics), library, choices.jobs, tree)
+    return Project(inputs, plan._replace(diagnostics=diagnostics), library, choices.batches, tree)

@@ -6,9 +6,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from clspec.config import suggestion
-from clspec.kernels.copier import Copier, Job
-from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library
+from clspec.kernels.orders import Batch, Outcome, Wish, place_orders
 from clspec.model import (
     DEFAULT_CAP,
     Config,
@@ -28,6 +27,7 @@ from clspec.model import (
     items,
     label,
 )
+from clspec.workspace import Workspace
 
 MAX_COPIES = 64
 SKIPPED_BY_CONFIG = "the config skips it"
@@ -38,7 +38,7 @@ _GOOD_DIVISOR = 64
 
 class Choices(NamedTuple):
     entries: tuple[Entry, ...]
-    jobs: tuple[Job, ...]
+    batches: dict[str, Batch]
     diagnostics: tuple[Diagnostic, ...]
 
 
@@ -60,11 +60,10 @@ def _shape(run: Recorded) -> Shape:
 
 
 class _Planner:
-    def __init__(
-        self, library: Library, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded]
-    ) -> None:
+    def __init__(self, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded]) -> None:
         self.config = config
-        self.copier = Copier(library)
+        self.wishes: dict[Kernel, Wish] = {}
+        self.needs_guard: dict[Kernel, list[Location]] = {}  # where to say so if it gets none
         self.diagnostics: list[Diagnostic] = []
         self.used: set[Rule] = set()
         self.launches: dict[str | None, list[Launch]] = defaultdict(list)
@@ -83,6 +82,7 @@ class _Planner:
         self.diagnostics.append(Diagnostic(code, severity, where, message, kernel=kernel))
 
     def entry(self, kernel: Kernel) -> Entry:
+        """The entry without its copies, which it adds to the wishes."""
         name = kernel.name
         rules = [rule for rule in self.globs if fnmatchcase(name, rule.pattern)] + self.named.get(name, [])
         self.used.update(rules)
@@ -108,16 +108,31 @@ class _Planner:
                 )
             return entry
         sizes = self.sizes(entry) if self.calls_for_copies(entry) else []
-        try:
-            if sizes and len(name) > _MAX_NAME:
-                raise Hazard("its name is too long for some drivers")
-            self.copier.add_sizes(kernel, sizes)
-        except Hazard as hazard:
-            self.report("kernel-skipped", "warning", kernel.where, f"'{name}' gets no copies: {hazard}", name)
-            return entry._replace(skipped=str(hazard))
-        entry = entry._replace(copies=tuple(Copy(name + copy_suffix(size), size) for size in sizes))
-        wish = next((rule.guard for rule in reversed(rules) if rule.guard is not None), None)
-        return entry if wish is False or len(name) > _MAX_NAME else self.guarded(entry, bool(wish))
+        if len(name) > _MAX_NAME:
+            return self.skipped(entry, "its name is too long for some drivers") if sizes else entry
+        asked = next((rule.guard for rule in reversed(rules) if rule.guard is not None), None)
+        guarded = None if asked is False else self.guarded_sizes(entry, sizes, bool(asked))
+        if sizes or guarded is not None:
+            self.wishes[kernel] = (tuple(sizes), guarded)
+        return entry
+
+    def skipped(self, entry: Entry, cause: str) -> Entry:
+        name, where = entry.kernel[:2]
+        self.report("kernel-skipped", "warning", where, f"'{name}' gets no copies: {cause}", name)
+        return entry._replace(skipped=cause)
+
+    def with_copies(self, entry: Entry, outcome: Outcome) -> Entry:
+        if outcome.skipped:
+            return self.skipped(entry, outcome.skipped)
+        name, (sizes, guarded) = entry.kernel.name, self.wishes[entry.kernel]
+        copies = [Copy(name + copy_suffix(size), size) for size in sizes]
+        if outcome.unguarded:
+            message = f"'{name}' cannot run on a padded range: {outcome.unguarded}"
+            for where in self.needs_guard[entry.kernel]:
+                self.report("not-guarded", "note", where, message, name)
+        elif guarded is not None:
+            copies += [Copy(name + copy_suffix(size, guarded=True), size, outcome.switch) for size in (None, *guarded)]
+        return entry._replace(copies=tuple(copies), unguarded=outcome.unguarded)
 
     def calls_for_copies(self, entry: Entry) -> bool:
         return (
@@ -145,7 +160,8 @@ class _Planner:
             sorted(ranks, key=lambda size: (ranks[size], items(size) % _GOOD_DIVISOR != 0, size))[:MAX_COPIES]
         )
 
-    def guarded(self, entry: Entry, is_asked_for: bool) -> Entry:
+    def guarded_sizes(self, entry: Entry, sizes: Sequence[Size], is_asked_for: bool) -> tuple[Size, ...] | None:
+        """Those of `sizes` that need a guarded copy too, or None if the kernel needs no guarded copy at all."""
         kernel = entry.kernel
         places = [(shape, launch.where) for launch in entry.launches for shape in launch.shapes]
         places += [(_shape(run), run.where) for run in self.recorded.get(kernel.name, ())]
@@ -153,25 +169,12 @@ class _Planner:
         # A kernel that no launch names may be the one at a site whose kernel is not known.
         is_in_doubt = any(map(_may_be_awkward, entry.launches)) if entry.launches else self.any_may_be_awkward
         if not (is_asked_for or awkward or is_in_doubt):
-            return entry
+            return None
         dividing = {shape.size for shape, _ in places} - {
             s.size for s, _ in places if _is_awkward(s) or not (s.divides or s.global_size)
         }
-        sizes = [c.size for c in entry.copies if c.size and items(c.size) > DEFAULT_CAP and c.size not in dividing]
-        try:
-            switch = self.copier.add_guard(kernel, sizes)
-        except Hazard as hazard:
-            for where in sorted(set(awkward)) or [kernel.where] * is_asked_for:
-                self.report(
-                    "not-guarded",
-                    "note",
-                    where,
-                    f"'{kernel.name}' cannot run on a padded range: {hazard}",
-                    kernel.name,
-                )
-            return entry._replace(unguarded=str(hazard))
-        copies = [Copy(kernel.name + copy_suffix(size, guarded=True), size, switch) for size in (None, *sizes)]
-        return entry._replace(copies=(*entry.copies, *copies))
+        self.needs_guard[kernel] = sorted(set(awkward)) or [kernel.where] * is_asked_for
+        return tuple(size for size in sizes if items(size) > DEFAULT_CAP and size not in dividing)
 
     def report_unused(self, kernels: Iterable[Kernel]) -> None:
         names = {kernel.name for kernel in kernels}
@@ -184,8 +187,12 @@ class _Planner:
                 self.report("profile-unused", "note", runs[0].where, f"'{name}' is not defined in the sources", name)
 
 
-def choose(library: Library, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded]) -> Choices:
-    planner = _Planner(library, config, launches, recorded)
-    entries = tuple(map(planner.entry, library.definitions))
-    planner.report_unused(library.definitions)
-    return Choices(entries, planner.copier.jobs(), tuple(planner.diagnostics))
+def choose(
+    library: Library, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded], workspace: Workspace
+) -> Choices:
+    planner = _Planner(config, launches, recorded)
+    entries = list(map(planner.entry, library.kernels))
+    outcomes, batches = place_orders(library, planner.wishes, workspace)
+    entries = [planner.with_copies(e, outcomes[e.kernel]) if e.kernel in outcomes else e for e in entries]
+    planner.report_unused(library.kernels)
+    return Choices(tuple(entries), batches, tuple(planner.diagnostics))

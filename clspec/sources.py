@@ -73,7 +73,7 @@ class Tree:
         self.extra: dict[str, SourceFile] = {}  # files that only an #include led to
         self.directories: list[str] = []
         self.diagnostics: list[Diagnostic] = []
-        self.watched: dict[str, int | str | None] = {}
+        self.watched: stamp.Watched = {}
         self._by_path: dict[str, SourceFile | None] = {}
         self._prefixes: list[str] = []
         self._seen: set[str] = set()

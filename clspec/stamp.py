@@ -12,6 +12,8 @@ from clspec import __version__
 STATE_DIRECTORY = ".clspec"
 FILE_NAME = "stamp"
 
+Watched = dict[str, int | str | None]  # the signatures of paths
+
 # Builds and editors leave these beside the sources.
 _LITTER = (".o", ".obj", ".d", ".a", ".so", ".pyc", ".swp", ".tmp", ".log", "~", "__pycache__")
 
@@ -32,7 +34,7 @@ def signature(path: str) -> int | str | None:
         return None
 
 
-def is_current(watched: dict[str, int | str | None]) -> bool:
+def is_current(watched: Watched) -> bool:
     return all(signature(path) == old for path, old in watched.items())
 
 
@@ -40,7 +42,7 @@ def _identity(arguments: list[str]) -> tuple[str, ...]:
     return (__version__, __file__, os.getcwd(), *arguments)
 
 
-def pack(arguments: list[str], watched: dict[str, int | str | None], output: str, errors: str) -> bytes:
+def pack(arguments: list[str], watched: Watched, output: str, errors: str) -> bytes:
     return marshal.dumps((_identity(arguments), watched, output, errors))
 
 

@@ -10,15 +10,16 @@ from clspec import stamp
 from clspec.files import has_content, write_if_changed
 from clspec.model import BANNER, OPENING, InputError, Location, SourceFile
 from clspec.sources import is_within
+from clspec.stamp import Watched
 
 _OWN_STARTS = (BANNER.encode(), b'{\n "format"', b'{\n  "format"')
+_REPLACED = "replaced"  # no file has this signature
 
 
 class OutputDirectory:
     def __init__(self, path: str, roots: Sequence[str]) -> None:
         self.path = path
         self.state = os.path.join(path, stamp.STATE_DIRECTORY)
-        self.watched: dict[str, int | str | None] = {}
         self._journal = os.path.join(self.state, "written")
         self._real = os.path.realpath(path)
         for root in map(os.path.realpath, roots):
@@ -58,46 +59,49 @@ class OutputDirectory:
         if not (is_copy or content.startswith(_OWN_STARTS) or OPENING.encode() in content):
             raise InputError("output-unsafe", Location(path), "this file is in the way, and clspec did not write it")
 
-    def holds(self, files: Mapping[str, bytes]) -> bool:
-        return all(has_content(os.path.join(self.path, name), data) for name, data in files.items())
-
-    def listed_binaries(self) -> Any:
+    def listed_binaries(self, digest: str) -> Any:
+        """Those that `compile` built from a mirror with this digest."""
         try:
             with open(os.path.join(self.path, "clspec.json"), "rb") as stream:
-                return json.load(stream)["binaries"]
+                document = json.load(stream)
+            return document["binaries"] if document["digest"] == digest else []
         except (OSError, ValueError, KeyError, TypeError):
             return []
 
-    def replace(self, files: Mapping[str, bytes], sources: Mapping[str, SourceFile]) -> None:
+    def announce(self, names: Sequence[str], sources: Mapping[str, SourceFile]) -> None:
+        """Makes sure that these outputs may be written, and notes them before they are."""
         written = self._written()
-        for name in {os.path.dirname(name): name for name in files}.values():
+        for name in {os.path.dirname(name): name for name in names}.values():
             if not self._is_inside(name):
                 where = Location(os.path.join(self.path, os.path.dirname(name)))
                 raise InputError("output-unsafe", where, "this is a link, and clspec does not write through it")
-        new = [name for name in files if name not in written]
+        new = [name for name in names if name not in written]
         for name in new:
             self._check_replaceable(name, sources)
         os.makedirs(self.state, exist_ok=True)
+        os.makedirs(os.path.join(self.path, "kernels"), exist_ok=True)
         with contextlib.suppress(FileNotFoundError):  # The last run's stamp does not watch the files that are new.
             os.remove(os.path.join(self.state, stamp.FILE_NAME))
         with open(self._journal, "ab") as stream:
             stream.write(b"".join(os.fsencode(name) + b"\0" for name in new))
-        for name, data in files.items():
-            self.write(os.path.join(self.path, name), data)
-        if stale := written - files.keys():
+
+    def write(self, path: str, data: bytes) -> Watched:
+        """Returns what to watch: the file only as this run left it, since another may replace it at any time."""
+        own = write_if_changed(path, data, scratch=self.state if is_within(path, self.path) else None)
+        now = os.stat(path)
+        is_own = (now.st_ino, now.st_mtime_ns) == (own.st_ino, own.st_mtime_ns)
+        return {os.path.abspath(path): stamp.file_signature(now) if is_own else _REPLACED}
+
+    def remove_others(self, names: Sequence[str]) -> Watched:
+        """Removes what earlier runs wrote besides `names`. Returns what shows that another run has added files."""
+        if stale := self._written().difference(names):
             for name in stale:
                 self._remove(name)
             write_if_changed(
                 self._journal, b"".join(os.fsencode(name) + b"\0" for name in sorted(self._written() - stale))
             )
-        signature = stamp.signature(self._journal)  # A run beside this one may add files of its own.
-        self.watched[os.path.abspath(self._journal)] = signature if self._written() == files.keys() else "replaced"
-
-    def write(self, path: str, data: bytes) -> None:
-        """Watches the file only as this run left it: another run may replace it at any time."""
-        write_if_changed(path, data, scratch=self.state if is_within(path, self.path) else None)
-        signature = stamp.signature(path)
-        self.watched[os.path.abspath(path)] = signature if has_content(path, data) else "replaced"
+        signature = stamp.signature(self._journal)
+        return {os.path.abspath(self._journal): signature if self._written() == set(names) else _REPLACED}
 
     def _remove(self, name: str) -> None:
         parts = name.split("/")

@@ -2,14 +2,17 @@
 
 import os
 import re
+from collections.abc import Iterable, Sequence
 
 from clspec import __version__
-from clspec.emit.table import Table
-from clspec.model import BANNER, CLOSING, OPENING, Config
+from clspec.emit.table import Row, Table, build_table
+from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
+from clspec.plan import SKIPPED_BY_CONFIG
 from clspec.resources import TEMPLATES
+from clspec.workspace import Workspace
 
 _INCLUDE = re.compile(r'^#include "([^"]+)"\n', re.M)
-_UNSAFE = re.compile(r'[^ -~]|["\\?]')  # A question mark can start a trigraph.
+_UNSAFE = re.compile(r"[^\n -~]|[\\?]")  # A question mark can start a trigraph.
 _NUMBERS_PER_LINE = 24
 
 
@@ -18,29 +21,55 @@ def _read(*parts: str) -> str:
         return stream.read()
 
 
+def _escaped(match: re.Match[str]) -> str:
+    return f"\\{ord(match[0]):03o}"
+
+
 def _c_string(text: str) -> str:
-    return (
-        '"' + _UNSAFE.sub(lambda match: {"\n": "\\n", '"': '\\"'}.get(match[0]) or f"\\{ord(match[0]):03o}", text) + '"'
-    )
+    return '"' + _UNSAFE.sub(_escaped, text).replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _c_list(items: tuple[int, ...]) -> str:
     numbers = [str(len(items)), *[f"{item}u" if item >> 31 else str(item) for item in items]]
+    lines = [",".join(numbers[at : at + _NUMBERS_PER_LINE]) for at in range(0, len(numbers), _NUMBERS_PER_LINE)]
+    return ",\n    ".join(lines)
+
+
+def _array(declaration: str, items: Iterable[str], last: str) -> str:
+    return f"\nstatic const {declaration}[] = {{\n    " + ",\n    ".join([*items, last]) + "};\n"
+
+
+def _recipes(table: Table) -> str:
+    """The part of the table that any edit to a kernel changes. It is all numbers, so it needs no template."""
+    rows = ["{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}}}".format(*row) for row in table.definitions]
     return (
-        ",\n    ".join(
-            [",".join(numbers[at : at + _NUMBERS_PER_LINE]) for at in range(0, len(numbers), _NUMBERS_PER_LINE)]
-        )
-        + ","
+        f"\n#define CLSPEC_TABLE_DEFINITION_COUNT {len(rows)}\n"
+        f"#define CLSPEC_TABLE_PRELUDE {table.prelude}\n"
+        f"#define CLSPEC_TABLE_INERT_WORDS {table.inert_words}\n"
+        + _array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0}")
+        + _array("char *const clspec_table_texts", map(_c_string, table.texts), "NULL")
+        + _array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
     )
 
 
-def _render_table(table: Table, config: Config) -> str:
-    from jinja2 import Environment, StrictUndefined
+def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
+    """The part of the table that the plan decides. Loading jinja2 takes longer than the rest of a small edit."""
+    values = {
+        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and not c.guard}),
+        "skipped": sorted({entry.kernel.name for entry in entries if entry.skipped == SKIPPED_BY_CONFIG}),
+        "max_size": config.max_size,
+        "raise_kernel_limit": config.raise_kernel_limit,
+    }
 
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {"c_string": _c_string, "c_list": _c_list}
-    template = environment.from_string(_read("table.c"))
-    return template.render(table=table, config=config, version=__version__, opening=OPENING, closing=CLOSING)
+    def render() -> str:
+        from jinja2 import Environment, StrictUndefined
+
+        environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+        environment.filters["c_string"] = _c_string
+        template = environment.from_string(_read("table.c"))
+        return template.render(values, version=__version__, opening=OPENING, closing=CLOSING)
+
+    return workspace.remember("table", "", values, render)
 
 
 def _banner() -> str:
@@ -51,16 +80,13 @@ def header() -> str:
     return _banner() + _read("clspec.h")
 
 
-def source(table: Table, config: Config) -> str:
+def source(rows: Iterable[Row], entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
+    made = {
+        "table.c": _settings(entries, config, workspace) + _recipes(build_table(rows)),
+        "clspec.h": _read("clspec.h"),
+    }
+
     def inlined(match: re.Match[str]) -> str:
-        name = match[1]
-        text = (
-            _render_table(table, config)
-            if name == "table.c"
-            else _read(name)
-            if name == "clspec.h"
-            else _read("dispatcher", name)
-        )
-        return text + "\n"
+        return (made.get(match[1]) or _read("dispatcher", match[1])) + "\n"
 
     return _banner() + _INCLUDE.sub(inlined, _read("dispatcher", "all.c"))

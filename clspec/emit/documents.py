@@ -58,7 +58,7 @@ def scan_document(plan: Plan) -> dict[str, Any]:
     }
 
 
-def table_document(project: Project, output: str, mirrored: list[str], binaries: Any) -> dict[str, Any]:
+def table_document(project: Project, output: str, mirrored: list[str], digest: str, binaries: Any) -> dict[str, Any]:
     def from_output(path: str) -> str:
         return display_name(os.path.abspath(path), os.path.abspath(output))
 
@@ -68,6 +68,7 @@ def table_document(project: Project, output: str, mirrored: list[str], binaries:
         "version": __version__,
         "kernels": [_kernel(entry) for entry in project.plan.entries],
         "files": mirrored,
+        "digest": digest,
         "roots": [from_output(directory) for directory in project.tree.directories],
         "programs": [{"name": p.name, "files": p.files, "options": p.options} for p in programs],
         "defines": list(project.inputs.defines),

@@ -6,15 +6,15 @@ Macros that it changes are pushed before it, and each copy pops them, so all sta
 """
 
 import os
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from clspec.kernels.copier import Guard, Job
 from clspec.kernels.definitions import Definition
 from clspec.kernels.hazards import FUNCTION_NAMES
+from clspec.kernels.keys import crc
+from clspec.kernels.orders import Guarding, Order
 from clspec.kernels.parameters import local_pointers
 from clspec.model import CLOSING, OPENING, Size, copy_suffix
 from clspec.resources import TEMPLATES
@@ -71,10 +71,6 @@ class _Override(NamedTuple):
     marker: str = ""  # a macro that must be defined
 
 
-def crc(word: str) -> int:
-    return zlib.crc32(word.encode("latin-1"))
-
-
 @cache
 def prelude() -> Steps:
     with open(os.path.join(TEMPLATES, "prelude.cl"), encoding="ascii") as stream:
@@ -122,12 +118,13 @@ def _merged(steps: Iterable[Step]) -> Steps:
 
 
 class _Writer:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.definition = definition = job.definition
+    def __init__(self, definition: Definition, order: Order) -> None:
+        self.definition, self.order = definition, order
+        start = definition.span[0]
         self.is_kernel = any(function.is_kernel for function in definition.functions)
         self.changed: Steps = [
-            name if at is None else Cut(Kind.WORDS, at, at + len(name)) for name, at in job.footprint.changed.items()
+            name if at is None else Cut(Kind.WORDS, start + at, start + at + len(name))
+            for name, at in order.changed.items()
         ]
         self.names = {
             function.name: function.is_kernel for function in sorted(definition.functions, key=lambda f: f.is_kernel)
@@ -143,12 +140,10 @@ class _Writer:
 
     def block(self, key: str, suffix: str, condition: Steps, overrides: list[_Override], edits: list[_Edit]) -> Block:
         overrides = [
-            o
-            for o in overrides
-            if (o.name.name if isinstance(o.name, Helper) else o.name) not in self.job.footprint.changed
+            o for o in overrides if (o.name.name if isinstance(o.name, Helper) else o.name) not in self.order.changed
         ]
         if self.name:
-            named = [name for name in FUNCTION_NAMES if name == "__func__" or name in self.job.mentioned]
+            named = [name for name in FUNCTION_NAMES if name == "__func__" or name in self.order.mentioned]
             overrides += [_Override(name, [" CLSPEC_STRING(", self.name, ")"]) for name in named]
         before: Steps = [step for name in self.changed for step in ('#pragma push_macro("', name, '")\n')]
         after: Steps = ["/* ", self.name, f"{suffix} */\n"] if self.name and self.is_kernel else []
@@ -190,9 +185,10 @@ class _Writer:
 
     def plain(self, size: Size) -> Block:
         suffix = copy_suffix(size)
-        overrides, edits = self.renaming(suffix, size, self.job.sizes[size])
+        overrides, edits = self.renaming(suffix, size, self.order.sizes[size])
         overrides += [
-            _built_in(name, size) for name in sorted(self.job.mentioned.difference(FUNCTION_NAMES) | {"get_local_size"})
+            _built_in(name, size)
+            for name in sorted({"get_local_size", *self.order.mentioned}.difference(FUNCTION_NAMES))
         ]
         overrides += [
             _Override(
@@ -200,11 +196,11 @@ class _Writer:
                 ["(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"],
                 _marker(name, suffix),
             )
-            for name in self.job.helpers
+            for name in self.order.helpers
         ]
         return self.block(suffix, suffix, [], overrides, edits + self.aligning)
 
-    def guarded(self, guard: Guard, size: Size | None) -> Block:
+    def guarded(self, guard: Guarding, size: Size | None) -> Block:
         """A copy that drops the items of a padded range, or a clone for it. Both take the true global size."""
         of_helpers = f"_clspec_{guard.tag}"
         suffix = copy_suffix(size, guarded=True) if self.is_kernel else of_helpers
@@ -264,9 +260,9 @@ def _between_directives(definition: Definition) -> Iterator[tuple[int, int]]:
         done = max(done, end)
 
 
-def blocks(job: Job) -> Sequence[Block]:
-    writer = _Writer(job)
-    found = [writer.plain(size) for size in sorted(job.sizes)]
-    for guard in job.guards.values():
-        found += [writer.guarded(guard, size) for size in ((None, *guard.sizes) if guard.proof else (None,))]
+def blocks(definition: Definition, order: Order) -> Sequence[Block]:
+    writer = _Writer(definition, order)
+    found = [writer.plain(size) for size in sorted(order.sizes)]
+    for guard in order.guards:
+        found += [writer.guarded(guard, size) for size in ((None, *guard.sizes) if guard.premises else (None,))]
     return found

@@ -1,25 +1,21 @@
 """Builds the table that the dispatcher reads. `templates/dispatcher/table.h` describes its shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
-from clspec.emit.recipes import Block, Cut, Helper, Kind, Step, crc, enclosed, prelude
-from clspec.kernels import lex
+from clspec.emit.recipes import Block, Cut, Helper, Kind, Step, enclosed, prelude
 from clspec.kernels.builtins import INERT
-from clspec.kernels.copier import Job
 from clspec.kernels.definitions import Definition
-from clspec.kernels.macros import Macro
-from clspec.kernels.proof import Proof
-from clspec.model import Entry, Size
-from clspec.plan import SKIPPED_BY_CONFIG
+from clspec.kernels.keys import Key, crc, measure
+from clspec.kernels.orders import Order, Premises
 
 _MAX_TEXT = 500  # C99 promises string literals of 4095 characters, and MSVC lines of limited length.
 
+# A recipe's words, with each text in place of its number, which only the whole table can give.
+_Words = tuple[int | str, ...]
+
 
 class Table(NamedTuple):
-    sizes: list[tuple[str, Size]]
-    skipped: list[str]
     definitions: list[tuple[int, ...]]
     texts: list[str]
     lists: list[tuple[int, ...]]
@@ -27,133 +23,104 @@ class Table(NamedTuple):
     inert_words: int
 
 
-class _Key(NamedTuple):
-    anchor: int
-    offset: int
-    length: int
-    fingerprint: int
+class Row(NamedTuple):
+    """A definition. At run time, those that have one text cannot be told apart."""
+
+    key: Key
+    is_helper: bool
+    included: tuple[int, ...]
+    blocks: dict[str, tuple[_Words, _Words]]  # what goes before and after it
+    proofs: dict[str, Premises]  # by their switches
 
 
-class _Row:
-    """All the definitions that have one text. At run time they cannot be told apart."""
-
-    def __init__(self, is_helper: bool) -> None:
-        self.is_helper = is_helper
-        self.blocks: dict[str, tuple[list[int], list[int]]] = {}
-        self.included: list[int] | None = None
-        self.proofs: dict[str, Proof] = {}
-
-
-def _measure(definition: Definition, offsets: Iterable[int]) -> tuple[_Key, dict[int, int]]:
-    """The definition's key, and each offset as a point."""
-    text, (start, end), anchor = definition.source.text, definition.span, definition.anchor
-    counts, parts = {start: 0}, []
-    for first, last in pairwise(sorted({start, anchor.start, end, *offsets})):
-        parts.append(lex.significant(text[first:last]))
-        counts[last] = counts[first] + len(parts[-1])
-    points = {
-        offset: 2 * count - (offset == end or not lex.is_significant(text, offset)) for offset, count in counts.items()
-    }
-    return _Key(crc(anchor.text), counts[anchor.start], counts[end], lex.fingerprint(b"".join(parts))), points
+def _words(steps: Iterable[Step], points: Mapping[int, int]) -> _Words:
+    words: list[int | str] = []
+    for step in steps:
+        if isinstance(step, str):
+            words.append(step)
+        elif isinstance(step, Helper):
+            words += (Kind.HELPER.value, crc(step.name))
+        else:
+            words.append(points[step.start] << 3 | step.kind)
+            if step.kind != Kind.LINE:
+                words.append(points[step.end])
+    return tuple(words)
 
 
-def _macro_crc(macro: Macro) -> int:
-    parameters = "" if macro.parameters is None else f"({','.join(macro.parameters)})"
-    return crc(f"{macro.name} {lex.significant(parameters + macro.body).decode()}")
+def row(definition: Definition, order: Order, blocks: Sequence[Block]) -> Row:
+    cuts = {step for block in blocks for step in block.before + block.after if type(step) is Cut}
+    key, points = measure(definition, [offset for cut in cuts for offset in cut[1 : 2 if cut.kind == Kind.LINE else 3]])
+    return Row(
+        key,
+        not any(function.is_kernel for function in definition.functions),
+        order.included,
+        {block.key: (_words(block.before, points), _words(block.after, points)) for block in blocks},
+        {guard.switch: guard.premises for guard in order.guards if guard.premises},
+    )
+
+
+def _merged(rows: Iterable[Row]) -> dict[Key, Row]:
+    """One row for each text, and one for each helper that only a proof names."""
+    found: dict[Key, Row] = {}
+    for new in rows:
+        old = found.setdefault(new.key, new)
+        if old is not new and old.included == new.included:  # If not, its recipes restore other files' macros.
+            blocks = old.blocks | {key: block for key, block in new.blocks.items() if key not in old.blocks}
+            found[new.key] = old._replace(blocks=blocks, proofs=old.proofs | new.proofs)
+    for key in {key for each in found.values() for proof in each.proofs.values() for key in proof.helpers}:
+        found.setdefault(key, Row(key, True, (), {}, {}))
+    return found
 
 
 class _Builder:
     def __init__(self) -> None:
-        self.rows: dict[_Key, _Row] = {}
-        self.keys: dict[Definition, _Key] = {}
         self.texts: dict[str, int] = {}
-        self.encoded: dict[str, list[int]] = {}
         self.lists: dict[tuple[int, ...], int] = {(): 0}
-        self.end = 1
+        self._encoded: dict[str, list[int]] = {}
+        self._end = 1
 
     def intern(self, items: Iterable[int]) -> int:
         items = tuple(items)
-        if items not in self.lists:
-            self.lists[items] = self.end
-            self.end += len(items) + 1
-        return self.lists[items]
+        start = self.lists.setdefault(items, self._end)
+        if start == self._end:
+            self._end += len(items) + 1
+        return start
 
     def text(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
 
-    def steps(self, steps: Iterable[Step], points: Mapping[int, int]) -> list[int]:
-        words = []
-        for step in steps:
-            if isinstance(step, str):
-                if step not in self.encoded:
-                    self.encoded[step] = [
-                        self.text(step[at : at + _MAX_TEXT]) << 3 for at in range(0, len(step), _MAX_TEXT)
-                    ]
-                words += self.encoded[step]
-            elif isinstance(step, Helper):
-                words += (Kind.HELPER.value, crc(step.name))
-            else:
-                words.append(points[step.start] << 3 | step.kind)
-                if step.kind != Kind.LINE:
-                    words.append(points[step.end])
-        return words
+    def numbered(self, words: _Words) -> int:
+        numbers: list[int] = []
+        for word in words:
+            if isinstance(word, int):
+                numbers.append(word)
+                continue
+            if word not in self._encoded:
+                parts = [word[at : at + _MAX_TEXT] for at in range(0, len(word), _MAX_TEXT)]
+                self._encoded[word] = [self.text(part) << 3 for part in parts]
+            numbers += self._encoded[word]
+        return self.intern(numbers)
 
-    def row(self, definition: Definition, offsets: Iterable[int] = ()) -> tuple[_Row, dict[int, int]]:
-        key, points = _measure(definition, offsets)
-        self.keys[definition] = key
-        is_helper = not any(function.is_kernel for function in definition.functions)
-        return self.rows.setdefault(key, _Row(is_helper)), points
+    def recipe(self, parts: Iterable[_Words], resume: int) -> int:
+        words = [word for part in parts for word in part]
+        if not words:
+            return 0
+        opening, _, *closing = _words(enclosed([""], 0), {0: resume})
+        return self.numbered((opening, *words, *closing))
 
-    def add(self, job: Job, blocks: Sequence[Block]) -> None:
-        cuts = [step for block in blocks for step in block.before + block.after if type(step) is Cut]
-        row, points = self.row(
-            job.definition, [offset for cut in cuts for offset in cut[1 : 2 if cut.kind == Kind.LINE else 3]]
-        )
-        included = []
-        for source in job.footprint.included:
-            text = lex.significant(source.text)
-            included += [len(text), *divmod(lex.fingerprint(text), 1 << 32)]
-        if row.included not in (None, included):
-            return  # The recipes that the row has restore the macros of other files.
-        row.included = included
-        for block in blocks:
-            if block.key not in row.blocks:
-                row.blocks[block.key] = (self.steps(block.before, points), self.steps(block.after, points))
-        row.proofs |= {guard.switch: guard.proof for guard in job.guards.values() if guard.proof}
-
-    def recipe(self, words: Sequence[int], resume: int) -> int:
-        opening, _, *closing = enclosed([""], 0)
-        return self.intern([*self.steps([opening], {}), *words, *self.steps(closing, {0: resume})]) if words else 0
-
-    def definitions(self) -> list[tuple[int, ...]]:
-        for row in [*self.rows.values()]:
-            for helper in (h for proof in row.proofs.values() for h in proof.helpers if h not in self.keys):
-                self.row(helper)
-        index = {key: number for number, key in enumerate(sorted(self.rows))}
-        found: list[tuple[int, ...]] = []
-        for key in index:
-            row, proofs = self.rows[key], []
-            for switch, proof in row.proofs.items():
-                proofs += [
-                    self.text(switch),
-                    self.intern(sorted(set(map(crc, proof.words)))),
-                    self.intern(sorted(set(map(_macro_crc, proof.macros)))),
-                    self.intern(sorted({index[self.keys[helper]] for helper in proof.helpers})),
-                ]
-            before = self.recipe([word for words, _ in row.blocks.values() for word in words], 0)
-            after = self.recipe([word for _, words in row.blocks.values() for word in words], 2 * key.length - 1)
-            found.append((*key, row.is_helper, before, after, self.intern(row.included or ()), self.intern(proofs)))
-        return found
+    def definition(self, each: Row, index: Mapping[Key, int]) -> tuple[int, ...]:
+        proofs: list[int] = []
+        for switch, proof in each.proofs.items():
+            helpers = [index[key] for key in proof.helpers]
+            proofs += (self.text(switch), self.intern(proof.words), self.intern(proof.macros), self.intern(helpers))
+        before = self.recipe([words for words, _ in each.blocks.values()], 0)
+        after = self.recipe([words for _, words in each.blocks.values()], 2 * each.key.length - 1)
+        return (*each.key, each.is_helper, before, after, self.intern(each.included), self.intern(proofs))
 
 
-def build_table(entries: Sequence[Entry], blocks: Mapping[Job, Sequence[Block]]) -> Table:
-    builder = _Builder()
-    for job, own in blocks.items():
-        builder.add(job, own)
-    definitions = builder.definitions()
-    start, inert = builder.intern(builder.steps(prelude(), {})), builder.intern(sorted(map(crc, INERT)))
-    sizes = {
-        (entry.kernel.name, copy.size) for entry in entries for copy in entry.copies if copy.size and not copy.guard
-    }
-    skipped = {entry.kernel.name for entry in entries if entry.skipped == SKIPPED_BY_CONFIG}
-    return Table(sorted(sizes), sorted(skipped), definitions, list(builder.texts), list(builder.lists), start, inert)
+def build_table(rows: Iterable[Row]) -> Table:
+    builder, merged = _Builder(), _merged(rows)
+    index = {key: number for number, key in enumerate(sorted(merged))}
+    definitions = [builder.definition(merged[key], index) for key in index]
+    start, inert = builder.numbered(_words(prelude(), {})), builder.intern(sorted(map(crc, INERT)))
+    return Table(definitions, list(builder.texts), list(builder.lists), start, inert)

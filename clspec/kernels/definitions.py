@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from clspec.kernels import heads, lex
 from clspec.kernels.attributes import required_sizes
-from clspec.kernels.heads import Declarator, Phrase
+from clspec.kernels.heads import Atom, Declarator, Phrase
 from clspec.kernels.macros import Branches, ExpansionLimit, Macro
 from clspec.kernels.outline import Statement, Token, outline
 from clspec.kernels.scope import MacroTable, Source
 from clspec.model import Size, Span
+
+# An expansion that passes a limit takes most of a second, so a source gets only a few.
+_MAX_OVERRUNS = 3
 
 
 class Function(NamedTuple):
@@ -52,6 +55,11 @@ class Definition:
     @property
     def anchor(self) -> Token:
         return self.functions[0].token
+
+    def release(self) -> None:
+        """Frees the large values that it can work out again."""
+        self.__dict__.pop("words", None)
+        self.__dict__.pop("code", None)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -123,7 +131,8 @@ class Reader:
 
     def __init__(self, source: Source, macros: MacroTable, signs: frozenset[str]) -> None:
         self.source, self.macros, self.signs = source, macros, signs
-        self.prototypes: list[Function] = []
+        self._prototypes: list[Function] = []
+        self._overruns = 0
         self.unread: list[tuple[Token, str]] = []
 
     def candidates(self, at: Token, name: str) -> list[Macro | None]:
@@ -155,14 +164,27 @@ class Reader:
 
     def kernels(self) -> list[Definition]:
         found: dict[int, Definition] = {}  # by the offset of each token in a head
+        for statement in filter(self.has_sign, self.source.outline.statements):
+            for definition in self.read(statement):
+                _register(found, definition)
+        return sorted(dict.fromkeys(found.values()), key=lambda definition: definition.anchor.start)
+
+    def prototypes(self) -> list[Function]:
         for statement in self.source.outline.statements:
-            if self.has_sign(statement):
-                try:
-                    for definition in self.kernels_in(statement):
-                        _register(found, definition)
-                except ExpansionLimit as limit:
-                    self.unread.append((statement.head[0], str(limit)))
-        return sorted(set(found.values()), key=lambda definition: definition.anchor.start)
+            if not statement.opens and self.has_sign(statement):
+                self.read(statement)
+        return self._prototypes
+
+    def read(self, statement: Statement) -> list[Definition]:
+        found: list[Definition] = []
+        try:
+            if self._overruns >= _MAX_OVERRUNS:
+                raise ExpansionLimit("earlier macros in this file passed the limits")
+            found.extend(self.kernels_in(statement))
+        except ExpansionLimit as limit:
+            self._overruns += 1
+            self.unread.append((statement.head[0], str(limit)))
+        return found
 
     def kernels_in(self, statement: Statement) -> Iterator[Definition]:
         made, head = self.split(statement)
@@ -176,11 +198,11 @@ class Reader:
         texts = {atom.text for atom in atoms}
         if not (texts & heads.KEYWORDS or ("void" in texts and any(is_option_keyword(t, self.macros) for t in texts))):
             return
-        definition = self.written(head, statement, is_kernel=True)
+        definition = self.written(head, atoms, statement, is_kernel=True)
         required = tuple(required_sizes(atoms, self.candidates))
         definition.functions = [function._replace(required=required) for function in definition.functions]
         if not statement.opens and statement.end:
-            self.prototypes += definition.functions
+            self._prototypes += definition.functions
         elif not definition.functions:
             self.unread.append((head[0].tokens[0], "its name or parameter list is behind a macro that is not defined"))
         else:
@@ -188,9 +210,11 @@ class Reader:
                 definition.flaw = "it is a template"
             yield definition
 
-    def written(self, head: Sequence[Phrase], statement: Statement, is_kernel: bool) -> Definition:
+    def written(
+        self, head: Sequence[Phrase], atoms: Sequence[Atom], statement: Statement, is_kernel: bool
+    ) -> Definition:
         definition = Definition(self.source, [token for phrase in head for token in phrase.tokens], statement)
-        definition.declarators = heads.declarators(heads.atoms(head))
+        definition.declarators = heads.declarators(atoms)
         definition.functions = [Function(d.name, d.first, is_kernel) for d in definition.declarators]
         if not statement.end:
             definition.flaw = "its body is never closed"
@@ -202,7 +226,7 @@ class Reader:
             head = heads.own_part(self.split(statement)[1], is_kernel=False)
         except ExpansionLimit:
             return None
-        definition = self.written(head, statement, is_kernel=False)
+        definition = self.written(head, heads.atoms(head), statement, is_kernel=False)
         return definition if definition.functions and not definition.flaw else None
 
 

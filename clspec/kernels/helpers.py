@@ -31,7 +31,7 @@ class Helpers:
     def called_by(self, subject: Subject) -> list[str]:
         """The helpers that a definition calls, itself or in macros, and that may lead to a built-in."""
         definition, footprint = subject
-        reached = self._uses.through_macros(definition.source, footprint.words, self._leads)[0]
+        reached = self._uses.through_macros(definition.source, footprint.words, self._leads)
         own = {function.name for function in definition.functions}
         return sorted(name for name in reached - own - set(self._built_ins) if name in self._uses.declared)
 

@@ -6,6 +6,7 @@ Source text is the file's bytes decoded as Latin-1, so that an offset is a byte 
 
 import hashlib
 import re
+from collections.abc import Iterable
 
 BOM = "\xef\xbb\xbf"
 
@@ -79,6 +80,12 @@ def words(code: str) -> str:
     """The distinct identifiers in blanked code, sorted, with a space before and after each."""
     found = set(code.encode("latin-1").translate(_WORDS_ONLY).split())
     return " " + b" ".join(sorted([word for word in found if word[0] > 57])).decode() + " "
+
+
+def among(names: Iterable[str], text: str) -> list[str]:
+    """Those of `names` that are words of the text, in code or not."""
+    found = set(text.encode("latin-1").translate(_WORDS_ONLY).split())
+    return [name for name in names if name.encode(errors="replace") in found]
 
 
 def tokenize(code: str) -> list[str]:

@@ -1,9 +1,11 @@
 """All the kernel source of a project: its files, its macros and its kernels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
+from clspec.kernels import context
 from clspec.kernels.definitions import Definition, Function, Reader
 from clspec.kernels.heads import KEYWORDS
 from clspec.kernels.includes import IncludeFinder
@@ -13,38 +15,74 @@ from clspec.kernels.pieces import Piece, find_pieces, whole_file
 from clspec.kernels.preprocess import Preprocessor
 from clspec.kernels.scope import MacroTable, Source
 from clspec.kernels.uses import Uses, leading_to
-from clspec.model import Diagnostic, Kernel, Location, SourceFile
+from clspec.model import Diagnostic, Kernel, Location, Size, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
+
+# A definition, in terms that an edit to a kernel's body leaves alone: its file, the number of its piece there,
+# a helper's name or else nothing, and its number among that helper's declarations or among the piece's kernels.
+Place = tuple[str, int, str, int]
 
 
 def _location(source: Source, token: Token) -> Location:
     return Location(source.file.name, source.piece.file_line(token.start, token.line))
 
 
+class _Definitions(dict[Kernel, Definition]):
+    """Reads a file's definitions when one of them is first asked for."""
+
+    def __init__(self, read: Callable[[str], object]) -> None:
+        self._read = read
+
+    def __missing__(self, kernel: Kernel) -> Definition:
+        self._read(kernel.where.file)
+        if kernel not in self:
+            raise KeyError(kernel)
+        return self[kernel]
+
+
+class _Found(NamedTuple):
+    """What one file defines."""
+
+    kernels: list[Kernel]
+    pieces: list[int]  # the numbers of those that hold them
+    diagnostics: list[Diagnostic]
+
+
 class Library:
     def __init__(self, tree: Tree, defines: Sequence[str], include_dirs: Sequence[str], workspace: Workspace) -> None:
-        self.macros = MacroTable(filter(None, map(parse_option, defines)))
+        options = list(filter(None, map(parse_option, defines)))
+        self.macros = MacroTable(options)
         self.sources: list[Source] = []
-        self.definitions: dict[Kernel, Definition] = {}
-        self.diagnostics: list[Diagnostic] = []
+        self.files: dict[str, SourceFile] = {}  # those that hold sources
+        self.by_file: dict[str, list[Source]] = {}
+        self.definitions = _Definitions(self._read)
         self._tree, self._workspace = tree, workspace
         self._whole: dict[str, Source] = {}
         self._finder = IncludeFinder(tree, include_dirs, self.macros)
+        self._found: dict[str, _Found] = {}
+        self._kernels: dict[Source, list[Definition]] = {}
+        self._places: dict[Definition, Place] = {}
+        self._prototypes: dict[Source, dict[str, set[Size | None]]] = {}
 
         files = list(tree.files.values())
         self._add(files, workspace.map("kernels", find_pieces, files))
-        if keywords := tuple(sorted(self._signs() - KEYWORDS)):
+        self.signs = leading_to(KEYWORDS, self.macros.words)
+        if keywords := tuple(sorted(self.signs - KEYWORDS)):
             # A file may name the keyword only by a macro, which the first look could not know.
-            seen = {source.file.name for source in self.sources}
-            rest = [file for file in files if file.name not in seen]
-            self._add(rest, workspace.map("macro kernels", partial(find_pieces, keywords=keywords), rest, keywords))
-        self.signs = self._signs()
-        self._read_kernels()
+            rest = [file for file in files if file.name not in self.files]
+            pieces = workspace.map("macro kernels", partial(find_pieces, keywords=keywords), rest, keywords)
+            if any(pieces):
+                self._add(rest, pieces)
+                self.signs = leading_to(KEYWORDS, self.macros.words)
+        self.uses = Uses(self.sources, self.macros, self.signs)
+        self.context = context.digest(self.sources, options, self.uses.is_kernel)
 
-    @cached_property
-    def uses(self) -> Uses:
-        return Uses(self.sources, self.macros, self.signs)
+        own = [file for file in self.files.values() if tree.is_inside(file)]
+        found = workspace.each("definitions", lambda f: self._read(f.name), own, [self.context] * len(own), "here")
+        self.kernels = sorted((k for part in found for k in part.kernels), key=lambda k: (k.where, k.name))
+        self.diagnostics = [diagnostic for part in found for diagnostic in part.diagnostics]
+        self.defining = {self.by_file[f.name][n] for f, part in zip(own, found, strict=True) for n in part.pieces}
 
     @cached_property
     def _preprocessor(self) -> Preprocessor:
@@ -54,20 +92,35 @@ class Library:
         """The kernel's definition as the preprocessor gives it with no further options, on its own lines."""
         return self._preprocessor.expanded(self.definitions[kernel])
 
+    def place(self, definition: Definition) -> Place:
+        if definition in self._places:
+            return self._places[definition]
+        source, name = definition.source, definition.functions[0].name
+        declared = [id(statement) for statement in self.uses.declared[name][source]]
+        return source.file.name, source.number, name, declared.index(id(definition.statements[0]))
+
+    def at(self, place: Place) -> Definition:
+        file, piece, name, number = place
+        source = self.by_file[file][piece]
+        if not name:
+            self._read(file)
+            return self._kernels[source][number]
+        helper = self.uses.helper((source, self.uses.declared[name][source][number]))
+        assert helper
+        return helper
+
+    def release(self, name: str) -> None:
+        """Frees what a file's sources and kernels can work out again."""
+        for source in self.by_file[name]:
+            if not source.includers:
+                source.__dict__.pop("text", None)
+            for definition in self._kernels.get(source, ()):
+                definition.release()
+
     def includes(self, name: str) -> list[str]:
         """The files under SRC that a file includes, at any depth."""
-        included = {s.file.name for source in self._by_file[name] for s in source.included if s.inside}
+        included = {s.file.name for source in self.by_file[name] for s in source.included if s.inside}
         return sorted(included - {name})
-
-    @cached_property
-    def _by_file(self) -> dict[str, list[Source]]:
-        found = defaultdict(list)
-        for source in self.sources:
-            found[source.file.name].append(source)
-        return found
-
-    def _signs(self) -> frozenset[str]:
-        return leading_to(KEYWORDS, self.macros.words)
 
     def _add(self, files: Iterable[SourceFile], pieces: Iterable[Sequence[Piece]]) -> None:
         start = len(self.sources)
@@ -79,7 +132,10 @@ class Library:
             start += 1
 
     def _add_piece(self, file: SourceFile, piece: Piece) -> Source:
-        source = Source(file, piece, self._tree.is_inside(file))
+        siblings = self.by_file.setdefault(file.name, [])
+        source = Source(file, piece, len(siblings), self._tree.is_inside(file))
+        siblings.append(source)
+        self.files[file.name] = file
         self.sources.append(source)
         self.macros.add(source)
         if piece.form == "file":
@@ -97,45 +153,57 @@ class Library:
                     targets.append(target)
                     target.includers.append(source)
 
-    def _read_kernels(self) -> None:
-        readers = [Reader(source, self.macros, self.signs) for source in self.sources]
-        found = [(reader, reader.kernels()) for reader in readers]
-        prototypes: dict[str, list[tuple[Source, Function]]] = defaultdict(list)
-        for reader in readers:
-            for function in reader.prototypes:
-                prototypes[function.name].append((reader.source, function))
-        for reader, definitions in found:
-            if reader.source.inside:
-                self._report_faults(reader, bool(definitions))
-                for definition in definitions:
-                    self._add_kernels(definition, prototypes)
-        self.definitions = dict(sorted(self.definitions.items(), key=lambda pair: (pair[0].where, pair[0].name)))
+    def _read(self, name: str) -> _Found:
+        if name not in self._found:
+            found = self._found[name] = _Found([], [], [])
+            kernels: dict[Kernel, Definition] = {}
+            for source in self.by_file[name]:
+                reader = Reader(source, self.macros, self.signs)
+                definitions = self._kernels[source] = reader.kernels()
+                found.diagnostics.extend(_faults(reader, bool(definitions)))
+                found.pieces.extend([source.number] if definitions else [])
+                inherited = [sizes for other in source.related if (sizes := self._declared_sizes(other))]
+                for number, definition in enumerate(definitions):
+                    self._places[definition] = (name, source.number, "", number)
+                    kernels.update((kernel, definition) for kernel in _kernels(definition, inherited))
+            found.kernels.extend(kernels)
+            self.definitions.update(kernels)
+        return self._found[name]
 
-    def _add_kernels(self, definition: Definition, prototypes: dict[str, list[tuple[Source, Function]]]) -> None:
-        source = definition.source
-        by_name: dict[str, list[Function]] = defaultdict(list)
-        for function in definition.functions:
-            by_name[function.name].append(function)
-        for name, functions in by_name.items():
-            if not any(function.is_kernel for function in functions):
-                continue
-            # An attribute on an earlier prototype is inherited.
-            declared = [f for holder, f in prototypes.get(name, ()) if holder in source.related]
-            sizes = {size for function in functions + declared for size in function.required}
-            last = definition.statements[-1]
-            where = _location(source, functions[0].token)
-            end_line = where.line if definition.expansions else source.piece.file_line(last.end - 1, last.end_line)
-            required = next(iter(sizes)) if len(sizes) == 1 else None
-            kernel = Kernel(name, where, max(end_line, where.line), not source.is_mirrored, bool(sizes), required)
-            self.definitions[kernel] = definition
+    def _declared_sizes(self, source: Source) -> dict[str, set[Size | None]]:
+        """The required sizes on the prototypes in a source, by name. A later definition inherits them."""
+        if source not in self._prototypes:
+            sizes = self._prototypes.setdefault(source, {})
+            for function in Reader(source, self.macros, self.signs).prototypes():
+                if function.required:
+                    sizes.setdefault(function.name, set()).update(function.required)
+        return self._prototypes[source]
 
-    def _report_faults(self, reader: Reader, has_kernels: bool) -> None:
-        source = reader.source
-        for token, cause in reader.unread:
-            message = f"a kernel here cannot be read: {cause}"
-            self.diagnostics.append(Diagnostic("kernel-unread", "warning", _location(source, token), message))
-        # A string or an included fragment need not be whole by itself.
-        if source.outline.fault and source.is_mirrored and (has_kernels or not source.includers):
-            line, cause = source.outline.fault
-            where = Location(source.file.name, source.piece.file_line(0, line))
-            self.diagnostics.append(Diagnostic("source-unparsable", "warning", where, cause))
+
+def _kernels(definition: Definition, inherited: Sequence[dict[str, set[Size | None]]]) -> Iterator[Kernel]:
+    source = definition.source
+    by_name: dict[str, list[Function]] = defaultdict(list)
+    for function in definition.functions:
+        by_name[function.name].append(function)
+    for name, functions in by_name.items():
+        if not any(function.is_kernel for function in functions):
+            continue
+        sizes = {size for function in functions for size in function.required}
+        sizes.update(*(declared.get(name, ()) for declared in inherited))
+        last = definition.statements[-1]
+        where = _location(source, functions[0].token)
+        end_line = where.line if definition.expansions else source.piece.file_line(last.end - 1, last.end_line)
+        required = next(iter(sizes)) if len(sizes) == 1 else None
+        yield Kernel(name, where, max(end_line, where.line), not source.is_mirrored, bool(sizes), required)
+
+
+def _faults(reader: Reader, has_kernels: bool) -> Iterator[Diagnostic]:
+    source = reader.source
+    for token, cause in reader.unread:
+        yield Diagnostic("kernel-unread", "warning", _location(source, token), f"a kernel here cannot be read: {cause}")
+    # A string or an included fragment need not be whole by itself.
+    if source.outline.fault and source.is_mirrored and (has_kernels or not source.includers):
+        line, cause = source.outline.fault
+        yield Diagnostic(
+            "source-unparsable", "warning", Location(source.file.name, source.piece.file_line(0, line)), cause
+        )

@@ -4,6 +4,7 @@ The walk skips over bodies and knows no macros, so an outline depends on nothing
 """
 
 import re
+import zlib
 from typing import NamedTuple
 
 from clspec.kernels import lex
@@ -42,6 +43,7 @@ class Statement(NamedTuple):
     end_line: int
     branches: Branches  # at its end
     words: str
+    digest: int  # of its text
 
 
 class Directive(NamedTuple):
@@ -173,9 +175,10 @@ class _Walker:
 
     def finish(self, end: int) -> None:
         if self.head:
-            words = lex.words(self.code[self.head[0].start : end or None])
+            span = slice(self.head[0].start, end or None)
+            words, digest = lex.words(self.code[span]), zlib.crc32(self.text[span].encode("latin-1"))
             self.statements.append(
-                Statement(tuple(self.head), self.opens, end, self.line_at(end), self.branches, words)
+                Statement(tuple(self.head), self.opens, end, self.line_at(end), self.branches, words, digest)
             )
         self.head, self.opens = [], ()
 

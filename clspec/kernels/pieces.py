@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from clspec.kernels import lex
@@ -36,6 +37,7 @@ class Piece(NamedTuple):
         return self.first_line + line - 1
 
 
+@lru_cache(maxsize=256)
 def _signs(keywords: tuple[str, ...]) -> re.Pattern[str]:
     """A quick test for text that may define a kernel, or a macro for the keyword."""
     gap = r"(?:\s|\\[ntr]?|\")"
@@ -195,8 +197,12 @@ def whole_file(file: SourceFile) -> Piece:
 
 
 def find_pieces(file: SourceFile, keywords: tuple[str, ...] = ()) -> tuple[Piece, ...]:
-    """`keywords` are macros that stand for `kernel`, or that make kernels."""
+    """With `keywords`, macros that stand for `kernel` or that make kernels, only a file that has one counts."""
     text = lex.read_text(file.path)
+    if keywords:
+        keywords = tuple(sorted(lex.among(keywords, text)))
+        if not keywords:
+            return ()
     signs = _signs(keywords)
     if file.kind != "kernel" and not signs.search(text):
         return ()

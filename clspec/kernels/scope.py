@@ -20,9 +20,10 @@ _Change = tuple[int, Branches, Macro | None]
 class Source:
     """One piece of kernel source, linked to the others."""
 
-    def __init__(self, file: SourceFile, piece: Piece, inside: bool = True) -> None:
+    def __init__(self, file: SourceFile, piece: Piece, number: int, inside: bool) -> None:
         self.file = file
         self.piece = piece
+        self.number = number  # among the pieces of its file
         self.outline = piece.outline
         self.inside = inside  # it lies under SRC
         self.includes: dict[int, list[Source]] = {}  # by the offset of each #include; empty if not found
@@ -39,12 +40,12 @@ class Source:
     @cached_property
     def included(self) -> dict["Source", None]:
         """This source, and all that it includes at any depth."""
-        return _closure([self], upward=False)
+        return closure([self], upward=False)
 
     @cached_property
     def related(self) -> dict["Source", None]:
         """Every source that can be part of one program with this one, by way of #include."""
-        return _closure(_closure([self], upward=True), upward=False) if self.includers else self.included
+        return closure(closure([self], upward=True), upward=False) if self.includers else self.included
 
     @cached_property
     def line_directives(self) -> dict[int, int | None]:
@@ -71,7 +72,7 @@ class Source:
         return slice(bisect_left(self._directive_offsets, start), bisect_left(self._directive_offsets, end))
 
 
-def _closure(starts: Iterable[Source], upward: bool) -> dict[Source, None]:
+def closure(starts: Iterable[Source], upward: bool) -> dict[Source, None]:
     found = dict.fromkeys(starts)
     pending = list(found)
     while pending:
@@ -179,5 +180,5 @@ def _distinct(found: list[Macro | None]) -> list[Macro | None]:
 
 
 def _may_be_undefined(found: list[Macro | None]) -> bool:
-    groups = [macro.branches[-1][0] if macro.branches else None for macro in found if macro]
+    groups = [(macro.file, macro.branches[-1][0]) if macro.branches else None for macro in found if macro]
     return None not in groups and len(set(groups)) == len(groups)

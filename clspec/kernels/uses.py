@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from clspec.kernels import lex
 from clspec.kernels.definitions import Definition, Reader, function_name, is_option_keyword
@@ -36,8 +36,9 @@ def leading_to(goals: Iterable[str], *tables: dict[str, str]) -> frozenset[str]:
     return frozenset(found)
 
 
-def macro_words(macro: Macro) -> set[str]:
-    return set(lex.words(lex.blank(macro.body)).split()) - set(macro.parameters or ())
+@lru_cache(maxsize=4096)
+def macro_words(macro: Macro) -> frozenset[str]:
+    return frozenset(lex.words(lex.blank(macro.body)).split()).difference(macro.parameters or ())
 
 
 class Uses:
@@ -47,6 +48,13 @@ class Uses:
         self._helpers: dict[int, Definition | None] = {}
         self._leading: dict[tuple[tuple[str, ...], bool], frozenset[str]] = {}
         self._matching: dict[Callable[[str], object], frozenset[str]] = {}
+        self._meanings = lru_cache(maxsize=4096)(self._words_of)
+        self._passing = lru_cache(maxsize=4096)(self._macros_passing)
+
+    def is_kernel(self, statement: Statement) -> bool:
+        """Whether a statement's head has a word that can stand for the keyword."""
+        head = [token.text for token in statement.head]
+        return not self._signs.isdisjoint(head) or any(is_option_keyword(word, self.macros) for word in head[:2])
 
     @cached_property
     def declared(self) -> dict[str, dict[Source, list[Statement]]]:
@@ -54,8 +62,7 @@ class Uses:
         found: dict[str, dict[Source, list[Statement]]] = defaultdict(dict)
         for source in self._sources:
             for statement in source.outline.statements:
-                head = [token.text for token in statement.head]
-                if self._signs.isdisjoint(head) and not any(is_option_keyword(word, self.macros) for word in head[:2]):
+                if not self.is_kernel(statement):
                     is_type = statement.head[0].text == "typedef" and not statement.opens
                     name = statement.head[-1].text if is_type else function_name(statement)
                     if name and not name.startswith("get_local_"):  # CUDA ports define the built-ins.
@@ -93,27 +100,31 @@ class Uses:
             self._helpers[id(statement)] = Reader(source, self.macros, self._signs).helper(statement)
         return self._helpers[id(statement)]
 
-    def through_macros(
-        self, source: Source, words: Iterable[str], within: frozenset[str]
-    ) -> tuple[set[str], list[Macro]]:
-        """Those of the names `within` that `words` reach through macros, and the macros on the way."""
-        reached = {word for word in words if word in within}
-        pending, used = list(reached), []
+    def _words_of(self, source: Source, name: str, within: frozenset[str]) -> frozenset[str]:
+        macros = self.macros.visible(source, name, anywhere=True)
+        return frozenset().union(*[macro_words(macro) & within for macro in macros])
+
+    def _macros_passing(self, source: Source, name: str, test: Callable[[str], object]) -> list[Macro]:
+        return [macro for macro in self.macros.visible(source, name, anywhere=True) if test(macro.body)]
+
+    def through_macros(self, source: Source, words: Iterable[str], within: frozenset[str]) -> set[str]:
+        """Those of the names `within` that `words` reach through macros."""
+        reached = set(within.intersection(words))
+        pending = list(reached)
         while pending:
-            for macro in self.macros.visible(source, pending.pop(), anywhere=True):
-                used.append(macro)
-                new = (macro_words(macro) & within) - reached
+            if (name := pending.pop()) in self.macros:
+                new = self._meanings(source, name, within) - reached
                 reached |= new
                 pending += new
-        return reached, used
+        return reached
 
     def mentions(self, source: Source, words: Iterable[str], goals: tuple[str, ...]) -> set[str]:
         """The goals that are among `words` or in their macros."""
-        return self.through_macros(source, words, self.leading_to(goals))[0].intersection(goals)
+        return self.through_macros(source, words, self.leading_to(goals)).intersection(goals)
 
     def macros_matching(self, source: Source, words: Iterable[str], test: Callable[[str], object]) -> list[Macro]:
         """The macros that `words` reach whose text passes the test."""
         if test not in self._matching:
             self._matching[test] = leading_to(self.macros.named_with(test), self.macros.words)
-        used = self.through_macros(source, words, self._matching[test])[1]
-        return [macro for macro in used if test(macro.body)]
+        names = sorted(self.through_macros(source, words, self._matching[test]))
+        return [macro for name in names for macro in self._passing(source, name, test)]

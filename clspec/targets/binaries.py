@@ -95,7 +95,7 @@ def _proved(table: Table, library: Library) -> set[tuple[str, str]]:
     """(file, macro) for each guard whose proof still holds. The macro is a digest of all that it rests on."""
     guarded = {(kernel.where.file, kernel.name) for kernel in table.kernels if any(kernel.copies.values())}
     copier, found = Copier(library), set()
-    for kernel in library.definitions:
+    for kernel in library.kernels:
         if (kernel.where.file, kernel.name) in guarded:
             with contextlib.suppress(Hazard):
                 found.add((kernel.where.file, copier.add_guard(kernel, ())))

@@ -55,6 +55,7 @@ def test_only_what_changed_is_written(source, output):
     assert {name for name, state in snapshot(output).items() if state != before[name]} == {
         "kernels/gpu/b.cl",
         "clspec.c",
+        "clspec.json",
     }
 
 

@@ -1,0 +1,46 @@
+"""What the dispatcher knows a definition, a macro or an included file by."""
+
+import zlib
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from clspec.kernels import lex
+from clspec.kernels.definitions import Definition
+from clspec.kernels.macros import Macro
+
+
+class Key(NamedTuple):
+    """`templates/dispatcher/table.h` says what each member is."""
+
+    anchor: int
+    offset: int
+    length: int
+    fingerprint: int
+
+
+def crc(word: str) -> int:
+    return zlib.crc32(word.encode("latin-1"))
+
+
+def measure(definition: Definition, offsets: Iterable[int] = ()) -> tuple[Key, dict[int, int]]:
+    """The definition's key, and each offset as a point."""
+    text, (start, end), anchor = definition.source.text, definition.span, definition.anchor
+    counts, parts = {start: 0}, []
+    for first, last in pairwise(sorted({start, anchor.start, end, *offsets})):
+        parts.append(lex.significant(text[first:last]))
+        counts[last] = counts[first] + len(parts[-1])
+    points = {
+        offset: 2 * count - (offset == end or not lex.is_significant(text, offset)) for offset, count in counts.items()
+    }
+    return Key(crc(anchor.text), counts[anchor.start], counts[end], lex.fingerprint(b"".join(parts))), points
+
+
+def macro_key(macro: Macro) -> int:
+    parameters = "" if macro.parameters is None else f"({','.join(macro.parameters)})"
+    return crc(f"{macro.name} {lex.significant(parameters + macro.body).decode()}")
+
+
+def file_key(text: str) -> tuple[int, ...]:
+    significant = lex.significant(text)
+    return (len(significant), *divmod(lex.fingerprint(significant), 1 << 32))
