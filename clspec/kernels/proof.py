@@ -16,6 +16,8 @@ from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses, macro_words
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*+)\s*\(", re.A)
+_CALL_IN_PARENTHESES = re.compile(r"\b([A-Za-z_]\w*+)\s*\)[\s)]*+(?:\(|\Z)", re.A)  # or a cast
+_TOUCHES_GLOBAL_SIZE = re.compile(r"#[ \t]*+(?:define\s+|(?!define)[^\n]*\b)get_global_size\b")
 _NOT_A_DEFINITION = re.compile(r"#[ \t]*+(?!define)[^\n]*")
 
 
@@ -30,6 +32,7 @@ class _Search:
         self.source, self.uses = source, uses
         self.proof = Proof(set(), set(), [])
         self.called: set[str] = set()
+        self.in_parentheses: set[str] = set()
         self.pending: list[tuple[str, bool]] = []
 
     def add(self, words: set[str] | frozenset[str], called: set[str]) -> None:
@@ -44,6 +47,9 @@ class _Search:
         source = definition.source
         if any(d.keyword == "include" for d in source.outline.directives[source.directive_range(*definition.span)]):
             raise Hazard("a file is included in its code")
+        if _TOUCHES_GLOBAL_SIZE.search(definition.code):
+            raise Hazard("its directives change or test get_global_size")
+        self.in_parentheses.update(_CALL_IN_PARENTHESES.findall(definition.code))
         own = {
             word
             for declarator in definition.declarators
@@ -58,7 +64,8 @@ class _Search:
         self.proof.macros.add(macro)
         code = lex.blank(macro.body)
         calls = set(_CALL.findall(code))
-        if not is_head and ("##" in code or calls.intersection(macro.parameters or ())):
+        self.in_parentheses.update(set(_CALL_IN_PARENTHESES.findall(code)).difference(macro.parameters or ()))
+        if not is_head and ("##" in code or "%:%:" in code or calls.intersection(macro.parameters or ())):
             raise Hazard(f"the macro {macro.name} makes names that cannot be followed")
         words = macro_words(macro)
         tail = set(lex.tokenize(code)[-1:]) if is_called and macro.parameters is None else set()
@@ -97,4 +104,8 @@ def prove(definition: Definition, uses: Uses) -> Proof:
     head_macros = {declarator.first.text for declarator in definition.declarators} - body
     while search.pending:
         search.follow(*search.pending.pop(), head_macros)
+    # A copy redirects calls with function-like macros, which `(name)(...)` escapes.
+    helpers = {function.name for helper in search.proof.helpers for function in helper.functions}
+    for name in sorted(search.in_parentheses & {"get_global_size", *helpers}):
+        raise Hazard(f"it calls {name} in parentheses")
     return search.proof

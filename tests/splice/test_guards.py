@@ -149,6 +149,11 @@ TIED = {
     "pasted": "#define ID(k) get_##k##_id(0)\nkernel void pasted(global int *o) { o[ID(group)] = 1; }",
     "applied": "#define APPLY(f) f(0)\nkernel void applied(global int *o) { o[APPLY(elsewhere)] = 1; }",
     "assembly": 'kernel void assembly(global int *o) { asm volatile("bar.sync 0;"); }',
+    "digraph": "#define GLUE(a, b) a %:%: b\nkernel void digraph(global int *o) { o[GLUE(get_, group_id)(0)] = 1; }",
+    "bracketed": "kernel void bracketed(global int *o) { o[0] = (get_global_size)(0); }",
+    "bracketing": "#define EXTENT (get_global_size)\nkernel void bracketing(global int *o) { o[0] = EXTENT(0); }",
+    "escaped": "int extent() { return get_global_size(0); }\nkernel void escaped(global int *o) { *o = (extent)(); }",
+    "undefined": "kernel void undefined(global int *o) {\n#undef get_global_size\no[0] = get_global_size(0); }",
     "included": 'kernel void included(global int *o) {\n#include "scale.h"\n}',
     "calls_kernel": "kernel void inner(global int *o) { barrier(0); }\n"
     "kernel void calls_kernel(global int *o) { inner(o); }",
