@@ -36,7 +36,7 @@ class _Search:
         self.pending: list[tuple[str, bool]] = []
 
     def add(self, words: set[str] | frozenset[str], called: set[str]) -> None:
-        for word in sorted(words - self.proof.words):
+        for word in sorted(words - self.proof.words, key=lambda word: (not word.islower(), word)):
             if GROUP.fullmatch(word):
                 raise Hazard(f"it uses {word}")
         self.pending += [(word, word in called) for word in sorted(words - self.proof.words | called - self.called)]
