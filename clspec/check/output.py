@@ -62,7 +62,7 @@ def cost_table(result: Result) -> str:
         return ""
     lines = [basis(result), *_table([_TITLES, *map(_row, shown)])]
     if any(cost.usage and cost.usage.rough for cost in shown):
-        lines.append("~ calls a built-in that is not linked, such as an image function, so the count is rough")
+        lines.append("~ calls a function that is not linked, so the count is rough")
     return "\n".join(lines) + "\n"
 
 
