@@ -11,7 +11,7 @@ case "${1:-}" in
 demo) ;;
 test)
     packages="$packages g++ git cmake ninja-build opencl-clhpp-headers oclgrind clang-19 libclc-19
-        gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 gcc-mingw-w64-i686 wine wine64 chromium|chromium-browser"
+        gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 gcc-mingw-w64-i686 wine wine64 libwine-dev chromium|chromium-browser"
     requirement=".[dev]"
     ;;
 *)

@@ -10,7 +10,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Setting an argument and launching are one straight piece of code each, with the rare cases out of line. */
+#if defined(__GNUC__) || defined(__clang__)
+#define CLSPEC_HOT static inline __attribute__((always_inline))
+#define CLSPEC_COLD static __attribute__((noinline, cold))
+#else
+#define CLSPEC_HOT static __forceinline
+#define CLSPEC_COLD static __declspec(noinline)
+#endif
+
+#ifndef CLSPEC_DROP_IN /* Microsoft's compiler cannot export what was declared without that. */
 #include "clspec.h"
+#endif
 #include "opencl.h"
 #include "buffer.c"
 #include "hash.c"

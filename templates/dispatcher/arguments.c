@@ -7,7 +7,7 @@ static void clspec_lose_arguments(clspec_kernel *kernel)
 }
 
 /* Every call gets a new stamp, even with the same bytes: a new buffer may have an old one's address. */
-static clspec_argument *clspec_stamp(clspec_kernel *kernel, cl_uint place, clspec_setting_kind kind, cl_uint index)
+CLSPEC_HOT clspec_argument *clspec_stamp(clspec_kernel *kernel, cl_uint place, clspec_setting_kind kind, cl_uint index)
 {
     clspec_argument *argument = &kernel->arguments[place];
     kernel->unset -= !argument->stamp && place < kernel->declared;
@@ -17,12 +17,12 @@ static clspec_argument *clspec_stamp(clspec_kernel *kernel, cl_uint place, clspe
     return argument;
 }
 
-static void *clspec_value_of(clspec_argument *argument)
+CLSPEC_HOT void *clspec_value_of(clspec_argument *argument)
 {
     return argument->size <= sizeof argument->near_value ? (void *)&argument->near_value : argument->far_value;
 }
 
-static void clspec_keep_value(clspec_kernel *kernel, clspec_argument *argument, size_t size, const void *value)
+CLSPEC_HOT void clspec_keep_value(clspec_kernel *kernel, clspec_argument *argument, size_t size, const void *value)
 {
     if (size > sizeof argument->near_value && size > argument->far_capacity) {
         void *room = realloc(argument->far_value, size);
@@ -43,7 +43,7 @@ static void clspec_keep_value(clspec_kernel *kernel, clspec_argument *argument, 
         memcpy(clspec_value_of(argument), value, size);
 }
 
-static void clspec_note_value(clspec_kernel *kernel, cl_uint index, size_t size, const void *value)
+CLSPEC_HOT void clspec_note_value(clspec_kernel *kernel, cl_uint index, size_t size, const void *value)
 {
     if (index >= kernel->declared)
         return;
@@ -98,7 +98,7 @@ static void clspec_clone_arguments(clspec_kernel *clone, const clspec_kernel *ke
     }
 }
 
-static cl_int clspec_replay(clspec_argument *argument, cl_kernel handle)
+CLSPEC_HOT cl_int clspec_replay(clspec_argument *argument, cl_kernel handle)
 {
     switch (argument->kind) {
     case CLSPEC_VALUE:
@@ -114,7 +114,7 @@ static cl_int clspec_replay(clspec_argument *argument, cl_kernel handle)
 }
 
 /* The caller has claimed the route. */
-static cl_int clspec_bring_over(const clspec_kernel *kernel, clspec_route *route)
+CLSPEC_HOT cl_int clspec_bring_over(const clspec_kernel *kernel, clspec_route *route)
 {
     clspec_argument *argument = kernel->arguments, *end = argument + kernel->total;
     uint64_t synced = route->synced;

@@ -14,6 +14,8 @@ static clspec_program *clspec_new_program(cl_program handle)
         return NULL;
     }
     clspec_watch_program(program);
+    if (!program->watched)
+        clspec_store(&clspec_any_unwatched, 1);
     return program;
 }
 

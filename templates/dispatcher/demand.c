@@ -96,7 +96,7 @@ static cl_int clspec_demand_variant(clspec_demand *demand)
 }
 
 /* CLSPEC_ON_DEMAND=always. The launch may well run as it is, so sizes that follow the data soon stop building. */
-static cl_int clspec_demand_early(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch)
+CLSPEC_COLD cl_int clspec_demand_early(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch)
 {
     clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_LIVE_VARIANTS, NULL};
     return demand.device ? clspec_try_variants(&demand, 0) : CLSPEC_NO_ROUTE;

@@ -4,7 +4,7 @@ static clspec_atomic clspec_joined;
 
 /* Modules start one at a time, so this needs no lock. The leader binds at once, to be there before the
    application looks any function up. */
-static void clspec_join(void)
+CLSPEC_COLD void clspec_join(void)
 {
     const clspec_dispatcher *leader;
     if (clspec_load(&clspec_joined))

@@ -74,7 +74,7 @@ static void *clspec_on_GetExtensionFunctionAddress(const char *name)
 }
 
 /* Why launches must go to the original for now, or NULL. */
-static const char *clspec_why_alone(const clspec_kernel *kernel)
+CLSPEC_HOT const char *clspec_why_alone(const clspec_kernel *kernel)
 {
     if (kernel->unset)
         return "not all of its arguments were set where clspec could see it";

@@ -17,7 +17,7 @@ static clspec_atomic clspec_started;
 static void clspec_bind(int load);
 
 /* The environment is read this late because the application may set it itself. */
-static void clspec_start(void)
+CLSPEC_COLD void clspec_start(void)
 {
     clspec_lock(&clspec_start_lock);
     if (!clspec_load(&clspec_started)) {

@@ -17,13 +17,13 @@ typedef struct {
     size_t count;
 } clspec_map;
 
-static size_t clspec_home(const clspec_slots *slots, uintptr_t handle)
+CLSPEC_HOT size_t clspec_home(const clspec_slots *slots, uintptr_t handle)
 {
     return clspec_scatter(handle) >> slots->shift;
 }
 
 /* The slot that holds the handle, or the empty one that would. At least half of them are empty. */
-static clspec_slot *clspec_probe(const clspec_slots *slots, uintptr_t handle)
+CLSPEC_HOT clspec_slot *clspec_probe(const clspec_slots *slots, uintptr_t handle)
 {
     size_t index = clspec_home(slots, handle);
     uintptr_t found;
@@ -32,7 +32,7 @@ static clspec_slot *clspec_probe(const clspec_slots *slots, uintptr_t handle)
     return &slots->at[index];
 }
 
-static void *clspec_look_up(clspec_map *map, const void *handle)
+CLSPEC_HOT void *clspec_look_up(clspec_map *map, const void *handle)
 {
     for (;;) {
         uintptr_t version = clspec_load(&map->version), record;

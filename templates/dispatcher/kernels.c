@@ -63,7 +63,7 @@ typedef struct {
 
 static clspec_map clspec_kernels;
 
-static clspec_kernel *clspec_find_kernel(cl_kernel handle)
+CLSPEC_HOT clspec_kernel *clspec_find_kernel(cl_kernel handle)
 {
     return (clspec_kernel *)clspec_look_up(&clspec_kernels, handle);
 }
@@ -135,7 +135,7 @@ static void clspec_gather_offers(clspec_kernel *kernel)
     free(start.data);
 }
 
-static clspec_offer *clspec_find_offer(const clspec_kernel *kernel, clspec_key key)
+CLSPEC_HOT clspec_offer *clspec_find_offer(const clspec_kernel *kernel, clspec_key key)
 {
     size_t low = 0, high = kernel->offer_count;
     while (low < high) {

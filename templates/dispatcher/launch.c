@@ -1,14 +1,14 @@
 /* A launch goes to the copy for its size, else to the original, and if the driver refuses that, to a guarded
    copy or a variant. When all fail, the application gets the original's error. */
 
-static void clspec_say_refused(const char *name, clspec_key key, cl_int status, const char *why)
+CLSPEC_COLD void clspec_say_refused(const char *name, clspec_key key, cl_int status, const char *why)
 {
     clspec_say("kernel '%s' was refused at local size %s with error %d: %s", name, clspec_label_of(key).text, (int)status,
                why ? why : "that size needs no attribute, so the cause lies elsewhere");
 }
 
 /* `tried`: a kernel with the attribute has had this launch already. */
-static cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int tried, const char **why)
+CLSPEC_COLD cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int tried, const char **why)
 {
     clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_ANY_NUMBER, NULL};
     cl_int status;
@@ -37,7 +37,7 @@ static cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_la
 }
 
 /* The hidden kernel that takes this launch without the original being asked. */
-static cl_int clspec_launch_hidden(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int *refused)
+CLSPEC_HOT cl_int clspec_launch_hidden(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int *refused)
 {
     int whole = clspec_divides(launch->work_dim, launch->global, launch->local);
     clspec_route *route = whole ? clspec_claim_copy(kernel, key) : NULL; /* A copy's size is folded. */
@@ -55,7 +55,7 @@ static cl_int clspec_launch_hidden(clspec_kernel *kernel, clspec_key key, const 
     return whole && clspec_settings.on_demand == CLSPEC_ALWAYS ? clspec_demand_early(kernel, key, launch) : CLSPEC_NO_ROUTE;
 }
 
-static cl_int clspec_launch_sized(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int *refused)
+CLSPEC_HOT cl_int clspec_launch_sized(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int *refused)
 {
     int served = kernel->offer_count || clspec_load(&kernel->variant_routes) || clspec_settings.on_demand == CLSPEC_ALWAYS;
     const char *why = served ? clspec_why_alone(kernel) : NULL;
@@ -87,7 +87,7 @@ static cl_int clspec_launch_unsized(clspec_kernel *kernel, const clspec_launch *
     return status;
 }
 
-static cl_int clspec_launch_unknown(cl_kernel handle, clspec_key key, const clspec_launch *launch, int *refused)
+CLSPEC_COLD cl_int clspec_launch_unknown(cl_kernel handle, clspec_key key, const clspec_launch *launch, int *refused)
 {
     cl_int status = clspec_enqueue(launch, handle);
     clspec_buffer name = CLSPEC_EMPTY_BUFFER;

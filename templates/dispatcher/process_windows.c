@@ -196,7 +196,10 @@ static void clspec_bind(int load)
 }
 
 /* OpenCL's exports have plain names, also where __stdcall would decorate them. MinGW needs --kill-at. */
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(_WIN64)
+#if defined(__clang__) && (defined(CLSPEC_LAYER) || defined(CLSPEC_DROP_IN))
+#error "clang-cl cannot give a 32-bit DLL OpenCL's export names; build it with cl or MinGW"
+#endif
 #define CLSPEC_EXPORT
 #define CLSPEC_UNDECORATED __pragma(comment(linker, "/EXPORT:" __FUNCTION__ "=" __FUNCDNAME__))
 #else

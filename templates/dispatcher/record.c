@@ -164,7 +164,7 @@ static void clspec_count_launch(const clspec_use *use, clspec_tally *tally, int 
 }
 
 /* `run`: the launch was enqueued. `refused`: the original could not take it. Both hold for one that was cured. */
-static void clspec_record_launch(cl_kernel handle, const clspec_launch *launch, int run, int refused)
+CLSPEC_COLD void clspec_record_launch(cl_kernel handle, const clspec_launch *launch, int run, int refused)
 {
     const clspec_kernel *kernel = clspec_find_kernel(handle);
     clspec_key key = launch->local ? clspec_key_of(launch->work_dim, launch->local) : 0;

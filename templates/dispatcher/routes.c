@@ -12,7 +12,7 @@ typedef struct {
     const uint64_t *bounds; /* for a guarded copy: the ulong4 that holds the true global size */
 } clspec_launch;
 
-static cl_int clspec_enqueue(const clspec_launch *launch, cl_kernel handle)
+CLSPEC_HOT cl_int clspec_enqueue(const clspec_launch *launch, cl_kernel handle)
 {
     return clspec_next.EnqueueNDRangeKernel(launch->queue, handle, launch->work_dim, launch->offset, launch->global,
                                             launch->local, launch->wait_count, launch->waits, launch->event);
@@ -24,7 +24,7 @@ static int clspec_is_refusal(cl_int status)
 }
 
 /* The caller has claimed the route. */
-static cl_int clspec_enqueue_on(const clspec_kernel *kernel, clspec_route *route, const clspec_launch *launch)
+CLSPEC_HOT cl_int clspec_enqueue_on(const clspec_kernel *kernel, clspec_route *route, const clspec_launch *launch)
 {
     cl_int status = clspec_bring_over(kernel, route);
     if (status == CL_SUCCESS && launch->bounds)
@@ -33,7 +33,7 @@ static cl_int clspec_enqueue_on(const clspec_kernel *kernel, clspec_route *route
 }
 
 /* The same, and gives the route back. */
-static cl_int clspec_travel(const clspec_kernel *kernel, clspec_route *route, const clspec_launch *launch)
+CLSPEC_HOT cl_int clspec_travel(const clspec_kernel *kernel, clspec_route *route, const clspec_launch *launch)
 {
     cl_int status;
     if (!route)
@@ -83,7 +83,7 @@ static size_t clspec_check_copy(const clspec_kernel *kernel, cl_kernel copy, cls
     return limit;
 }
 
-static clspec_route *clspec_open_copy(const clspec_kernel *kernel, clspec_offer *offer)
+CLSPEC_COLD clspec_route *clspec_open_copy(const clspec_kernel *kernel, clspec_offer *offer)
 {
     int current = kernel->generation == clspec_load(&kernel->program->generation);
     cl_kernel copy = current ? clspec_create_hidden(kernel, kernel->program->handle, offer->key) : NULL;
@@ -104,7 +104,7 @@ static clspec_route *clspec_open_copy(const clspec_kernel *kernel, clspec_offer 
 }
 
 /* A claimed route to the copy with this key, or NULL. */
-static clspec_route *clspec_claim_copy(const clspec_kernel *kernel, clspec_key key)
+CLSPEC_HOT clspec_route *clspec_claim_copy(const clspec_kernel *kernel, clspec_key key)
 {
     clspec_offer *offer = clspec_find_offer(kernel, key);
     clspec_route *route;

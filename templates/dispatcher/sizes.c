@@ -13,7 +13,7 @@ typedef struct {
 } clspec_label;
 
 /* Reads `work_dim` entries, 1 to 3. Gives 0 for a size that only the driver should judge. */
-static clspec_key clspec_key_of(cl_uint work_dim, const size_t *local)
+CLSPEC_HOT clspec_key clspec_key_of(cl_uint work_dim, const size_t *local)
 {
     size_t x = local[0], y = work_dim > 1 ? local[1] : 1, z = work_dim > 2 ? local[2] : 1;
     if (!x || !y || !z || (x | y | z) >= CLSPEC_KEY_LIMIT)
@@ -57,7 +57,7 @@ static clspec_key clspec_parse_size(const char *text)
 }
 
 /* Whether every group is whole. No local entry may be 0. */
-static int clspec_divides(cl_uint work_dim, const size_t *global, const size_t *local)
+CLSPEC_HOT int clspec_divides(cl_uint work_dim, const size_t *global, const size_t *local)
 {
     cl_uint i;
     for (i = 0; i < work_dim; i++)
@@ -67,7 +67,7 @@ static int clspec_divides(cl_uint work_dim, const size_t *global, const size_t *
 }
 
 /* Spreads a number's bits over the high end of a word. */
-static uintptr_t clspec_scatter(uint64_t number)
+CLSPEC_HOT uintptr_t clspec_scatter(uint64_t number)
 {
     return (uintptr_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> (64 - 8 * sizeof(uintptr_t)));
 }

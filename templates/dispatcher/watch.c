@@ -18,14 +18,14 @@ typedef struct {
 static clspec_driver clspec_drivers[CLSPEC_DRIVER_LIMIT];
 static clspec_mutex clspec_watch_lock = CLSPEC_UNLOCKED;
 
-static uintptr_t *clspec_table_of(const void *handle)
+CLSPEC_HOT uintptr_t *clspec_table_of(const void *handle)
 {
     uintptr_t *const *words = (uintptr_t *const *)handle;
     return words[0][0] == CLSPEC_ICD2_TAG && words[1] ? words[1] : words[0];
 }
 
 /* The entry for a table, or else the first free one, or else the last. */
-static clspec_driver *clspec_driver_at(const uintptr_t *table)
+CLSPEC_HOT clspec_driver *clspec_driver_at(const uintptr_t *table)
 {
     clspec_driver *driver = clspec_drivers;
     uintptr_t known;
@@ -36,7 +36,7 @@ static clspec_driver *clspec_driver_at(const uintptr_t *table)
 }
 
 /* A call at the door came through one of the handle's tables, so one of them is known. */
-static const clspec_functions *clspec_driver_of(const void *handle)
+CLSPEC_HOT const clspec_functions *clspec_driver_of(const void *handle)
 {
     const uintptr_t *first = *(const uintptr_t *const *)handle;
     const clspec_driver *driver = clspec_driver_at(clspec_table_of(handle));

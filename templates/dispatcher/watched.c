@@ -2,12 +2,13 @@
    the driver's door (watch.c), where `to` holds the driver's own functions. */
 
 /* Whether this meeting is the one that counts. Noting an argument twice is only slower. */
-static int clspec_counts_here(const clspec_functions *to, const clspec_program *program)
+CLSPEC_HOT int clspec_counts_here(const clspec_functions *to, const clspec_program *program)
 {
     return to != &clspec_next || !program->watched;
 }
 
-static clspec_atomic clspec_awaited; /* a program whose retain would prove that the watch works */
+static clspec_atomic clspec_any_unwatched; /* Until there is such a program, only the door counts. */
+static clspec_atomic clspec_awaited;       /* a program whose retain would prove that the watch works */
 
 static cl_int clspec_count_program(const clspec_functions *to, cl_program handle, int change)
 {
@@ -45,11 +46,15 @@ static cl_int clspec_see_ReleaseKernel(const clspec_functions *to, cl_kernel han
     return to->ReleaseKernel(handle);
 }
 
-static cl_int clspec_see_SetKernelArg(const clspec_functions *to, cl_kernel handle, cl_uint index, size_t size,
-                                      const void *value)
+CLSPEC_HOT cl_int clspec_see_SetKernelArg(const clspec_functions *to, cl_kernel handle, cl_uint index, size_t size,
+                                          const void *value)
 {
-    cl_int status = to->SetKernelArg(handle, index, size, value);
-    clspec_kernel *kernel = clspec_find_kernel(handle);
+    clspec_kernel *kernel;
+    cl_int status;
+    if (to == &clspec_next && !clspec_load(&clspec_any_unwatched))
+        return to->SetKernelArg(handle, index, size, value);
+    status = to->SetKernelArg(handle, index, size, value);
+    kernel = clspec_find_kernel(handle);
     if (kernel && status == CL_SUCCESS && clspec_counts_here(to, kernel->program))
         clspec_note_value(kernel, index, size, value);
     return status;

@@ -79,7 +79,7 @@ def test_the_bare_program_is_refused_and_the_linked_one_is_not(wine, bare, app):
 
 
 def test_the_api_and_random_sequences(wine, bare, app):
-    steps = "arguments references events threads enumeration rebuilds".split()
+    steps = "arguments references events threads enumeration rebuilds".split()  # Wine has no link or callbacks.
     assert "group_clspec_517x1x1" in wine(app, *BUILT, *steps).ran
     expected = wine(bare, BUILT[0], "sequences=3", CAP_LAYER_LIMIT=0).lines
     assert "launch 0" in expected
@@ -124,6 +124,26 @@ def test_the_layer(wine, mingw, out):
 def test_it_builds_as_cpp(mingw, objects, out, wine):
     dispatcher = mingw("cpp.o", "-xc++", *WARNINGS, "-c", out / "clspec.c", compiler="x86_64-w64-mingw32-g++")
     assert wine(mingw("cpp.exe", *objects, dispatcher, mingw.library), *GROUP, *launch(517)).lines == added(517)
+
+
+def test_the_branches_for_microsofts_compiler(mingw, objects, bare, out, wine):
+    """clang stands in for it, with Wine's headers. Those lack two functions of the Windows SDK."""
+    headers = Path("/usr/include/wine/wine")
+    options = [
+        *("--target=x86_64-pc-windows-msvc", "-mno-stack-arg-probe", "-U__clang__", "-Wall", "-Werror", "-O1", "-c"),
+        *(f"-isystem{headers / name}" for name in ("msvcrt", "windows")),
+        *(f"-D_crt_{name}=__builtin_{name}" for name in ("va_start", "va_end")),
+        *("-DReadPointerAcquire(at)=*(at)", "-DWritePointerRelease(at,value)=(*(at)=(value))", out / "clspec.c"),
+    ]
+    runtimes = ("-lmsvcrt", "-lucrt")  # MinGW's, and the one that Wine's headers call
+    dispatcher = mingw("cl.obj", *options, compiler="clang-19")
+    app = mingw("cl.exe", *objects, dispatcher, mingw.library, *runtimes)
+    part = mingw("part.dll", "-shared", PART, dispatcher, mingw.library, *runtimes)
+    result = wine(app, *GROUP, *launch(517, 300, 300), f"open={part}", "share")
+    assert (result.lines, result.ran[0], result.stderr) == (added(517, 300, 300), "group_clspec_517x1x1", "")
+    dispatcher = mingw("cl.obj", "-DCLSPEC_DROP_IN", *options, compiler="clang-19")
+    drop_in = mingw("cl/OpenCL.dll", "-shared", dispatcher, *runtimes)
+    assert wine(shutil.copy(bare, drop_in.parent), *GROUP, *launch(517)).lines == added(517)
 
 
 def test_32_bit_entry_points_take_the_bytes_that_opencls_headers_say(mingw, out, tmp_path):
