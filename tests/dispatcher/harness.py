@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import cc, clspec, run, write_tree
+from tests.support import cc, clspec, need, run, write_tree
 
 HERE = Path(__file__).parent
 APP = sorted(path for path in (HERE / "app").glob("*.c") if path.name != "part.c")
@@ -71,3 +71,10 @@ def generate(directory, *options, config=None, files=None):
 def link(path, *parts):
     cc(*parts, "-o", path, "-rdynamic", "-lOpenCL", "-pthread")
     return path
+
+
+def compile_for_amd(source, *options):
+    """The object file for gfx1012, or with -S its assembly, beside the source."""
+    target = ("-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1012", "-nogpulib", "-cl-std=CL2.0")
+    run([need("clang-19"), *target, "-c", *options, source, "-o", source.with_suffix(".out")])
+    return source.with_suffix(".out")

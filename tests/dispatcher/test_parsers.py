@@ -1,6 +1,6 @@
 """The dispatcher's parsers on seeded mutations, under the sanitizers. fuzz.c holds the properties."""
 
-from tests.dispatcher.harness import HERE, SOURCE, generate
+from tests.dispatcher.harness import HERE, SOURCE, compile_for_amd, generate
 from tests.support import cc, need, run, write_tree
 
 HELPED = """\
@@ -22,24 +22,18 @@ global uint total[2] = {1, 2};
 """
 
 
-def amd_binary(directory):
-    write_tree(directory, {"amd.cl": "global int total; kernel void add(void) { total++; }"})
-    flags = "-cl-std=CL2.0 -target amdgcn-amd-amdhsa -mcpu=gfx1012 -nogpulib -c".split()
-    run([need("clang-19"), *flags, "amd.cl", "-o", "amd.o"], cwd=directory)
-    return (directory / "amd.o").read_bytes()
-
-
 def test_mutated_input_breaks_no_parser(tmp_path):
     out = generate(
         tmp_path, config='[kernels."*"]\nsizes = [64, 517]\nguard = true\n', files={"helped.cl": HELPED, "a.h": ""}
     )
+    write_tree(tmp_path, {"amd.cl": "global int total; kernel void add(void) { total++; }"})
     seeds = {
         "plain": f'-I "a b" -I. -DBIAS=get_group_id(0) -cl-std=CL2.0\n{SOURCE}',
         "helped": f"-D DIR=.\n{HELPED}",
         "names": "a;a_clspec_guard_8x8x1;b_clspec_1x1x1\nshort",
         "size": "guard_517x1x1\nab",
         "number": "512\nabc",
-        "binary": b"\n" + amd_binary(tmp_path),
+        "binary": b"\n" + compile_for_amd(tmp_path / "amd.cl").read_bytes(),
     }
     write_tree(tmp_path / "seeds", seeds)
     cc(

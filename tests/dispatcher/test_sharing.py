@@ -91,3 +91,11 @@ def test_an_unknown_setter_ends_redirection(capped, app):
     result = capped(app, *BUILT, "extension=clSetKernelArgUnheardOfXYZ", CAP_LAYER_SETTERS=1)
     assert result.ran == ["mixed_clspec_64x1x1", "mixed"]
     assert "clSetKernelArgUnheardOfXYZ can change kernels unseen" in result.stderr
+
+
+def test_another_version_of_clspec_shares_handles_safely(capped, app, out, tmp_path):
+    older = (out / "clspec.c").read_text().replace('#define CLSPEC_VERSION "', '#define CLSPEC_VERSION "old ')
+    part = link(tmp_path / "part.so", *SHARED, PART, capped.write({"older.c": older}) / "older.c")
+    steps = ("share", "create-there=group", "launch-there=517", *launch(64), "launch-there=64", "launch-there=517")
+    result = capped(app, *BUILT, f"open={part}", *steps, "references")
+    assert result.lines == ["517", *added(64), "64", "517"]

@@ -1,8 +1,11 @@
 """A variant is built from what its original was built from, or not at all."""
 
+import re
+
 import pytest
 
-from tests.dispatcher.harness import BUILT, GROUP, SOURCE, added, launch
+from tests.dispatcher.harness import BUILT, GROUP, SOURCE, added, compile_for_amd, launch
+from tests.support import cc, run, write_tree
 
 INCLUDING = {
     "k.cl": f'#include "outer.h"\n{SOURCE}',
@@ -87,3 +90,32 @@ def test_on_amd_one_variant_serves_a_range_of_sizes(grinding, app, vendor, build
 def test_a_driver_that_ignores_amds_attribute_gets_the_exact_size(grinding, app):
     result = grinding(app, *GROUP, *launch(300, 300), CAP_LAYER_VENDOR=0x1002, CAP_LAYER_NO_RANGES=1)
     assert (result.lines, result.builds) == (added(300, 300), 3)
+
+
+def test_amds_compiler_lifts_its_cap_for_a_variant(capped, app):
+    kept = {"POCL_CACHE_DIR": capped.directory / "pocl", "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES": 1}
+    capped(
+        app, *GROUP, *launch(517), "kernel=count", *launch(600), CAP_LAYER_VENDOR=0x1002, CLSPEC_CACHE_DIR="off", **kept
+    )
+    variant = next(path for path in capped.directory.glob("pocl/**/*.cl") if "a clspec variant" in path.read_text())
+    assembly = compile_for_amd(variant, "-S", "-w").read_text()
+    assert dict(re.findall(r"max_flat_workgroup_size: (\d+)\s+\.name:\s+(count)\n", assembly)) == {"640": "count"}
+
+
+READ_BINARY = """
+#include "clspec.c"
+int main(int count, char **words)
+{
+    clspec_buffer binary = CLSPEC_EMPTY_BUFFER;
+    while (--count && clspec_read_file(words[count], &binary))
+        printf("%d", clspec_lacks_writable_objects(&binary)), binary.size = 0;
+}
+"""
+
+
+def test_an_amd_binary_tells_variables_from_constants(out, tmp_path):
+    declarations = ["constant int t[] = {1, 2};", "int t[2];", "static global int t[] = {1, 2};"]
+    kernel = "kernel void k(global int *out) { *out = t[*out]; }"
+    write_tree(tmp_path, {"read.c": READ_BINARY} | {f"{n}.cl": text + kernel for n, text in enumerate(declarations)})
+    cc(f"-I{out}", tmp_path / "read.c", "-o", tmp_path / "read")
+    assert run([tmp_path / "read", *(compile_for_amd(tmp_path / f"{n}.cl", "-O0") for n in range(3))]).stdout == "001"
