@@ -44,7 +44,7 @@ class Emitter:
         """The kernel files, and the files under SRC that any kernel source includes, by name."""
         library = self._project.library
         starts = [s for s in library.sources if s.file.kind == "kernel" or s in library.defining]
-        included = [target for s in starts for targets in s.includes.values() for target in targets]
+        included = [target for s in starts for target in s.targets]
         wanted = closure([*included, *(s for s in starts if s.is_mirrored or s.file.kind == "kernel")], upward=False)
         found: dict[str, list[Source]] = defaultdict(list)
         for source in library.sources:

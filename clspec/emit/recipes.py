@@ -8,7 +8,8 @@ Macros that it changes are pushed before it, and each copy pops them, so all sta
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from clspec.kernels.definitions import Definition
@@ -67,7 +68,7 @@ class _Override(NamedTuple):
     """A macro that is defined for the length of one copy, unless the user's code has it."""
 
     name: Step
-    rest: Steps
+    rest: tuple[Step, ...]
     marker: str = ""  # a macro that must be defined
 
 
@@ -94,6 +95,7 @@ def _marker(name: str, suffix: str) -> str:
     return f"CLSPEC_HAS_{crc(name):08x}{suffix}"
 
 
+@cache
 def _attribute(size: Size | None) -> str:
     return f"__attribute__((reqd_work_group_size({size[0]}, {size[1]}, {size[2]}))) " if size else ""
 
@@ -103,8 +105,8 @@ def _built_in(name: str, size: Size) -> _Override:
     """Masking an id changes nothing, but tells the compiler its range, which lets it unroll strided loops."""
     if name == "get_local_id":
         x, y, z = ((1 << (extent - 1).bit_length()) - 1 for extent in size)
-        return _Override(name, [f"(d) clspec_local_id(d, {x}, {y}, {z})"])
-    return _Override(name, [f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})"])
+        return _Override(name, (f"(d) clspec_local_id(d, {x}, {y}, {z})",))
+    return _Override(name, (f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})",))
 
 
 def _merged(steps: Iterable[Step]) -> Steps:
@@ -115,6 +117,18 @@ def _merged(steps: Iterable[Step]) -> Steps:
         else:
             out.append(step)
     return out
+
+
+@lru_cache(maxsize=1024)
+def _overriding(overrides: tuple[_Override, ...]) -> tuple[Steps, Steps]:
+    """What defines the macros, and what restores them."""
+    opening: Steps = []
+    closing: Steps = []
+    for name, rest, marker in overrides:
+        test: Steps = [f"#if defined({marker}) && !defined(", name, ")"] if marker else ["#ifndef ", name]
+        opening += ['#pragma push_macro("', name, '")\n', *test, "\n#define ", name, *rest, "\n#endif\n"]
+        closing += ['#pragma pop_macro("', name, '")\n']
+    return _merged(opening), _merged(closing)
 
 
 class _Writer:
@@ -137,22 +151,27 @@ class _Writer:
             _Edit(start, end, [Cut(Kind.NEWLINES, start, end)]) for start, end in _between_directives(definition)
         ]
         self.aligning = _aligning(definition) if self.is_kernel else []
+        self.folded = sorted({"get_local_size", *order.mentioned}.difference(FUNCTION_NAMES))
+        self.line = Cut(Kind.LINE, start)
+        self.name_cuts = [
+            Cut(Kind.BYTES, *s) for s in sorted({(d.first.start, d.last.end) for d in definition.declarators})
+        ]
+        self.is_renamed = definition.is_renamed
+        named = [name for name in FUNCTION_NAMES if name == "__func__" or name in order.mentioned]
+        self.naming = _overriding(
+            tuple([_Override(n, (" CLSPEC_STRING(", self.name, ")")) for n in named if self.name])
+        )
 
     def block(self, key: str, suffix: str, condition: Steps, overrides: list[_Override], edits: list[_Edit]) -> Block:
-        overrides = [
-            o for o in overrides if (o.name.name if isinstance(o.name, Helper) else o.name) not in self.order.changed
-        ]
-        if self.name:
-            named = [name for name in FUNCTION_NAMES if name == "__func__" or name in self.order.mentioned]
-            overrides += [_Override(name, [" CLSPEC_STRING(", self.name, ")"]) for name in named]
-        before: Steps = [step for name in self.changed for step in ('#pragma push_macro("', name, '")\n')]
+        before: Steps = []
         after: Steps = ["/* ", self.name, f"{suffix} */\n"] if self.name and self.is_kernel else []
-        after += [step for name in self.changed for step in ('#pragma pop_macro("', name, '")\n')]
-        for name, rest, marker in overrides:
-            test: Steps = [f"#if defined({marker}) && !defined(", name, ")"] if marker else ["#ifndef ", name]
-            after += ['#pragma push_macro("', name, '")\n', *test, "\n#define ", name, *rest, "\n#endif\n"]
-        after += ["#line ", Cut(Kind.LINE, self.definition.span[0]), "\n", *self.edited(edits), "\n"]
-        after += [step for override in overrides for step in ('#pragma pop_macro("', override.name, '")\n')]
+        if changed := self.order.changed:
+            overrides = [o for o in overrides if (o.name.name if isinstance(o.name, Helper) else o.name) not in changed]
+            before += [step for name in self.changed for step in ('#pragma push_macro("', name, '")\n')]
+            after += [step for name in self.changed for step in ('#pragma pop_macro("', name, '")\n')]
+        opening, closing = _overriding(tuple(overrides))
+        after += [*opening, *self.naming[0], "#line ", self.line, "\n", *self.edited(edits), "\n"]
+        after += closing + self.naming[1]
         if not self.is_kernel:
             after.append(f"#define {_marker(next(iter(self.names)), suffix)}\n")
         if condition:
@@ -161,7 +180,7 @@ class _Writer:
 
     def edited(self, edits: list[_Edit]) -> Iterator[Step]:
         at, end = self.definition.span
-        for edit in sorted(edits + self.gaps, key=lambda edit: edit[:2]):
+        for edit in sorted(edits + self.gaps, key=itemgetter(0, 1)):
             if at < edit.start:
                 yield Cut(Kind.BYTES, at, edit.start)
             yield from edit.steps
@@ -171,29 +190,24 @@ class _Writer:
     def renaming(self, suffix: str, size: Size | None, wanted: Iterable[str]) -> tuple[list[_Override], list[_Edit]]:
         """Gives the functions their new names, and the kernels among `wanted` the attribute."""
         attribute = _attribute(size) if self.is_kernel else ""
-        if not self.definition.is_renamed:
-            spans = sorted({(d.first.start, d.last.end) for d in self.definition.declarators})
-            return [], [
-                _Edit(*span, [f"{attribute}CLSPEC_NAME(", Cut(Kind.BYTES, *span), f", {suffix})"]) for span in spans
-            ]
+        if not self.is_renamed:
+            opening, closing = f"{attribute}CLSPEC_NAME(", f", {suffix})"
+            return [], [_Edit(cut.start, cut.end, [opening, cut, closing]) for cut in self.name_cuts]
         spare = suffix.replace("_clspec", "_clspec_spare")
         overrides = []
         for name, is_kernel in self.names.items():
             new = attribute + name + suffix if is_kernel and name in wanted else name + spare
-            overrides.append(_Override(name, [f"(...) {new}(__VA_ARGS__)"]))
+            overrides.append(_Override(name, (f"(...) {new}(__VA_ARGS__)",)))
         return overrides, []
 
     def plain(self, size: Size) -> Block:
         suffix = copy_suffix(size)
         overrides, edits = self.renaming(suffix, size, self.order.sizes[size])
-        overrides += [
-            _built_in(name, size)
-            for name in sorted({"get_local_size", *self.order.mentioned}.difference(FUNCTION_NAMES))
-        ]
+        overrides += [_built_in(name, size) for name in self.folded]
         overrides += [
             _Override(
                 Helper(name),
-                ["(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"],
+                ("(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"),
                 _marker(name, suffix),
             )
             for name in self.order.helpers
@@ -205,7 +219,7 @@ class _Writer:
         of_helpers = f"_clspec_{guard.tag}"
         suffix = copy_suffix(size, guarded=True) if self.is_kernel else of_helpers
         overrides, edits = self.renaming(suffix, size, self.names)
-        overrides.append(_Override("get_global_size", ["(d) clspec_global_size(d, clspec_n)"]))
+        overrides.append(_Override("get_global_size", ("(d) clspec_global_size(d, clspec_n)",)))
         condition: Steps = [
             f"#if defined({guard.switch}) && defined(CLSPEC_CAN_PAD) && !defined(get_global_size)",
             " && !defined(get_global_id)",
@@ -215,7 +229,7 @@ class _Writer:
             overrides.append(
                 _Override(
                     Helper(name),
-                    [f"({parameters}) CLSPEC_NAME(", Helper(name), f", {of_helpers})({arguments})"],
+                    (f"({parameters}) CLSPEC_NAME(", Helper(name), f", {of_helpers})({arguments})"),
                 )
             )
             condition += [f" && defined({_marker(name, of_helpers)}) && !defined(", Helper(name), ")"]

@@ -17,9 +17,11 @@ class Splicer:
         self._out: list[str] = []
         self._copied = self._counted = self._directive = self._depth = self._disturbed = 0
         self._line = 1
+        self._taken: dict[Cut | Helper, str] = {}  # Each copy of a definition takes the same cuts.
 
     def follow(self, steps: Iterable[Step]) -> str:
-        return "".join([step if isinstance(step, str) else self._take(step) for step in steps])
+        taken = self._taken
+        return "".join([step if isinstance(step, str) else taken.get(step) or self._take(step) for step in steps])
 
     def spliced(self, blocks: Mapping[Definition, Sequence[Block]]) -> str:
         insertions: list[tuple[int, bool, list[Step]]] = []
@@ -31,6 +33,7 @@ class Splicer:
         self._out.append(self.follow(prelude()))
         for offset, _, steps in sorted(insertions, key=lambda insertion: insertion[:2]):
             if steps:
+                self._taken.clear()
                 self._pass_directives(offset)
                 self._copy(offset)
                 self._out.append(self.follow(steps))
@@ -44,12 +47,15 @@ class Splicer:
             return step.name
         kind, start, end = step
         if kind == Kind.BYTES:
-            return self._text[start:end]
-        if kind == Kind.LINE:
-            return str(self._line_at(start))
-        if kind == Kind.NEWLINES:
-            return "\n" * self._lines.count("\n", start, end)
-        return " ".join(lex.uncommented(self._lines[start:end]).split())
+            text = self._text[start:end]
+        elif kind == Kind.LINE:
+            text = str(self._line_at(start))
+        elif kind == Kind.NEWLINES:
+            text = "\n" * self._lines.count("\n", start, end)
+        else:
+            text = " ".join(lex.uncommented(self._lines[start:end]).split())
+        self._taken[step] = text
+        return text
 
     def _line_at(self, offset: int) -> int:
         self._line += self._lines.count("\n", self._counted, offset) - self._lines.count("\n", offset, self._counted)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from clspec.kernels import lex
@@ -56,6 +57,16 @@ class Declarator(NamedTuple):
     parameters: tuple[Token, ...]  # the list in each branch, unless a macro holds it
 
 
+class _Expansion(NamedTuple):
+    looked_up: dict[str, Sequence[Macro | None]]
+    variants: list[Variant]
+
+
+@lru_cache(maxsize=64)
+def _last_expansion(text: str) -> _Expansion:
+    return _Expansion({}, [])
+
+
 def phrases(head: Sequence[Token], is_macro: Callable[[str], bool], candidates: Candidates) -> Iterator[Phrase]:
     index = 0
     while index < len(head):
@@ -75,8 +86,20 @@ def phrases(head: Sequence[Token], is_macro: Callable[[str], bool], candidates: 
 
 
 def _variants(tokens: Sequence[Token], candidates: Candidates) -> list[Variant]:
-    text = " ".join(token.text for token in tokens).replace("\n", " ")
-    return variants(lex.tokenize(text), lambda name: candidates(tokens[0], name))
+    """Most heads begin with the same macros, so the last expansion of a text is kept with what it looked up."""
+    text = " ".join([token.text for token in tokens]).replace("\n", " ")
+    last = _last_expansion(text)
+    if not last.variants or any(candidates(tokens[0], name) != found for name, found in last.looked_up.items()):
+        last.variants.clear()
+        last.looked_up.clear()
+
+        def look_up(name: str) -> Sequence[Macro | None]:
+            if name not in last.looked_up:
+                last.looked_up[name] = candidates(tokens[0], name)
+            return last.looked_up[name]
+
+        last.variants.extend(variants(lex.tokenize(text), look_up))
+    return last.variants.copy()
 
 
 def _takes_arguments(variant: Variant) -> bool:

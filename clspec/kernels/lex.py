@@ -77,9 +77,9 @@ def fingerprint(significant_bytes: bytes) -> int:
 
 
 def words(code: str) -> str:
-    """The distinct identifiers in blanked code, sorted, with a space before and after each."""
+    """The distinct identifiers in blanked code, in any order, with a space before and after each."""
     found = set(code.encode("latin-1").translate(_WORDS_ONLY).split())
-    return " " + b" ".join(sorted([word for word in found if word[0] > 57])).decode() + " "
+    return " " + b" ".join([word for word in found if word[0] > 57]).decode() + " "
 
 
 def among(names: Iterable[str], text: str) -> list[str]:

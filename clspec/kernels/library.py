@@ -151,6 +151,7 @@ class Library:
                         file, self._workspace.map("headers", whole_file, [file])[0]
                     )
                     targets.append(target)
+                    source.targets.append(target)
                     target.includers.append(source)
 
     def _read(self, name: str) -> _Found:

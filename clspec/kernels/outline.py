@@ -5,6 +5,7 @@ The walk skips over bodies and knows no macros, so an outline depends on nothing
 
 import re
 import zlib
+from functools import reduce
 from typing import NamedTuple
 
 from clspec.kernels import lex
@@ -21,6 +22,8 @@ _GROUP = rf"\({_FLAT}(?:\({_FLAT}(?:\({_FLAT}\){_FLAT})*+\){_FLAT})*+\)"
 _AT_TOP = re.compile(rf"\w+|{_GROUP}|[!-~]", re.A)
 _IN_PARENTHESES = re.compile(r"[()#]")
 _IN_BODY = re.compile(r"[{}#]")
+# Most of a body is blocks that hold no directive, and one match passes over them all.
+_BLOCKS = re.compile(reduce(lambda inner, _: rf"[^{{}}#]*+(?:\{{{inner}\}}[^{{}}#]*+)*+", range(4), "[^{}#]*+"))
 _DIRECTIVE = re.compile(r"#[ \t]*([A-Za-z_]*)([^\n]*)")
 _LITERAL = re.compile(f"{lex.STRING}|{lex.CHARACTER}", re.S)
 _FIRST_WORD_OF_BRANCH = re.compile(r"\s*#[ \t]*if[^\n]*\s*(\w+)")
@@ -114,14 +117,17 @@ class _Walker:
         self.counted, self.line = 0, 1
 
     def line_at(self, offset: int) -> int:
-        self.line += self.text.count("\n", self.counted, offset)
-        self.counted = max(self.counted, offset)
+        if offset > self.counted:
+            self.line += self.text.count("\n", self.counted, offset)
+            self.counted = offset
         return self.line
 
     def run(self) -> Outline:
         code, at = self.code, 0
         while True:
             skipping = self.depth or self.dead
+            if skipping and (blocks := _BLOCKS.match(code, at)):
+                at = blocks.end()
             match = (_IN_BODY if skipping else _IN_PARENTHESES if self.parentheses else _AT_TOP).search(code, at)
             if not match or len(self.stack) > MAX_CONDITIONALS:
                 break

@@ -3,8 +3,8 @@
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
 
 from clspec.kernels import lex
 from clspec.kernels.macros import MAX_VARIANTS, Branches, Macro, compatible
@@ -27,6 +27,7 @@ class Source:
         self.outline = piece.outline
         self.inside = inside  # it lies under SRC
         self.includes: dict[int, list[Source]] = {}  # by the offset of each #include; empty if not found
+        self.targets: list[Source] = []  # all of those
         self.includers: list[Source] = []
 
     @cached_property
@@ -77,7 +78,7 @@ def closure(starts: Iterable[Source], upward: bool) -> dict[Source, None]:
     pending = list(found)
     while pending:
         source = pending.pop()
-        for other in source.includers if upward else (s for group in source.includes.values() for s in group):
+        for other in source.includers if upward else source.targets:
             if other not in found:
                 found[other] = None
                 pending.append(other)
@@ -91,6 +92,7 @@ class MacroTable:
         self.options: dict[str, list[Macro]] = defaultdict(list)
         self._changes: dict[str, dict[Source, list[_Change]]] = defaultdict(dict)
         self._bodies: dict[str, set[str]] = defaultdict(set)
+        self._from_elsewhere = lru_cache(maxsize=256)(lambda s, name, far: _choices(name, self.visible(s, name, far)))
         for macro in options:
             self.options[macro.name].append(macro)
             self._bodies[macro.name].add(macro.body)
@@ -155,7 +157,9 @@ class MacroTable:
         """The definitions that may be in force at one place; None stands for no definition."""
         if name not in self._bodies:
             return []
-        changes = self._changes[name].get(source, [])
+        changes = self._changes[name].get(source)
+        if changes is None:
+            return self._from_elsewhere(source, name, anywhere)
         found: list[Macro | None] = []
         last = bisect_left(changes, offset, key=lambda change: change[0])
         for _, where, macro in reversed(changes[max(0, last - MAX_VARIANTS) : last]):
@@ -164,13 +168,16 @@ class MacroTable:
                 if where == branches[: len(where)]:
                     return _distinct(found[::-1])
         own = {id(macro) for _, _, macro in changes}
-        found = [*(m for m in self.visible(source, name, anywhere) if id(m) not in own), *reversed(found)]
-        if not name.isupper() and _may_be_undefined(found):
-            found.append(None)
-        return _distinct(found)
+        return _choices(
+            name, [*(m for m in self.visible(source, name, anywhere) if id(m) not in own), *reversed(found)]
+        )
 
 
-def _distinct(found: list[Macro | None]) -> list[Macro | None]:
+def _choices(name: str, found: Sequence[Macro | None]) -> list[Macro | None]:
+    return _distinct([*found, None] if not name.isupper() and _may_be_undefined(found) else found)
+
+
+def _distinct(found: Sequence[Macro | None]) -> list[Macro | None]:
     """One of each meaning. A meaning that several branches give belongs to none of them."""
     meanings: dict[object, Macro | None] = {}
     for macro in found:
@@ -179,6 +186,6 @@ def _distinct(found: list[Macro | None]) -> list[Macro | None]:
     return list(meanings.values())
 
 
-def _may_be_undefined(found: list[Macro | None]) -> bool:
+def _may_be_undefined(found: Sequence[Macro | None]) -> bool:
     groups = [(macro.file, macro.branches[-1][0]) if macro.branches else None for macro in found if macro]
     return None not in groups and len(set(groups)) == len(groups)

@@ -1,14 +1,16 @@
 """After any sequence of changes, `gen` gives what a clean run does."""
 
 import random
+import re
 import shutil
+import sys
 
 import pytest
 
 from benchmarks.synthetic.project import generate
 from tests.gen.trees import ALL_517, kernel
 from tests.integration.projects import outputs
-from tests.support import clspec, write_tree
+from tests.support import clspec, run, write_tree
 
 HOST = """\
 #include "sizes.h"
@@ -91,3 +93,38 @@ def test_workers_give_what_one_process_does(tmp_path):
     alone, pooled = (clspec("gen", "src", "-o", n, "-j", n, "--config", "all.toml", cwd=tmp_path) for n in "13")
     assert (alone.stdout, alone.stderr) == (pooled.stdout, pooled.stderr)
     assert outputs(tmp_path / "1") == outputs(tmp_path / "3")
+
+
+# Runs the command, and prints the sources that it opens.
+OPENED = """
+import runpy, sys
+sys.addaudithook(lambda event, args: event == "open" and "/src/" in str(args[0]) and print("opened", args[0]))
+runpy.run_module("clspec", run_name="__main__")
+"""
+
+
+def test_an_edit_to_a_kernel_reads_no_other_kernel_file(tmp_path):
+    files = {f"src/{name}.cl": kernel(name) for name in "abc"} | {"src/clspec.toml": ALL_517}
+    clspec("gen", "src", "-o", "out", cwd=write_tree(tmp_path, files))
+    write_tree(tmp_path, {"src/b.cl": "// A new line.\n" + kernel("b", "out[0] = 2;")})
+
+    def opened():
+        result = run([sys.executable, "-c", OPENED, "gen", "src", "-o", "out"], cwd=tmp_path)
+        return set(re.findall(r"opened .*/(\w+\.cl)\n", result.stdout))
+
+    assert opened() == {"b.cl"}
+    assert opened() == set()
+    assert_clean(tmp_path)
+
+
+LIBRARY = kernel("own", "out[0] = %s;") + "int width(void)\n{\n#define W 0\n    return get_local_size(W);\n}\n"
+
+
+def test_a_clone_follows_its_helper_when_an_edit_moves_it(tmp_path):
+    """The two files are only joined at run time."""
+    files = {"src/user.cl": kernel("user", "out[0] = width();"), "src/clspec.toml": ALL_517}
+    for value in ("1", "1 +\n\n get_global_id(0)", "width()"):
+        write_tree(tmp_path, files | {"src/library.cl": LIBRARY % value})
+        files = {}
+        assert_clean(tmp_path)
+        assert b"CLSPEC_NAME(width, _clspec_517x1x1)" in outputs(tmp_path / "out")["kernels/library.cl"]

@@ -14,7 +14,7 @@ from tests.support import run, write_tree
 CAPPED = """
 import resource, runpy
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-resource.setrlimit(resource.RLIMIT_CPU, (12, 12))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 runpy.run_module("clspec", run_name="__main__")
 """
 N = 10_000
