@@ -68,10 +68,18 @@ def pooled(work: Callable[[int], T], indexes: range, jobs: int) -> Iterator[T]:
     """`work` on each index. Unless workers are forked, it must be picklable."""
     import gc
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     workers = min(jobs, len(indexes), _MAX_WORKERS)
-    gc.freeze()  # A worker's collector would copy every page that it shares with its parent.
     context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
-    with ProcessPoolExecutor(workers, context, _start_worker, (work,)) as pool:
-        yield from pool.map(_call, indexes, chunksize=max(1, len(indexes) // (workers * _CHUNKS_PER_WORKER)))
+    try:
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (work,))
+    except (OSError, NotImplementedError):  # Some build sandboxes have no semaphores.
+        yield from map(work, indexes)
+        return
+    gc.freeze()  # A worker's collector would copy every page that it shares with its parent.
+    with pool:
+        try:
+            yield from pool.map(_call, indexes, chunksize=max(1, len(indexes) // (workers * _CHUNKS_PER_WORKER)))
+        except BrokenExecutor:
+            raise OSError("a worker process was killed; if memory ran out, use fewer with -j") from None

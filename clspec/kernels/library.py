@@ -203,7 +203,8 @@ def _faults(reader: Reader, has_kernels: bool) -> Iterator[Diagnostic]:
     for token, cause in reader.unread:
         yield Diagnostic("kernel-unread", "warning", _location(source, token), f"a kernel here cannot be read: {cause}")
     # A string or an included fragment need not be whole by itself.
-    if source.outline.fault and source.is_mirrored and (has_kernels or not source.includers):
+    is_whole = source.is_mirrored and (has_kernels or not source.includers)
+    if source.outline.fault and (is_whole or source.piece.form == "unread"):
         line, cause = source.outline.fault
         yield Diagnostic(
             "source-unparsable", "warning", Location(source.file.name, source.piece.file_line(0, line)), cause

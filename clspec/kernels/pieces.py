@@ -24,9 +24,9 @@ _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "
 class Piece(NamedTuple):
     """Text that reaches the OpenCL compiler."""
 
-    form: Literal["file", "raw", "string", "template"]  # a template is completed at run time
+    form: Literal["file", "raw", "string", "template", "unread"]  # a template is completed at run time
     span: Span  # in the file, for the first two forms
-    literal: str  # the text, for the other two
+    literal: str  # the text, for the next two
     lines: tuple[tuple[int, int], ...]  # (offset, the file's line there), where the text's own lines differ
     first_line: int
     outline: Outline
@@ -188,6 +188,12 @@ def _python_strings(text: str, name: str, signs: re.Pattern[str]) -> Iterator[Pi
             yield _joined([(part, min(number, last)) for part, number in parts], name, template)
 
 
+def _unread(error: Exception) -> Piece:
+    line, cause = (error.lineno or 1, error.msg) if isinstance(error, SyntaxError) else (1, str(error))
+    fault = (line, f"the kernels in this file are not read, because it is not Python 3: {cause}")
+    return Piece("unread", (0, 0), "", (), 1, outline("")._replace(fault=fault))
+
+
 def _whole(text: str, name: str) -> Piece:
     return Piece("file", (0, len(text)), "", (), 1, outline(text, name))
 
@@ -209,8 +215,8 @@ def find_pieces(file: SourceFile, keywords: tuple[str, ...] = ()) -> tuple[Piece
     if file.kind == "python":
         try:
             return tuple(_python_strings(text, file.name, signs))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return ()  # Host analysis reports the files that matter to it.
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return (_unread(error),) if _defines_kernels(text, keywords) else ()
     if file.kind == "kernel" and 'R"' not in text:
         whole = _whole(text, file.name)
         if not _looks_wrapped(whole.outline, signs):

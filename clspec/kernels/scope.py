@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from clspec.kernels import lex
 from clspec.kernels.macros import MAX_VARIANTS, Branches, Macro, compatible
 from clspec.kernels.pieces import Piece
-from clspec.model import SourceFile
+from clspec.model import InputError, Location, SourceFile
 
 # Editors and CUDA builds define these away, and no OpenCL build does.
 _NEVER_MACROS = frozenset({"kernel", "__kernel", "void", "__attribute__", "reqd_work_group_size"})
@@ -32,7 +32,12 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        return self.piece.literal or lex.read_text(self.file.path)[slice(*self.piece.span)]
+        if self.piece.form not in ("file", "raw"):
+            return self.piece.literal
+        text = lex.read_text(self.file.path)
+        if len(text) != self.file.size:  # The outline's offsets are those of the old text.
+            raise InputError("source-changed", Location(self.file.name), "it changed while it was being read")
+        return text[slice(*self.piece.span)]
 
     @property
     def is_mirrored(self) -> bool:

@@ -1,6 +1,8 @@
 """Whatever an interrupted or a concurrent `gen` leaves behind, the next run repairs."""
 
+import contextlib
 import itertools
+import os
 import shutil
 import signal
 import subprocess
@@ -80,13 +82,27 @@ def test_runs_with_different_options_at_once(tmp_path):
         assert_repaired(source, output, clean, *options)
 
 
-def test_workers_end_when_the_command_is_killed(tmp_path):
-    generate(tmp_path / "src", 300_000)
-    command = [sys.executable, "-m", "clspec", "gen", tmp_path / "src", "-o", tmp_path / "out", "-j2"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+@contextlib.contextmanager
+def started_with_workers(directory):
+    generate(directory / "src", 400_000)
+    command = [sys.executable, "-m", "clspec", "gen", directory / "src", "-o", directory / "out", "-j2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as parent:
         children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
-        while not children.read_text():
-            assert parent.poll() is None, "no worker was started"
-            time.sleep(0.005)
+        while len(workers := children.read_text().split()) < 2:
+            assert parent.poll() is None, "no workers were started"
+            time.sleep(0.002)
+        yield parent, int(workers[0])
+
+
+def test_workers_end_when_the_command_is_killed(tmp_path):
+    with started_with_workers(tmp_path) as (parent, _):
         parent.kill()
-        assert parent.communicate(timeout=60)[0] == b""  # The pipe stays open while any worker lives.
+        assert "Traceback" not in parent.communicate(timeout=60)[1]  # The pipe stays open while any worker lives.
+
+
+def test_a_killed_worker_gets_a_message(tmp_path):
+    with started_with_workers(tmp_path) as (parent, worker):
+        os.kill(worker, signal.SIGKILL)
+        errors = parent.communicate(timeout=60)[1]
+    assert (parent.returncode, errors.count("\n")) == (1, 1)
+    assert "a worker process was killed" in errors

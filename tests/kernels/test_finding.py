@@ -2,7 +2,8 @@
 
 import pytest
 
-from clspec.model import Inputs
+from clspec.emit import Emitter
+from clspec.model import InputError, Inputs
 from clspec.pipeline import load
 from tests.support import write_tree
 
@@ -115,3 +116,17 @@ def test_what_cannot_be_read_is_reported(tmp_path, text, code, line, cause):
     (finding,) = plan(tmp_path, {"k.cl": text}).diagnostics
     assert (finding.code, *finding.where[:2]) == (code, "k.cl", line)
     assert cause in finding.message
+
+
+def test_kernels_in_python_that_does_not_parse_are_reported(tmp_path):
+    files = {"old.py": 'SOURCE = "__kernel void f() {}"\nprint "done"\n', "other.py": 'print "no kernel (yet)"\n'}
+    (finding,) = plan(tmp_path, files).diagnostics
+    assert (finding.code, *finding.where[:2]) == ("source-unparsable", "old.py", 2)
+    assert "Missing parentheses" in finding.message
+
+
+def test_a_file_that_changes_while_it_is_read_is_reported(tmp_path):
+    project = load(Inputs((str(write_tree(tmp_path, {"k.cl": "\n\nkernel void f() {}"})),)))
+    write_tree(tmp_path, {"k.cl": "kernel void f() {}"})
+    with pytest.raises(InputError, match="source-changed"):
+        Emitter(project).content("k.cl")
