@@ -21,7 +21,7 @@ def _shared_depth(one: str, other: str) -> int:
     )
 
 
-def _nearest(name: str, others: Iterable[str]) -> list[str]:
+def nearest(name: str, others: Iterable[str]) -> list[str]:
     """Those of `others` that share the most directories with `name`."""
     depths = {other: _shared_depth(name, other) for other in others}
     deepest = max(depths.values(), default=0)
@@ -65,4 +65,4 @@ class IncludeFinder:
                     return [file]
         tail = "/" + "/".join(part for part in parts if part not in (".", "..")).lower()
         names = [n for n in self.by_base.get(parts[-1].lower(), ()) if not exact or f"/{n}".lower().endswith(tail)]
-        return [self.tree.files[name] for name in _nearest(includer.name, names)]
+        return [self.tree.files[name] for name in nearest(includer.name, names)]
