@@ -1,4 +1,4 @@
-"""Times `clspec gen` beside its peers. Every figure is wall time, and the peers use all cores too."""
+"""Times `clspec gen` beside its peers. Every figure is wall time, and a peer uses all cores unless it says not."""
 
 import contextlib
 import json
@@ -39,6 +39,11 @@ def _run(command: Command, cwd: Path | None = None) -> None:
     done = subprocess.run(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     if done.returncode:
         raise click.ClickException(f"{command} failed:\n{done.stderr.decode(errors='replace')[-2000:]}")
+
+
+def _run_all(commands: Sequence[Command], cwd: Path, workers: int) -> None:
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(partial(_run, cwd=cwd), commands))
 
 
 def _seconds(work: Callable[[], object], runs: int, prepare: Callable[[], object] = lambda: None) -> float:
@@ -140,10 +145,11 @@ def _hashcat(scratch: Path, tree: Path, clang: str, runs: int, sample: int | Non
     modules = sorted(tree.glob("m[0-9]*.cl"))
     chosen = random.Random(seed).sample(modules, min(sample or len(modules), len(modules)))
     commands = [[clang, "-E", "-w", "-I.", *_HASHCAT_OPTIONS.split(), module] for module in chosen]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        peer = _seconds(lambda: list(pool.map(partial(_run, cwd=tree), commands)), 1)
-    name = f"`clang -E`, from {len(chosen):,} of {len(modules):,} modules"
-    _faster(f"Cold, hashcat-data ({gen.counts()})", cold, name, peer * len(modules) / len(chosen), "40× faster")
+    case = f"Cold, hashcat-data ({gen.counts()})"
+    for workers, how in ((1, "one at a time"), (os.cpu_count() or 1, "on all cores")):
+        peer = _seconds(partial(_run_all, commands, tree, workers), 1)
+        name = f"`clang -E` {how}, from {len(chosen):,} of {len(modules):,} modules"
+        _faster(case if workers == 1 else "", cold, name, peer * len(modules) / len(chosen), "40× faster")
     _idle("hashcat-data", gen)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from clspec import __version__
 from clspec.emit.table import Row, Table, build_table
+from clspec.kernels.keys import unpacked
 from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
 from clspec.plan import SKIPPED_BY_CONFIG
 from clspec.resources import TEMPLATES
@@ -29,10 +30,10 @@ def _c_string(text: str) -> str:
     return '"' + _UNSAFE.sub(_escaped, text).replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _c_list(items: tuple[int, ...]) -> str:
-    numbers = [str(len(items)), *[f"{item}u" if item >> 31 else str(item) for item in items]]
-    lines = [",".join(numbers[at : at + _NUMBERS_PER_LINE]) for at in range(0, len(numbers), _NUMBERS_PER_LINE)]
-    return ",\n    ".join(lines)
+def _c_list(items: bytes) -> str:
+    numbers = list(map(str, [len(items) // 4, *unpacked(items)]))
+    lines = ["u,".join(numbers[at : at + _NUMBERS_PER_LINE]) for at in range(0, len(numbers), _NUMBERS_PER_LINE)]
+    return "u,\n    ".join(lines) + "u"
 
 
 def _array(declaration: str, items: Iterable[str], last: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clspec.emit.recipes import Block, Cut, Helper, Kind, Step, enclosed, prelude
 from clspec.kernels.builtins import INERT
 from clspec.kernels.definitions import Definition
-from clspec.kernels.keys import Key, crc, measure
+from clspec.kernels.keys import Key, crc, measure, packed
 from clspec.kernels.orders import Order, Premises
 
 _MAX_TEXT = 500  # C99 promises string literals of 4095 characters, and MSVC lines of limited length.
@@ -18,7 +18,7 @@ _Words = tuple[int | str, ...]
 class Table(NamedTuple):
     definitions: list[tuple[int, ...]]
     texts: list[str]
-    lists: list[tuple[int, ...]]
+    lists: list[bytes]  # packed
     prelude: int
     inert_words: int
 
@@ -75,15 +75,15 @@ def _merged(rows: Iterable[Row]) -> dict[Key, Row]:
 class _Builder:
     def __init__(self) -> None:
         self.texts: dict[str, int] = {}
-        self.lists: dict[tuple[int, ...], int] = {(): 0}
+        self.lists: dict[bytes, int] = {b"": 0}
         self._encoded: dict[str, list[int]] = {}
         self._end = 1
 
-    def intern(self, items: Iterable[int]) -> int:
-        items = tuple(items)
+    def intern(self, numbers: Iterable[int] | bytes) -> int:
+        items = numbers if isinstance(numbers, bytes) else packed(numbers)
         start = self.lists.setdefault(items, self._end)
         if start == self._end:
-            self._end += len(items) + 1
+            self._end += len(items) // 4 + 1
         return start
 
     def text(self, text: str) -> int:

@@ -65,7 +65,9 @@ class Definition:
     def words(self) -> frozenset[str]:
         if self.expansions:
             return frozenset(token for tokens in self.expansions for token in tokens if token.isidentifier())
-        return frozenset(word for statement in self.statements for word in statement.words.split())
+        if self.statements[0].head[0].start < self.own_span[0]:  # A macro before it needed no semicolon.
+            return frozenset(lex.words(lex.blank(self.source.text[slice(*self.own_span)])).split())
+        return frozenset("".join([statement.words for statement in self.statements]).split())
 
     @cached_property
     def opens(self) -> list[int]:

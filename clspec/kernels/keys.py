@@ -1,6 +1,7 @@
 """What the dispatcher knows a definition, a macro or an included file by."""
 
 import zlib
+from array import array
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +18,15 @@ class Key(NamedTuple):
     offset: int
     length: int
     fingerprint: int
+
+
+def packed(numbers: Iterable[int]) -> bytes:
+    """32-bit numbers, in a tenth of a tuple's memory."""
+    return array("I", numbers).tobytes()
+
+
+def unpacked(numbers: bytes) -> list[int]:
+    return array("I", numbers).tolist()
 
 
 def crc(word: str) -> int:

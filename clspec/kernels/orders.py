@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from clspec.kernels import keys
 from clspec.kernels.copier import Copier, Guard, Job
-from clspec.kernels.definitions import Definition
 from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library, Place
 from clspec.model import Kernel, Size, SourceFile
@@ -27,10 +26,10 @@ class Outcome(NamedTuple):
 
 
 class Premises(NamedTuple):
-    """What a proof rests on, by sorted keys."""
+    """What a proof rests on, by sorted keys. The first two are packed."""
 
-    words: tuple[int, ...]
-    macros: tuple[int, ...]
+    words: bytes
+    macros: bytes
     helpers: tuple[keys.Key, ...]
 
 
@@ -90,7 +89,7 @@ class _Clerk:
         return outcomes, orders
 
     def _order(self, job: Job) -> Order:
-        definition: Definition = job.definition
+        definition = job.definition
         return Order(
             self._library.place(definition),
             {size: tuple(sorted(names)) for size, names in job.sizes.items()},
@@ -103,8 +102,8 @@ class _Clerk:
 
     def _guarding(self, guard: Guard) -> Guarding:
         premises = guard.proof and Premises(
-            tuple(sorted(set(map(keys.crc, guard.proof.words)))),
-            tuple(sorted(set(map(self._macro_key, guard.proof.macros)))),
+            keys.packed(sorted(set(map(keys.crc, guard.proof.words)))),
+            keys.packed(sorted(set(map(self._macro_key, guard.proof.macros)))),
             tuple(sorted(set(map(self._helper_key, guard.proof.helpers)))),
         )
         helpers = tuple([(name, takes_arguments) for name, takes_arguments in guard.helpers])

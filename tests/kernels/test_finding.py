@@ -130,3 +130,9 @@ def test_a_file_that_changes_while_it_is_read_is_reported(tmp_path):
     write_tree(tmp_path, {"k.cl": "kernel void f() {}"})
     with pytest.raises(InputError, match="source-changed"):
         Emitter(project).content("k.cl")
+
+
+def test_a_macro_before_a_kernel_is_no_part_of_it(tmp_path):
+    text = "#define MAKE(n) kernel void n() { __COUNTER__; }\nMAKE(made)\nkernel void written() {}"
+    entries = plan(tmp_path, {"k.cl": text, "clspec.toml": '[kernels."*"]\nsizes = [517]'}).entries
+    assert [(entry.kernel.name, len(entry.copies)) for entry in entries] == [("made", 0), ("written", 1)]
