@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.tables import heading, row
@@ -57,7 +58,8 @@ def build(work: Path) -> None:
     (work / "plain.cl").write_text(SCALE.replace("a * b", "a - b"))
     (src / "sums.cl").write_text("".join(SUM.format(n=n) for n in range(max(SOURCE_KERNELS))))
     subprocess.run([sys.executable, "-m", "clspec", "gen", src, "-o", work], check=True, capture_output=True)
-    for name, sources in {"bare": [], "linked": [work / "clspec.c"]}.items():
+    subprocess.run(["cc", "-c", work / "clspec.c", "-o", work / "unoptimized.o"], check=True)
+    for name, sources in {"bare": [], "linked": [work / "clspec.c"], "unoptimized": [work / "unoptimized.o"]}.items():
         subprocess.run(["cc", "-O2", TIMER, *sources, "-o", work / name, "-lOpenCL", "-pthread"], check=True)
 
 
@@ -67,20 +69,23 @@ def compare(commands: list[list[object]], words: list[object], env: dict[str, st
     for _ in range(ROUNDS):
         for index, command in enumerate(commands):
             output = subprocess.check_output([str(word) for word in command + words], env=os.environ | env, text=True)
-            time, device = output.strip().split(" ", 1)
-            best[index] = min(best[index], float(time))
+            taken, device = output.strip().split(" ", 1)
+            best[index] = min(best[index], float(taken))
     return best, device
 
 
 def launches(work: Path) -> None:
-    commands: list[list[object]] = [[work / "bare"], [work / "linked"]]
+    commands: list[list[object]] = [[work / "bare"], [work / "linked"], [work / "unoptimized"]]
     commands.append([sys.executable, "-m", "clspec", "run", "-b", work, "--", work / "bare"])
-    heading("Nanoseconds added to a changed argument and a launch", ["Launch of", "Linked", "clspec run"])
+    heading(
+        "Nanoseconds added to a changed argument and a launch",
+        ["Launch of", "Linked, -O2", "Linked, -O0", "clspec run"],
+    )
     cases = {name: (work / "src/scale.cl", *case) for name, case in LAUNCHES.items()}
     cases["a program without copies"] = (work / "plain.cl", 64, 1, 1, {})
     for name, (*words, env) in cases.items():
         (bare, *others), _ = compare(commands, ["launch", *words, "stub"], env)
-        row(name, *(f"{time - bare:.0f}" for time in others))
+        row(name, *(f"{taken - bare:.0f}" for taken in others))
     (bare,), device = compare(commands[:1], ["launch", work / "src/scale.cl", 64, 1, 1, "real"], {})
     print(f"\nThe driver's own launch takes {bare:.0f} ns on {device}.")
 
@@ -101,8 +106,23 @@ def programs(work: Path) -> None:
             row(f"{lines:,} lines, {kind}", *(f"{(linked - bare) / 1000:,.0f}" for bare, linked in pairs))
 
 
+def starts(work: Path) -> None:
+    heading("Milliseconds that clspec run adds to a command", ["Layer", "Without a table", "With 5,000 kernels"])
+    os.environ["CLSPEC_CACHE_DIR"] = str(work / "empty")
+
+    def start(*options: object) -> float:
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "clspec", "run", *map(str, options), "--", "true"]
+        subprocess.run(command, check=True, capture_output=True)
+        return 1000 * (time.perf_counter() - began)
+
+    for name, rounds in (("compiled, on first use", 1), ("from the cache", 10)):
+        row(name, *(f"{min(start(*options) for _ in range(rounds)):,.0f}" for options in ([], ["-b", work])))
+
+
 with tempfile.TemporaryDirectory() as directory:
     os.environ["CLSPEC_CACHE_DIR"] = str(Path(directory, "cache"))
     build(Path(directory))
     launches(Path(directory))
     programs(Path(directory))
+    starts(Path(directory))

@@ -93,8 +93,8 @@ static clspec_recipe *clspec_published_recipe(const unsigned char *binary, size_
     clspec_size_key(size, key);
     if (clspec_read_cached(key, &marker)) {
         clspec_digest_of(binary, size, key);
-        if (clspec_read_cached(key, &entry) && entry.size == 64 && (recipe = clspec_new_recipe(CLSPEC_BUILD, "")) != NULL &&
-            (recipe = clspec_seal_recipe(recipe)) != NULL) {
+        if (clspec_read_cached(key, &entry) && entry.size == 64 &&
+            (recipe = clspec_new_recipe(CLSPEC_BUILD, "")) != NULL && (recipe = clspec_seal_recipe(recipe)) != NULL) {
             recipe->only_key = 1;
             memcpy(recipe->key, entry.data + 32, 32);
         }

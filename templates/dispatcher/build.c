@@ -24,7 +24,8 @@ static cl_int clspec_forward_request(const clspec_request *request, const char *
     clspec_notify notify = with_callback ? request->notify : NULL;
     void *data = with_callback ? request->data : NULL;
     if (request->step == CLSPEC_BUILD)
-        return clspec_next.BuildProgram(request->handle, request->device_count, request->devices, options, notify, data);
+        return clspec_next.BuildProgram(request->handle, request->device_count, request->devices, options, notify,
+                                        data);
     return clspec_next.CompileProgram(request->handle, request->device_count, request->devices, options,
                                       request->header_count, request->headers, request->names, notify, data);
 }
@@ -82,7 +83,8 @@ static int clspec_has_kernels(clspec_program *program)
 
 /* The recipe is noted first, because a callback can create and launch kernels before the call returns.
    But under living kernels the driver ought to reject the call, and they keep their recipe unless it does not. */
-static cl_int clspec_try_request(clspec_program *program, const clspec_request *request, int with_copies, int with_callback)
+static cl_int clspec_try_request(clspec_program *program, const clspec_request *request, int with_copies,
+                                 int with_callback)
 {
     clspec_recipe *recipe = clspec_recipe_of(program, request, with_copies);
     clspec_buffer options = CLSPEC_EMPTY_BUFFER;
@@ -151,16 +153,18 @@ static cl_int clspec_on_BuildProgram(cl_program handle, cl_uint count, const cl_
     return clspec_serve_request(&request);
 }
 
-static cl_int clspec_on_CompileProgram(cl_program handle, cl_uint count, const cl_device_id *devices, const char *options,
-                                       cl_uint header_count, const cl_program *headers, const char **names,
-                                       clspec_notify notify, void *data)
+static cl_int clspec_on_CompileProgram(cl_program handle, cl_uint count, const cl_device_id *devices,
+                                       const char *options, cl_uint header_count, const cl_program *headers,
+                                       const char **names, clspec_notify notify, void *data)
 {
-    clspec_request request = {CLSPEC_COMPILE, handle, count, devices, options, header_count, headers, names, notify, data};
+    clspec_request request = {CLSPEC_COMPILE, handle,  count, devices, options,
+                              header_count,   headers, names, notify,  data};
     return clspec_serve_request(&request);
 }
 
 /* NULL unless every input has one complete recipe for the device. */
-static clspec_recipe *clspec_link_recipe(const char *options, cl_uint count, const cl_program *inputs, cl_device_id device)
+static clspec_recipe *clspec_link_recipe(const char *options, cl_uint count, const cl_program *inputs,
+                                         cl_device_id device)
 {
     clspec_recipe *recipe = inputs && count ? clspec_new_recipe(CLSPEC_LINK, options) : NULL;
     if (!recipe)
@@ -200,9 +204,9 @@ static cl_program clspec_link_without_copies(cl_context context, cl_uint count, 
 }
 
 /* A link always blocks: its callback would get the new handle before the dispatcher does. */
-static cl_program clspec_on_LinkProgram(cl_context context, cl_uint count, const cl_device_id *devices, const char *options,
-                                        cl_uint input_count, const cl_program *inputs, clspec_notify notify, void *data,
-                                        cl_int *status_ret)
+static cl_program clspec_on_LinkProgram(cl_context context, cl_uint count, const cl_device_id *devices,
+                                        const char *options, cl_uint input_count, const cl_program *inputs,
+                                        clspec_notify notify, void *data, cl_int *status_ret)
 {
     cl_int status = CL_SUCCESS;
     cl_program handle = clspec_next.LinkProgram(context, count, devices, options, input_count, inputs, NULL,

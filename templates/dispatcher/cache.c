@@ -89,12 +89,14 @@ static const unsigned char *clspec_read_cached(const unsigned char key[32], clsp
 }
 
 /* A built program, or NULL. */
-static cl_program clspec_load_cached(const unsigned char key[32], cl_context context, cl_device_id device, const char *options)
+static cl_program clspec_load_cached(const unsigned char key[32], cl_context context, cl_device_id device,
+                                     const char *options)
 {
     clspec_buffer entry = CLSPEC_EMPTY_BUFFER;
     const unsigned char *binary = clspec_read_cached(key, &entry);
     size_t size = entry.size - 32;
-    cl_program handle = binary ? clspec_next.CreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL) : NULL;
+    cl_program handle =
+        binary ? clspec_next.CreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL) : NULL;
     if (handle && clspec_next.BuildProgram(handle, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
         clspec_next.ReleaseProgram(handle);
         handle = NULL;
@@ -112,8 +114,8 @@ typedef struct {
 static void clspec_note_cache_file(void *files, const char *name, uint64_t size, uint64_t modified)
 {
     clspec_cache_file file = {modified, size, {0}};
-    if (strspn(name, "0123456789abcdef") != 64 || strncmp(name + 64, CLSPEC_CACHE_SUFFIX, sizeof CLSPEC_CACHE_SUFFIX - 1) ||
-        strlen(name) >= sizeof file.name)
+    if (strspn(name, "0123456789abcdef") != 64 ||
+        strncmp(name + 64, CLSPEC_CACHE_SUFFIX, sizeof CLSPEC_CACHE_SUFFIX - 1) || strlen(name) >= sizeof file.name)
         return;
     memcpy(file.name, name, strlen(name));
     clspec_append((clspec_buffer *)files, &file, sizeof file);
@@ -179,13 +181,15 @@ static int clspec_write_cached(const unsigned char key[32], const void *bytes, s
 }
 
 /* `witness` is text from the program's source. Some drivers put the source in the binary: that is not stored. */
-static void clspec_store_cached(const unsigned char key[32], cl_program handle, cl_device_id device, const char *witness)
+static void clspec_store_cached(const unsigned char key[32], cl_program handle, cl_device_id device,
+                                const char *witness)
 {
     clspec_buffer binary = CLSPEC_EMPTY_BUFFER;
     int stored;
     if (!clspec_settings.cache.size)
         return;
-    stored = clspec_fetch_binary(handle, device, &binary) && clspec_find(binary.data, binary.size, 0, witness) == binary.size &&
+    stored = clspec_fetch_binary(handle, device, &binary) &&
+             clspec_find(binary.data, binary.size, 0, witness) == binary.size &&
              clspec_write_cached(key, binary.data, binary.size);
     clspec_log("%s the variant in %s", stored ? "stored" : "did not store", clspec_settings.cache.data);
     free(binary.data);

@@ -85,7 +85,8 @@ static const clspec_catalogue *clspec_lock_catalogue(clspec_program *program)
         clspec_forget_catalogue(program);
         program->catalogue = catalogue;
     }
-    return program->catalogue && program->catalogue->visible_count < program->catalogue->count ? program->catalogue : NULL;
+    return program->catalogue && program->catalogue->visible_count < program->catalogue->count ? program->catalogue
+                                                                                               : NULL;
 }
 
 /* The key that follows the infix in a copy's name, or 0 for a kind of copy that is not known here. */

@@ -136,7 +136,8 @@ static cl_program clspec_on_CreateProgramWithBinary(cl_context context, cl_uint 
                                                     const size_t *lengths, const unsigned char **binaries,
                                                     cl_int *statuses, cl_int *status)
 {
-    cl_program handle = clspec_next.CreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
+    cl_program handle =
+        clspec_next.CreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
     clspec_program *program = clspec_enter_program(handle, NULL, NULL);
     cl_uint i;
     for (i = 0; program && i < count; i++) {
@@ -155,7 +156,8 @@ static clspec_kernel *clspec_take_kernel(cl_program program_handle, cl_kernel ha
     if (!handle)
         return NULL;
     clspec_forget_kernel(handle);
-    if ((program = clspec_hold_program(program_handle)) == NULL || (kernel = clspec_enter_kernel(program, handle)) == NULL)
+    if ((program = clspec_hold_program(program_handle)) == NULL ||
+        (kernel = clspec_enter_kernel(program, handle)) == NULL)
         return NULL;
     if (program->unseen || (program->icd_version && !clspec_watch(handle, program->icd_version)))
         clspec_store(&kernel->alone, "its driver's calls cannot be watched; start the program with `clspec run`");
@@ -199,7 +201,8 @@ static cl_int clspec_create_originals(cl_program handle, char *names, cl_uint co
     return status;
 }
 
-static cl_int clspec_on_CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kernel *kernels, cl_uint *count_ret)
+static cl_int clspec_on_CreateKernelsInProgram(cl_program handle, cl_uint capacity, cl_kernel *kernels,
+                                               cl_uint *count_ret)
 {
     clspec_buffer names = CLSPEC_EMPTY_BUFFER;
     cl_uint count = 0, i;

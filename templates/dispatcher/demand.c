@@ -98,7 +98,8 @@ static cl_int clspec_demand_variant(clspec_demand *demand)
 /* CLSPEC_ON_DEMAND=always. The launch may well run as it is, so sizes that follow the data soon stop building. */
 CLSPEC_COLD cl_int clspec_demand_early(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch)
 {
-    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_LIVE_VARIANTS, NULL};
+    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_LIVE_VARIANTS,
+                            NULL};
     return demand.device ? clspec_try_variants(&demand, 0) : CLSPEC_NO_ROUTE;
 }
 
@@ -107,7 +108,8 @@ static int clspec_prepare_size(cl_kernel handle, cl_device_id device, unsigned w
     clspec_demand demand = {clspec_find_kernel(handle), device, 0, NULL, CLSPEC_ANY_NUMBER, NULL};
     int always = clspec_settings.on_demand == CLSPEC_ALWAYS;
     clspec_route *route;
-    if (!handle || !device || !local || work_dim < 1 || work_dim > 3 || (demand.key = clspec_key_of(work_dim, local)) == 0)
+    if (!handle || !device || !local || work_dim < 1 || work_dim > 3 ||
+        (demand.key = clspec_key_of(work_dim, local)) == 0)
         return CL_INVALID_VALUE;
     if (!demand.kernel || clspec_load(&demand.kernel->alone))
         return CL_SUCCESS; /* Its launches go straight to the driver. */
@@ -116,7 +118,8 @@ static int clspec_prepare_size(cl_kernel handle, cl_device_id device, unsigned w
         return CL_SUCCESS;
     }
     if (clspec_required_size(handle, device) == demand.key ||
-        (!always && clspec_items(demand.key) <= clspec_stated_limit(handle, device) && !clspec_required_size(handle, device)) ||
+        (!always && clspec_items(demand.key) <= clspec_stated_limit(handle, device) &&
+         !clspec_required_size(handle, device)) ||
         clspec_try_variants(&demand, !always) == CL_SUCCESS)
         return CL_SUCCESS;
     clspec_say("kernel '%s' cannot be prepared for local size %s: %s", demand.kernel->name.data,

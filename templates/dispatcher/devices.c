@@ -92,11 +92,15 @@ static int clspec_fits_local_memory(cl_kernel kernel, cl_device_id device)
            !CLSPEC_ASK(available, GetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE) || used <= available;
 }
 
-/* Whether build options ask for OpenCL C 2.0 or later, or C++ for OpenCL. */
+/* Whether any of the build options asks for OpenCL C 2.0 or later, or C++ for OpenCL. */
 static int clspec_is_modern(const char *options)
 {
-    const char *standard = strstr(options, "-cl-std=");
-    return standard && strncmp(standard + 8, "CL1", 3) && strncmp(standard + 8, "cl1", 3);
+    while ((options = strstr(options, "-cl-std=")) != NULL) {
+        options += 8;
+        if (strncmp(options, "CL1", 3) && strncmp(options, "cl1", 3))
+            return 1;
+    }
+    return 0;
 }
 
 static int clspec_asks_for_partial_groups(const char *options)

@@ -40,7 +40,8 @@ static void clspec_free_input(clspec_input *input)
 static void clspec_add_input(clspec_inputs *all, clspec_input *input, const char *source, size_t length)
 {
     size_t before = all->inputs.size;
-    if (input && !input->content.failed && clspec_scan(&input->text, source, length) && !clspec_input_at(all, CLSPEC_MAX_INPUTS))
+    if (input && !input->content.failed && clspec_scan(&input->text, source, length) &&
+        !clspec_input_at(all, CLSPEC_MAX_INPUTS))
         clspec_append(&all->inputs, &input, sizeof input);
     if (all->inputs.size == before) {
         all->complete = 0;
@@ -100,7 +101,8 @@ static int clspec_include_file(clspec_inputs *all, const char *directory, size_t
     return 1;
 }
 
-static int clspec_include_from_each(clspec_inputs *all, const clspec_buffer *directories, const char *name, int is_certain)
+static int clspec_include_from_each(clspec_inputs *all, const clspec_buffer *directories, const char *name,
+                                    int is_certain)
 {
     int found = 0;
     size_t at;
@@ -127,7 +129,8 @@ static int clspec_include_tails(clspec_inputs *all, const clspec_input *from, co
     return found;
 }
 
-static int clspec_include_mentioned(clspec_inputs *all, const clspec_input *from, const clspec_text *text, clspec_range rest, int depth);
+static int clspec_include_mentioned(clspec_inputs *all, const clspec_input *from, const clspec_text *text,
+                                    clspec_range rest, int depth);
 
 /* Follows what each definition of the macro `name` mentions. */
 static int clspec_include_by_macro(clspec_inputs *all, const clspec_input *from, const char *name, int depth)
@@ -148,12 +151,14 @@ static int clspec_include_by_macro(clspec_inputs *all, const clspec_input *from,
 }
 
 /* Follows the file names in a range, or if there are none, those in its macros. */
-static int clspec_include_mentioned(clspec_inputs *all, const clspec_input *from, const clspec_text *text, clspec_range rest, int depth)
+static int clspec_include_mentioned(clspec_inputs *all, const clspec_input *from, const clspec_text *text,
+                                    clspec_range rest, int depth)
 {
     int found = 0, has_path = memchr(text->bytes + rest.first, '.', rest.end - rest.first) != NULL;
     while (rest.first < rest.end && depth && all->budget-- > 0) {
         clspec_buffer word = CLSPEC_EMPTY_BUFFER;
-        while (rest.first < rest.end && !strchr("\"<>(),#", text->bytes[rest.first]) && (!word.size || clspec_touches(text, rest.first)))
+        while (rest.first < rest.end && !strchr("\"<>(),#", text->bytes[rest.first]) &&
+               (!word.size || clspec_touches(text, rest.first)))
             clspec_append(&word, text->bytes + rest.first++, 1);
         if (!word.data)
             rest.first++;

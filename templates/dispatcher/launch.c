@@ -3,14 +3,16 @@
 
 CLSPEC_COLD void clspec_say_refused(const char *name, clspec_key key, cl_int status, const char *why)
 {
-    clspec_say("kernel '%s' was refused at local size %s with error %d: %s", name, clspec_label_of(key).text, (int)status,
-               why ? why : "that size needs no attribute, so the cause lies elsewhere");
+    clspec_say("kernel '%s' was refused at local size %s with error %d: %s", name, clspec_label_of(key).text,
+               (int)status, why ? why : "that size needs no attribute, so the cause lies elsewhere");
 }
 
 /* `tried`: a kernel with the attribute has had this launch already. */
-CLSPEC_COLD cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int tried, const char **why)
+CLSPEC_COLD cl_int clspec_cure(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int tried,
+                               const char **why)
 {
-    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_ANY_NUMBER, NULL};
+    clspec_demand demand = {kernel, clspec_device_of(kernel->program, launch->queue), key, launch, CLSPEC_ANY_NUMBER,
+                            NULL};
     cl_int status;
     if ((*why = clspec_why_alone(kernel)) != NULL || !demand.device)
         return CLSPEC_NO_ROUTE;
@@ -52,12 +54,14 @@ CLSPEC_HOT cl_int clspec_launch_hidden(clspec_kernel *kernel, clspec_key key, co
         *refused = clspec_settings.on_demand != CLSPEC_ALWAYS;
         return clspec_travel(kernel, route, launch);
     }
-    return whole && clspec_settings.on_demand == CLSPEC_ALWAYS ? clspec_demand_early(kernel, key, launch) : CLSPEC_NO_ROUTE;
+    return whole && clspec_settings.on_demand == CLSPEC_ALWAYS ? clspec_demand_early(kernel, key, launch)
+                                                               : CLSPEC_NO_ROUTE;
 }
 
 CLSPEC_HOT cl_int clspec_launch_sized(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, int *refused)
 {
-    int served = kernel->offer_count || clspec_load(&kernel->variant_routes) || clspec_settings.on_demand == CLSPEC_ALWAYS;
+    int served =
+        kernel->offer_count || clspec_load(&kernel->variant_routes) || clspec_settings.on_demand == CLSPEC_ALWAYS;
     const char *why = served ? clspec_why_alone(kernel) : NULL;
     cl_int hidden = served && !why ? clspec_launch_hidden(kernel, key, launch, refused) : CLSPEC_NO_ROUTE, status;
     if (hidden == CL_SUCCESS)
@@ -93,7 +97,8 @@ CLSPEC_COLD cl_int clspec_launch_unknown(cl_kernel handle, clspec_key key, const
     clspec_buffer name = CLSPEC_EMPTY_BUFFER;
     *refused = clspec_is_refusal(status);
     if (*refused && key && CLSPEC_FETCH(&name, GetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME))
-        clspec_say_refused(name.data, key, status, "it was created out of clspec's sight; start the program with `clspec run`");
+        clspec_say_refused(name.data, key, status,
+                           "it was created out of clspec's sight; start the program with `clspec run`");
     free(name.data);
     return status;
 }

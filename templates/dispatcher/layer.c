@@ -40,10 +40,12 @@ CLSPEC_EXPORT cl_int CL_API_CALL clGetLayerInfo(cl_uint what, size_t size, void 
     static const cl_uint version = 100;
     if (what == CLSPEC_LAYER_NAME)
         return clspec_answer_text("clspec " CLSPEC_VERSION, size, value, size_ret);
-    return what == CLSPEC_LAYER_API_VERSION ? clspec_answer(&version, sizeof version, size, value, size_ret) : CL_INVALID_VALUE;
+    return what == CLSPEC_LAYER_API_VERSION ? clspec_answer(&version, sizeof version, size, value, size_ret)
+                                            : CL_INVALID_VALUE;
 }
 
-CLSPEC_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint length, const void *below, cl_uint *length_ret, const void **table_ret)
+CLSPEC_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint length, const void *below, cl_uint *length_ret,
+                                             const void **table_ret)
 {
     CLSPEC_UNDECORATED
     return clspec_start_layer(length, below, length_ret, table_ret);
@@ -54,7 +56,8 @@ CLSPEC_EXPORT cl_int CL_API_CALL clInitLayerWithProperties(cl_uint length, const
                                                            const void **table_ret, const uint64_t *properties)
 {
     CLSPEC_UNDECORATED
-    return properties && *properties ? CLSPEC_INVALID_PROPERTY : clspec_start_layer(length, below, length_ret, table_ret);
+    return properties && *properties ? CLSPEC_INVALID_PROPERTY
+                                     : clspec_start_layer(length, below, length_ret, table_ret);
 }
 
 /* For clspec.enable(): whether a loader has taken the layer. */

@@ -57,7 +57,8 @@ static void clspec_match_word(const clspec_text *text, clspec_range word, clspec
     match.anchor = key.anchor = clspec_range_crc(text, word);
     match.word = word;
     /* Rows with one offset and length need one hash. Of those that match, the last reaches furthest. */
-    for (; (row = clspec_definition_from(&key))->length && row->anchor == key.anchor; key.length++, key.fingerprint = 0) {
+    for (; (row = clspec_definition_from(&key))->length && row->anchor == key.anchor;
+         key.length++, key.fingerprint = 0) {
         uint32_t first = word.first - row->offset;
         key = *row;
         is_helper |= row->is_helper;

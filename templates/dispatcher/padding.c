@@ -113,7 +113,8 @@ static cl_int clspec_launch_padded(const clspec_kernel *kernel, const clspec_lau
 
 /* A launch whose local size does not divide, at that same size. Sets `why` if there is more to say than
    that the kernel has no guarded copy. */
-static cl_int clspec_launch_padded_at(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch, const char **why)
+static cl_int clspec_launch_padded_at(clspec_kernel *kernel, clspec_key key, const clspec_launch *launch,
+                                      const char **why)
 {
     clspec_padded padded;
     clspec_demand demand = {kernel, NULL, key | CLSPEC_GUARDED, &padded.launch, CLSPEC_ANY_NUMBER, NULL};
@@ -136,7 +137,8 @@ static cl_int clspec_launch_padded_at(clspec_kernel *kernel, clspec_key key, con
 static int clspec_runs_partial_groups(const clspec_kernel *kernel, cl_device_id device)
 {
     clspec_recipe *recipe = clspec_recipe_for(kernel->program, device);
-    int allowed = recipe && clspec_any_options(recipe, clspec_asks_for_partial_groups) && clspec_has_partial_groups(device);
+    int allowed =
+        recipe && clspec_any_options(recipe, clspec_asks_for_partial_groups) && clspec_has_partial_groups(device);
     clspec_drop_recipe(recipe);
     return allowed;
 }

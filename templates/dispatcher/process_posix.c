@@ -35,7 +35,9 @@ static clspec_origin clspec_locate(const void *address)
 static void *clspec_foreign_symbol(void *library, const char *name)
 {
     void *address = dlsym(library, name), *base = clspec_locate(address).base;
-    return base != clspec_locate(&clspec_own).base && base != clspec_locate(dlsym(library, "clspec_sizes")).base ? address : NULL;
+    return base != clspec_locate(&clspec_own).base && base != clspec_locate(dlsym(library, "clspec_sizes")).base
+               ? address
+               : NULL;
 }
 
 /* The library that the application's other calls go to. The linker may have dropped it as not needed. */

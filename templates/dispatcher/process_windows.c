@@ -27,7 +27,8 @@ static DWORD clspec_directory_of(HMODULE module, int kind)
 static const IMAGE_SECTION_HEADER *clspec_section_of(HMODULE module)
 {
     IMAGE_NT_HEADERS *headers = clspec_headers_of(module);
-    const IMAGE_SECTION_HEADER *section = IMAGE_FIRST_SECTION(headers), *end = section + headers->FileHeader.NumberOfSections;
+    const IMAGE_SECTION_HEADER *section = IMAGE_FIRST_SECTION(headers),
+                               *end = section + headers->FileHeader.NumberOfSections;
     while (section < end && memcmp(section->Name, ".clspec", 8))
         section++;
     return section < end ? section : NULL;
@@ -52,7 +53,8 @@ static void clspec_each_module(void (*visit)(HMODULE module, void *state), void 
 static void clspec_pin_module(const volatile void *address)
 {
     HMODULE module;
-    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN, (LPCWSTR)(uintptr_t)address, &module);
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       (LPCWSTR)(uintptr_t)address, &module);
 }
 
 /* Other modules keep pointers into this one, so it must outlive FreeLibrary. */

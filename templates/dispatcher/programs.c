@@ -86,7 +86,8 @@ static cl_device_id clspec_device_of(const clspec_program *program, cl_command_q
     size_t i;
     if (!CLSPEC_ASK(own, GetCommandQueueInfo, queue, CL_QUEUE_DEVICE))
         return NULL;
-    for (device = own; device; device = CLSPEC_ASK(parent, GetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE) ? parent : NULL)
+    for (device = own; device;
+         device = CLSPEC_ASK(parent, GetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE) ? parent : NULL)
         for (i = 0; i < clspec_device_count(program); i++)
             if (clspec_device_at(program, i) == device)
                 return device;
@@ -121,7 +122,8 @@ static void clspec_unlink_making(clspec_making **link)
 
 /* Notes that the recipe now makes the program for these devices, or for all. Older makings are kept until
    `clspec_settle_making`, since the driver may still reject the call. */
-static void clspec_note_making(clspec_program *program, clspec_recipe *recipe, cl_uint count, const cl_device_id *devices)
+static void clspec_note_making(clspec_program *program, clspec_recipe *recipe, cl_uint count,
+                               const cl_device_id *devices)
 {
     cl_uint i;
     clspec_lock(&clspec_books);

@@ -61,7 +61,8 @@ static uint64_t clspec_servable_limit(const clspec_kernel *kernel, cl_device_id 
     uint64_t limit = 0, ceiling = clspec_device_limit(device);
     clspec_recipe *recipe = clspec_recipe_for(kernel->program, device);
     size_t i;
-    if (clspec_settings.on_demand != CLSPEC_NEVER && !clspec_why_no_variants(kernel, recipe, device) && !recipe->only_key)
+    if (clspec_settings.on_demand != CLSPEC_NEVER && !clspec_why_no_variants(kernel, recipe, device) &&
+        !recipe->only_key)
         limit = ceiling;
     for (i = 0; i < kernel->offer_count; i++) {
         uint64_t items = clspec_items(kernel->offers[i].key);
@@ -79,7 +80,8 @@ static cl_int clspec_on_GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id de
     const clspec_kernel *kernel;
     if (what == CL_KERNEL_WORK_GROUP_SIZE && value && status == CL_SUCCESS &&
         clspec_joint_config().raise_kernel_limit && (kernel = clspec_find_kernel(handle)) != NULL) {
-        size_t stated, limit = (size_t)clspec_servable_limit(kernel, device ? device : clspec_device_at(kernel->program, 0));
+        size_t stated,
+            limit = (size_t)clspec_servable_limit(kernel, device ? device : clspec_device_at(kernel->program, 0));
         memcpy(&stated, value, sizeof stated);
         if (limit > stated)
             memcpy(value, &limit, sizeof limit);

@@ -92,9 +92,9 @@ static cl_program clspec_repeat_translation(const clspec_recipe *recipe, clspec_
     clspec_append_text(&options, clspec_switches_of(recipe, repeat->with_copies));
     clspec_append_text(&options, repeat->options);
     if (!repeat->stale && !options.failed && (program = clspec_repeat_source(recipe, repeat)) != NULL) {
-        status = recipe->step == CLSPEC_COMPILE
-                     ? clspec_repeat_compile(recipe, repeat, program, options.data)
-                     : clspec_next.BuildProgram(program, repeat->device_count, repeat->devices, options.data, NULL, NULL);
+        status = recipe->step == CLSPEC_COMPILE ? clspec_repeat_compile(recipe, repeat, program, options.data)
+                                                : clspec_next.BuildProgram(program, repeat->device_count,
+                                                                           repeat->devices, options.data, NULL, NULL);
         options.data[own] = 0;
         repeat->stale |= !clspec_is_current(recipe, options.data); /* edited while the compiler ran */
     }
@@ -111,7 +111,8 @@ static cl_program clspec_repeat_recipe(const clspec_recipe *recipe, clspec_repea
     if (recipe->step != CLSPEC_LINK)
         return clspec_repeat_translation(recipe, repeat);
     parts = (cl_program *)calloc(recipe->part_count, sizeof(cl_program));
-    while (parts && made < recipe->part_count && (parts[made] = clspec_repeat_recipe(recipe->parts[made], repeat)) != NULL)
+    while (parts && made < recipe->part_count &&
+           (parts[made] = clspec_repeat_recipe(recipe->parts[made], repeat)) != NULL)
         made++;
     if (made == recipe->part_count)
         program = clspec_next.LinkProgram(repeat->context, repeat->device_count, repeat->devices,

@@ -156,7 +156,8 @@ static int clspec_splice(const char *source, size_t length, clspec_buffer *out)
             if (s.unnumbered)
                 break;
             clspec_copy_source(&s, next.key / 2);
-            clspec_follow_recipe(&s, next.key % 2 ? next.match->definition->before : next.match->definition->after, next.match);
+            clspec_follow_recipe(&s, next.key % 2 ? next.match->definition->before : next.match->definition->after,
+                                 next.match);
             s.disturbed = s.depth;
         }
         clspec_pass_directives(&s, length);

@@ -13,7 +13,8 @@ typedef struct {
 
 static int clspec_list_has(uint32_t list, uint32_t word)
 {
-    return bsearch(&word, clspec_table_data + list + 1, clspec_table_data[list], sizeof word, clspec_by_first_word) != NULL;
+    return bsearch(&word, clspec_table_data + list + 1, clspec_table_data[list], sizeof word, clspec_by_first_word) !=
+           NULL;
 }
 
 /* Numbers, operators and type names cannot lead anywhere. */
@@ -22,7 +23,8 @@ static int clspec_is_inert(const clspec_text *text, clspec_range rest)
     while (rest.first < rest.end) {
         clspec_range token = clspec_take_token(text, &rest);
         char first = text->bytes[token.first];
-        int in_number = clspec_touches(text, token.first) && text->bytes[token.first - 1] == '.' && clspec_is_digit(text->bytes[token.first - 2]);
+        int in_number = clspec_touches(text, token.first) && text->bytes[token.first - 1] == '.' &&
+                        clspec_is_digit(text->bytes[token.first - 2]);
         if (strchr("#{}", first) || (clspec_is_word_byte(first) && !clspec_is_digit(first) && !in_number &&
                                      !clspec_list_has(CLSPEC_TABLE_INERT_WORDS, clspec_range_crc(text, token))))
             return 0;
@@ -55,7 +57,8 @@ static int clspec_proof_holds(const uint32_t *proof, const clspec_buffer *matche
             return 0;
     for (i = 0; i < CLSPEC_COUNT(*macros, clspec_macro); i++) {
         clspec_macro macro = CLSPEC_ITEMS(*macros, clspec_macro)[i];
-        if (clspec_list_has(proof[CLSPEC_PROOF_WORDS], macro.name) && !clspec_list_has(proof[CLSPEC_PROOF_MACROS], macro.definition))
+        if (clspec_list_has(proof[CLSPEC_PROOF_WORDS], macro.name) &&
+            !clspec_list_has(proof[CLSPEC_PROOF_MACROS], macro.definition))
             return 0;
     }
     return 1;
@@ -70,7 +73,8 @@ static int clspec_includes_unchanged(const clspec_inputs *all, const clspec_defi
         const clspec_input *input;
         size_t j = 0;
         while ((input = clspec_input_at(all, j++)) != NULL)
-            if (input->text.count == list[i] && clspec_fingerprint(input->text.bytes, list[i]) == ((uint64_t)list[i + 1] << 32 | list[i + 2]))
+            if (input->text.count == list[i] &&
+                clspec_fingerprint(input->text.bytes, list[i]) == ((uint64_t)list[i + 1] << 32 | list[i + 2]))
                 break;
         if (!input)
             return 0;

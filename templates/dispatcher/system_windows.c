@@ -39,7 +39,8 @@ static int clspec_append_wide(clspec_buffer *into, const wchar_t *wide, DWORD le
     char text[3 * CLSPEC_PATH_LENGTH];
     if (!length || length >= CLSPEC_PATH_LENGTH)
         return 0;
-    clspec_append(into, text, (size_t)WideCharToMultiByte(CP_UTF8, 0, wide, (int)length, text, sizeof text, NULL, NULL));
+    clspec_append(into, text,
+                  (size_t)WideCharToMultiByte(CP_UTF8, 0, wide, (int)length, text, sizeof text, NULL, NULL));
     return !into->failed;
 }
 

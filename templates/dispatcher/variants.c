@@ -76,7 +76,8 @@ static void clspec_write_prefix(const clspec_form *form, const unsigned char con
     clspec_append_hex(prefix, contents);
     clspec_append_text(prefix, " */\n");
     if (form->attribute[0]) {
-        clspec_append_text(prefix, "#undef kernel\n#undef __kernel\n#define kernel __kernel\n#define __kernel __kernel ");
+        clspec_append_text(prefix,
+                           "#undef kernel\n#undef __kernel\n#define kernel __kernel\n#define __kernel __kernel ");
         clspec_append_text(prefix, form->attribute);
     }
     clspec_append_text(prefix, "\n#line 1\n");
@@ -158,7 +159,8 @@ static void clspec_trim_variants(clspec_program *program)
 }
 
 /* Takes the variant out of the program's list, if it is there. */
-static clspec_variant *clspec_take_variant(clspec_program *program, const unsigned char contents[32], cl_device_id device)
+static clspec_variant *clspec_take_variant(clspec_program *program, const unsigned char contents[32],
+                                           cl_device_id device)
 {
     clspec_variant **link = &program->variants, *variant;
     while (*link && ((*link)->device != device || memcmp((*link)->contents, contents, 32)))
@@ -180,7 +182,8 @@ static cl_kernel clspec_variant_kernel(const clspec_kernel *kernel, clspec_recip
     clspec_variant_contents(recipe, form, contents);
     clspec_lock(&program->lock);
     variant = clspec_take_variant(program, contents, device);
-    if (!variant && program->variants_made < allowance && (variant = (clspec_variant *)calloc(1, sizeof *variant)) != NULL) {
+    if (!variant && program->variants_made < allowance &&
+        (variant = (clspec_variant *)calloc(1, sizeof *variant)) != NULL) {
         memcpy(variant->contents, contents, 32);
         variant->device = device;
         clspec_make_variant(variant, kernel, recipe, form);

@@ -100,7 +100,8 @@ static void clspec_notice_build(cl_program handle)
 }
 
 static cl_int clspec_see_BuildProgram(const clspec_functions *to, cl_program handle, cl_uint count,
-                                      const cl_device_id *devices, const char *options, clspec_notify notify, void *data)
+                                      const cl_device_id *devices, const char *options, clspec_notify notify,
+                                      void *data)
 {
     clspec_notice_build(handle);
     return to->BuildProgram(handle, count, devices, options, notify, data);

@@ -31,7 +31,8 @@ static void try_splice(const char *source, size_t length)
     clspec_buffer out = CLSPEC_EMPTY_BUFFER, rest = CLSPEC_EMPTY_BUFFER;
     size_t at, opening;
     if (clspec_splice(source, length, &out) && clspec_find(source, length, 0, "clspec") == length) {
-        for (at = 0; at < out.size; at = clspec_find(out.data, out.size, opening, CLSPEC_CLOSING) + strlen(CLSPEC_CLOSING)) {
+        for (at = 0; at < out.size;
+             at = clspec_find(out.data, out.size, opening, CLSPEC_CLOSING) + strlen(CLSPEC_CLOSING)) {
             opening = clspec_find(out.data, out.size, at, CLSPEC_OPENING);
             clspec_append(&rest, out.data + at, opening - at);
         }
@@ -135,9 +136,32 @@ static size_t below(size_t limit)
 /* Replaces a stretch by a piece of syntax, a byte, or another stretch. */
 static void mutate(clspec_buffer *input)
 {
-    static const char *const pieces[] = {
-        "/*", "*/", "//", "\"", "'", "\\", "\n", "\r", "\\\r\n", "\n#if 0\n", "\n#else\n", "\n#endif\n", "\n#line 7\n", "\n# ",
-        "\n#include ", "\n#include \"a.h\"\n", "\n#define BIAS ", "global ", "[", "(", "{", "}", " -I", " -D", ";", "_clspec_"};
+    static const char *const pieces[] = {"/*",
+                                         "*/",
+                                         "//",
+                                         "\"",
+                                         "'",
+                                         "\\",
+                                         "\n",
+                                         "\r",
+                                         "\\\r\n",
+                                         "\n#if 0\n",
+                                         "\n#else\n",
+                                         "\n#endif\n",
+                                         "\n#line 7\n",
+                                         "\n# ",
+                                         "\n#include ",
+                                         "\n#include \"a.h\"\n",
+                                         "\n#define BIAS ",
+                                         "global ",
+                                         "[",
+                                         "(",
+                                         "{",
+                                         "}",
+                                         " -I",
+                                         " -D",
+                                         ";",
+                                         "_clspec_"};
     clspec_buffer next = CLSPEC_EMPTY_BUFFER;
     size_t at = below(input->size + 1), from = below(input->size + 1), kind = below(4);
     size_t end = at + (below(2) ? 0 : below(1 + (input->size - at) / (below(8) ? 20 : 1)));

@@ -39,7 +39,8 @@ int main(int count, char **words)
         cl_uint values[1024] = {0};
         size_t size = (size_t)atoi(words[i]);
         cl_mem out = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
-        if (layer->clSetKernelArg(kernel, 0, sizeof out, &out) || layer->clSetKernelArg(kernel, 1, sizeof salt, &salt) ||
+        if (layer->clSetKernelArg(kernel, 0, sizeof out, &out) ||
+            layer->clSetKernelArg(kernel, 1, sizeof salt, &salt) ||
             layer->clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL) ||
             clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL))
             return 2;

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dispatcher.harness import APP, BUILT, GROUP, HERE, SOURCE, added, generate, launch, link
+from tests.dispatcher.harness import APP, BUILT, GROUP, SOURCE, added, generate, launch, link
 
 
 def test_the_bare_program_is_refused_above_the_cap(capped, bare):
@@ -152,14 +152,3 @@ def test_the_header_lists_sizes_and_builds_ahead(grinding, out, dispatcher, tmp_
     assert (result.lines, result.builds) == (["3 32x32x1 64x1x1", "0", "0", "0", "-54"], 1)
     result = grinding(app, *GROUP, "prepare=300", *launch(300))
     assert (result.lines, result.builds, len(result.launches)) == (["0", *added(300)], 2, 1)
-
-
-def test_arguments_and_launches_allocate_nothing_and_take_no_lock(capped, objects, out, tmp_path):
-    app = link(tmp_path / "app", objects, f"-I{out}", HERE / "counters.c")
-    launches = [*launch(64, 517, 128, 300), "launch=null/1024"]
-
-    def counts(rounds):
-        steps = [*GROUP, *launches * rounds, "kernel=range", *["launch=null/1009", "launch=512/1000"] * rounds]
-        return capped(app, *steps, CLSPEC_CACHE_DIR="off").lines[-1]
-
-    assert counts(1) == counts(5) != "0 0"

@@ -40,11 +40,13 @@ def test_a_computed_include_is_followed(grinding, app):
     assert grinding(app, *steps).lines == [*added(300, bias=1), "-54"]
 
 
-@pytest.mark.parametrize("driver", ["grinding", "capped"])
-def test_a_program_with_variables_gets_no_variant(request, app, driver):
+@pytest.mark.parametrize(
+    ("driver", "options"), [("grinding", "-cl-std=CL1.2 -cl-std=CL2.0"), ("capped", "-cl-std=CL2.0")]
+)
+def test_a_program_with_variables_gets_no_variant(request, app, driver, options):
     runner = request.getfixturevalue(driver)
     runner.write({"k.cl": f"global uint total = 4;\n#define BIAS total\n{SOURCE}"})
-    result = runner(app, "load=k.cl", "build=-cl-std=CL2.0", "kernel=group", *launch(517, 300))
+    result = runner(app, "load=k.cl", f"build={options}", "kernel=group", *launch(517, 300))
     assert (result.lines, result.builds) == ([*added(517, bias=4), "-54"], 1)
     assert "variables that a variant would not share" in result.stderr
 

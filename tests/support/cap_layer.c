@@ -172,8 +172,9 @@ static cl_int CL_API_CALL list_devices(cl_platform_id platform, cl_device_type t
 
 static void *CL_API_CALL extension(cl_platform_id platform, const char *name)
 {
-    return name && !strncmp(name, "clSetKernelArg", 14) ? (void *)(uintptr_t)set_pointer
-                                                        : next->clGetExtensionFunctionAddressForPlatform(platform, name);
+    return name && !strncmp(name, "clSetKernelArg", 14)
+               ? (void *)(uintptr_t)set_pointer
+               : next->clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 
 static cl_int logged_build(cl_program program, cl_int status)

@@ -105,7 +105,8 @@ static void launch(const char *text)
         OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, items * sizeof *values, values, 0, NULL, NULL));
         for (i = 1; i <= items; i++)
             if (i == items || values[i] != values[i - 1] + 1) {
-                printf("%u*%u%s", (unsigned)(values[start] - start - salt), (unsigned)(i - start), i < items ? " " : "\n");
+                printf("%u*%u%s", (unsigned)(values[start] - start - salt), (unsigned)(i - start),
+                       i < items ? " " : "\n");
                 start = i;
             }
     }

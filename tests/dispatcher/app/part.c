@@ -29,7 +29,8 @@ EXPORT cl_kernel CL_API_CALL part_CreateKernel(cl_program program, const char *n
 }
 
 EXPORT cl_int CL_API_CALL part_BuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
-                                            const char *options, void(CL_CALLBACK *notify)(cl_program, void *), void *data)
+                                            const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                                            void *data)
 {
     return clBuildProgram(program, count, devices, options, notify, data);
 }

@@ -12,7 +12,8 @@
 #define FIND dlsym
 #endif
 
-#define CALLS(X) X(SetKernelArg) X(RetainKernel) X(ReleaseKernel) X(CreateKernel) X(BuildProgram) X(EnqueueNDRangeKernel)
+#define CALLS(X) \
+    X(SetKernelArg) X(RetainKernel) X(ReleaseKernel) X(CreateKernel) X(BuildProgram) X(EnqueueNDRangeKernel)
 #define DECLARE(name) __typeof__(cl##name) *name;
 #define LOOK_UP(name)                                                                                      \
     if (!(other.name = (__typeof__(other.name))(uintptr_t)FIND(library, "part_" #name)))                   \
@@ -75,5 +76,6 @@ static void launch_there(const char *text)
     OK(clReleaseMemObject(out));
 }
 
-const step sharing_steps[] = {{"open", open_other},           {"share", share_arguments},     {"build-there", build_there},
-                              {"create-there", create_there}, {"launch-there", launch_there}, {NULL, NULL}};
+const step sharing_steps[] = {{"open", open_other},           {"share", share_arguments},
+                              {"build-there", build_there},   {"create-there", create_there},
+                              {"launch-there", launch_there}, {NULL, NULL}};
