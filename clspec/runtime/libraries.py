@@ -29,7 +29,7 @@ _SYMBOL_VERSIONS = ("1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0", "3.1")
 def scratch() -> Path:
     """A private directory that lasts as long as this process."""
     path, owner = tempfile.mkdtemp(prefix="clspec-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(path, ignore_errors=True))
+    atexit.register(lambda: shutil.rmtree(path, ignore_errors=True) if os.getpid() == owner else None)
     return Path(path)
 
 
