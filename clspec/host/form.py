@@ -8,8 +8,8 @@ A node is a tuple that starts with its kind. `at` is an `At`. Expressions:
     op symbol operands | and a b | or a b | cond test a b | seq nodes | unknown what at operands
     assign place value at | update place symbol value at yields_old | list (key, value)s at is_map
     call callee arguments keywords at text is_dropped looks_like_launch
-    make Type arguments at on_heap
-    lambda Function | sizeof operand bytes | type Type name | this | block statements value
+    make Type arguments at on_heap | cast Type value
+    lambda Function | sizeof operand bytes | type Type name | this | module Unit at | block statements value
 
 Statements:
 
@@ -51,7 +51,9 @@ class Function(ABC):
     name: str
     unit: "Unit"
     at: At
-    key: tuple[str, int, str]  # finds it again, through `Unit.function`
+    is_setup = False  # it gives a variable its first value
+    scope = ""  # its namespace
+    last_line = 0
     size: int = 0  # of its text
     is_constructor = False
     is_static = False  # it takes no object, or other files cannot call it
@@ -87,7 +89,7 @@ class Lowered(Function):
     def __init__(
         self, name: str, unit: "Unit", at: At, parameters: Sequence[Parameter], body: Block, owner: "Class | None"
     ) -> None:
-        self.name, self.unit, self.at, self.key = name, unit, at, (unit.name, -at[1], name)
+        self.name, self.unit, self.at = name, unit, at
         self._parameters, self._body, self._owner = parameters, body, owner
 
     @property
@@ -119,6 +121,7 @@ class Variable:
         self.name, self.unit, self.at, self.type = name, unit, at, type
         self.initial, self.owner, self.is_member = initial, owner, is_member
         self.home: Function | None = None  # the only function that sees it
+        self.scope = ""  # its namespace or enumeration
         self.is_private = False  # other files cannot see it
 
     @cached_property
@@ -130,7 +133,7 @@ class Variable:
         """The code that initializes it."""
         body = [("initialize", self, None, self.at)]
         function = Lowered(self.name, self.unit, self.at, (), body, self.owner)
-        function.is_constructor, function.is_static = self.is_member, not self.is_member
+        function.is_setup, function.is_constructor, function.is_static = True, self.is_member, not self.is_member
         return function
 
 
@@ -194,6 +197,7 @@ class Unit(ABC):
 
     name: str
     is_python = False
+    is_header = False
     has_references = False
 
     @abstractmethod
@@ -205,7 +209,26 @@ class Unit(ABC):
         """The members of that name in any class that this file may handle."""
 
     @abstractmethod
-    def uses(self, name: str, is_array: bool = False) -> Iterable[Use]: ...
+    def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
+        """The places that mention a name, outside its declarations."""
+
+    def makers(self, name: str) -> Iterable[Use]:
+        """The places that may make or hold objects of the named class."""
+        return self.uses(name)
+
+    def sets(self, name: str) -> bool:
+        """Whether the text seems to assign an attribute of that name."""
+        return False
+
+    def aliases(self, name: str) -> Iterable[str]:
+        """The names that are given the named function's address or type."""
+        return ()
+
+    @abstractmethod
+    def has_text(self, text: str) -> bool: ...
+
+    @abstractmethod
+    def line(self, number: int) -> str: ...
 
     @abstractmethod
     def heirs(self, base: Class) -> Iterable[Class]:
@@ -214,9 +237,6 @@ class Unit(ABC):
     @abstractmethod
     def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
-
-    @abstractmethod
-    def function(self, key: tuple[str, int, str]) -> Function: ...
 
     def fills(self, name: str) -> Iterable[Function]:
         """The functions that may set members of the named class by position."""
@@ -236,15 +256,15 @@ class Unit(ABC):
         return type, None
 
 
-def each(target: Node, items: Node, body: Block, at: At, assigned: Iterable[str], serial: int) -> list[Node]:
-    """A loop over a collection. `target` is a statement that takes its value from `item(serial)`."""
+def each(items: Node, body: Block, at: At, assigned: Iterable[str], serial: int) -> list[Node]:
+    """A loop over a collection. The body takes its value from `item(serial)`."""
     collection, counter = f"#items{serial}", f"#counter{serial}"
     count = ("op", "count", (("local", collection),))
     step = ("update", ("local", counter), "+", ("number", 1), None, False)
     return [
         ("declare", collection, Type(), ("op", "items", (items,)), None, None),
         ("declare", counter, Type(), ("number", 0), None, None),
-        ("loop", ("op", "<", (("local", counter), count)), [target, *body], step, True, at, (counter, *assigned)),
+        ("loop", ("op", "<", (("local", counter), count)), body, step, True, at, (counter, *assigned)),
     ]
 
 

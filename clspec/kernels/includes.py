@@ -28,14 +28,33 @@ def nearest(name: str, others: Iterable[str]) -> list[str]:
     return [other for other, depth in depths.items() if depth == deepest]
 
 
-class IncludeFinder:
-    def __init__(self, tree: Tree, include_dirs: Sequence[str], macros: MacroTable) -> None:
-        self.tree, self.macros = tree, macros
-        self.directories = [*map(os.path.abspath, include_dirs), *tree.directories]
+class FileFinder:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.tried: set[str] = set()  # the paths that hold no scanned file
         self.by_base: dict[str, list[str]] = defaultdict(list)
-        self.known: dict[tuple[str, str, bool], list[SourceFile]] = {}
         for name in tree.files:
             self.by_base[name.rpartition("/")[2].lower()].append(name)
+
+    def search(self, includer: SourceFile, target: str, directories: Sequence[str], exact: bool) -> list[SourceFile]:
+        parts = os.fsdecode(target.encode("latin-1")).replace("\\", "/").split("/")
+        for start in range(1 if exact else len(parts)):
+            for directory in (os.path.dirname(includer.path), *directories, *self.tree.directories):
+                file = self.tree.lookup(path := os.path.join(directory, "/".join(parts[start:])))
+                if not file or file.name not in self.tree.files:
+                    self.tried.add(os.path.normpath(path))
+                if file:
+                    return [file]
+        tail = "/" + "/".join(part for part in parts if part not in (".", "..")).lower()
+        names = [n for n in self.by_base.get(parts[-1].lower(), ()) if not exact or f"/{n}".lower().endswith(tail)]
+        return [self.tree.files[name] for name in nearest(includer.name, names)]
+
+
+class IncludeFinder:
+    def __init__(self, tree: Tree, include_dirs: Sequence[str], macros: MacroTable) -> None:
+        self.files, self.macros = FileFinder(tree), macros
+        self.directories = list(map(os.path.abspath, include_dirs))
+        self.known: dict[tuple[str, str, bool], list[SourceFile]] = {}
 
     def find(self, source: Source, text: str) -> list[SourceFile]:
         """The files that `#include text` may mean."""
@@ -45,7 +64,7 @@ class IncludeFinder:
         for target in targets:
             key = (os.path.dirname(source.file.path), target, bool(quoted))
             if key not in self.known:
-                self.known[key] = self._search(source.file, os.fsdecode(target.encode("latin-1")), bool(quoted))
+                self.known[key] = self.files.search(source.file, target, self.directories, bool(quoted))
             found += self.known[key]
         return found
 
@@ -56,13 +75,3 @@ class IncludeFinder:
             return paths
         bodies = {body for word in re.findall(r"\w+", text) for body in self.macros.bodies(source, word)}
         return [path for body in sorted(bodies) for path in self._computed(source, body, depth - 1)]
-
-    def _search(self, includer: SourceFile, target: str, exact: bool) -> list[SourceFile]:
-        parts = target.replace("\\", "/").split("/")
-        for start in range(1 if exact else len(parts)):
-            for directory in (os.path.dirname(includer.path), *self.directories):
-                if file := self.tree.lookup(os.path.join(directory, "/".join(parts[start:]))):
-                    return [file]
-        tail = "/" + "/".join(part for part in parts if part not in (".", "..")).lower()
-        names = [n for n in self.by_base.get(parts[-1].lower(), ()) if not exact or f"/{n}".lower().endswith(tail)]
-        return [self.tree.files[name] for name in nearest(includer.name, names)]

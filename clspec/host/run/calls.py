@@ -230,7 +230,9 @@ class Calls(OpenCL):
         kind = self.kind_at(this)
         if kind is None or not kind.definition or not (kind.bound or type(self.read(this)) is Record):
             return [UNSET] * count
-        defaults = [self.evaluate(p.default) if p.default else UNSET for p in kind.definition.template[len(kind.bound) :]]
+        defaults = [
+            self.evaluate(p.default) if p.default else UNSET for p in kind.definition.template[len(kind.bound) :]
+        ]
         return [*kind.bound, *defaults, *[UNSET] * count][:count]
 
     def kind_at(self, this: Value) -> Kind | None:

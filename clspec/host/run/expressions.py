@@ -125,15 +125,22 @@ class Expressions(Flow):
     def definitions(self, node: Node) -> Sequence[Definition]:
         _, name, qualifier, _, at = node
         frame = self.frame
+        if qualifier and qualifier[0] == "module":
+            listed: Sequence[Definition] = qualifier[1].find(name)
+            return listed
+        if qualifier and qualifier[0] == "type" and qualifier[1].library:
+            return ()
         if qualifier:
             scope = self.evaluate(qualifier)
             if type(scope) is Kind and scope.definition:
                 return scope.definition.find(name)
-            if qualifier[0] == "type" and qualifier[1].library:
-                return ()
         elif frame.owner and not frame.unit.is_python and (found := frame.owner.find(name)):
             return found
-        return frame.unit.find(name, at[1] if at[0] == frame.unit.name else 0)
+        found = frame.unit.find(name, at[1] if at[0] == frame.unit.name else 0)
+        if len(found) > 1:
+            inside = qualifier[1].name if qualifier and qualifier[0] == "type" else frame.function.scope
+            return [item for item in found if getattr(item, "scope", "") == inside] or found
+        return found
 
     def _named(self, node: Node) -> Value:
         found = self.definitions(node)
@@ -142,7 +149,7 @@ class Expressions(Flow):
             return self.external(node[1], node[4], bound)
         first = found[0]
         if isinstance(first, Function):
-            if node[2] and type(scope := self.evaluate(node[2])) is Kind:
+            if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
                 bound = [*scope.bound, *bound]
             functions = [item for item in found if isinstance(item, Function)]
             return Closure(functions, self.frame.this if first.owner else None, None, bound)
@@ -203,6 +210,9 @@ class Expressions(Flow):
     def _address(self, node: Node) -> Value:
         place = self.place(node[1])
         return place if type(place) in (Ref, Closure, External, Choice) else self.allocate(place)
+
+    def _module(self, node: Node) -> Value:
+        return Unknown("a module", node[2])
 
     def _this(self, _: Node) -> Value:
         return self.frame.this or Unknown("`this`")

@@ -19,7 +19,6 @@ from clspec.host.values import (
     Op,
     Pick,
     Record,
-    Ref,
     Unknown,
     Value,
 )
@@ -87,7 +86,9 @@ class Machine(Calls):
             return self._external_call(callee, arguments, keywords, node)
         this = self.target(callee) if self._is_python else place or self.allocate(callee)
         kind = self.kind_at(this)
-        found = kind.definition.find("__call__" if self._is_python else "operator()") if kind and kind.definition else ()
+        found = (
+            kind.definition.find("__call__" if self._is_python else "operator()") if kind and kind.definition else ()
+        )
         if functions := [item for item in found if isinstance(item, Function)]:
             return self.invoke(functions, this, arguments, at, keywords)
         if self._is_python:

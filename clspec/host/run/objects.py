@@ -248,6 +248,13 @@ class Objects(Expressions):
         self.frame.this = outer
         self.depth -= 1
 
+    def _cast(self, node: Node) -> Value:
+        value = self.evaluate(node[2])
+        return self.converted(value, node[1], None) if isinstance(value, Const | Op) else self._real(value, node[1])
+
+    def _real(self, value: Value, type: Type) -> Value:
+        return Op("float", (value,)) if _FLOAT.fullmatch(type.name) and value is not UNSET else value
+
     def _make(self, node: Node) -> Value:
         _, type, arguments, at, on_heap = node
         if not on_heap:

@@ -1,0 +1,246 @@
+"""The functions, classes and variables of C and C++ files, parsed when they are first needed."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node as Syntax
+
+from clspec.host.c.macros import TRUE
+from clspec.host.c.prepare import prepare
+from clspec.host.c.skim import Item, template_end
+from clspec.host.c.statements import Statements
+from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
+from clspec.host.c.text import cleaned, closing
+from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.values import ZERO
+
+if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
+
+_INITIALIZERS = re.compile(r"[^:{]*(?:::[^:{]*)*")
+_BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
+_MACRO_CALL = re.compile(r"(?:\s*[A-Z_][A-Z_0-9]+\s*\([^;{}]*?\)(?=\s*\w))*")
+
+
+def _template(unit: "CUnit", item: Item) -> list[Parameter]:
+    end = template_end(unit.code, item.start, item.body)
+    if end == item.start:
+        return []
+    head = cleaned(unit.directives.text[item.start : end])
+    root = parse(head[head.rfind("template") :] + " void f();")
+    return Statements(unit, unit.directives.number(item.start)).parameters(child(root.children[0], "parameters"))
+
+
+def _parameter_list(root: Syntax) -> Syntax | None:
+    return declarator(root.children[0].child_by_field_name("declarator")).parameters if root.children else None
+
+
+class CFunction(Function):
+    unit: "CUnit"
+
+    def __init__(self, unit: "CUnit", item: Item) -> None:
+        self.unit, self.item, self.name, self.scope = unit, item, item.name, item.scope
+        self.at = (unit.name, unit.directives.number(item.named_at))
+        self.last_line = unit.directives.number(item.end)
+        self.size = item.end - item.body
+        self.is_constructor = item.name == (item.owner.name if item.owner else item.scope)
+        self._head = unit.code[template_end(unit.code, item.start, item.named_at) : item.named_at]
+        self.is_static = "static" in self._head
+
+    @cached_property
+    def owner(self) -> Class | None:
+        if self.item.owner:
+            return self.unit.classes[self.item.owner.body]
+        if not self._head.rstrip().endswith("::"):
+            return None
+        return next((found for found in self.unit.find(self.scope) if isinstance(found, Class)), None)
+
+    @cached_property
+    def is_virtual(self) -> bool:  # type: ignore[override]
+        return bool(self.owner) and any(
+            isinstance(known, CClass) and known.says_virtual(self.name)
+            for known in self.owner.lineage  # type: ignore[union-attr]
+        )
+
+    @cached_property
+    def result(self) -> Type:
+        return Type() if self.is_constructor else written_type(self._head)
+
+    @cached_property
+    def template(self) -> Sequence[Parameter]:  # type: ignore[override]
+        inherited = {parameter.name for parameter in self.owner.template} if self.owner else set()
+        return [parameter for parameter in _template(self.unit, self.item) if parameter.name not in inherited]
+
+    def _lowerer(self, tests: Sequence[Node]) -> Statements:
+        lowerer = Statements(self.unit, self.unit.directives.number(self.item.opening), tests)
+        lowerer.function = self
+        for parameter in (*(self.owner.template if self.owner else ()), *self.template):
+            lowerer.declare(parameter.name, parameter.type)
+        return lowerer
+
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        opening = self.item.opening
+        text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
+        return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text};")))
+
+    def default(self, index: int) -> Node | None:
+        """A default argument may stand in a declaration elsewhere."""
+        if found := self.parameters[index].default:
+            return found
+        homes = [self.owner.unit] if self.owner else list(self.unit.macros.included)
+        for home in homes:
+            for listed in home.prototypes(self.name, self.owner):  # type: ignore[attr-defined]
+                if [p.type.name for p in listed] == [p.type.name for p in self.parameters] and listed[index].default:
+                    default: Node = listed[index].default
+                    return default
+        return None
+
+    @cached_property
+    def body(self) -> Block:
+        item = self.item
+        prepared = prepare(self.unit, item.opening, item.end, item.body)
+        self.is_damaged = prepared.is_partial
+        block: list[Node] = []
+        for version in reversed(prepared.versions):
+            lowered = self._version(version.text, prepared.tests)
+            block = [("if", version.test, lowered, block)] if block and version.test is not TRUE else lowered
+        return block
+
+    def _version(self, text: str, tests: Sequence[Node]) -> list[Node]:
+        lowerer = self._lowerer(tests)
+        root = parse(("f::f" if self.is_constructor else "auto f") + text)
+        definition = root.children[0]
+        body = definition.child_by_field_name("body") if definition.type == "function_definition" else None
+        if body is None:
+            self.is_damaged = True
+            return []
+        lowerer.parameters(_parameter_list(root))
+        block = [lowerer.initializers(definition, self.at)] if self.is_constructor else []
+        block += lowerer.statements(body if body.type == "compound_statement" else None)
+        block += lowerer.statement(body) if body.type != "compound_statement" else []
+        self.is_damaged |= lowerer.is_damaged or any(item.type != "expression_statement" for item in root.children[1:])
+        return block
+
+
+class CClass(Class):
+    unit: "CUnit"
+
+    def __init__(self, unit: "CUnit", item: Item) -> None:
+        self.unit, self.item, self.name = unit, item, item.name
+        self.at = (unit.name, unit.directives.number(item.body))
+        self._own: dict[str, Sequence[Definition]] = {}
+
+    @cached_property
+    def template(self) -> Sequence[Parameter]:  # type: ignore[override]
+        return _template(self.unit, self.item)
+
+    @cached_property
+    def bases(self) -> Sequence[Class]:
+        found = (self.unit.resolve(Type(name))[1] for name in _BASE.findall(self.item.text.strip()))
+        return [base for base in found if base and base is not self]
+
+    @cached_property
+    def fields(self) -> Sequence[Variable]:
+        items = (item for item in self.unit.skim.items if item.owner is self.item and item.kind == "declaration")
+        found = (definition for item in items for _, definition in self.unit.declared(item))
+        return [definition for definition in found if isinstance(definition, Variable) and definition.is_member]
+
+    @cached_property
+    def constructors(self) -> Sequence[Function]:
+        return [found for found in self.own(self.name) if isinstance(found, Function)]
+
+    def says_virtual(self, name: str) -> bool:
+        items = [item for item in self.unit.named.get(name, ()) if item.owner is self.item]
+        return any(re.search(r"\b(?:virtual|override)\b", self.unit.code[i.start : i.body or i.end]) for i in items)
+
+    def own(self, name: str) -> Sequence[Definition]:
+        if name not in self._own:
+            items = [item for item in self.unit.named.get(name, ()) if item.owner is self.item]
+            found = self.unit.defined(name, items)
+            if any(item.kind == "declaration" for item in items) and not any(isinstance(f, Type) for f in found):
+                found = self._outside(name, found)
+            self._own[name] = found
+        return self._own[name]
+
+    def _outside(self, name: str, inside: list[Definition]) -> list[Definition]:
+        """With the methods and static members that are defined outside the class."""
+        variable = next((found for found in inside if isinstance(found, Variable)), None)
+        if variable and (variable.is_member or variable.initial):
+            return inside
+        holders = set(self.unit.index.files_with(self.name))
+        for unit in self.unit.others(name.removesuffix("()"), holders):
+            if self not in unit.find(self.name):
+                continue
+            for found in unit.defined(name, [item for item in unit.named.get(name, ()) if not item.owner]):
+                if isinstance(found, Function) and found.owner is self:
+                    inside.append(found)
+                elif variable and isinstance(found, Variable) and found.scope == self.name:
+                    variable.initial, variable.unit = found.initial, found.unit
+        return inside
+
+
+def _enumerators(unit: "CUnit", item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
+    lowerer = Statements(unit, unit.directives.number(item.start))
+    root = parse(f"enum {prepare(unit, item.start, item.end).versions[0].text};")
+    found: list[tuple[str, Definition]] = []
+    base: Node = ("const", ZERO)
+    count = 0
+    for entry in child(root.children[0], "body").named_children:
+        if entry.child_by_field_name("value"):
+            base, count = lowerer.part(entry, "value"), 0
+        name, value = spelling(child(entry, "name")), ("op", "+", (base, ("number", count)))
+        variable = Variable(name, unit, lowerer.at(entry), Type("int", const=True), value, owner)
+        variable.scope = item.scope
+        found.append((name, variable))
+        count += 1
+    return found
+
+
+def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
+    """The variables and type aliases that a declaration defines."""
+    owner = unit.classes[item.owner.body] if item.owner else None
+    if item.kind == "enum":
+        return _enumerators(unit, item, owner)
+    skipped = _MACRO_CALL.match(unit.code, item.start, item.end)
+    start = template_end(unit.code, skipped.end() if skipped else item.start, item.end)
+    found: list[tuple[str, Definition]] = []
+    for version in prepare(unit, start, item.end).versions:
+        lowerer = Statements(unit, unit.directives.number(start))
+        for parameter in owner.template if owner else ():
+            lowerer.declare(parameter.name, parameter.type)
+        for node in parse(" ".join(item.text.split()) + " " + version.text).named_children:
+            found += _definitions(lowerer, node, item, owner)
+    return found
+
+
+def _definitions(lowerer: Statements, node: Syntax, item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
+    if node.type == "alias_declaration":
+        return [(spelling(child(node, "name")), lowerer.type(node.child_by_field_name("type")))]
+    if node.type not in ("declaration", "type_definition"):
+        return []
+    found: list[tuple[str, Definition]] = []
+    storage = {spelling(part) for part in node.named_children if part.type == "storage_class_specifier"}
+    for written, type, value, arguments, is_function in lowerer.declared(node):
+        scope, _, name = spelling(written).rpartition("::")
+        if node.type == "type_definition":
+            found += [(name, type)] if name != type.name else []
+        elif not is_function and not ("extern" in storage and value is None) and not (owner and arguments):
+            at = lowerer.at(written)
+            initial = ("make", type, arguments, at, False) if arguments else value
+            variable = Variable(name, lowerer.unit, at, type, initial, owner, bool(owner) and "static" not in storage)
+            variable.scope = scope.rpartition("::")[2].strip() or item.scope
+            variable.is_private = not owner and "static" in storage
+            found.append((name, variable))
+    return found
+
+
+def read_prototype(unit: "CUnit", item: Item, name: str) -> Sequence[Parameter]:
+    match = re.compile(rf"\b{re.escape(name)}\s*\(").search(unit.code, item.start, item.end)
+    if not match:
+        return ()
+    opening = match.end() - 1
+    text = prepare(unit, opening, closing(unit.code, opening)).versions[0].text
+    return Statements(unit, unit.directives.number(opening)).parameters(_parameter_list(parse(f"void f{text};")))

@@ -1,0 +1,74 @@
+"""The preprocessor lines of one file."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from clspec.host.c.text import cleaned, masked
+from clspec.kernels.lex import BOM, unix_lines
+
+_DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
+_NAME = re.compile(r"\s*(\w+)")
+
+
+class Branch:
+    """One arm of an `#if`."""
+
+    def __init__(self, line: "Line", group: list["Branch"], outer: "Branch | None") -> None:
+        self.line, self.group, self.outer = line, group, outer
+        self.closer = line  # the next `#elif`, `#else` or `#endif`
+
+
+class Line(NamedTuple):
+    kind: str
+    start: int
+    rest: int  # the offset after the directive's name
+    end: int
+    branch: Branch | None  # the arm that it lies in
+
+
+class Directives:
+    def __init__(self, text: str) -> None:
+        self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
+        self.masked = masked(self.text)
+        self.lines: list[Line] = []
+        self.groups: list[list[Branch]] = []
+        self.macros: dict[str, list[Line]] = defaultdict(list)  # `#define` and `#undef`
+        branch: Branch | None = None
+        for match in _DIRECTIVE.finditer("\n" + self.masked):
+            kind = match[1]
+            line = Line(kind, match.start(), match.start(2) - 1, match.end() - 1, branch)
+            self.lines.append(line)
+            if kind in ("if", "ifdef", "ifndef"):
+                branch = Branch(line, [], branch)
+                branch.group.append(branch)
+                self.groups.append(branch.group)
+            elif branch and kind in ("elif", "elifdef", "elifndef", "else", "endif"):
+                branch.closer = line
+                if kind == "endif":
+                    branch = branch.outer
+                else:
+                    branch = Branch(line, branch.group, branch.outer)
+                    branch.group.append(branch)
+            elif kind in ("define", "undef") and (name := _NAME.match(match[2])):
+                self.macros[name[1]].append(line)
+        self.macros = dict(self.macros)
+
+    def rest(self, line: Line) -> str:
+        return cleaned(self.text[line.rest : line.end]).strip()
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def offset(self, number: int) -> int:
+        return self._starts[min(number, len(self._starts)) - 1]
+
+    def line(self, number: int) -> str:
+        return self.text[self.offset(number) : self.offset(number + 1)].rstrip("\r\n")

@@ -1,0 +1,238 @@
+"""What macros mean in one file, with every `#if` that cannot be decided left open."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from clspec.host.arithmetic import compute
+from clspec.host.c.directives import Branch, Line
+from clspec.host.c.text import occurrences
+from clspec.host.form import Node
+from clspec.host.values import ONE, ZERO, Const
+from clspec.kernels.lex import tokenize
+from clspec.kernels.macros import ExpansionLimit, Macro, expand, parse_macro
+
+if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
+
+TRUE: Node = ("const", ONE)
+FALSE: Node = ("const", ZERO)
+Position = tuple[int, ...]  # the offsets of the `#include` lines that lead to a place, and then its own
+
+_DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_TEST = re.compile(r"(?:#\s*(?:el)?ifn?def|defined\s*\(?)\s*$")
+_NEVER = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__CUDA_ARCH__", "DOXYGEN"}
+_SYSTEM = re.compile(r"_\w+|CL_\w+|WIN32|linux|unix")
+_SPECIFIERS = "const|static|inline|extern|else|if|do|for|while|return|break|struct|class|unsigned|constexpr|volatile"
+_VALUE = re.compile(rf'(?!(?:{_SPECIFIERS}|\w*restrict\w*|__\w+)$)[\w.]+|"[^"]*"|-\s*[\d.]+\w*')
+_ARITHMETIC = re.compile(r"(?:[-+*/%<>|&()\s]|\b(?:\d\w*|[A-Z_][A-Z_0-9]*)\b(?!\s*\())+")
+
+
+class Fork(NamedTuple):
+    test: Node
+    yes: "Meaning"
+    no: "Meaning"
+
+
+Meaning = Macro | Fork | None
+
+
+def definitions(meaning: Meaning) -> list[Macro]:
+    if isinstance(meaning, Fork):
+        return list(dict.fromkeys(definitions(meaning.yes) + definitions(meaning.no)))
+    return [meaning] if meaning else []
+
+
+def is_value(meaning: Meaning) -> bool:
+    """Whether the macro can stand as a constant of its own, which keeps its line and its alternatives."""
+    found = definitions(meaning)
+    return bool(found) and all(
+        macro.parameters is None
+        and (_VALUE.fullmatch(macro.body) or (len(found) > 1 and _ARITHMETIC.fullmatch(macro.body)))
+        for macro in found
+    )
+
+
+def both(one: Node, other: Node) -> Node:
+    return FALSE if FALSE in (one, other) else other if one is TRUE else one if other is TRUE else ("and", one, other)
+
+
+def negated(test: Node) -> Node:
+    return FALSE if test is TRUE else TRUE if test is FALSE else ("op", "unary!", (test,))
+
+
+def _fork(test: Node, yes: Meaning, no: Meaning) -> Meaning:
+    return yes if test is TRUE or yes == no else no if test is FALSE else Fork(test, yes, no)
+
+
+class Included(NamedTuple):
+    position: Position
+    route: tuple[tuple["CUnit", Branch], ...]  # the arms that the `#include` lines lie in
+
+
+class Macros:
+    def __init__(self, unit: "CUnit") -> None:
+        self.unit = unit
+        self.options = unit.options
+        self._events: dict[str, list[tuple[Position, CUnit, Line]]] = {}
+        self._meanings: dict[tuple[str, int], Meaning] = {}
+        self._tests: dict[Branch, Node] = {}
+
+    @cached_property
+    def included(self) -> dict["CUnit", Included]:
+        """This file and every project header that it may include."""
+        found = {self.unit: Included((), ())}
+
+        def visit(unit: "CUnit") -> None:
+            position, route = found[unit]
+            for line, header in unit.headers(self.options[0].directories):
+                if header not in found:
+                    found[header] = Included(
+                        (*position, line.start), (*route, (unit, line.branch)) if line.branch else route
+                    )
+                    visit(header)
+
+        visit(self.unit)
+        return found
+
+    @cached_property
+    def names(self) -> set[str]:
+        found = {name for options in self.options for name in options.macros}
+        return found.union(*(unit.directives.macros for unit in self.included))
+
+    def meaning(self, name: str, position: Position) -> Meaning:
+        if name not in self.names:
+            return None
+        if name not in self._events:
+            self._events[name] = sorted(
+                ((*place.position, line.start), unit, line)
+                for unit, place in self.included.items()
+                for line in unit.directives.macros.get(name, ())
+            )
+        events = self._events[name]
+        count = bisect_left(events, position, key=lambda event: event[0])
+        return self._after(name, count)
+
+    def _after(self, name: str, count: int) -> Meaning:
+        if (name, count) not in self._meanings:
+            if count:
+                _, unit, line = self._events[name][count - 1]
+                test = self.holds(unit, line.branch)
+                for holder, branch in self.included[unit].route:
+                    test = both(self.holds(holder, branch), test)
+                macro = unit.macro(line) if line.kind == "define" and test is not FALSE else None
+                meaning = macro if test is TRUE else _fork(test, macro, self._after(name, count - 1))
+            else:
+                given = list(dict.fromkeys(options.macros.get(name) for options in self.options))
+                meaning = given[0]
+                for number, other in enumerate(given[1:], 1):
+                    meaning = Fork(("flag", f"build {number} of {name}"), other, meaning)
+            self._meanings[name, count] = meaning
+        return self._meanings[name, count]
+
+    def holds(self, unit: "CUnit", branch: Branch | None) -> Node:
+        """The condition for an arm and all arms around it."""
+        if branch is None:
+            return TRUE
+        outer = self.holds(unit, branch.outer)
+        for earlier in branch.group[: branch.group.index(branch)]:
+            outer = outer if outer is FALSE else both(outer, negated(self.test(unit, earlier)))
+        return outer if outer is FALSE else both(outer, self.test(unit, branch))
+
+    def test(self, unit: "CUnit", branch: Branch) -> Node:
+        """An arm's own condition."""
+        if branch not in self._tests:
+            line = branch.line
+            text, position = unit.directives.rest(line), (*self.included[unit].position, line.start)
+            if line.kind == "else":
+                test = TRUE
+            elif line.kind.endswith("def"):
+                test = self._defined((text.split() or [""])[0], unit, branch, position)
+                test = negated(test) if line.kind.endswith("ndef") else test
+            else:
+                test = self._expression(text, unit, branch, position)
+            self._tests[branch] = test
+        return self._tests[branch]
+
+    def _defined(self, name: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
+        def test(meaning: Meaning) -> Node:
+            if isinstance(meaning, Fork):
+                yes, no = test(meaning.yes), test(meaning.no)
+                return yes if yes is no else ("cond", meaning.test, yes, no)
+            return TRUE if meaning else missing
+
+        if name == "__cplusplus":
+            return TRUE if self.unit.has_references else FALSE
+        missing = FALSE if self._is_surely_missing(name) or self._is_hook(name, unit, branch) else ("flag", name)
+        return test(self.meaning(name, position))
+
+    def _is_surely_missing(self, name: str) -> bool:
+        return name in _NEVER or (self.options[0].is_closed and not _SYSTEM.fullmatch(name))
+
+    def _is_hook(self, name: str, unit: "CUnit", branch: Branch) -> bool:
+        """`#ifndef X` with a default for X, or `#ifdef X` that uses X's value and has an alternative."""
+        start, end = branch.group[0].line.start, branch.group[-1].closer.start
+        if any(start < line.start < end and line.kind == "define" for line in unit.directives.macros.get(name, ())):
+            return True
+        code = unit.directives.masked[branch.line.end : branch.closer.start]
+        is_used = any(not _TEST.search(code[max(0, at - 16) : at]) for at in occurrences(code, name))
+        return is_used and len(branch.group) > 1 and not _SYSTEM.fullmatch(name)
+
+    def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
+        if text in ("0", "1"):
+            return TRUE if text == "1" else FALSE
+
+        def lookup(name: str) -> Macro | None:
+            meaning = self.meaning(name, position)
+            return meaning if isinstance(meaning, Macro) else None
+
+        def folded(node: Node) -> Node:
+            if node[0] == "name":
+                if node[1].startswith("__defined_"):
+                    return self._defined(node[1].removeprefix("__defined_"), unit, branch, position)
+                meaning = self.meaning(node[1], position)
+                return node if meaning else FALSE if self._is_surely_missing(node[1]) else ("flag", node[1])
+            if node[0] in ("and", "or"):
+                left, right = (_truth(folded(side)) for side in node[1:])
+                return both(left, right) if node[0] == "and" else negated(both(negated(left), negated(right)))
+            if node[0] == "op":
+                operands = [folded(operand) for operand in node[2]]
+                is_constant = all(operand[0] == "const" for operand in operands)
+                value = compute(node[1], [operand[1] for operand in operands]) if is_constant else None
+                return ("const", value) if type(value) is Const else ("op", node[1], operands)
+            return node if node[0] == "const" else ("flag", text)
+
+        try:
+            tokens = expand(tokenize(_DEFINED.sub(lambda match: f"__defined_{match[1] or match[2]}", text)), lookup)
+        except ExpansionLimit:
+            return ("flag", text)
+        return _truth(folded(unit.expression(" ".join(tokens), unit.directives.number(branch.line.start))))
+
+    def value(self, meaning: Meaning) -> Node:
+        """The expression that a macro stands for."""
+        if isinstance(meaning, Fork):
+            return ("cond", meaning.test, self.value(meaning.yes), self.value(meaning.no))
+        if meaning is None:
+            return ("unknown", "a macro that the build may define", None, ())
+        home = self.unit.index.units.get(meaning.file, self.unit)
+        return self.unit.expression(meaning.body, max(1, meaning.offset), home.name)
+
+    def dead(self) -> Iterator[tuple[int, int]]:
+        """The spans of this file that are never compiled."""
+        for group in self.unit.directives.groups:
+            for branch in group:
+                if self.holds(self.unit, branch) is FALSE:
+                    yield branch.line.end, branch.closer.start
+
+
+def _truth(node: Node) -> Node:
+    return node if node[0] != "const" else TRUE if node[1].value else FALSE
+
+
+def read_macro(unit: "CUnit", line: Line) -> Macro | None:
+    """Its `offset` is its line. Each launch in it is marked with its place."""
+    number = unit.directives.number(line.start)
+    text = unit.marked(unit.directives.rest(line), number)
+    return parse_macro(text.replace("\n", " "), unit.name, number)

@@ -1,0 +1,186 @@
+"""Preprocesses one piece of a file, keeping its lines."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import islice, product
+from typing import TYPE_CHECKING, NamedTuple
+
+from clspec.host.c.directives import Branch
+from clspec.host.c.macros import FALSE, TRUE, both, definitions, is_value, negated
+from clspec.host.c.text import cleaned, closing, masked, occurrences
+from clspec.host.form import Node
+from clspec.kernels.lex import tokenize
+from clspec.kernels.macros import ExpansionLimit, Macro, expand
+
+if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
+
+TEST = "__clspec_test_"
+MAX_VERSIONS = 8
+Edit = tuple[int, int, str]
+
+# Statements that no size or kernel depends on. Launch code is mostly these, so they are not parsed.
+_IDLE = re.compile(
+    r"(?<=[;{}])(?:\s*(?:\w+\s*\|?=\s*)?(?:\w+\s*\(\s*)?"
+    r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w+\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+))*+;)++"
+)
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_OPENING = re.compile(r"\s*\(")
+_CONTINUES = re.compile(r"\s*(?:else|catch)\b")
+_LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
+_RAW_PREFIX = re.compile(r'\b(?:u8)?R "')
+
+
+class Version(NamedTuple):
+    """The text under one choice among the `#if` arms and macro definitions that one text cannot hold."""
+
+    text: str
+    test: Node
+
+
+class Prepared(NamedTuple):
+    versions: Sequence[Version]
+    tests: Sequence[Node]  # the conditions that `TEST` and a number stand for
+    is_partial: bool  # some choices were left out
+
+
+def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: int) -> bool:
+    before = code[max(start, group[0].line.start - 2000) : group[0].line.start].rstrip()
+    if not before.endswith((";", "{", "}", ":")) or _CONTINUES.match(code, group[-1].closer.end, end):
+        return False
+    for branch in group:
+        arm = code[branch.line.end : branch.closer.start].strip()
+        is_balanced = arm.count("{") == arm.count("}") and arm.count("(") == arm.count(")")
+        if arm and not (is_balanced and arm.endswith((";", "}", ")")) and arm[0] != "}" and not _LABELS.match(arm)):
+            return False
+    return True
+
+
+def _applied(text: str, start: int, end: int, edits: list[Edit]) -> str:
+    parts = []
+    for first, last, new in sorted(edits, key=lambda edit: (edit[0], -edit[1], not edit[2])):
+        if first >= start:
+            parts += [cleaned(text[start:first]), new, "\n" * text.count("\n", first, last)]
+            start = last
+    return "".join([*parts, cleaned(text[start:end])])
+
+
+def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Prepared:
+    """`body` is where statements begin."""
+    directives, macros, code = unit.directives, unit.macros, unit.bare
+    first = bisect_left(directives.lines, start, key=lambda line: line.start)
+    edits: list[Edit] = []
+    for line in islice(directives.lines, first, None):
+        if line.start >= end:
+            break
+        edits.append((line.start, line.end, ""))
+    tests: list[Node] = []
+    forks: list[list[tuple[Node, list[Edit]]]] = []
+    for group in directives.groups if edits else ():
+        if group[0].line.start >= end or group[-1].closer.end <= start:
+            continue
+        spans = [(max(start, branch.line.end), min(end, branch.closer.start), "") for branch in group]
+        conditions = [macros.test(unit, branch) for branch in group]
+        is_inside = start <= group[0].line.start and group[-1].closer.end <= end
+        if not is_inside or macros.holds(unit, group[0].outer) is FALSE:
+            edits += [span for span in spans if span[0] < span[1] and not unit.code[span[0] : span[1]].strip()]
+            continue
+        arms: list[tuple[Node, list[Edit]]] = []
+        remaining = TRUE
+        for index, condition in enumerate([*conditions, TRUE]):
+            if (test := both(remaining, condition)) is not FALSE:
+                arms.append((test, spans[:index] + spans[index + 1 :]))
+            remaining = both(remaining, negated(condition))
+        if len(arms) == 1:
+            edits += arms[0][1]
+        elif body is not None and body < group[0].line.start and _is_whole_statements(code, group, start, end):
+            for branch, condition in zip(group, conditions, strict=True):
+                opening = f"{';}else ' if branch is not group[0] else ''}if({TEST}{len(tests)}){{"
+                edits.append((branch.line.start, branch.line.end, opening))
+                tests.append(condition)
+            edits.append((group[-1].closer.start, group[-1].closer.end, ";}"))
+            edits += [span for span, condition in zip(spans, conditions, strict=True) if condition is FALSE]
+        else:
+            forks.append(arms)
+    if body is not None:
+        idle = _IDLE.finditer(code, body, end)
+        edits += [(*match.span(), ";") for match in idle if "#" not in directives.masked[match.start() : match.end()]]
+
+    choices = list(islice(product(*forks), MAX_VERSIONS + 1))
+    is_partial = len(choices) > MAX_VERSIONS
+    if is_partial:
+        choices = [tuple(arms[min(index, len(arms) - 1)] for arms in forks) for index in range(max(map(len, forks)))]
+    versions = []
+    for choice in choices:
+        test, text = TRUE, _applied(directives.text, start, end, edits + [e for _, dropped in choice for e in dropped])
+        for condition, _ in choice:
+            test = both(test, condition)
+        expansions = Expansion(unit, text, directives.number(start)).texts()
+        for number, expanded in enumerate(expansions, 1):
+            is_last = number == len(expansions)
+            versions.append(Version(expanded, test if is_last else both(test, ("flag", f"definition {number}"))))
+    return Prepared(versions, tests, is_partial)
+
+
+class Expansion:
+    """Expands the macros that are not plain values."""
+
+    def __init__(self, unit: "CUnit", text: str, line: int) -> None:
+        self.unit, self.text, self.line = unit, text, line
+        self.choice = 0
+        self.choices = 1
+        self.position = (unit.directives.offset(line),)
+        self.pastes = self.expands_values = False
+
+    def _lookup(self, name: str) -> Macro | None:
+        meaning = self.unit.macros.meaning(name, self.position)
+        if meaning is None or (is_value(meaning) and not self.expands_values):
+            return None
+        found = definitions(meaning)
+        if len(found) > 1 and any(self.unit.matters(macro) for macro in found):
+            self.choices = max(self.choices, min(len(found), MAX_VERSIONS))
+        macro = found[min(self.choice, len(found) - 1)] if found else None
+        self.pastes |= bool(macro and "##" in macro.body)
+        return macro
+
+    def texts(self) -> list[str]:
+        names = self.unit.macros.names
+        used = [name for name in names.intersection(_WORD.findall(self.text)) if self.unit.may_expand(name)]
+        if not used:
+            return [self.text]
+        code = masked(self.text)
+        places = sorted((at, name) for name in used for at in occurrences(code, name))
+        found = []
+        while self.choice < self.choices:
+            found.append(self._text(code, places))
+            self.choice += 1
+        return found
+
+    def _text(self, code: str, places: Sequence[tuple[int, str]]) -> str:
+        text, parts, done, line = self.text, [], 0, self.line
+        for at, name in places:
+            if at < done:
+                continue
+            end = at + len(name)
+            if opening := _OPENING.match(code, end):
+                end = closing(code, opening.end() - 1)
+            line += text.count("\n", done, at)
+            self.position = (self.unit.directives.offset(line),)
+            lines = text.count("\n", at, end)
+            expanded = self._expanded(self.unit.marked(text[at:end], line))
+            parts += [text[done:at], expanded, "\n" * (lines - expanded.count("\n"))]
+            done, line = end, line + lines
+        return "".join([*parts, text[done:]])
+
+    def _expanded(self, call: str) -> str:
+        tokens = tokenize(call)
+        try:
+            self.pastes = self.expands_values = False
+            result = expand(tokens, self._lookup)
+            if self.pastes:
+                self.expands_values = True
+                result = expand(tokens, self._lookup)
+        except ExpansionLimit:
+            return call
+        return _RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::"))

@@ -1,0 +1,75 @@
+"""Tells code from comments and literals in C and C++."""
+
+import re
+
+from clspec.kernels.lex import CHARACTER, COMMENT, STRING
+
+# A raw string is met at its quote, and a quote between digits is a separator.
+_RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
+_LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
+_BRACKET = re.compile(r"[()\[\]{}]")
+_BRACE = re.compile(r"[{}]")
+_MAX_RAW = 200
+
+
+def _masked(match: re.Match[str]) -> str:
+    return ('"' if match[0][0] in "\"'" else "").ljust(len(match[0]))
+
+
+def masked(text: str) -> str:
+    """Text of the same length with spaces for comments and line continuations. A literal leaves one quote."""
+    return _LEXEME.sub(_masked, text)
+
+
+def _cleaned(match: re.Match[str]) -> str:
+    lexeme = match[0]
+    lines = "\n" * lexeme.count("\n")
+    if match["raw"] is not None:
+        return '"(' + re.sub(r'["\\\s]', " ", match["raw"][:_MAX_RAW]) + ')"' + lines
+    if lexeme[0] == '"':
+        return re.sub(r"\\\r?\n", "", lexeme) + lines if lines else lexeme
+    return lexeme.strip("'") if lexeme == "'" else lexeme if lexeme[0] == "'" else " " + lines
+
+
+def cleaned(text: str) -> str:
+    """The text with the same lines, without comments, and with each literal on one line."""
+    return _LEXEME.sub(_cleaned, text)
+
+
+def closing(code: str, start: int) -> int:
+    """The offset after the bracket that closes the one at `start`."""
+    depth = 0
+    for match in (_BRACE if code[start] == "{" else _BRACKET).finditer(code, start):
+        depth += 1 if match[0] in "([{" else -1
+        if not depth:
+            return match.end()
+    return len(code)
+
+
+def is_word(character: str) -> bool:
+    return character.isalnum() or character == "_"
+
+
+def occurrences(code: str, word: str) -> list[int]:
+    found = []
+    start = code.find(word)
+    while start >= 0:
+        end = start + len(word)
+        if not is_word(code[start - 1 : start]) and not is_word(code[end : end + 1]):
+            found.append(start)
+        start = code.find(word, end)
+    return found
+
+
+def enclosing_call(code: str, offset: int) -> str:
+    """The name before the parenthesis that is open at the offset."""
+    depth = 0
+    for position in range(offset - 1, max(-1, offset - 2000), -1):
+        character = code[position]
+        if character == ";":
+            break
+        depth += (character in ")}") - (character in "({")
+        if depth < 0:
+            match = re.search(r"(\w+)\s*(?:<[^()]*>\s*)?$", code[max(0, position - 100) : position])
+            return match[1] if match else "?"
+    return ""

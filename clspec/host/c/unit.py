@@ -1,0 +1,375 @@
+"""One C or C++ file: what its names mean, and where it uses them."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
+from clspec.host.c.directives import Directives, Line
+from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.skim import Item, Skim
+from clspec.host.c.statements import Statements
+from clspec.host.c.text import occurrences
+from clspec.host.c.uses import is_member_access, may_write
+from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
+from clspec.host.index import SITE_WORDS, Index
+from clspec.kernels.includes import nearest
+from clspec.kernels.macros import Macro
+from clspec.model import SourceFile
+
+_INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
+_DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
+_LIBRARY = re.compile(r"cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|")
+_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
+_MARK = "__at_"
+_MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
+_END = 1 << 62
+
+
+class CUnit(Unit):
+    def __init__(self, file: SourceFile, text: str, index: Index) -> None:
+        self.name, self.file, self.index = file.name, file, index
+        self.is_header = file.kind == "header"
+        self.has_references = not file.name.endswith(".c")
+        self.directives = Directives(text)
+        self.options = index.build.of(file.path)
+        self.macros = Macros(self)
+        self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
+        self._macros: dict[int, Macro | None] = {}
+        self._values: dict[int, Variable] = {}
+        self._functions: dict[int, CFunction] = {}
+        self._declared: dict[int, list[tuple[str, Definition]]] = {}
+        self._found: dict[str, Sequence[Definition]] = {}
+        self._members: dict[str, Sequence[Function | Variable]] = {}
+        self._expands: dict[str, bool] = {}
+
+    def has_text(self, text: str) -> bool:
+        return text in self.directives.text
+
+    def line(self, number: int) -> str:
+        return self.directives.line(number)
+
+    def headers(self, directories: Sequence[str]) -> list[tuple[Line, "CUnit"]]:
+        if directories not in self._headers:
+            found = self._headers[directories] = []
+            for line in self.directives.lines:
+                if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
+                    units = self.index.included(self.file, match[1] or match[2], directories)
+                    found += [(line, unit) for unit in units if isinstance(unit, CUnit)]
+        return self._headers[directories]
+
+    def macro(self, line: Line) -> Macro | None:
+        if line.start not in self._macros:
+            self._macros[line.start] = read_macro(self, line)
+        return self._macros[line.start]
+
+    def may_expand(self, name: str) -> bool:
+        """False for a macro that is a plain value wherever it is defined."""
+        if name not in self._expands:
+            lines = [(unit, line) for unit in self.macros.included for line in unit.directives.macros.get(name, ())]
+            found = [unit.macro(line) for unit, line in lines if line.kind == "define"]
+            found += [options.macros[name] for options in self.options if name in options.macros]
+            self._expands[name] = not all(map(is_value, found))
+        return self._expands[name]
+
+    def matters(self, macro: Macro) -> bool:
+        """Whether its alternatives are worth a version of the function each. Logging and checks are not."""
+        return bool(macro.body) and not re.search(
+            r'(?i)print|log|assert|abort|exit|throw|__|"|^\(?\s*\(?void', macro.body
+        )
+
+    def marked(self, text: str, line: int) -> str:
+        """The text with the place of each launch in its name, so that it survives macro expansion."""
+        pattern = self.index.site_pattern
+        if not pattern.search(text):
+            return text
+        number = list(self.index.units).index(self.name)
+        lines = "\n"
+        return pattern.sub(lambda m: f"{m[0]}{_MARK}{number}_{line + text.count(lines, 0, m.start())}", text)
+
+    def unmarked(self, name: str, at: At) -> tuple[str, At]:
+        name, _, mark = name.partition(_MARK)
+        place = re.match(r"(\d+)_(\d+)", mark) if mark else None
+        return name, (list(self.index.units)[int(place[1])], int(place[2])) if place else at
+
+    def expression(self, text: str, line: int, file: str = "") -> Node:
+        return Statements(self, line, (), file).snippet(text, (file or self.name, line))
+
+    def _without(self, code: str, spans: Iterable[tuple[int, int]]) -> str:
+        parts, done = [], 0
+        for start, end in sorted(spans):
+            if end > (start := max(start, done)):
+                parts += [code[done:start], " " * (end - start)]
+                done = end
+        return "".join([*parts, code[done:]])
+
+    @cached_property
+    def bare(self) -> str:
+        """The code that may be compiled, with no directives."""
+        lines = [(line.start, line.end) for line in self.directives.lines]
+        return self._without(self.directives.masked, [*lines, *self.macros.dead()])
+
+    @cached_property
+    def code(self) -> str:
+        """With one arm of each `#if` whose arms open or close a block."""
+        spans = []
+        for group in self.directives.groups:
+            arms = [(branch.line.end, branch.closer.start) for branch in group]
+            uneven = [
+                arm
+                for arm in arms
+                if any(self.bare.count(a, *arm) != self.bare.count(b, *arm) for a, b in ("{}", "()"))
+            ]
+            spans += uneven[1:]
+        return self._without(self.bare, spans)
+
+    @cached_property
+    def skim(self) -> Skim:
+        return Skim(self.code)
+
+    @cached_property
+    def classes(self) -> dict[int, CClass]:
+        return {item.body: CClass(self, item) for item in self.skim.classes}
+
+    @cached_property
+    def named(self) -> dict[str, list[Item]]:
+        """The items that may declare each name."""
+        found: dict[str, list[Item]] = defaultdict(list)
+        for item in (*self.skim.items, *self.skim.classes):
+            text = self.code[item.start : item.end] if item.kind in ("enum", "declaration") else ""
+            if item.kind == "declaration":
+                names = [a or b for a, b in _DECLARED.findall(text[:4000])] + ["operator()"] * ("operator" in text)
+            else:
+                names = re.findall(r"[{,]\s*(\w+)", text) if text else [item.name]
+            for name in dict.fromkeys(names):
+                found[name].append(item)
+        return dict(found)
+
+    def function(self, item: Item) -> CFunction:
+        if item.start not in self._functions:
+            self._functions[item.start] = CFunction(self, item)
+        return self._functions[item.start]
+
+    def declared(self, item: Item) -> list[tuple[str, Definition]]:
+        if item.start not in self._declared:
+            self._declared[item.start] = []
+            self._declared[item.start] = read_declaration(self, item)
+        return self._declared[item.start]
+
+    def defined(self, name: str, items: Iterable[Item]) -> list[Definition]:
+        found: list[Definition] = []
+        for item in items:
+            if item.kind == "function":
+                found.append(self.function(item))
+            elif item.kind == "class":
+                found.append(self.classes[item.body])
+            elif not self._is_prototype(item):
+                found += [definition for known, definition in self.declared(item) if known == name]
+        return found
+
+    def _is_prototype(self, item: Item) -> bool:
+        """Plainly so, which saves parsing it."""
+        return item.kind == "declaration" and bool(_PROTOTYPE.match(self.code, item.start, item.end))
+
+    def prototypes(self, name: str, owner: Class | None) -> Iterator[Sequence[Parameter]]:
+        for item in self.named.get(name, ()):
+            is_own = (item.owner and self.classes[item.owner.body]) is owner
+            if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
+                yield read_prototype(self, item, name)
+
+    def others(self, name: str, among: Collection[str] | None = None) -> list["CUnit"]:
+        return [unit for unit in self.index.mentioning(name, False, among) if isinstance(unit, CUnit)]
+
+    def _top(self, name: str) -> list[Definition]:
+        items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
+        return [found for found in self.defined(name, items) if not (isinstance(found, Function) and found.owner)]
+
+    def _macro_value(self, name: str, line: int) -> Sequence[Definition]:
+        position = (self.directives.offset(line) if line else _END,)
+        meaning = self.macros.meaning(name, position)
+        found = definitions(meaning)
+        if not found or any(macro.parameters is not None or not macro.body or macro.body == name for macro in found):
+            return ()
+        if found[0].body.isidentifier() and (found[0].body in _BUILT_IN or self._is_type(found[0].body)):
+            return [Type(found[0].body)]
+        if id(meaning) not in self._values:
+            at = (found[0].file or self.name, max(1, found[0].offset))
+            self._values[id(meaning)] = Variable(name, self, at, Type(const=True), self.macros.value(meaning))
+        return [self._values[id(meaning)]]
+
+    def _is_type(self, name: str) -> bool:
+        return name not in self.macros.names and any(isinstance(found, Class | Type) for found in self.find(name))
+
+    def find(self, name: str, line: int = 0) -> Sequence[Definition]:
+        if name in self.macros.names and (found := self._macro_value(name, line)):
+            return found
+        if name not in self._found:
+            self._found[name] = ()
+            self._found[name] = self._find(name)
+        return self._found[name]
+
+    def _find(self, name: str) -> Sequence[Definition]:
+        holders = self.index.files_with(name)
+        visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
+        found = [definition for unit in visible for definition in unit._top(name)]
+        is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
+        is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
+        if found and not (is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)):
+            return sorted(found, key=lambda definition: not isinstance(definition, Class))
+        if not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED):
+            return ()
+        defining: dict[str, list[Definition]] = {}
+        for unit in self.others(name):
+            if unit not in self.macros.included:
+                own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
+                if own := [item for item in own or unit._top(name) if _is_public(item, self)]:
+                    defining[unit.name] = own
+        return [*found, *(definition for home in nearest(self.name, defining) for definition in defining[home])]
+
+    def _own_members(self, name: str) -> list[Function | Variable]:
+        owners = dict.fromkeys(self.classes[item.owner.body] for item in self.named.get(name, ()) if item.owner)
+        return [found for owner in owners for found in owner.own(name) if isinstance(found, Function | Variable)]
+
+    def members(self, name: str) -> Sequence[Function | Variable]:
+        if name not in self._members:
+            self._members[name] = ()
+            holders = self.index.files_with(name)
+            visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
+            found = [member for unit in visible for member in unit._own_members(name)]
+            if not found and self.is_header and len(holders) <= _MAX_SEARCHED:
+                defining = {unit.name: own for unit in self.others(name) if (own := unit._own_members(name))}
+                found = [member for home in nearest(self.name, defining) for member in defining[home]]
+            self._members[name] = found
+        return self._members[name]
+
+    def heirs(self, base: Class) -> Iterable[Class]:
+        return [known for known in self.classes.values() if base.name in known.item.text and base in known.bases]
+
+    def _item_at(self, offset: int) -> Item | None:
+        items = self.skim.items
+        index = bisect_right(items, offset, key=lambda item: item.start) - 1
+        return items[index] if index >= 0 and offset < items[index].end else None
+
+    def _macros_with(self, name: str) -> Iterator[tuple[str, Line, int]]:
+        """The macros whose bodies mention a name, and where."""
+        for macro, lines in self.directives.macros.items():
+            for line in lines:
+                text = self.directives.masked[line.rest : line.end]
+                if name in text and macro != name:
+                    yield from ((macro, line, line.rest + at) for at in occurrences(text, name))
+
+    def uses(
+        self, name: str, is_array: bool = False, variables: Sequence[Variable] = (), is_local: bool = False
+    ) -> Iterable[Use]:
+        return list(self._uses(name, is_array, variables, {name} if not is_local else None))
+
+    def _uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str] | None) -> Iterator[Use]:
+        code, is_member = self.bare, bool(variables) and variables[0].is_member
+
+        def writes(text: str, at: int) -> bool:
+            return may_write(text, at, at + len(name), is_array, self.has_references, self.macros.names)
+
+        for at in occurrences(code, name):
+            item = self._item_at(at)
+            if item is None or at == item.named_at or item.kind == "enum":
+                continue
+            if item.kind == "function":
+                function = self.function(item)
+                is_other = bool(variables) and is_member != is_member_access(code, at)
+                if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
+                    yield Use(function, writes(code, at))
+            elif re.search(r"[={]", code[item.start : at]) and not self._is_prototype(item):
+                found = [variable for _, variable in self.declared(item) if isinstance(variable, Variable)]
+                yield from (Use(variable.setup, writes(code, at)) for variable in found)
+            elif (call := re.compile(r"(\w+)\s*\(").match(code, item.start)) and call[1] in self.macros.names:
+                yield Use(None, False)
+        for macro, _, at in self._macros_with(name) if seen is not None else ():
+            if seen is not None and macro not in seen:
+                seen.add(macro)
+                is_written = writes(self.directives.masked, at)
+                for unit in self.others(macro):
+                    if self in unit.macros.included or self.is_header:
+                        for use in unit._uses(macro, is_array, (), seen):
+                            yield use._replace(may_write=is_written or use.may_write)
+
+    def makers(self, name: str) -> Iterable[Use]:
+        """Also the owners of members, globals and aliases of that type."""
+        found: list[Use] = []
+        for at in occurrences(self.code, name):
+            item = self._item_at(at)
+            if item and item.kind == "function" and at > item.opening:
+                found.append(Use(self.function(item)))
+            for known, definition in self.declared(item) if item and item.kind == "declaration" else ():
+                if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
+                    found += [Use(definition.setup), *self.index.writers(definition.field, [definition])]
+                elif isinstance(definition, Type) and known != name:
+                    found += [use for unit in self.others(known) for use in unit.uses(known)]
+        return found + [
+            use for macro, _, _ in self._macros_with(name) for unit in self.others(macro) for use in unit.uses(macro)
+        ]
+
+    def fills(self, name: str) -> Iterable[Function]:
+        by_value = re.compile(
+            r"\s*(?:[>({]|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
+        )
+        found = []
+        for at in occurrences(self.code, name):
+            item = self._item_at(at)
+            if item and by_value.match(self.code, at + len(name)) and item.kind != "enum":
+                if item.kind == "function":
+                    found.append(self.function(item))
+                else:
+                    found += [known.setup for _, known in self.declared(item) if isinstance(known, Variable)]
+        return found
+
+    def aliases(self, name: str) -> Iterable[str]:
+        text = self.directives.text
+        for at in occurrences(text, name):
+            start = max(text.rfind(mark, 0, at) for mark in ";{}#") + 1
+            before, after = text[start:at], self.directives.masked[at + len(name) : at + len(name) + 100]
+            is_text = before.endswith('"')
+            if not is_text and (self.directives.masked[at] == " " or re.match(r"\s*\(", after)):
+                continue
+            if match := re.match(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]", "" if is_text else after):
+                yield match[1]
+            elif match := re.search(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z", before):
+                if not is_text or re.search(r"(?i)sym|address|load|lookup|resolve", before):
+                    yield match[1] or match[2]
+
+    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+        for word in sorted((*self.index.launchers, *SITE_WORDS)):
+            if self.name not in self.index.files_with(word):
+                continue
+            is_call = word != "EnqueueArgs" and not any(isinstance(found, Function) for found in self.find(word))
+            for at in occurrences(self.bare, word):
+                item = self._item_at(at)
+                if item and item.kind == "function" and at > item.opening:
+                    is_site = is_call and _ARGUMENTS.match(self.bare, at + len(word))
+                    yield (self.name, self.directives.number(at)) if is_site else None, [self.function(item)]
+                elif item and item.kind == "declaration" and "{" in self.bare[item.start : at]:
+                    yield None, [found.setup for _, found in self.declared(item) if isinstance(found, Variable)]
+            for macro, _, at in self._macros_with(word):
+                users = [use.function for unit in self.others(macro) for use in unit.uses(macro)]
+                is_site = is_call and _ARGUMENTS.match(self.directives.masked, at + len(word))
+                place = (self.name, self.directives.number(at)) if is_site else None
+                if users:
+                    yield place, list(filter(None, users))
+                if place and None in users:
+                    yield place, []
+
+
+_PROTOTYPE = re.compile(
+    r"(?!typedef)[\w\s:*&<>,~\"]+\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
+)
+_BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
+
+
+def _is_public(definition: Definition, asker: CUnit) -> bool:
+    """A header may be included by the file that defines it."""
+    if isinstance(definition, Function):
+        return not definition.is_static or asker.is_header
+    if isinstance(definition, Variable):
+        return not definition.is_private or asker.is_header
+    return asker.is_header

@@ -1,0 +1,41 @@
+"""Judges from the text around a name whether the code may write it."""
+
+import re
+
+from clspec.host.c.text import enclosing_call
+from clspec.host.effects import MUTATORS, READS_ONLY
+
+_PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)))*\s*"
+_STORE = re.compile(
+    rf"{_PATH}(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--"
+    rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|at|back|front)\s*\()"
+)
+_WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
+_INITIALIZED = re.compile(r"\s*[({]")
+_HOLDER = re.compile(r"(?:\w+(?:\[[^\]]*\]|\(\))*\s*(?:\.|->|::)\s*)*$")
+_BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*[=:]$")
+_MEMBER = re.compile(r"(?:\.|->)\s*$")
+_REACH = 120
+
+
+def is_member_access(code: str, offset: int) -> bool:
+    return bool(_MEMBER.search(code, max(0, offset - 8), offset))
+
+
+def may_write(code: str, start: int, end: int, is_array: bool, has_references: bool, macros: set[str]) -> bool:
+    if _STORE.match(code, end):
+        return True
+    before = code[max(0, start - _REACH) : start]
+    holder = _HOLDER.search(before) if before.rstrip().endswith((".", ">", ":")) else None
+    before = (before[: holder.start()] if holder else before).rstrip()
+    is_address = before.rstrip("( ").endswith("&") and not before.rstrip("( ").endswith("&&")
+    if before.endswith(("++", "--", ">>")) or _BOUND.search(before):
+        return True
+    if before.endswith((":", ",")) and _INITIALIZED.match(code, end):
+        return True
+    is_argument = before.endswith(("(", ",", ")", "{")) and _WHOLE_ARGUMENT.match(code, end)
+    if is_address or is_argument:
+        callee = enclosing_call(code, start)
+        is_macro = callee in macros
+        return (is_address or is_array or has_references or is_macro) and (is_macro or not READS_ONLY.fullmatch(callee))
+    return is_array and before.endswith(("=", "return")) and not code[end : end + 8].lstrip().startswith("[")

@@ -1,0 +1,89 @@
+"""Turns outcomes into the launches and diagnostics that the later stages read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from clspec.host.form import At
+from clspec.host.index import Index
+from clspec.host.solve.launches import MAX_LIKELY, Gap, Outcome
+from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
+
+_MAX_STEP_TEXT = 160
+_MAX_SHAPES_A_SIZE = 8
+_LAUNCH_WORDS = ("clEnqueue", "enqueue")
+
+
+class Findings:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    def location(self, at: At) -> Location:
+        line = self.index.units[at[0]].line(at[1])
+        starts = [line.find(word) for word in _LAUNCH_WORDS if word in line]
+        start = starts[0] if starts else len(line) - len(line.lstrip())
+        length = (line.find("(", start) if "(" in line[start:] else len(line.rstrip())) - start
+        return Location(at[0], at[1], start + 1, length)
+
+    def _steps(self, places: Iterable[At]) -> tuple[Step, ...]:
+        steps = []
+        for file, line in dict.fromkeys(places):
+            text = self.index.units[file].line(line).encode("latin-1").decode(errors="replace")
+            steps.append(Step(Location(file, line), " ".join(text.split())[:_MAX_STEP_TEXT]))
+        return tuple(steps)
+
+    def launches(self, outcomes: Iterable[Outcome]) -> list[Launch]:
+        """One for each site, kernel and set of definitions."""
+        sites: dict[At, dict[tuple[str, tuple[str, ...]], list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+        for outcome in outcomes:
+            sites[outcome.chain[0]][outcome.kernel or "", outcome.files].append(outcome)
+        return [self._launch(at, found[key], found) for at, found in sorted(sites.items()) for key in sorted(found)]
+
+    def _launch(
+        self, at: At, outcomes: Sequence[Outcome], site: Mapping[tuple[str, tuple[str, ...]], list[Outcome]]
+    ) -> Launch:
+        """A kernel that is not known may be any of the others, so its sizes keep them open too."""
+        first = outcomes[0]
+        sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
+        strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
+        gaps = [(outcome, outcome.size_gap, "the size") for outcome in outcomes if outcome.size_gap]
+        unnamed = outcomes if first.kernel is None else strays
+        subject = "the kernel" if first.kernel is None else "the kernel of another call"
+        gaps += [(outcome, outcome.kernel_gap, subject) for outcome in unnamed if outcome.kernel_gap]
+        reason, dead_end = "", self._steps(())
+        if gaps:
+            outcome, gap, subject = gaps[0]
+            reason = f"{subject} depends on {gap.what}"
+            dead_end = self._steps([*outcome.chain, *filter(None, [gap.at])])
+        shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes))
+        dropped = any(outcome.status_dropped for outcome in outcomes)
+        return Launch(self.location(at), first.kernel, shapes, not gaps, first.files, reason, dead_end, dropped)
+
+    def _shapes(self, outcomes: Sequence[Outcome], is_open: bool) -> tuple[Shape, ...]:
+        found: dict[object, dict[object, Shape]] = defaultdict(dict)
+        for outcome in sorted(outcomes, key=lambda outcome: (bool(outcome.size_gap), outcome.is_assumed)):
+            size, likely = outcome.size, bool(outcome.size_gap) or (is_open and outcome.is_assumed)
+            if (size or not outcome.size_gap) and not (likely and size and items(size) > MAX_LIKELY):
+                whole = outcome.whole if len(found[size]) < _MAX_SHAPES_A_SIZE else None
+                if (whole, outcome.divides) not in found[size]:
+                    trail = self._steps([*outcome.chain, *reversed(outcome.trail)])
+                    found[size][whole, outcome.divides] = Shape(size, whole, outcome.divides, trail, likely)
+        shapes = [shape for listed in found.values() for shape in listed.values()]
+        return tuple(sorted(shapes, key=lambda shape: (shape.size or (), shape.global_size or (), shape.divides)))
+
+
+def unreached(at: At, what: str) -> Outcome:
+    return Outcome((at,), None, kernel_gap=Gap(what, at), size_gap=Gap(what, at))
+
+
+def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:
+    found = []
+    for launch in launches:
+        if launch.complete or "another call" in launch.reason:
+            continue
+        notes = tuple(f"{step.where.file}:{step.where.line}: {step.text}" for step in launch.dead_end[1:][-1:])
+        if launch.kernel is None:
+            found.append(Diagnostic("kernel-unknown", "warning", launch.where, launch.reason, notes))
+        else:
+            message = f"{launch.kernel}: {launch.reason}"
+            found.append(Diagnostic("size-unknown", "warning", launch.where, message, notes, launch.kernel))
+    return found

@@ -1,0 +1,233 @@
+"""Answers questions about the whole tree from its words, without parsing more than it must."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from clspec.host.c.options import Build
+from clspec.host.form import Class, Field, Function, Type, Unit, Use, Variable
+from clspec.host.values import Value
+from clspec.kernels.includes import FileFinder
+from clspec.kernels.lex import read_text
+from clspec.model import Diagnostic, Inputs, Kernel, SourceFile
+from clspec.sources import Tree
+
+_WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32 for c in range(256))
+_LAUNCH_FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
+SITE_WORDS = (
+    *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs"),
+    *("enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
+)
+# The bindings' own headers, which projects often keep a copy of.
+_BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
+_SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "uint": 4, "unsigned": 4, "float": 4}
+_SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
+MAX_ANCESTORS = 200
+
+
+class Index:
+    def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs) -> None:
+        self.build = Build(inputs)
+        self.finder = FileFinder(tree)
+        self.diagnostics: list[Diagnostic] = []
+        self.kernels: dict[str, list[Kernel]] = defaultdict(list)
+        for kernel in kernels:
+            self.kernels[kernel.name].append(kernel)
+        self.kernels = dict(self.kernels)
+        self.flags: dict[str, Value] = {}
+        self.constants: dict[Variable, Value] = {}
+        self.units: dict[str, Unit] = {}
+        self._files = {n: f for n, f in tree.files.items() if f.kind != "kernel" and not _BINDINGS.search(n)}
+        self._holders: dict[bytes, dict[str, None]] = defaultdict(dict)
+        for name, file in self._files.items():
+            with open(file.path, "rb") as stream:
+                for word in set(stream.read().translate(_WORDS_ONLY).split()):
+                    self._holders[word][name] = None
+        self._writers: dict[tuple[str, tuple[Variable, ...]], list[Use]] = {}
+        self._callers: dict[Function, list[Use]] = {}
+        self._ancestors: dict[tuple[str, Variable | None], frozenset[str] | None] = {}
+        self._included: dict[object, list[SourceFile]] = {}
+        self._heirs: dict[Class, list[Class]] = {}
+
+    def unit(self, file: SourceFile) -> Unit:
+        if file.name not in self.units:
+            if file.kind == "python":
+                from clspec.host.python.unit import PythonUnit
+
+                self.units[file.name] = PythonUnit(file, self)
+            else:
+                from clspec.host.c.unit import CUnit
+
+                self.units[file.name] = CUnit(file, read_text(file.path), self)
+        return self.units[file.name]
+
+    def has(self, unit: Unit) -> bool:
+        return unit.name in self._files
+
+    def files_with(self, word: str) -> Collection[str]:
+        return self._holders.get(word.encode(), ())
+
+    def mentioning(self, word: str, is_python: bool, among: Collection[str] | None = None) -> list[Unit]:
+        files = (self._files[name] for name in self.files_with(word) if among is None or name in among)
+        return [self.unit(file) for file in files if (file.kind == "python") == is_python]
+
+    def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
+        key = (includer.name.rpartition("/")[0], target, directories)
+        if key not in self._included:
+            self._included[key] = self.finder.search(includer, target, directories, True)
+        files = self._included[key]
+        return [self.unit(file) for file in files if file.kind != "python" and not _BINDINGS.search(file.name)]
+
+    def modules(self, stem: str) -> dict[str, SourceFile]:
+        """The Python files that may be the module or package of that name."""
+        names = [*self.finder.by_base.get(f"{stem}.py".lower(), ()), *self._packages.get(stem, ())]
+        return {name: self._files[name] for name in names if name in self._files}
+
+    @cached_property
+    def _packages(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.finder.by_base.get("__init__.py", ()):
+            found[f"./{name}".split("/")[-2]].append(name)
+        return found
+
+    @cached_property
+    def site_pattern(self) -> re.Pattern[str]:
+        return re.compile(rf"\b(?:{'|'.join(sorted((*self.launchers, *SITE_WORDS)))})(?=\s*\()")
+
+    @cached_property
+    def launchers(self) -> frozenset[str]:
+        """The names that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
+        found = {word.decode() for word in self._holders if b"EnqueueNDRangeKernel" in word}
+        pending = [word for word in found if _LAUNCH_FUNCTION.fullmatch(word)]
+        for word in pending:
+            for unit in self.mentioning(word, False):
+                fresh = set(unit.aliases(word)) - found
+                found |= fresh
+                pending += sorted(fresh)
+        return frozenset(found)
+
+    def launching(self) -> list[Unit]:
+        """The files that may launch kernels."""
+        names = {name for word in (*self.launchers, *SITE_WORDS, "pyopencl") for name in self.files_with(word)}
+        if self.files_with("pyopencl"):
+            words = ("queue", *self.kernels)
+            names |= {name for word in words for name in self.files_with(word) if self._files[name].kind == "python"}
+        return [self.unit(self._files[name]) for name in sorted(names)]
+
+    def creating_buffers(self) -> list[Function]:
+        units = [(word, self.mentioning(word, False)) for word in ("clCreateBuffer", "Buffer")]
+        units.append(("Buffer", self.mentioning("Buffer", True)))
+        uses = (use for word, found in units for unit in found for use in unit.uses(word))
+        return list(dict.fromkeys(use.function for use in uses if use.function))
+
+    def size_of(self, type: Type) -> int | None:
+        if type.form:
+            return 8 if type.form == "*" else None
+        match = re.fullmatch(r"(?:cl_)?([a-z]+?)(2|3|4|8|16)?|u?int(8|16|32|64)_t", type.name)
+        if type.name in _SIZES or not match:
+            return _SIZES.get(type.name)
+        if match[3]:
+            return int(match[3]) // 8
+        size = _SIZES.get(match[1]) or _SIZES.get("cl_" + match[1])
+        return size and size * {None: 1, "3": 4}.get(match[2], int(match[2] or 1))
+
+    def writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
+        """The places that may write a global, or a member that one of the `variables` declares."""
+        key = (str(field), tuple(variables))
+        if key not in self._writers:
+            self._writers[key] = list(dict.fromkeys(self._find_writers(field, variables)))
+        return self._writers[key]
+
+    def _find_writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
+        only = variables[0] if len(variables) == 1 else None
+        if only and only.home:
+            return [Use(only.home)]
+        is_array = any(variable.type.form == "[]" for variable in variables)
+        found = []
+        for unit in self.mentioning(field, field.unit.is_python):
+            if not variables or unit is variables[0].unit or self._sees(unit, field, variables):
+                found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
+        return found
+
+    def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
+        if unit.is_python and (owner := variables[0].owner):
+            return any(unit.name in self.files_with(kind.name) for kind in (*owner.lineage, *self.heirs(owner)))
+        if variables[0].is_private and not variables[0].unit.is_header:
+            return False
+        seen = unit.members(name) if variables[0].owner else unit.find(name)
+        return not seen or related(variables, [item for item in seen if isinstance(item, Variable)])
+
+    def is_constant(self, variable: Variable) -> bool:
+        return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])
+
+    def is_assigned(self, name: str) -> bool:
+        """Whether Python code sets an attribute of that name."""
+        return any(unit.sets(name) for unit in self.mentioning(name, True))
+
+    def callers(self, function: Function) -> list[Use]:
+        if function not in self._callers:
+            self._callers[function] = list(dict.fromkeys(self._find_callers(function)))
+        return self._callers[function]
+
+    def _find_callers(self, function: Function) -> list[Use]:
+        owner, home = function.owner, function.unit
+        if function.is_setup:
+            return [Use(made) for made in owner.constructors] if owner and function.is_constructor else []
+        if owner and (function.is_constructor or function.name in ("operator()", "__call__")):
+            kinds = [owner, *self.heirs(owner)]
+            found = [Use(made) for kind in kinds[1:] for made in kind.constructors]
+            for kind in kinds:
+                for unit in self.mentioning(kind.name, home.is_python):
+                    if kind in unit.find(kind.name) or unit is kind.unit:
+                        found += unit.makers(kind.name)
+            return [Use(use.function) for use in found if use.function is not function]
+        found = []
+        for unit in self.mentioning(function.name, home.is_python):
+            seen = unit.members(function.name) if owner else unit.find(function.name)
+            if unit is home or function in seen or (owner and function.is_virtual) or (home.is_python and not seen):
+                found += [Use(use.function) for use in unit.uses(function.name)]
+        return found
+
+    def ancestors(self, field: Field, variables: Sequence[Variable] = ()) -> frozenset[str] | None:
+        """The names of the functions that may write it, themselves or through calls. None for too many."""
+        key = (str(field), variables[0] if variables else None)
+        if key not in self._ancestors:
+            found = list(dict.fromkeys(use.function for use in self.writers(field, variables) if use.function))
+            for function in found:
+                if len(found) > MAX_ANCESTORS:
+                    break
+                found += [use.function for use in self.callers(function) if use.function and use.function not in found]
+            self._ancestors[key] = frozenset(f.name for f in found) if len(found) <= MAX_ANCESTORS else None
+        return self._ancestors[key]
+
+    def suspects(self, calls: frozenset[str], field: Field) -> frozenset[str]:
+        """Those of the calls that may write the field. `*` is a call through a pointer, `=name` a write."""
+        if f"={field}" in calls:
+            return frozenset({f"={field}"})
+        calls = frozenset(name for name in calls if name[0] != "=")
+        if not calls:
+            return calls
+        variables = [field.variable] if field.variable else field.unit.members(field)
+        writing = self.ancestors(field, [item for item in variables if isinstance(item, Variable)])
+        return calls if writing is None or (writing and "*" in calls) else calls & writing
+
+    def heirs(self, base: Class) -> list[Class]:
+        if base not in self._heirs:
+            self._heirs[base] = found = []
+            for unit in self.mentioning(base.name, base.unit.is_python):
+                for heir in unit.heirs(base):
+                    found += [heir, *self.heirs(heir)]
+        return self._heirs[base]
+
+
+def related(ones: Sequence[Variable], others: Sequence[Variable]) -> bool:
+    """Whether two lists of declarations may mean the same storage. An empty list may mean any."""
+    if not ones or not others:
+        return True
+    return any(
+        one is other
+        or bool(one.owner and other.owner and (one.owner in other.owner.lineage or other.owner in one.owner.lineage))
+        for one in ones
+        for other in others
+    )

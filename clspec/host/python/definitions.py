@@ -1,0 +1,133 @@
+"""The functions and classes of a Python file."""
+
+import ast
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.python.lower import Definer, Lowerer, last_name, own_nodes
+
+if TYPE_CHECKING:
+    from clspec.host.python.unit import PythonUnit
+
+_LINE_SIZE = 40  # stands for the length of a line, so that sizes compare with those of C functions
+_PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
+
+
+def is_literal(node: ast.AST) -> bool:
+    """It makes no object that a method could change."""
+    calls = (found for found in ast.walk(node) if isinstance(found, ast.Call | ast.Lambda))
+    return all(last_name(call) in _PLAIN_CALLS for call in calls)
+
+
+def assignments(body: Sequence[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssign]:
+    """The statements of the block itself that assign or annotate one name."""
+    found: dict[str, ast.Assign | ast.AnnAssign] = {}
+    for node in body:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            if len(targets) == 1 and isinstance(targets[0], ast.Name):
+                found[targets[0].id] = node
+    return found
+
+
+class Module(Function):
+    """The code that runs when a file is imported."""
+
+    unit: "PythonUnit"
+
+    def __init__(self, unit: "PythonUnit") -> None:
+        self.unit, self.name, self.at, self.last_line = unit, f"the module {unit.name}", (unit.name, 1), 1 << 30
+        self.is_setup = True
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return ()
+
+    @cached_property
+    def body(self) -> Block:
+        return Lowerer(self.unit).block(self.unit.tree.body)
+
+
+class PythonFunction(Function):
+    unit: "PythonUnit"
+
+    def __init__(self, unit: "PythonUnit", node: Definer, owner: Class | None) -> None:
+        self.unit, self.node, self.name, self._owner = unit, node, node.name, owner
+        self.at, self.last_line = (unit.name, node.lineno), node.end_lineno or node.lineno
+        first = node.body[min(len(node.body) - 1, ast.get_docstring(node, False) is not None)]
+        self.size = (self.last_line - first.lineno + 1) * _LINE_SIZE
+        self._decorators = {last_name(decorator) for decorator in node.decorator_list}
+        self.is_constructor = bool(owner) and node.name == "__init__"
+        self.is_static = bool(self._decorators & {"staticmethod", "classmethod"})
+        self.is_property = bool(self._decorators & {"property", "cached_property"})
+        self.is_virtual = bool(owner)
+
+    @property
+    def owner(self) -> Class | None:
+        return self._owner
+
+    @cached_property
+    def _listed(self) -> list[Parameter]:
+        return Lowerer(self.unit).parameters(self.node.args)
+
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        return self._listed[bool(self.owner) and "staticmethod" not in self._decorators :]
+
+    @cached_property
+    def body(self) -> Block:
+        block = Lowerer(self.unit).function(self.node.args, self.node.body)
+        if self.owner and len(self.parameters) < len(self._listed):
+            first: Node = ("name", self.owner.name, None, (), self.at) if self.is_static else ("this",)
+            block.insert(0, ("declare", self._listed[0].name, Type(), first, None, None))
+        if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(self.node.body)):
+            return [*block, ("return", ("unknown", f"the generator {self.name}()", self.at, ()), self.at)]
+        return [*block, ("return", ("number", None), self.at)]
+
+
+class PythonClass(Class):
+    unit: "PythonUnit"
+
+    def __init__(self, unit: "PythonUnit", node: ast.ClassDef) -> None:
+        self.unit, self.node, self.name, self.at = unit, node, node.name, (unit.name, node.lineno)
+        self.methods = [PythonFunction(unit, item, self) for item in own_nodes(node.body) if isinstance(item, Definer)]
+
+    @cached_property
+    def bases(self) -> Sequence[Class]:
+        nodes = (Lowerer(self.unit).lower(base) for base in self.node.bases)
+        named = (node for node in nodes if node[0] == "name" and node[2][0] == "module")
+        return [found for node in named for found in node[2][1].find(node[1]) if isinstance(found, Class)]
+
+    @cached_property
+    def fields(self) -> Sequence[Variable]:
+        lowerer = Lowerer(self.unit)
+        return [
+            Variable(name, self.unit, lowerer.at(node), Type(), node.value and lowerer.lower(node.value), self, True)
+            for name, node in assignments(self.node.body).items()
+        ]
+
+    @cached_property
+    def constructors(self) -> Sequence[Function]:
+        return [found for found in self.find("__init__") if isinstance(found, Function)]
+
+    @cached_property
+    def _own(self) -> dict[str, Definition]:
+        made: dict[str, list[ast.AST]] = {}
+        for method in self.methods:
+            for node in ast.walk(method.node):
+                for target in node.targets if isinstance(node, ast.Assign) else [node]:
+                    if isinstance(target, ast.Attribute) and isinstance(target.ctx, ast.Store):
+                        if last_name(target.value) == "self":
+                            made.setdefault(target.attr, []).append(node)
+        found: dict[str, Definition] = {}
+        for name, nodes in made.items():
+            calls = [node.value for node in nodes if isinstance(node, ast.Assign)]
+            kinds = {last_name(call) for call in calls if isinstance(call, ast.Call)}
+            type = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
+            found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), type, None, self, True)
+        return found | {item.name: item for item in (*self.fields, *reversed(self.methods))}
+
+    def own(self, name: str) -> Sequence[Definition]:
+        return [self._own[name]] if name in self._own else ()

@@ -1,0 +1,246 @@
+"""One Python file: what its names mean, and where it uses them."""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from clspec.host.effects import MUTATORS
+from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
+from clspec.host.index import Index
+from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
+from clspec.host.python.lower import Definer, Lowerer, last_name, looks_like_launch, option_name, own_nodes
+from clspec.kernels.includes import nearest
+from clspec.kernels.lex import read_text
+from clspec.model import Diagnostic, Location, SourceFile
+
+_MAX_SEARCHED = 48  # a member that no imported file defines is looked for in at most this many files
+_MAX_REEXPORTS = 8
+
+
+class PythonUnit(Unit):
+    is_python = True
+
+    def __init__(self, file: SourceFile, index: Index) -> None:
+        self.name, self.file, self.index = file.name, file, index
+        self.text = read_text(file.path)
+        self.module = Module(self)
+        self._members: dict[str, Sequence[Function | Variable]] = {}
+        self._variables: dict[str, Variable] = {}
+
+    def has_text(self, text: str) -> bool:
+        return text in self.text
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return re.split(r"\r\n?|\n", self.text)
+
+    def line(self, number: int) -> str:
+        return "".join(self._lines[number - 1 : number])
+
+    def segment(self, node: ast.AST) -> str:
+        """As much of its text as stands on its first line."""
+        number, last = getattr(node, "lineno", 1), getattr(node, "end_lineno", 1)
+        text = self.line(number)[getattr(node, "col_offset", 0) : node.end_col_offset if number == last else None]  # type: ignore[attr-defined]
+        return text.encode("latin-1").decode(errors="replace") + "..." * (number != last)
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.text.encode("latin-1"))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            where = Location(self.name, getattr(error, "lineno", 0) or 0)
+            message = f"its launches are not seen: {getattr(error, 'msg', error)}"
+            self.index.diagnostics.append(Diagnostic("python-unparsable", "warning", where, message))
+            return ast.Module([], [])
+
+    @cached_property
+    def _top(self) -> list[ast.AST]:
+        return list(own_nodes(self.tree.body))
+
+    @cached_property
+    def _defined(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = defaultdict(list)
+        for node in self._top:
+            if isinstance(node, Definer):
+                found[node.name].append(PythonFunction(self, node, None))
+            elif isinstance(node, ast.ClassDef):
+                found[node.name].append(PythonClass(self, node))
+        return dict(found)
+
+    @cached_property
+    def classes(self) -> list[PythonClass]:
+        return [found for listed in self._defined.values() for found in listed if isinstance(found, PythonClass)]
+
+    @cached_property
+    def _stores(self) -> Counter[str]:
+        return Counter(node.id for node in self._top if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+
+    @cached_property
+    def _constants(self) -> dict[str, ast.expr]:
+        values = {name: node.value for name, node in assignments(self.tree.body).items() if self._stores[name] == 1}
+        return {name: value for name, value in values.items() if value and is_literal(value)}
+
+    @cached_property
+    def _imports(self) -> dict[str, tuple[int, str]]:
+        """The level and the dotted name behind each imported name. `*` and a number stand for a whole module."""
+        found: dict[str, tuple[int, str]] = {}
+        pending: list[ast.AST] = [self.tree]
+        for node in pending:
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    head = alias.name.partition(".")[0]
+                    found[alias.asname or head] = (0, alias.name if alias.asname else head)
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    name = f"*{len(found)}" if alias.name == "*" else alias.asname or alias.name
+                    found[name] = (node.level, f"{node.module or ''}.{alias.name}".strip(".*"))
+            else:
+                pending += [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
+        return found
+
+    def _module(self, level: int, dotted: str) -> "PythonUnit | None":
+        path = dotted.replace(".", "/")
+        if level:
+            path = posixpath.normpath(posixpath.join(self.name, *[".."] * level, path))
+        if dotted.partition(".")[0] == "pyopencl" and not level:
+            return None
+        tails = [posixpath.normpath(path + ending) for ending in (".py", "/__init__.py")]
+        files = self.index.modules(posixpath.basename(path))
+        names = [
+            n
+            for n in files
+            if any(n == t or (not level and (f"/{n}".endswith(f"/{t}") or t.endswith(f"/{n}"))) for t in tails)
+        ]
+        unit = next((self.index.unit(files[name]) for name in nearest(self.name, names)), None)
+        return unit if isinstance(unit, PythonUnit) else None
+
+    def origin(self, name: str, depth: int = 0) -> tuple["PythonUnit | None", str]:
+        """The file that defines a name, and its name there: empty for a module. No file: a library's dotted name."""
+        if name in self._defined or depth > _MAX_REEXPORTS:
+            return self, name
+        if name in self._imports:
+            level, dotted = self._imports[name]
+            if (module := self._module(level, dotted)) and module is not self:
+                return module, ""
+            parent, _, last = dotted.rpartition(".")
+            module = self._module(level, parent) if parent or level else None
+            return module.origin(last, depth + 1) if module and module is not self else (None, dotted)
+        if name in self._stores or re.search(rf"\bglobal\b.*\b{name}\b", self.text if "global" in self.text else ""):
+            return self, name
+        for alias, source in self._imports.items():
+            if alias[0] == "*" and (module := self._module(*source)) and module.has_text(name):
+                if (found := module.origin(name, depth + 1)) != (None, name):
+                    return found
+        package = self._module(1, name) if self.name.endswith("__init__.py") else None
+        return (package, "") if package else (None, name)
+
+    def find(self, name: str, line: int = 0) -> Sequence[Definition]:
+        home, name = self.origin(name) if name.isidentifier() else (None, "")
+        if home is None or not name:
+            return ()
+        if name not in home._defined and name not in home._variables:
+            value = home._constants.get(name)
+            first = next((n for n in home._top if isinstance(n, ast.Name) and n.id == name), home.tree)
+            home._variables[name] = variable = Variable(name, home, Lowerer(home).at(first), Type())
+            variable.initial = value and Lowerer(home).lower(value)
+        return home._defined.get(name) or [home._variables[name]]
+
+    def _own_members(self, name: str) -> list[Function | Variable]:
+        found = (item for known in self.classes for item in known.find(name)) if name.isidentifier() else ()
+        return [item for item in found if isinstance(item, Function | Variable)]
+
+    def members(self, name: str) -> Sequence[Function | Variable]:
+        if name not in self._members:
+            holders = self.index.files_with(name)
+            homes = [self.origin(alias)[0] for alias in self._imports if alias[0] != "*"]
+            visible = dict.fromkeys([self, *(home for home in homes if home and home.name in holders)])
+            found = [member for unit in visible for member in unit._own_members(name)]
+            if not found and len(holders) <= _MAX_SEARCHED:
+                pattern = re.compile(rf"def {name}\b|self\.{name}\s*=[^=]")
+                others = [
+                    u for u in self.index.mentioning(name, True) if isinstance(u, PythonUnit) and pattern.search(u.text)
+                ]
+                close = nearest(self.name, [unit.name for unit in others])
+                found = [member for unit in others if unit.name in close for member in unit._own_members(name)]
+            self._members[name] = list(dict.fromkeys(found))
+        return self._members[name]
+
+    def heirs(self, base: Class) -> Iterable[Class]:
+        is_possible = re.search(rf"\bclass\b[^:]*\([^)]*\b{base.name}\b", self.text)
+        return [known for known in self.classes if base in known.bases] if is_possible else ()
+
+    def _scopes(self) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
+        yield (
+            self.module,
+            (found for node in self._top for found in (ast.walk(node) if isinstance(node, ast.Lambda) else [node])),
+        )
+        for definition in (found for listed in self._defined.values() for found in listed):
+            for function in definition.methods if isinstance(definition, PythonClass) else [definition]:
+                if isinstance(function, PythonFunction):
+                    yield function, ast.walk(function.node)
+
+    @cached_property
+    def _uses(self) -> dict[tuple[str, bool], dict[Use, None]]:
+        """By name, and by whether it is an attribute."""
+        found: dict[tuple[str, bool], dict[Use, None]] = defaultdict(dict)
+        for function, nodes in self._scopes():
+            for node in nodes:
+                writes = isinstance(getattr(node, "ctx", None), ast.Store)
+                if isinstance(node, ast.Call):
+                    name = last_name(node.func)
+                    if name == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
+                        found[str(node.args[1].value), True][Use(function)] = None
+                    elif option := option_name(node):
+                        found[option, True][Use(function)] = None
+                    if name in MUTATORS and isinstance(node.func, ast.Attribute):
+                        node, writes = node.func.value, True
+                while writes and isinstance(node, ast.Subscript):
+                    node = node.value
+                if isinstance(node, ast.Name | ast.Attribute):
+                    is_first = (
+                        isinstance(node.ctx, ast.Store)
+                        and function is self.module
+                        and last_name(node) in self._constants
+                    )
+                    found[last_name(node), isinstance(node, ast.Attribute)][Use(function, writes and not is_first)] = (
+                        None
+                    )
+        return found
+
+    def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
+        names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
+        is_member = bool(variables) and variables[0].is_member
+        plain = [] if is_member else [use for known in names for use in self._uses.get((known, False), ())]
+        return [*self._uses.get((name, True), ()), *plain]
+
+    def sets(self, name: str) -> bool:
+        pattern = rf"\.{name}\b\s*(?:,[^\n]*)?[-+*/|]*=[^=]|setattr\([^,]*,\s*.{name}\b"
+        return bool(re.search(pattern, self.text))
+
+    def fills(self, name: str) -> Iterable[Function]:
+        return [use.function for use in self.uses(name) if use.function]
+
+    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+        for function, nodes in self._scopes():
+            if any(isinstance(node, ast.Call) and self._may_launch(node) for node in nodes):
+                yield None, [function]
+
+    def _may_launch(self, call: ast.Call) -> bool:
+        if looks_like_launch(call, self.index.kernels) or last_name(call.func) == "enqueue_nd_range_kernel":
+            root = call.func
+            while isinstance(root, ast.Attribute):
+                root = root.value
+            is_library = isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0]
+            return not is_library or last_name(call.func) == "enqueue_nd_range_kernel"
+        sizes = call.args[1:3]
+        is_sized = len(sizes) == 2 and any(isinstance(size, ast.Tuple) for size in sizes)
+        return (
+            is_sized
+            or any(isinstance(a, ast.Starred) for a in call.args[:3])
+            and last_name(call.func) in self.index.kernels
+        )

@@ -1,0 +1,254 @@
+"""The kernels and sizes that reach a launch, and the sizes of buffers."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+from clspec.host.form import At
+from clspec.host.run.opencl import ALLOC_HOST_PTR
+from clspec.host.run.store import Allocated, Chain, Event, Launched
+from clspec.host.solve.search import Question, Run, Verdict
+from clspec.host.solve.shared import Shared
+from clspec.host.solve.solver import Named, Solver, culprit, solved
+from clspec.host.solve.worlds import MAX_VALUES, World
+from clspec.host.values import UNSET, Const, Op, Unknown, Value
+from clspec.model import Size, items
+
+MAX_LIKELY = 1024
+_MAX_WHOLES = 8
+Row = tuple[tuple[Value, ...], World]
+
+
+class Gap(NamedTuple):
+    """Where a trail ends."""
+
+    what: str
+    at: At | None
+
+
+class Outcome(NamedTuple):
+    """One way that a launch can go. With `size_gap`, `size` is only likely, or None for no idea."""
+
+    chain: Chain
+    kernel: str | None
+    files: tuple[str, ...] = ()
+    size: Size | None = None
+    whole: Size | None = None
+    divides: bool = False
+    trail: tuple[At, ...] = ()
+    is_assumed: bool = False  # a test that is not known decides on it
+    kernel_gap: Gap | None = None
+    size_gap: Gap | None = None
+    status_dropped: bool = False
+
+
+def _gap(leaf: Value, otherwise: str) -> Gap:
+    found = culprit(leaf)
+    return Gap(found.what, found.at) if found else Gap(otherwise, None)
+
+
+def _size(row: Sequence[Value]) -> Size | None:
+    numbers = [int(leaf.value) for leaf in row if type(leaf) is Const and isinstance(leaf.value, int | float)]
+    if len(numbers) < len(row):
+        return None
+    x, y, z = (*numbers, 1, 1, 1)[:3]
+    return (x, y, z)
+
+
+def is_multiple(value: Value, divisor: int, solver: Solver, world: World) -> bool:
+    """Whether an expression that is not constant rounds to a multiple, in one of the usual ways."""
+    remainder = solver.apply("%", (value, Const(divisor))), solver.apply("modulo", (value, Const(divisor)))
+    if divisor == 1 or any(solver.truth(term, world) is False for term in remainder):
+        return True
+    if type(value) is not Op:
+        return False
+    symbol, operands = value.symbol, value.operands
+    multiples = [is_multiple(operand, divisor, solver, world) for operand in operands]
+    if symbol == "*" or symbol == "<<":
+        factor = operands[1] if type(operands[1]) is Const else operands[0]
+        number = factor.value if type(factor) is Const and isinstance(factor.value, int) else 0
+        shifted = symbol == "<<" and factor is operands[1] and number < 64 and (1 << number) % divisor == 0
+        return shifted or multiples[0] or (symbol == "*" and multiples[1])
+    if symbol == "&":
+        return divisor & (divisor - 1) == 0 and any(multiples)
+    if symbol in ("+", "-"):
+        return all(multiples) or not any(_residue(value, divisor, solver, world).values())
+    return symbol in ("min", "max", "int", "unary-") and all(multiples)
+
+
+def _residue(value: Value, divisor: int, solver: Solver, world: World) -> dict[object, int]:
+    """A sum as coefficients modulo the divisor, in which `x % divisor` counts as `x`."""
+    total: dict[object, int] = {}
+    pending = [(value, 1)]
+    while pending:
+        term, sign = pending.pop()
+        if type(term) is Op and term.symbol in ("+", "-"):
+            pending += [(term.operands[0], sign), (term.operands[1], -sign if term.symbol == "-" else sign)]
+        elif type(term) is Op and term.symbol in ("%", "modulo") and is_multiple(term.operands[1], divisor, solver, {}):
+            pending.append((term.operands[0], sign))
+        elif type(term) is Const and isinstance(term.value, int):
+            total[1] = (total.get(1, 0) + sign * term.value) % divisor
+        elif not is_multiple(term, divisor, solver, world):
+            total[term] = total.get(term, 0) + sign
+    return total
+
+
+class Launches(Question[Outcome]):
+    def __init__(self, shared: Shared, thorough: bool) -> None:
+        self.shared, self.thorough = shared, thorough
+
+    def events(self, run: Run) -> Sequence[Event]:
+        return [event for event in run.events if type(event) is Launched]
+
+    def judge(self, event: Event, run: Run) -> Verdict[Outcome]:
+        assert type(event) is Launched
+
+        def give_up(unknown: Unknown) -> list[Outcome]:
+            gap = Gap(unknown.what, unknown.at)
+            return [Outcome(event.chain, None, kernel_gap=gap, size_gap=gap)]
+
+        results, solver = solved(self.shared, lambda solver: self._outcomes(event, solver), event.chain[0], give_up)
+        wants = set(solver.wants)
+        if len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
+            wants |= solver.doubts
+        if run.is_damaged:
+            gap = Gap(f"{run.function.name}(), part of which did not parse", run.function.at)
+            results = [outcome._replace(size_gap=outcome.size_gap or gap) for outcome in results]
+        return Verdict(results, frozenset(wants))
+
+    def _rows(self, values: Sequence[Value], world: World, solver: Solver, is_local: bool) -> list[Row]:
+        rows: list[Row] = [((), world)]
+        for value in values:
+            extended: list[Row] = []
+            for row, known in rows:
+                if is_local and row and type(row[0]) is Const and row[0].value is None:
+                    extended.append((row, known))
+                else:
+                    found = (solver.options if is_local else solver.tested)(value, known)
+                    extended += [((*row, leaf), w) for leaf, w in found]
+            rows = extended if is_local else extended[: _MAX_WHOLES + 1]
+        return rows
+
+    def _outcomes(self, event: Launched, solver: Solver) -> list[Outcome]:
+        found: dict[Outcome, None] = {}
+        options = solver.options(event.kernel, {})
+        kernels = [option for option in options if type(option[0]) is not Const]
+        is_excluded = False
+        for kernel, world in kernels or [(Unknown("a kernel that no scanned code creates"), {})]:
+            bases = self._bases(event, kernel, solver)
+            for rank, ranked in solver.options(event.dimensions, world) or [(UNSET, world)]:
+                count = rank.value if type(rank) is Const and isinstance(rank.value, int) else None
+                if count is not None and not 1 <= count <= 3:
+                    continue
+                local = event.local[:count] if count else [value for value in event.local if value is not UNSET]
+                for row, known in self._rows(local or [UNSET], ranked, solver, True):
+                    if not solver.allows(event.guard, known):
+                        is_excluded = True
+                        continue
+                    for sized in self._sized(event, row, known, solver, None if count else _gap(rank, "its rank")):
+                        found |= dict.fromkeys(_combined(base, sized) for base in bases)
+        if not found and not is_excluded:
+            gap = Gap("a size that is zero or never set", event.chain[0])
+            bases = [base for kernel, _ in kernels or [(UNSET, {})] for base in self._bases(event, kernel, solver)]
+            return [base._replace(size_gap=gap) for base in bases]
+        if len({outcome.size for outcome in found}) > MAX_VALUES:
+            gap = Gap(f"a set of more than {MAX_VALUES} sizes", event.chain[0])
+            return list(dict.fromkeys(o._replace(size=None, whole=None, trail=(), size_gap=gap) for o in found))
+        return list(found)
+
+    def _bases(self, event: Launched, kernel: Value, solver: Solver) -> list[Outcome]:
+        base = Outcome(event.chain, None, status_dropped=event.status_dropped)
+        named = [found for found in solver.guesses(kernel) if type(found) is Named]
+        bases = [base._replace(kernel=found.text, files=found.files) for found in named]
+        if type(kernel) is not Named:
+            bases.append(base._replace(kernel_gap=_gap(kernel, "a value that is not a kernel")))
+        return bases
+
+    def _sized(
+        self, event: Launched, row: Sequence[Value], world: World, solver: Solver, gap: Gap | None
+    ) -> list[Outcome]:
+        base = Outcome((), None, is_assumed=bool(world))
+        is_null = type(row[0]) is Const and row[0].value is None
+        size = None if is_null else _size(row)
+        if is_null:
+            gap = None
+        elif size is None or gap:
+            gap = gap or _gap(Op("join", row), "a value that is not a number")
+            guessed = [(_size(guess), _trail(guess)) for guess in product(*map(solver.guesses, row))]
+            likely = [(size, trail) for size, trail in guessed if size and min(size) > 0 and items(size) <= MAX_LIKELY]
+            return [base._replace(size=size, trail=trail, size_gap=gap) for size, trail in likely or [(None, ())]]
+        elif min(size) <= 0:
+            return []
+        base = base._replace(size=size, trail=_trail(row))
+        return [base._replace(whole=whole, divides=even) for whole, even in self._wholes(event, size, world, solver)]
+
+    def _wholes(
+        self, event: Launched, size: Size | None, world: World, solver: Solver
+    ) -> list[tuple[Size | None, bool]]:
+        """The global sizes, and whether the local size divides them."""
+        doubts, solver.doubts = solver.doubts, set()
+        passed = set(solver.passed)
+        found: list[tuple[Size | None, bool]] = []
+        rows: list[Row] = []
+        for rank, known in solver.tested(event.dimensions, world):
+            count = rank.value if type(rank) is Const and isinstance(rank.value, int) else 3
+            rows += solver.within_budget(partial(self._rows, event.whole[:count], known, solver, False))
+        for row, known in rows:
+            whole = _size(row)
+            if solver.allows(event.guard, known) and not (whole and min(whole) <= 0):
+                even = bool(size) and all(
+                    is_multiple(a, b, solver, known) for a, b in zip(row, size or (), strict=False)
+                )
+                found.append((whole, even))
+        if len(rows) > _MAX_WHOLES or not found:
+            found = [(None, False)]
+        if any(not whole and (self.thorough or not even) for whole, even in found):
+            solver.wants |= solver.doubts
+        solver.doubts, solver.passed = doubts, passed
+        return list(dict.fromkeys(found))
+
+
+def _trail(row: Sequence[Value]) -> tuple[At, ...]:
+    return tuple(dict.fromkeys(at for leaf in row if type(leaf) is Const for at in leaf.trail))
+
+
+def _combined(base: Outcome, sized: Outcome) -> Outcome:
+    return sized._replace(
+        chain=base.chain,
+        kernel=base.kernel,
+        files=base.files,
+        kernel_gap=base.kernel_gap,
+        status_dropped=base.status_dropped,
+    )
+
+
+class Buffer(NamedTuple):
+    at: At
+    size: int
+    host_pinned: bool
+
+
+class Buffers(Question[Buffer]):
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+
+    def events(self, run: Run) -> Sequence[Event]:
+        return [event for event in run.events if type(event) is Allocated]
+
+    def judge(self, event: Event, run: Run) -> Verdict[Buffer]:
+        assert type(event) is Allocated
+
+        def work(solver: Solver) -> list[Buffer]:
+            return [
+                Buffer(
+                    event.chain[0], size.value, type(flags) is Const and bool(int(flags.value or 0) & ALLOC_HOST_PTR)
+                )
+                for size, world in solver.tested(event.size, {})
+                if type(size) is Const and isinstance(size.value, int) and solver.allows(event.guard, world)
+                for flags, _ in solver.tested(event.flags, world)
+                if type(flags) is not Const or not isinstance(flags.value, str)
+            ]
+
+        results, solver = solved(self.shared, work, event.chain[0], lambda _: [])
+        return Verdict(results, frozenset(solver.doubts))

@@ -1,0 +1,101 @@
+"""Ties a kernel's name to the definitions that its program can hold."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from clspec.host.values import Carried, Choice, Const, Handle, Load, Op, Pick, Record, Unknown, Value, Want, names
+from clspec.kernels.includes import nearest
+
+if TYPE_CHECKING:
+    from clspec.host.solve.shared import Shared
+    from clspec.host.solve.solver import Solver
+    from clspec.host.solve.worlds import World
+
+_MAX_VISITED = 400
+_MIN_SOURCE = 30  # the length of a text that may be kernel source
+
+
+def _base(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2].lower()
+
+
+def _common_tail(text: str, file: str) -> int:
+    pairs = zip(text.replace("\\", "/").lower().split("/")[::-1], file.lower().split("/")[::-1], strict=False)
+    return next((count for count, (one, other) in enumerate([*pairs, ("", "/")]) if one != other), 0)
+
+
+class Programs:
+    def __init__(self, shared: "Shared") -> None:
+        self.shared, self.index = shared, shared.index
+        self._files = {kernel.where.file for found in self.index.kernels.values() for kernel in found}
+        self._bases = {name for file in self._files for name in (_base(file), _base(file).partition(".")[0])}
+
+    def _names_source(self, text: Const) -> bool:
+        value = text.value
+        if not isinstance(value, str):
+            return False
+        is_embedded = len(value) >= _MIN_SOURCE and any(file in self._files for file, _ in text.trail[:1])
+        return is_embedded or _base(value) in self._bases
+
+    def texts(self, value: Value, solver: "Solver", world: "World") -> list[Const]:
+        """The texts that name kernel source among what a value was made from."""
+        found: list[Const] = []
+        wants: set[Want] = set()
+        pending, seen = [value], {value}
+        while pending and len(seen) < _MAX_VISITED:
+            value = solver.known(pending.pop(), world, {}, 0)
+            parts: Iterable[Value] = ()
+            if type(value) is Const:
+                found += [value] * self._names_source(value)
+            elif isinstance(value, Unknown):
+                wants |= value.wants
+                parts = value.inputs
+            elif type(value) is Load:
+                wants |= set() if names(value.path) else value.cell.wants
+                parts = self._loaded(value)
+            else:
+                wants |= value.wants if type(value) is Carried else set()
+                parts = _parts(value)
+            for part in parts:
+                if part not in seen:
+                    seen.add(part)
+                    pending.append(part)
+        if not found:
+            solver.wants |= wants
+        return found
+
+    def _loaded(self, load: Load) -> list[Value]:
+        stored = [option.value for option in self.shared.summary(load, True).values] if names(load.path) else []
+        return [*stored, *filter(None, [load.cell.source])]
+
+    def files(self, handle: Handle, name: str, solver: "Solver", world: "World") -> tuple[str, ...]:
+        """Empty where there is no choice to make."""
+        files = sorted({kernel.where.file for kernel in self.index.kernels.get(name, ())})
+        if len(files) < 2:
+            return ()
+        found = {file for text in self.texts(handle.program, solver, world) for file in self._meant(text, files)}
+        if not found:
+            home = self.index.units[handle.at[0]]
+            named = [file for file in files if file == home.name or home.has_text(file.rpartition("/")[2])]
+            found = set(nearest(home.name, named or files))
+        return tuple(sorted(found))
+
+    def _meant(self, text: Const, files: Sequence[str]) -> list[str]:
+        value, home = str(text.value), text.trail[0][0] if text.trail else ""
+        if home in files and len(value) >= _MIN_SOURCE and _base(value) not in self._bases:
+            return [home]
+        tails = {file: _common_tail(value, file) or _base(file).partition(".")[0] == _base(value) for file in files}
+        best = max(tails.values())
+        return nearest(home, [file for file in files if best and tails[file] == best])
+
+
+def _parts(value: Value) -> Iterable[Value]:
+    if type(value) is Op:
+        return value.operands
+    if type(value) is Choice:
+        return (value.yes, value.no)
+    if type(value) is Pick:
+        return (*value.items.values(), value.other)
+    if type(value) is Record:
+        return (*value.fields.values(), value.base)
+    return (value.entry, value.step) if type(value) is Carried else ()

@@ -1,0 +1,129 @@
+"""Runs a function, and runs it again with more detail or from its callers until a question is answered."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from clspec.host.form import Function
+from clspec.host.index import Index
+from clspec.host.run.machine import Machine
+from clspec.host.run.store import Chain, Event, Written
+from clspec.host.values import LIFT, NO_WANTS, Want, Wants, names
+
+R = TypeVar("R")
+
+MAX_REFINEMENTS = 12
+MAX_CALLER_DEPTH = 16
+MAX_VISITS = 5000  # functions visited for one question
+
+
+class Run:
+    def __init__(self, index: Index, function: Function, plan: Wants) -> None:
+        machine = Machine(index, plan)
+        self.is_damaged = False
+        try:
+            machine.start(function)
+        except RecursionError:
+            self.is_damaged = True
+        self.function, self.asked, self.missed = function, machine.asked, machine.missed
+        self.entered = machine.entered
+        self.is_damaged |= function.is_damaged
+        self.events: list[Event] = []
+        self.writes: dict[str, list[Event]] = defaultdict(list)
+        for event in machine.events:
+            (self.writes[names(event.path)[-1]] if type(event) is Written else self.events).append(event)
+
+    def follows(self, plan: Wants) -> bool:
+        return all((want in plan) == answer for want, answer in self.asked.items())
+
+
+class Verdict(NamedTuple, Generic[R]):
+    results: Sequence[R]
+    wants: Wants
+
+
+class Question(ABC, Generic[R]):
+    @abstractmethod
+    def events(self, run: Run) -> Sequence[Event]: ...
+
+    @abstractmethod
+    def judge(self, event: Event, run: Run) -> Verdict[R]: ...
+
+    def unseen(self, function: Function) -> Sequence[R]:
+        """The results that stand for a function whose text could not be followed."""
+        return ()
+
+
+class Search:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._runs: dict[Function, list[Run]] = defaultdict(list)
+
+    def run(self, function: Function, plan: Wants) -> Run:
+        runs = self._runs[function]
+        run = next((run for run in runs if run.follows(plan)), None)
+        if run is None:
+            run = Run(self.index, function, plan)
+            runs.append(run)
+        return run
+
+    def answer(self, question: Question[R], function: Function) -> list[R]:
+        results, run = self._visit(question, function, NO_WANTS, None, (function,), [MAX_VISITS])
+        return [*results, *question.unseen(function)] if run.is_damaged else results
+
+    def _refine(
+        self, question: Question[R], function: Function, plan: Wants, chains: frozenset[Chain] | None
+    ) -> tuple[list[tuple[Event, Verdict[R]]], Run, Wants]:
+        lengths = {len(chain) for chain in chains or ()}
+        for _ in range(MAX_REFINEMENTS):
+            run = self.run(function, plan)
+            events = question.events(run)
+            if chains is None:
+                events = [event for event in events if len(event.chain) == 1 or _is_in_lambda(event, run)]
+            else:
+                events = [e for e in events if any(len(e.chain) > n and e.chain[:n] in chains for n in lengths)]
+            verdicts = [(event, question.judge(event, run)) for event in events]
+            wants: set[Want] = {want for _, verdict in verdicts for want in verdict.wants}
+            plan = plan | (wants - {LIFT})
+            if run.follows(plan):
+                break
+        return verdicts, run, plan
+
+    def _visit(
+        self,
+        question: Question[R],
+        function: Function,
+        plan: Wants,
+        chains: frozenset[Chain] | None,
+        path: tuple[Function, ...],
+        budget: list[int],
+    ) -> tuple[list[R], Run]:
+        """The results for the events that come from `chains`, or for the function's own."""
+        budget[0] -= 1
+        verdicts, run, plan = self._refine(question, function, plan, chains)
+        lifted = frozenset(event.chain for event, verdict in verdicts if LIFT in verdict.wants)
+        results = [result for event, verdict in verdicts if event.chain not in lifted for result in verdict.results]
+        if not lifted:
+            return results, run
+        uses = self.index.callers(function)
+        stands = len(path) > MAX_CALLER_DEPTH or budget[0] < len(uses)
+        is_called = False
+        for caller, _ in () if stands else uses:
+            if caller is None or caller in path:
+                stands = True
+                continue
+            wider = plan | {("inline", function.name)}
+            found, outer = self._visit(question, caller, wider, lifted, (*path, caller), budget)
+            results += found
+            is_called |= function in outer.entered
+            stands |= function.name in outer.missed or outer.is_damaged
+        if stands or not is_called:
+            results += [result for event, verdict in verdicts if event.chain in lifted for result in verdict.results]
+        return results, run
+
+
+def _is_in_lambda(event: Event, run: Run) -> bool:
+    """Lambdas belong to the function that they are written in."""
+    file, line = event.chain[0]
+    return file == run.function.at[0] and run.function.at[1] <= line <= run.function.last_line

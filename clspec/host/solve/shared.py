@@ -1,0 +1,281 @@
+"""The values of a global, or of a member of an object from outside: all that its writers store."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clspec.host.form import Field, Function, Variable
+from clspec.host.index import Index, related
+from clspec.host.run import types
+from clspec.host.run.store import Event, Written
+from clspec.host.solve.programs import Programs
+from clspec.host.solve.search import Question, Run, Search, Verdict
+from clspec.host.solve.solver import Named, Solver, culprit, solved
+from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
+from clspec.host.values import (
+    GLOBALS,
+    LIFT,
+    UNSET,
+    ZERO,
+    Cell,
+    Choice,
+    Const,
+    Key,
+    Load,
+    Op,
+    Path,
+    Unknown,
+    Value,
+    Wants,
+    among,
+    spelled,
+)
+
+MAX_WRITERS = 400
+MAX_NESTING = 12
+_MAX_INLINED = 40
+ANY = Unknown("any index")
+
+
+class Step(NamedTuple):
+    """A name on an access path, and the indices after it."""
+
+    name: Field
+    variables: tuple[Variable, ...]
+    indices: Path
+
+    @property
+    def is_pointer(self) -> bool:
+        return not self.variables or any(
+            v.type.form in ("*", "&") or v.type.name.endswith("_ptr") or v.unit.is_python for v in self.variables
+        )
+
+
+class Summary(NamedTuple):
+    values: Sequence[Stored]
+    wants: Wants | None = None  # what a run that starts further out could use; None if that gains nothing
+    is_urgent: bool = False  # the values may lack some until then
+
+
+def steps_of(cell: Cell, path: Path) -> list[Step]:
+    found: list[Step] = []
+    declarations = iter(types.walk(cell, path)[0])
+    for key in path:
+        if type(key) is Field:
+            found.append(Step(key, tuple(next(declarations)), ()))
+        elif found:
+            found[-1] = found[-1]._replace(indices=(*found[-1].indices, key))
+    return found
+
+
+def _clash(ones: Path, others: Path) -> bool:
+    return any(
+        a != b and not isinstance(a, Value) and not isinstance(b, Value) for a, b in zip(ones, others, strict=False)
+    )
+
+
+class Writes(Question[Stored]):
+    """What one function stores at the last of `steps`. `rest` leads on into the stored value."""
+
+    def __init__(self, shared: "Shared", steps: Sequence[Step], rest: Path, wants_text: bool) -> None:
+        self.shared, self.steps, self.rest, self.wants_text = shared, steps, rest, wants_text
+
+    def events(self, run: Run) -> Sequence[Event]:
+        return run.writes.get(self.steps[-1].name, ())
+
+    def unseen(self, function: Function) -> Sequence[Stored]:
+        return [Stored(Unknown(f"`{self.steps[-1].name}` in {function.name}(), which did not parse", function.at))]
+
+    def _reaches(self, event: Written, written: Sequence[Step]) -> bool:
+        last, mine = written[-1], self.steps[-1]
+        if not related(last.variables, mine.variables) or _clash(last.indices, mine.indices):
+            return False
+        if _is_global(last) != _is_global(mine):
+            return False
+        for theirs, ours in zip(written[-2::-1], self.steps[-2::-1], strict=False):
+            if theirs.name != ours.name or not related(theirs.variables, ours.variables):
+                return theirs.is_pointer or ours.is_pointer
+            if _clash(theirs.indices, ours.indices):
+                return False
+        is_local = not event.cell.is_shared and len(written) < len(self.steps)
+        return not is_local or self.steps[-len(written) - 1].is_pointer
+
+    def _value(self, event: Written, last: Step, solver: Solver) -> Value:
+        ours = self.steps[-1].indices
+        path = (*ours[len(last.indices) :], *self.rest)
+        if event.is_shallow and any(type(key) is Field for key in path):
+            return UNSET
+        if not self.rest and any(key != 0 for key in last.indices[len(ours) :]):
+            return UNSET
+        value = solver.follow(event.value, path)
+        for theirs, key in zip(last.indices, ours, strict=False):
+            if isinstance(theirs, Value) and key is not ANY:
+                value = UNSET if key == "#count" else Choice(Op("==", (theirs, Const(key))), value, UNSET)
+        return value
+
+    def judge(self, event: Event, run: Run) -> Verdict[Stored]:
+        assert type(event) is Written
+        written = steps_of(event.cell, event.path)
+        if not self._reaches(event, written):
+            return Verdict((), frozenset())
+        at = event.chain[0]
+        row = event.path[:-1] if ANY in (self.steps[-1].indices if self.rest else self.steps[-2:][0].indices) else ()
+        group = (run.function, event.chain[1:], id(event.guard), *(key for key in row if type(key) is not Field))
+
+        def work(solver: Solver) -> list[Stored]:
+            value = self._value(event, written[-1], solver)
+            if self.wants_text:
+                return [Stored(text) for text in self.shared.programs.texts(value, solver, {})]
+            return [
+                Stored(self._settled(leaf, solver, event), (*group, identity(world.get(ANY, UNSET))))
+                for leaf, world in solver.options(value, {})
+                if solver.allows(event.guard, world)
+            ]
+
+        results, solver = solved(self.shared, work, at, lambda unknown: [Stored(unknown)])
+        wants = solver.wants | (solver.doubts if len({_identity(r.value) for r in results}) > 1 else set())
+        if event.cell.wants and len(written) < len(self.steps) and not self.steps[-len(written) - 1].is_pointer:
+            wants |= event.cell.wants  # Which object it writes is worth knowing.
+        if self.rest and type(event.value) is Load:
+            wants |= event.value.cell.wants
+        return Verdict(results, frozenset(wants))
+
+    def _settled(self, leaf: Value, solver: Solver, event: Written) -> Value:
+        if type(leaf) is Const:
+            for at in event.chain[:1]:
+                leaf = leaf.through(at)
+            return leaf
+        found = culprit(leaf)
+        if found is None:
+            return leaf
+        guesses = solver.guesses(leaf)
+        return Unknown(found.what, found.at or event.chain[0], likely=among(guesses) if guesses else None)
+
+
+def _is_global(step: Step) -> bool:
+    return bool(step.variables) and not step.variables[0].is_member
+
+
+def _identity(value: Value) -> object:
+    return (value.text, value.files) if type(value) is Named else identity(value)
+
+
+class Shared:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.search = Search(index)
+        self.programs = Programs(self)
+        self._summaries: dict[object, Summary] = {}
+        self._open: list[object] = []
+        self._cycle = MAX_NESTING  # the outermost open summary that a cycle came back to
+
+    def summary(self, load: Load, wants_text: bool = False) -> Summary:
+        """With `wants_text`, the texts that name kernel source among what its values were made from."""
+        path = tuple(ANY if isinstance(key, Value) else key for key in load.path)
+        steps = tuple(steps_of(load.cell, path))
+        is_typed = load.cell is GLOBALS or self._is_typed(load)
+        key = (steps, wants_text, is_typed)
+        if key in self._summaries:
+            return self._summaries[key]
+        if key in self._open or len(self._open) >= MAX_NESTING:
+            self._cycle = min(self._cycle, self._open.index(key) if key in self._open else 0)
+            what = f"`{spelled(load.cell, path)}`, which is computed from itself"
+            return Summary(() if wants_text else [Stored(Unknown(what, _place(steps[-1])))])
+        self._open.append(key)
+        try:
+            summary = self._summary(steps, wants_text, is_typed)
+        finally:
+            self._open.pop()
+        if self._cycle >= len(self._open):
+            self._summaries[key], self._cycle = summary, MAX_NESTING
+        return summary
+
+    def _is_typed(self, load: Load) -> bool:
+        """Whether the first member on the path is surely one that the project declares."""
+        first = next(key for key in load.path if type(key) is Field)
+        cell = load.cell
+        holder = types.declared(cell.type, cell.unit) if cell.type and cell.unit else None
+        if first.variable or (holder and holder.definition):
+            return True
+        return not first.unit.is_python and not (holder and holder.type.library and not holder.type.arguments)
+
+    def _summary(self, steps: Sequence[Step], wants_text: bool, is_typed: bool) -> Summary:
+        values: list[Stored] = []
+        rest: tuple[Key, ...] = ()
+        is_open = False
+        for count in range(len(steps), 0, -1):
+            step = steps[count - 1]
+            makes_objects = count > 1 and not self._is_plain(steps[count - 2], step)
+            if count > 1 and makes_objects and not self._functions(steps[count - 2], False):
+                makes_objects = False
+            functions = self._functions(step, makes_objects)
+            if len(functions) > MAX_WRITERS or None in functions:
+                values.append(Stored(Unknown(f"`{step.name}`, whose writers cannot all be followed", _place(step))))
+            question = Writes(self, steps[:count] if makes_objects else [step], rest, wants_text)
+            for function in functions[:MAX_WRITERS]:
+                values += self.search.answer(question, function) if function else ()
+            if not makes_objects:
+                is_typed = is_typed if count == 1 else not step.name.unit.is_python
+                is_open = step.variables[0].is_member and self._is_filled(step) if step.variables else False
+                break
+            rest = (step.name, *step.indices, *rest)
+        if wants_text:
+            return Summary(values)
+        return self._finished(values, steps[-1], is_typed and bool(step.variables), is_open)
+
+    def _is_plain(self, holder: Step, member: Step) -> bool:
+        """Whether the member's own writers account for it: it is behind a pointer, and only assignments set it."""
+        owners = [variable.owner for variable in member.variables if variable.owner]
+        is_made = not owners or any(owner.constructors or owner.unit.is_python for owner in owners)
+        return holder.is_pointer and not is_made and not self._is_filled(member)
+
+    def _is_filled(self, step: Step) -> bool:
+        return bool(self._fillers(step))
+
+    def _fillers(self, step: Step) -> list[Function]:
+        owners = [variable.owner for variable in step.variables if variable.owner and variable.is_member]
+        return [
+            function
+            for owner in owners
+            if not owner.constructors
+            for unit in self.index.mentioning(owner.name, owner.unit.is_python)
+            if owner in unit.find(owner.name) or unit is owner.unit
+            for function in unit.fills(owner.name)
+        ]
+
+    def _functions(self, step: Step, skips_constructors: bool) -> list[Function | None]:
+        found = [use.function for use in self.index.writers(step.name, step.variables)]
+        for variable in step.variables:
+            is_object = not variable.type.form and variable.unit.resolve(variable.type)[1]
+            if (variable.initial or is_object) and not variable.home:
+                found.append(variable.setup)
+        if skips_constructors:
+            owners = [variable.owner for variable in step.variables if variable.is_member]
+            return [f for f in dict.fromkeys(found) if not (f and f.is_constructor and f.owner in owners)]
+        return list(dict.fromkeys(found))
+
+    def _finished(self, values: list[Stored], last: Step, is_declared: bool, is_open: bool) -> Summary:
+        kinds = {_identity(stored.value) for stored in values if _identity(stored.value) not in ((0,), (None,))}
+        are_kernels = bool(kinds) and all(type(kind) is tuple and len(kind) == 2 for kind in kinds)
+        unique = {(_identity(stored.value), stored.group): stored for stored in reversed(values)}
+        values = list(reversed(unique.values()))
+        if len(kinds) > MAX_VALUES * (16 if are_kernels else 1):
+            values = [Stored(Unknown(f"`{last.name}`, which has more than {MAX_VALUES} values", _place(last)))]
+        is_empty = not values or (is_open and not are_kernels)
+        if is_empty or not (is_declared or are_kernels):
+            why = "which no scanned code sets" if is_declared and not values else "of an object that is not known"
+            values.append(Stored(Unknown(f"`{last.name}`, {why}", _place(last))))
+        if not last.name.unit.is_python and not any(self._is_initialized(variable) for variable in last.variables):
+            values.append(Stored(ZERO))
+        if len(kinds) < 2 and not is_empty and is_declared:
+            return Summary(values)
+        writing = self.index.ancestors(last.name, last.variables)
+        inlined = [("inline", name) for name in writing] if writing and len(writing) <= _MAX_INLINED else []
+        lifted = [LIFT] if inlined and len(kinds) > 1 else []
+        return Summary(values, frozenset({*inlined, *lifted}), True)
+
+    def _is_initialized(self, variable: Variable) -> bool:
+        return bool(variable.initial or (variable.is_member and variable.owner and variable.owner.constructors))
+
+
+def _place(step: Step) -> tuple[str, int] | None:
+    return step.variables[0].at if step.variables else None

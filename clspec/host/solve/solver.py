@@ -1,0 +1,105 @@
+"""Evaluates the values of one event, and says what would sharpen the answer."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from clspec.host.arithmetic import compute
+from clspec.host.form import At, Field
+from clspec.host.run.records import Records, indices, spread
+from clspec.host.solve.worlds import EXACT, NOTHING, OverBudget, Stored, World, Worlds, distinct, terms
+from clspec.host.values import ARRAY, Const, Handle, Load, Op, Path, Record, Unknown, Value
+
+if TYPE_CHECKING:
+    from clspec.host.solve.shared import Shared
+
+T = TypeVar("T")
+_MAX_GUESS_DEPTH = 8
+
+
+class Named(Handle):
+    """A kernel whose name is known, with the files whose definition it can be."""
+
+    __slots__ = ("files", "text")
+
+    def __init__(self, handle: Handle, name: Const, files: tuple[str, ...]) -> None:
+        super().__init__(name, handle.program, handle.at)
+        self.text, self.files = str(name.value), files
+
+
+class Solver(Worlds):
+    def __init__(self, shared: "Shared", level: int, relevant: set[str]) -> None:
+        super().__init__(level, relevant)
+        self.shared = shared
+        self.records = Records(shared.index.suspects)
+
+    def stored(self, load: Load) -> Sequence[Stored]:
+        summary = self.shared.summary(load)
+        if summary.wants is not None and not self.is_testing:
+            (self.wants if summary.is_urgent else self.doubts).update(summary.wants | load.cell.wants)
+        return summary.values
+
+    def follow(self, value: Value, path: Path) -> Value:
+        """The part of a stored value that a path leads to. A path does not show where pointers are followed."""
+
+        def part(key: object, leaf: Value) -> Value:
+            if type(leaf) is Record:
+                if type(key) is Field and leaf.kind is ARRAY and not indices(leaf).count(str(key)):
+                    return self.follow(self.records.part(leaf, 0), (key,))
+                if type(key) is not Field and leaf.kind and leaf.kind.definition:
+                    return leaf
+            return self.records.part(leaf, key)
+
+        for key in path:
+            value = spread(value, partial(part, key))
+        return value
+
+    def kernel(self, handle: Handle, name: Value, world: World) -> Value:
+        if type(handle) is Named:
+            return handle
+        if type(name) is not Const or not isinstance(name.value, str):
+            found = culprit(name) or Unknown("a kernel name that is not a text", handle.at)
+            return self._term((handle, name), Unknown(found.what, found.at or handle.at))
+        files = self.shared.programs.files(handle, name.value, self, world)
+        return self._term((name.value, files, name.trail), Named(handle, name, files))
+
+    def guesses(self, leaf: Value, depth: int = 0) -> list[Value]:
+        """The likely values of what is not known: an option's default, or the constant that a query caps."""
+        if type(leaf) is Const or type(leaf) is Named:
+            return [leaf]
+        if depth > _MAX_GUESS_DEPTH:
+            return []
+        if isinstance(leaf, Unknown) and leaf.likely:
+            return distinct(g for option, _ in self.options(leaf.likely, {}) for g in self.guesses(option, depth + 1))
+        if type(leaf) is not Op:
+            return []
+        sides = [self.guesses(operand, depth + 1)[:8] for operand in leaf.operands]
+        if leaf.symbol == "min" and not all(sides):
+            return sides[0] or sides[1]
+        rows: list[tuple[Value, ...]] = [()]
+        for side in sides:
+            rows = [(*row, value) for row in rows for value in side]
+        return distinct(result for row in rows if type(result := compute(leaf.symbol, row)) is Const)
+
+
+def culprit(leaf: Value) -> Unknown | None:
+    """The first unknown that keeps a value from being constant."""
+    found = [term for term in terms(leaf) if isinstance(term, Unknown)]
+    return next((term for term in found if term.at), found[0] if found else None)
+
+
+def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Callable[[Unknown], T]) -> tuple[T, Solver]:
+    """`work` with as much correlation as the budget allows."""
+    relevant: set[str] = set()
+    level = EXACT
+    while True:
+        solver = Solver(shared, level, relevant)
+        try:
+            result = work(solver)
+        except (OverBudget, RecursionError):
+            if level == NOTHING:
+                return give_up(Unknown("an expression with too many cases to list", at)), solver
+            level += 1
+            continue
+        if not solver.passed & relevant:
+            return result, solver

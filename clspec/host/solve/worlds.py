@@ -1,0 +1,401 @@
+"""Lists the values that an expression can have, each with the assumptions that lead to it.
+
+A world holds those assumptions. Reading several values in one world keeps them correlated.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from clspec.host.arithmetic import OBJECTS, compute
+from clspec.host.values import (
+    GLOBALS,
+    NULL,
+    ONE,
+    UNSET,
+    ZERO,
+    Carried,
+    Choice,
+    Const,
+    External,
+    Guard,
+    Handle,
+    Kind,
+    Load,
+    Op,
+    Path,
+    Pick,
+    Record,
+    Unknown,
+    Value,
+    Want,
+    names,
+    spelled,
+)
+
+T = TypeVar("T")
+World = dict[Any, Any]
+Options = list[tuple[Value, World]]
+
+MAX_VALUES = 64
+MAX_STEPS = 20_000
+_SIDE_STEPS = 1500
+_MAX_GUARDS = 40
+_MAX_GUARD_DEPTH = 12
+_FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<", True)}
+
+# How much of the assumptions a world keeps. Each level is tried when the one before runs out of steps.
+EXACT, WHOLE_TESTS, NOTHING = range(3)
+
+
+class OverBudget(Exception):
+    pass
+
+
+class Stored(NamedTuple):
+    """One value of a shared place. Values of one `group` are written together."""
+
+    value: Value
+    group: object = None
+
+
+class Worlds(ABC):
+    def __init__(self, level: int, relevant: set[str]) -> None:
+        self.level = level
+        self.wants: set[Want] = set()  # to know a value
+        self.doubts: set[Want] = set()  # to decide a test
+        self.relevant = relevant  # the shared names that were looked up as values
+        self.passed: set[str] = set()  # those that tests left open
+        self.is_testing = False
+        self.steps = 0
+        self._terms: dict[object, Value] = {}
+        self._sets: dict[tuple[Value, bool], list[Value]] = {}
+        self._rounds: dict[Carried, list[Value]] = {}
+
+    @abstractmethod
+    def stored(self, load: Load) -> Sequence[Stored]: ...
+
+    @abstractmethod
+    def follow(self, value: Value, path: Path) -> Value: ...
+
+    @abstractmethod
+    def kernel(self, handle: Handle, name: Value, world: World) -> Value: ...
+
+    def _with(self, world: World, key: object, value: object) -> World:
+        return world if self.level == NOTHING else {**world, key: value}
+
+    def options(self, value: Value, world: World) -> Options:
+        if type(value) is Const:
+            return [(value, world)]
+        if value in world:
+            return [(world[value], world)]
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise OverBudget
+        if self.level < NOTHING or world:
+            return self._options(value, world)
+        key = (value, self.is_testing)
+        if key not in self._sets:
+            self._sets[key] = self._limited(distinct(leaf for leaf, _ in self._options(value, world)))
+        return [(leaf, world) for leaf in self._sets[key]]
+
+    def _limited(self, leaves: list[Value]) -> list[Value]:
+        return leaves if len(leaves) <= MAX_VALUES else [Unknown(f"a set of more than {MAX_VALUES} values")]
+
+    def _options(self, value: Value, world: World) -> Options:
+        if type(value) is Choice:
+            sides = self.decide(value.test, world)
+            return [found for truth, w in sides for found in self.options(value.yes if truth else value.no, w)]
+        if type(value) is Op:
+            return self._operation(value, world)
+        if type(value) is Load:
+            return self._load(value, world)
+        if type(value) is Pick:
+            return self._pick(value, world)
+        if type(value) is Carried:
+            return self._carried(value, world)
+        if isinstance(value, Unknown):
+            if not self.is_testing:
+                self.wants |= value.wants
+            elif not value.inputs:
+                self.doubts |= value.wants
+        elif type(value) is Handle and not self.is_testing:
+            return [(self.kernel(value, name, w), w) for name, w in self.options(value.name, world)]
+        elif type(value) is External or type(value) is Kind:
+            name, at = (value.name, value.at) if type(value) is External else (value.type.name, None)
+            return self.options(self._term(name, Unknown(f"`{name}`, which no scanned file defines", at)), world)
+        return [] if value is UNSET else [(value, world)]
+
+    def _term(self, key: object, value: Value) -> Value:
+        return self._terms.setdefault(key, value)
+
+    def tested(self, value: Value, world: World) -> Options:
+        """Options for a value that only steers: what is unknown about it is worth less effort."""
+        outer, self.is_testing = self.is_testing, True
+        found = self.options(value, world)
+        self.is_testing = outer
+        return found
+
+    def within_budget(self, work: Callable[[], list[T]]) -> list[T]:
+        """For a side question, which gets a small budget of its own. Empty if that is too little."""
+        state = self.steps, self.is_testing, dict(self._rounds)
+        self.steps = MAX_STEPS - _SIDE_STEPS
+        try:
+            return work()
+        except OverBudget:
+            return []
+        finally:
+            self.steps, self.is_testing, self._rounds = state
+
+    def apply(self, symbol: str, operands: Sequence[Value]) -> Value:
+        result = compute(symbol, operands)
+        if type(result) is not Op:
+            return result
+        if symbol == "float" or (symbol in ("int", "unary+") and type(operands[0]) is not Op):
+            return operands[0]
+        if symbol in _FLIPPED:
+            plain, is_swapped = _FLIPPED[symbol]
+            term = self.apply(plain, operands[::-1] if is_swapped else operands)
+            return term if symbol == ">" else self.apply("unary!", (term,))
+        if symbol == "==" and type(operands[0]) is Const:
+            result = Op(symbol, operands[::-1])
+        return self._term((symbol, *map(identity, result.operands)), result)
+
+    def _operation(self, value: Op, world: World) -> Options:
+        symbol, operands = value.symbol, value.operands
+        if symbol in ("and", "or"):
+            decided: Options = []
+            pending = [world]
+            for operand in operands:
+                sides = [side for w in pending for side in self.decide(operand, w)]
+                decided += [(ONE if truth else ZERO, w) for truth, w in sides if truth == (symbol == "or")]
+                pending = [w for truth, w in sides if truth != (symbol == "or")][: 1 if self.level == NOTHING else None]
+            return decided + [(ONE if symbol == "and" else ZERO, w) for w in pending]
+        if symbol == "sizeof":
+            size = operands[1]
+            return [(size if type(size) is Const and size.value else self._term(value, Unknown("a size")), world)]
+        if symbol in ("unless empty", "rank"):
+            found: Options = []
+            for count, w in self.tested(operands[0], world):
+                if type(count) is Const and bool(count.value) == (symbol == "rank"):
+                    found.append((count if symbol == "rank" else Const(None, count.trail), w))
+                else:
+                    found += self.options(operands[1], w)
+            return found
+        rows: list[tuple[tuple[Value, ...], World]] = [((), world)]
+        for operand in operands:
+            rows = [((*row, leaf), w) for row, known in rows for leaf, w in self.options(operand, known)]
+            self.steps += len(rows)
+            if self.steps > MAX_STEPS:
+                raise OverBudget
+        return [(w.get(term, term), w) for row, w in rows for term in (self.apply(symbol, row),)]
+
+    def decide(self, test: Value, world: World) -> list[tuple[bool, World]]:
+        if (test,) in world:
+            return [(world[test,], world)]
+        if self.level > EXACT:
+            truth = self.truth(self.known(test, world, {}, 0), world)
+            return [(side, self._with(world, (test,), side)) for side in (True, False) if truth in (side, None)]
+        sides = []
+        for leaf, w in self.tested(test, world):
+            truth = self.truth(leaf, w)
+            sides += [(truth, w)] if truth is not None else [(s, self._assume(leaf, s, w)) for s in (True, False)]
+        return sides or [(side, self._with(world, (test,), side)) for side in (True, False)]
+
+    def truth(self, leaf: Value, world: World) -> bool | None:
+        leaf = world.get(leaf, leaf)
+        if type(leaf) is Const:
+            return bool(leaf.value) or leaf.value == ""
+        if type(leaf) in (*OBJECTS, Record):
+            return True
+        if type(leaf) is Op and leaf.symbol == "unary!":
+            truth = self.truth(leaf.operands[0], world)
+            return None if truth is None else not truth
+        if type(leaf) is Op and leaf.symbol == "==" and identity(leaf.operands[1]) in ((0,), (None,)):
+            if world.get((leaf.operands[0],)):
+                return False
+        known: bool | None = world.get((leaf,))
+        return known
+
+    def _assume(self, leaf: Value, truth: bool, world: World) -> World:
+        if type(leaf) is Op and leaf.symbol == "unary!":
+            return self._assume(leaf.operands[0], not truth, world)
+        world = {**world, (leaf,): truth}
+        if type(leaf) is Op and leaf.symbol == "==" and type(other := leaf.operands[1]) is Const:
+            if truth:
+                world[leaf.operands[0]] = other
+            elif other.value in (0, None):
+                world[leaf.operands[0],] = True
+        elif not truth and type(leaf) is not Op:
+            world[leaf] = ZERO
+        return world
+
+    def known(self, value: Value, world: World, done: dict[Value, Value], depth: int) -> Value:
+        """The value as far as the world already settles it."""
+        if type(value) is Const or depth > _MAX_GUARD_DEPTH:
+            return value
+        if value in world:
+            bound: Value = world[value]
+            return bound
+        if value not in done:
+            done[value] = self._known(value, world, done, depth + 1)
+        return done[value]
+
+    def _known(self, value: Value, world: World, done: dict[Value, Value], depth: int) -> Value:
+        def truth(test: Value) -> bool | None:
+            return world[test,] if (test,) in world else self.truth(self.known(test, world, done, depth), world)
+
+        if type(value) is Choice:
+            side = truth(value.test)
+            return value if side is None else self.known(value.yes if side else value.no, world, done, depth)
+        if type(value) is Pick:
+            index = self.known(value.index, world, done, depth)
+            item = value.items.get(index.value) if type(index) is Const else None
+            return self.known(item, world, done, depth) if item else value
+        if type(value) is not Op or value.symbol in ("sizeof", "rank", "unless empty"):
+            return value
+        if value.symbol in ("and", "or"):
+            truths, stop = [truth(operand) for operand in value.operands], value.symbol == "or"
+            return Const(int(stop)) if stop in truths else value if None in truths else Const(int(not stop))
+        if value.symbol == "unary!" and (side := truth(value.operands[0])) is not None:
+            return ZERO if side else ONE
+        term = self.apply(value.symbol, [self.known(operand, world, done, depth) for operand in value.operands])
+        result: Value = world.get(term, term)
+        return result
+
+    def allows(self, guard: Guard | None, world: World) -> bool:
+        """False if the world contradicts a test on the way to a statement."""
+        done: dict[Value, Value] = {}
+        for _ in range(_MAX_GUARDS if world else 0):
+            if guard is None:
+                break
+            truth = world.get((guard.test,))
+            if (self.truth(self.known(guard.test, world, done, 0), world) if truth is None else truth) is (
+                not guard.holds
+            ):
+                return False
+            guard = guard.outer
+        return True
+
+    def _pick(self, value: Pick, world: World) -> Options:
+        found: Options = []
+        for index, w in self.tested(value.index, world):
+            if type(index) is Const:
+                found += self.options(value.items.get(index.value, value.other), w)
+                continue
+            self.doubts |= {want for leaf in terms(index) if isinstance(leaf, Unknown) for want in leaf.wants}
+            for key, item in value.items.items():
+                if self.truth(self.apply("==", (index, Const(key))), w) is not False:
+                    found += self.options(item, self._with(w, index, Const(key)))
+            found += self.options(value.other, w)
+        return found
+
+    def _carried(self, value: Carried, world: World) -> Options:
+        (self.doubts if self.is_testing else self.wants).update(value.wants)
+        found: Options = []
+        for entry, w in self.options(value.entry, world) or [(UNSET, world)]:
+            reached = self._reached(value, entry)
+            if self.is_testing and any(type(leaf) is not Const for leaf in reached):
+                reached = [self._term(value, Unknown("a loop's variable", value.at))]
+            found += [(leaf, self._with(w, value, leaf)) for leaf in reached]
+        return found
+
+    def _reached(self, value: Carried, entry: Value) -> list[Value]:
+        """The values of all rounds. Sizes that double or halve end in few rounds; a count may never."""
+        if value in self._rounds:  # It depends on a variable that depends on it.
+            return [self._term(value, Unknown("a value that a loop computes", value.at))]
+        self._rounds[value] = found = [entry]
+        seen = {identity(entry)}
+        for leaf in found:
+            if len(found) > MAX_VALUES or (type(leaf) is Op and leaf is not entry):
+                is_count = sum(type(v) is Const and isinstance(v.value, int) and v.value <= 1024 for v in found) > 16
+                endless = Unknown("a value that a loop changes an unknown number of times", value.at)
+                found = [*found[: 1 if is_count else -1], self._term(value, endless)]
+                break
+            worlds: list[World] = [{value: leaf}] if leaf is not UNSET else [{value: NULL}]
+            for guard in reversed(value.guards[-_MAX_GUARDS:]):
+                if depends_on(guard.test, value):
+                    worlds = [w for k in worlds for side, w in self.decide(guard.test, k) if side == guard.holds][:8]
+            for following, _ in (option for w in worlds for option in self.options(value.step, w)):
+                if identity(following) not in seen and following is not NULL:
+                    seen.add(identity(following))
+                    found.append(following)
+        del self._rounds[value]
+        return [leaf for leaf in found if leaf is not UNSET]
+
+    def _load(self, load: Load, world: World) -> Options:
+        cell, named = load.cell, names(load.path)
+        if not named:
+            what = f"the parameter `{cell.name}`" if not cell.source else cell.source.what
+            inputs = cell.source.inputs if cell.source else ()
+            likely = cell.source.likely if cell.source else None
+            unknown = Unknown(what, cell.at, cell.wants, inputs, likely and self.follow(likely, load.path))
+            return self.options(self._term(load, unknown), world)
+        if self.is_testing and cell is not GLOBALS and named[-1] not in self.relevant:
+            self.passed.add(named[-1])
+            return [(load, world)]
+        if not self.is_testing:
+            self.relevant.add(named[-1])
+        for position, key in enumerate(load.path):
+            if isinstance(key, Value):
+                indices = self.tested(key, world)
+                if all(type(index) is Const for index, _ in indices):
+                    return [o for i, w in indices for o in self.options(self._indexed(load, position, i), w)]
+        stored = self.stored(load)
+        parent = ("groups", cell, load.path[:-1])
+        groups = {option.group for option in stored if option.group}
+        earlier: Sequence[tuple[object, set[object]]] = world.get(parent, ())
+        found: Options = []
+        for leaf, group in stored:
+            if not any(group != chosen and group in others and chosen in groups for chosen, others in earlier):
+                leaf = self._term((load, leaf), _copy(leaf, load)) if isinstance(leaf, Unknown) else leaf
+                found.append((leaf, self._with(self._with(world, load, leaf), parent, (*earlier, (group, groups)))))
+        return found
+
+    def _indexed(self, load: Load, position: int, index: Any) -> Value:
+        path = (*load.path[:position], index.value, *load.path[position + 1 :])
+        return self._term((load, position, index.value), Load(load.cell, path))
+
+
+def _copy(unknown: Unknown, load: Load) -> Unknown:
+    return Unknown(unknown.what or f"`{spelled(load.cell, load.path)}`", unknown.at, likely=unknown.likely)
+
+
+def identity(leaf: Value) -> object:
+    return (leaf.value,) if type(leaf) is Const else leaf
+
+
+def distinct(leaves: Iterable[Value]) -> list[Value]:
+    found: dict[object, Value] = {}
+    for leaf in leaves:
+        found.setdefault(identity(leaf), leaf)
+    return list(found.values())
+
+
+def terms(leaf: Value) -> list[Value]:
+    """The operands at the ends of an operation that could not be computed."""
+    found, seen = [leaf], {leaf}
+    for term in found:
+        for operand in term.operands if type(term) is Op else ():
+            if operand not in seen:
+                seen.add(operand)
+                found.append(operand)
+    return [term for term in found if type(term) is not Op]
+
+
+def depends_on(value: Value, variable: Carried) -> bool:
+    pending, seen = [value], {value}
+    while pending and len(seen) < 200:
+        value = pending.pop()
+        if value is variable:
+            return True
+        parts: Sequence[Value] = ()
+        if type(value) is Op:
+            parts = value.operands
+        elif type(value) is Choice:
+            parts = (value.test, value.yes, value.no)
+        elif type(value) is Pick:
+            parts = (value.index,)
+        pending += [part for part in parts if part not in seen]
+        seen.update(parts)
+    return False
