@@ -34,16 +34,15 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 class _Reader:
     def __init__(self, name: str, text: str) -> None:
-        self.name, self.text = name, text
+        self.name, self.lines = name, text.split("\n")
 
-    def locate(self, keys: _Keys) -> Location:
-        """tomllib keeps no positions, so this looks for each key after the one before."""
-        at = 0
+    def locate(self, keys: _Keys, after: int = 0) -> Location:
+        """tomllib keeps no positions, so this looks for each key after the one before, from a line on."""
+        lines, at = self.lines, max(0, after - 1)
         for key in keys:
-            pattern = rf"""^[^#\n]*?(?<![\w*?-])["']?{re.escape(key)}["']?\s*[=.\]]"""
-            if match := re.compile(pattern, re.M).search(self.text, at):
-                at = match.start()
-        return Location(self.name, self.text.count("\n", 0, at) + 1)
+            pattern = rf"""[^#]*?(?<![\w*?-])["']?{re.escape(key)}["']?\s*[=.\]]"""
+            at = next((n for n in range(at, len(lines)) if key in lines[n] and re.match(pattern, lines[n])), at)
+        return Location(self.name, at + 1)
 
     def fail(self, keys: _Keys, message: str) -> NoReturn:
         raise InputError("config-invalid", self.locate(keys), message)
@@ -97,10 +96,11 @@ class _Reader:
     def rules(self, keys: _Keys, value: Any) -> tuple[Rule, ...]:
         flag = self.typed(bool, "true or false")
         readers = {"sizes": self.sizes, "skip": flag, "guard": flag, "ignore": self.codes}
-        return tuple(
-            Rule(pattern, self.locate((*keys, pattern)), **self.fields((*keys, pattern), table, readers))
-            for pattern, table in self.table(keys, value).items()
-        )
+        rules, where = [], self.locate(keys)
+        for pattern, table in self.table(keys, value).items():
+            where = self.locate((pattern,), where.line)
+            rules.append(Rule(pattern, where, **self.fields((*keys, pattern), table, readers)))
+        return tuple(rules)
 
     def programs(self, keys: _Keys, value: Any) -> tuple[Program, ...]:
         programs = []

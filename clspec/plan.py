@@ -34,6 +34,7 @@ SKIPPED_BY_CONFIG = "the config skips it"
 
 _MAX_NAME = 230  # PoCL aborts on a kernel name near 300 characters, and a copy's is up to 25 longer.
 _GOOD_DIVISOR = 64
+_MAX_SUGGESTIONS = 20  # Each compares a pattern with every name.
 
 
 class Choices(NamedTuple):
@@ -178,10 +179,14 @@ class _Planner:
 
     def report_unused(self, kernels: Iterable[Kernel]) -> None:
         names = {kernel.name for kernel in kernels}
-        for rule in self.config.rules:
-            if rule not in self.used:
-                message = f"'{rule.pattern}' matches no kernel{suggestion(rule.pattern, names)}"
-                self.report("pattern-unused", "warning", rule.where, message)
+        for number, rule in enumerate(rule for rule in self.config.rules if rule not in self.used):
+            hint = suggestion(rule.pattern, names) if number < _MAX_SUGGESTIONS else ""
+            self.report("pattern-unused", "warning", rule.where, f"'{rule.pattern}' matches no kernel{hint}")
+        for called, launches in self.launches.items():
+            large = [x for x in launches if any(items(size) > DEFAULT_CAP for size in x.sizes)]
+            if called and called not in names and large:
+                message = f"'{called}' is launched above {DEFAULT_CAP} items and is not defined in the sources"
+                self.report("kernel-undefined", "note", large[0].where, message, called)
         for name, runs in self.recorded.items():
             if name not in names and any(run.size and items(run.size) > DEFAULT_CAP for run in runs):
                 self.report("profile-unused", "note", runs[0].where, f"'{name}' is not defined in the sources", name)

@@ -60,11 +60,15 @@ class Emitter:
         """A mirrored file with its copies."""
         sources = self.mirrored[name]
         whole = next((source for source in sources if source.piece.form == "file"), None)
-        text = self.spliced(whole) if whole else lex.read_text(sources[0].file.path)
-        for source in () if whole else reversed(sources):
+        if whole:
+            return self.spliced(whole).encode("latin-1")
+        text, at = lex.read_text(sources[0].file.path), 0
+        parts: list[str] = []
+        for source in sources:
             if source.piece.form == "raw":
-                text = text[: source.piece.span[0]] + self.spliced(source) + text[source.piece.span[1] :]
-        return text.encode("latin-1")
+                parts += (text[at : source.piece.span[0]], self.spliced(source))
+                at = source.piece.span[1]
+        return "".join([*parts, text[at:]]).encode("latin-1")
 
     def mirror(self) -> Iterator[tuple[str, bytes]]:
         return ((name, self.content(name)) for name in self.mirrored)

@@ -43,7 +43,7 @@ def _directives(source: Source, directives: tuple[Directive, ...]) -> Iterator[D
             raise Hazard(f"`#pragma {directive.text}` in {source.file.name} would not act twice alike")
         if directive.keyword == "include" and not source.includes[directive.start]:
             raise Hazard(f"it includes {directive.text}, which was not found")
-        if directive.keyword in ("line", ""):
+        if directive.keyword in ("line", "") and directive.text:
             raise Hazard("it holds a #line directive")
         yield directive
 

@@ -12,7 +12,6 @@ from clspec.sources import Tree
 
 _QUOTED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _PATH_LIKE = re.compile(r"[\w./-]+\.\w+", re.A)
-_MAX_INDIRECTION = 4
 
 
 def _shared_depth(one: str, other: str) -> int:
@@ -59,7 +58,7 @@ class IncludeFinder:
     def find(self, source: Source, text: str) -> list[SourceFile]:
         """The files that `#include text` may mean."""
         quoted = _QUOTED.match(text)
-        targets = [quoted[1] or quoted[2]] if quoted else self._computed(source, text, _MAX_INDIRECTION)
+        targets = [quoted[1] or quoted[2]] if quoted else self._computed(source, text)
         found = []
         for target in targets:
             key = (os.path.dirname(source.file.path), target, bool(quoted))
@@ -68,10 +67,13 @@ class IncludeFinder:
             found += self.known[key]
         return found
 
-    def _computed(self, source: Source, text: str, depth: int) -> list[str]:
+    def _computed(self, source: Source, text: str) -> list[str]:
         """File names in a computed include, or in its macros. Their directory often comes from an option."""
-        paths = _PATH_LIKE.findall(text)
-        if paths or not depth:
-            return paths
-        bodies = {body for word in re.findall(r"\w+", text) for body in self.macros.bodies(source, word)}
-        return [path for body in sorted(bodies) for path in self._computed(source, body, depth - 1)]
+        texts, seen = [text], set[str]()
+        found: list[str] = []
+        for text in texts:
+            found += (paths := _PATH_LIKE.findall(text))
+            words = set() if paths else set(re.findall(r"\w+", text)) - seen
+            seen |= words
+            texts += sorted({body for word in words for body in self.macros.bodies(source, word)})
+        return found

@@ -23,6 +23,8 @@ from clspec.workspace import Workspace
 # a helper's name or else nothing, and its number among that helper's declarations or among the piece's kernels.
 Place = tuple[str, int, str, int]
 
+_Required = dict[str, set[Size | None]]
+
 
 def _location(source: Source, token: Token) -> Location:
     return Location(source.file.name, source.piece.file_line(token.start, token.line))
@@ -63,7 +65,8 @@ class Library:
         self._found: dict[str, _Found] = {}
         self._kernels: dict[Source, list[Definition]] = {}
         self._places: dict[Definition, Place] = {}
-        self._prototypes: dict[Source, dict[str, set[Size | None]]] = {}
+        self._prototypes: dict[Source, _Required] = {}
+        self._inherited: dict[int, list[_Required]] = {}
 
         files = list(tree.files.values())
         self._add(files, workspace.map("kernels", find_pieces, files))
@@ -163,15 +166,21 @@ class Library:
                 definitions = self._kernels[source] = reader.kernels()
                 found.diagnostics.extend(_faults(reader, bool(definitions)))
                 found.pieces.extend([source.number] if definitions else [])
-                inherited = [sizes for other in source.related if (sizes := self._declared_sizes(other))]
                 for number, definition in enumerate(definitions):
                     self._places[definition] = (name, source.number, "", number)
-                    kernels.update((kernel, definition) for kernel in _kernels(definition, inherited))
+                    kernels.update(
+                        (kernel, definition) for kernel in _kernels(definition, self._inherited_sizes(source))
+                    )
             found.kernels.extend(kernels)
             self.definitions.update(kernels)
         return self._found[name]
 
-    def _declared_sizes(self, source: Source) -> dict[str, set[Size | None]]:
+    def _inherited_sizes(self, source: Source) -> list[_Required]:
+        if id(source.related) not in self._inherited:  # Sources with the same includers share it.
+            self._inherited[id(source.related)] = list(filter(None, map(self._declared_sizes, source.related)))
+        return self._inherited[id(source.related)]
+
+    def _declared_sizes(self, source: Source) -> _Required:
         """The required sizes on the prototypes in a source, by name. A later definition inherits them."""
         if source not in self._prototypes:
             sizes = self._prototypes.setdefault(source, {})
@@ -181,7 +190,7 @@ class Library:
         return self._prototypes[source]
 
 
-def _kernels(definition: Definition, inherited: Sequence[dict[str, set[Size | None]]]) -> Iterator[Kernel]:
+def _kernels(definition: Definition, inherited: Sequence[_Required]) -> Iterator[Kernel]:
     source = definition.source
     by_name: dict[str, list[Function]] = defaultdict(list)
     for function in definition.functions:

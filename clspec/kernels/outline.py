@@ -84,6 +84,7 @@ class _Conditional:
         self.branch = 0
         self.outer_dead = dead
         self.exhausted = False  # an earlier branch is always taken
+        self.fails = False  # this branch starts with an #error, so no text after it sees its state
 
 
 def _merge(states: list[_State]) -> _State:
@@ -206,6 +207,8 @@ class _Walker:
                 self.next_branch(keyword, text, end)
             else:
                 self.fault = self.fault or (line, f"this #{keyword} has no #if")
+        elif keyword == "error" and self.stack:
+            self.stack[-1].fails = self.state() == self.stack[-1].entry
         elif keyword == "define" and not self.dead:
             macro = parse_macro(text, self.file, start, self.branches)
             self.macros += [macro] if macro else []
@@ -232,6 +235,7 @@ class _Walker:
 
     def enter_branch(self, conditional: _Conditional, condition: str) -> None:
         self.restore(conditional.entry)
+        conditional.fails = False
         self.dead = conditional.outer_dead or conditional.exhausted or condition == "0"
         conditional.exhausted |= condition == "1"
         if not conditional.is_guard:
@@ -239,7 +243,7 @@ class _Walker:
 
     def next_branch(self, keyword: str, text: str, end: int) -> None:
         conditional = self.stack[-1]
-        if not self.dead:
+        if not (self.dead or conditional.fails):
             conditional.exits.append(self.state())
         if not conditional.is_guard:
             self.branches = self.branches[:-1]

@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 
     form: Literal["file", "raw", "string", "template", "unread"]  # a template is completed at run time
     span: Span  # in the file, for the first two forms
-    literal: str  # the text, for the next two
+    literal: str  # the text, unless it is the whole file
     lines: tuple[tuple[int, int], ...]  # (offset, the file's line there), where the text's own lines differ
     first_line: int
     outline: Outline
@@ -108,14 +108,8 @@ def _c_strings(text: str, runs: list[list[re.Match[str]]], file: SourceFile, sig
         if not is_raw_file and not signs.search(text, run[0].start(), run[-1].end()):
             continue
         if is_raw_file:
-            yield Piece(
-                "raw",
-                run[0].span("body"),
-                "",
-                (),
-                lines.at(run[0].start()),
-                outline(run[0]["body"], file.name),
-            )
+            body = run[0]["body"]
+            yield Piece("raw", run[0].span("body"), body, (), lines.at(run[0].start()), outline(body, file.name))
             continue
         parts: list[tuple[str, int]] = []
         for match in run:

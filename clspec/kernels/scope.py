@@ -29,15 +29,16 @@ class Source:
         self.includes: dict[int, list[Source]] = {}  # by the offset of each #include; empty if not found
         self.targets: list[Source] = []  # all of those
         self.includers: list[Source] = []
+        self.families: dict[tuple[Source, ...], dict[Source, None]] = {}  # its targets' `related`, by their includers
 
     @cached_property
     def text(self) -> str:
-        if self.piece.form not in ("file", "raw"):
+        if self.piece.form != "file":
             return self.piece.literal
         text = lex.read_text(self.file.path)
         if len(text) != self.file.size:  # The outline's offsets are those of the old text.
             raise InputError("source-changed", Location(self.file.name), "it changed while it was being read")
-        return text[slice(*self.piece.span)]
+        return text
 
     @property
     def is_mirrored(self) -> bool:
@@ -51,7 +52,12 @@ class Source:
     @cached_property
     def related(self) -> dict["Source", None]:
         """Every source that can be part of one program with this one, by way of #include."""
-        return closure(closure([self], upward=True), upward=False) if self.includers else self.included
+        if not self.includers:
+            return self.included
+        families, key = self.includers[0].families, tuple(self.includers)
+        if key not in families:
+            families[key] = closure(closure(key, upward=True), upward=False)
+        return families[key]
 
     @cached_property
     def line_directives(self) -> dict[int, int | None]:

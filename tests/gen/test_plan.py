@@ -49,6 +49,11 @@ def test_launches_call_for_copies_at_several_sizes_or_above_256(tmp_path):
     }
 
 
+def test_a_large_launch_of_a_kernel_that_was_not_found_is_reported(tmp_path):
+    document = scan_files(tmp_path, {"k.txt": kernel("f"), "main.c": host(("f", 64), ("f", 517))})
+    assert findings(document) == [("kernel-undefined", "main.c", 5)]
+
+
 def test_the_config_adds_to_what_was_found(tmp_path):
     config = '[kernels."re*"]\nsizes = [64, [32, 32]]\n[kernels.reduce]\nsizes = [[2, 3, 4], 64]\n'
     files = {"k.cl": kernel("reduce") + kernel("rest") + kernel("Reduce"), "clspec.toml": config}

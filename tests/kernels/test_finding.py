@@ -85,6 +85,11 @@ def test_each_file_sees_its_own_headers(tmp_path):
     assert found(tmp_path, files) == [("a", "a/k.cl", 2), ("b", "b/k.cl", 2)]
 
 
+def test_a_branch_with_an_error_does_not_decide_the_nesting(tmp_path):
+    text = "#ifndef N\n#error N is needed\n#elif N\nkernel void f() {\n#else\nkernel void g() {\n#endif\n}"
+    assert found(tmp_path, {"k.cl": text}) == [("f", "k.cl", 4), ("g", "k.cl", 6)]
+
+
 def test_files_that_only_compile_joined(tmp_path):
     files = {
         "first.cl": "#define ENTRY(n) kernel void n\n",

@@ -93,6 +93,12 @@ BELOW = {
         ),
         1,
     ),
+    "many raw strings": (lambda: lines('source += R"x(kernel void f@() {})x"; next();\n'), N),
+    "a computed include in circles": (
+        lambda: lines("#define A " + "A B " * 30 + "@\n#define B A B @\n", 30) + "#include A\n" + kernel("f"),
+        1,
+    ),
+    "null directives": (lambda: kernel("f", "\n#\n" * N), 1),
     "many statics": (lambda: kernel("f", "static constant " * 100_000 + "int a = 1;"), 1),
     "unclosed quotes": (lambda: "#if 0\n" + "it's \"\n" * 100_000 + "#endif\n" + kernel("f"), 1),
 }
@@ -112,3 +118,10 @@ def test_many_strings_and_a_long_chain_of_includes(tmp_path):
     files["main.c"] = lines('const char *s@ = "kernel void f@() {}";\n')
     made, errors = gen(tmp_path, files)
     assert (len(made), made["deep"], errors) == (N + 1, ["517x1x1"], "")
+
+
+def test_many_files_in_one_program_with_a_rule_each(tmp_path):
+    count = 5000
+    files = {f"k{n}.cl": kernel(f"f{n}") for n in range(count)} | {"all.cl": lines('#include "k@.cl"\n', count)}
+    made, errors = gen(tmp_path, files | {"clspec.toml": ALL_517 + lines("[kernels.f@]\nsizes = [64]\n", count)})
+    assert (list(made.values()), errors) == ([["64x1x1", "517x1x1"]] * count, "")
