@@ -108,7 +108,7 @@ def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -
     lines, rows, explained = _Lines(files), [], set()
     for diagnostic in diagnostics:
         where = diagnostic.where
-        place = ":".join([_path(where.file, files), *(str(n) for n in (where.line, where.column) if n)])
+        place = ":".join([_path(where.file, files) or "clspec", *(str(n) for n in (where.line, where.column) if n)])
         rows.append(f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]")
         if line := lines.at(where):
             rows += _excerpt(line, diagnostic)
