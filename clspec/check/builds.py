@@ -163,7 +163,8 @@ def with_clang(project: Project, target: Target, progress: Progress) -> Compiled
 
         builds = mirror.build(run)
         compiled = mirror.outcome(builds, _clang_failures(_failed(builds), run, target), Path(clang.path).name)
-    if clang.libclc:
+    if builder.libclc:
         return compiled
-    lacking = _missing("libclc was not found, so the figures of kernels that call math built-ins are rough")
+    cause = f"{clang.path} cannot read {clang.libclc}" if clang.libclc else "libclc was not found"
+    lacking = _missing(f"{cause}, so the figures of kernels that call math built-ins are rough")
     return compiled._replace(diagnostics=(*compiled.diagnostics, lacking))

@@ -67,6 +67,10 @@ def _usages(assembly: str) -> dict[str, Usage]:
     return usages
 
 
+def _linking(library: str | None) -> list[str]:
+    return ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library] if library else []
+
+
 class Unusable(Exception):
     """This clang cannot compile for the chip."""
 
@@ -79,10 +83,11 @@ class ClangBuilder:
         self._cache = Cache(directory)
         self._command = [clang.path, "-x", "cl", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib"]
         self._command += ["-O3", "-w", "-fno-caret-diagnostics", "-fno-color-diagnostics"]
-        self._compile_stand_ins()
+        self.libclc = clang.libclc if clang.libclc and not self._stand_ins_fault(clang.libclc) else None
+        if not self.libclc and (fault := self._stand_ins_fault(None)):
+            raise Unusable(fault)
         self._command += ["-S", "-H", "-D__OPENCL_VERSION__=200", "-D__IMAGE_SUPPORT__=1"]  # as AMD's driver does
-        for library in filter(None, (clang.libclc, _STAND_INS_BITCODE)):  # The first to define a function counts.
-            self._command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library]
+        self._command += [*_linking(self.libclc), *_linking(_STAND_INS_BITCODE)]  # The first definition counts.
         tools = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(None, (*clang, _STAND_INS)))]
         # A new file can hide a header that an earlier compile found further along the path.
         self._identity = [self._command, tools, sorted(names)]
@@ -98,10 +103,10 @@ class ClangBuilder:
             timeout=_TIME_LIMIT_S,
         )
 
-    def _compile_stand_ins(self) -> None:
-        done = self._run(["-cl-no-stdinc", "-c", "-emit-llvm", _STAND_INS, "-o", _STAND_INS_BITCODE])
-        if done.returncode:
-            raise Unusable(done.stderr.strip().partition("\n")[0])
+    def _stand_ins_fault(self, libclc: str | None) -> str:
+        """Compiles the stand-ins. That also shows whether this clang can read `libclc`, which may be newer."""
+        done = self._run([*_linking(libclc), "-cl-no-stdinc", "-c", "-emit-llvm", _STAND_INS, "-o", _STAND_INS_BITCODE])
+        return (done.stderr.strip().partition("\n")[0] or f"exit status {done.returncode}") if done.returncode else ""
 
     def build(self, unit: Unit) -> Build:
         options = [option for option in unit.options if _HARMLESS.fullmatch(option)]

@@ -39,8 +39,8 @@ def _choose(wanted: str) -> Any:
     matching = [device for device in devices if wanted.lower() in _title(device).lower()]
     if matching and not (wanted.isdecimal() and len(wanted) < 3):
         return max(matching, key=lambda device: bool(device.type & cl.device_type.GPU))
-    listing = "; ".join(f"{index}: {_title(device)}" for index, device in enumerate(devices))
-    message = f"no device matches '{wanted}'; there are {listing}" if devices else "no OpenCL device was found"
+    listing = "; ".join(f"[{index}] {_title(device)}" for index, device in enumerate(devices))
+    message = f"no device matches '{wanted}'; the devices are {listing}" if devices else "no OpenCL device was found"
     raise InputError("device-missing", Location(""), message)
 
 

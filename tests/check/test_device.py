@@ -54,7 +54,7 @@ def test_another_driver(tmp_path, oclgrind_env):
 
 def test_missing_devices(tmp_path, pocl_env):
     write_tree(tmp_path, {"k.cl": PLAIN})
-    assert "there are 0: " in clspec("check", tmp_path, "--device", "7", env=pocl_env, status=1).stderr
+    assert "the devices are [0] " in clspec("check", tmp_path, "--device", "7", env=pocl_env, status=1).stderr
     none = clspec("check", tmp_path, "--device", env={"OCL_ICD_VENDORS": tmp_path}, status=1)
     assert "no OpenCL device was found [device-missing]" in none.stderr
 

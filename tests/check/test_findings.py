@@ -31,7 +31,6 @@ CASES = {
     ("size-unrunnable", None): [
         (project(PLAIN, host("128, 128")), "error", SITE),
         (project(PLAIN, host("32, 32")), None, None),
-        (project(PLAIN, host("size", before=CAPPED.format(2048))), "warning", SITE),
         (project(PLAIN, host("2048"), "max_size = 2048"), None, None),
         (project(PLAIN, config=sizes([64, 2048])), "error", ("clspec.toml", 1)),
         (project(PINNED.replace("64", "2048")), "error", ("k.cl", 1)),
@@ -39,6 +38,7 @@ CASES = {
     ("size-unrunnable", "evergreen"): [
         (project(PLAIN, host("257")), "error", SITE),
         (project(PLAIN, host("256")), None, None),
+        (project(PLAIN, host("size", before=CAPPED.format(512))), "warning", SITE),
     ],
     ("size-unrunnable", "sm_86"): [
         (project(PLAIN, host("1, 1, 128")), "error", SITE),

@@ -110,7 +110,7 @@ IMAGES = """__kernel void k(read_only image2d_t in, write_only image2d_t out) {
 """
 
 
-@pytest.mark.parametrize("libclc", [{}, {"CLSPEC_LIBCLC": "none"}])
+@pytest.mark.parametrize("libclc", [{}, {"CLSPEC_LIBCLC": "none"}, {"CLSPEC_LIBCLC": __file__}])
 def test_built_ins_do_not_inflate_the_count(tmp_path, env, libclc):
     document = checked(tmp_path, {"k.cl": IMAGES, "clspec.toml": sizes([[32, 32]])}, *TARGET, env=env | libclc)
     assert [(copy["rough"], copy["registers"] < 16) for copy in document["copies"]] == [(False, True)]
