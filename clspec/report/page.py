@@ -28,7 +28,7 @@ _WORST_CODES = (
 _STATES = {
     "error": ("needs a fix", "it has an error"),
     "skipped": ("left alone", "its sizes call for copies, but it has none"),
-    "open": ("sizes open", "a launch has sizes that are known only at run time; those are built on demand"),
+    "open": ("not settled", "a launch has sizes that are known only at run time; those are built on demand"),
     "specialized": ("specialized", "each of its sizes has a copy"),
     "ready": ("fine as is", "its launches need no copy"),
     "unlaunched": ("no launch", "no launch of it was found; any size that it needs is built on demand"),
