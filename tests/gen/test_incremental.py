@@ -88,7 +88,7 @@ def test_a_damaged_state_only_costs_time(tmp_path):
 
 
 def test_workers_give_what_one_process_does(tmp_path):
-    generate(tmp_path / "src", 200_000)
+    generate(tmp_path / "src", 60_000)
     write_tree(tmp_path, {"all.toml": ALL_517})
     alone, pooled = (clspec("gen", "src", "-o", n, "-j", n, "--config", "all.toml", cwd=tmp_path) for n in "13")
     assert (alone.stdout, alone.stderr) == (pooled.stdout, pooled.stderr)

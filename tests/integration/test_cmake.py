@@ -95,7 +95,7 @@ def test_cxx_with_precompiled_headers_and_a_unity_build(project, build, runs_on_
     files = {
         "main.cpp": MAIN,
         "fill.cpp": LAUNCHER,
-        "early.hpp": "#include <cstdio>\n#define malloc banned\n",
+        "early.hpp": "#include <cstdio>\n#define clspec_table_sizes 0\n",
     }
     c, cxx = map(need, compilers)
     configure(project(lists, files, languages), build, f"-DCMAKE_C_COMPILER={c}", f"-DCMAKE_CXX_COMPILER={cxx}")

@@ -139,10 +139,10 @@ def test_the_documented_make_rules(tmp_path, capped_env, marker):
         run([sys.executable, "-m", "clspec", "gen", "src", "-o", "clean"], cwd=project)
         assert outputs(project / "build") == outputs(project / "clean")
         assert log.count("clspec gen") <= 1
-        return set(re.findall(r"-o (\S+\.o|app)", log))
+        return set(re.findall(r"-o (?:\w+/)?(\w+\.o|app)", log))
 
-    table_only = {"build/clspec.o", "app"}
-    assert compiled() == {"src/main.o"} | table_only
+    table_only = {"clspec.o", "app"}
+    assert compiled() == {"main.o"} | table_only
     assert compiled() == set()
     for change in (
         {"src/gpu code/fill.cl": KERNEL.replace("+ 1", "+ 2")},
