@@ -156,7 +156,10 @@ class Index:
         if variables[0].is_private and not variables[0].unit.is_header:
             return False
         seen = unit.members(name) if variables[0].owner else unit.find(name)
-        return not seen or related(variables, [item for item in seen if isinstance(item, Variable)])
+        declared = [item for item in seen if isinstance(item, Variable)]
+        if declared:
+            return related(variables, declared)
+        return unit.is_header or unit.is_python or (not seen and unit.has_text("extern") and not variables[0].owner)
 
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])

@@ -19,6 +19,7 @@ Key = Any  # a step of an access path: a Field, a constant index, or a Value
 Path = tuple[Key, ...]
 COUNT = "#count"  # the key that holds a collection's length
 _MAX_TRAIL = 24
+_MAX_WEIGHT = 1024
 
 
 class Value:
@@ -81,19 +82,21 @@ class Op(Value):
 
 
 class Choice(Value):
-    __slots__ = ("no", "test", "yes")
+    __slots__ = ("no", "test", "weight", "yes")
 
     def __init__(self, test: Value, yes: Value, no: Value) -> None:
         self.test, self.yes, self.no = test, yes, no
+        self.weight: int = _weight(yes) + _weight(no)
 
 
 class Pick(Value):
     """The item that an index selects. `other` stands for any index that is not listed."""
 
-    __slots__ = ("index", "items", "other")
+    __slots__ = ("index", "items", "other", "weight")
 
     def __init__(self, index: Value, items: dict[Key, Value], other: Value) -> None:
         self.index, self.items, self.other = index, items, other
+        self.weight: int = sum(map(_weight, items.values())) + _weight(other)
 
 
 class Guard(NamedTuple):
@@ -232,7 +235,42 @@ def choose(test: Value, yes: Value, no: Value) -> Value:
         return yes if test.value else no
     if type(yes) is Const and type(no) is Const and yes.value == no.value:
         return yes
-    return Choice(test, yes, no)
+    choice = Choice(test, yes, no)
+    return choice if choice.weight <= _MAX_WEIGHT else _flattened(choice)
+
+
+def _weight(value: Value) -> int:
+    """How many ways lead through a choice."""
+    return value.weight if type(value) is Choice or type(value) is Pick else 1
+
+
+def leaves(value: Value) -> list[Value]:
+    """The values that a choice may give."""
+    if type(value) is not Choice and type(value) is not Pick:
+        return [] if value is UNSET else [value]
+    found, pending, seen = [], list[Value]([value]), {UNSET}
+    while pending:
+        value = pending.pop()
+        if value not in seen:
+            seen.add(value)
+            if type(value) is Choice:
+                pending += (value.no, value.yes)
+            elif type(value) is Pick:
+                pending += (value.other, *reversed(value.items.values()))
+            else:
+                found.append(value)
+    return found
+
+
+def _flattened(choice: Choice) -> Value:
+    """The same values, with no record of what selects each."""
+    found: dict[object, Value] = {}
+    for leaf in leaves(choice):
+        key = (leaf.value,) if type(leaf) is Const else (leaf.cell, leaf.path) if type(leaf) is Ref else leaf
+        found.setdefault(key, leaf)
+    if len(found) > _MAX_WEIGHT // 2:
+        return Unknown(f"a choice among more than {_MAX_WEIGHT // 2} values")
+    return Pick(Unknown("a choice"), dict(enumerate(found.values())), UNSET)
 
 
 def among(values: Iterable[Value]) -> Value:

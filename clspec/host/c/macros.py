@@ -22,7 +22,7 @@ FALSE: Node = ("const", ZERO)
 Position = tuple[int, ...]  # the offsets of the `#include` lines that lead to a place, and then its own
 
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_TEST = re.compile(r"(?:#\s*(?:el)?ifn?def|defined\s*\(?)\s*$")
+_TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
 _NEVER = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__CUDA_ARCH__", "DOXYGEN"}
 _SYSTEM = re.compile(r"_\w+|CL_\w+|WIN32|linux|unix")
 _SPECIFIERS = "const|static|inline|extern|else|if|do|for|while|return|break|struct|class|unsigned|constexpr|volatile"
@@ -176,9 +176,10 @@ class Macros:
         start, end = branch.group[0].line.start, branch.group[-1].closer.start
         if any(start < line.start < end and line.kind == "define" for line in unit.directives.macros.get(name, ())):
             return True
-        code = unit.directives.masked[branch.line.end : branch.closer.start]
-        is_used = any(not _TEST.search(code[max(0, at - 16) : at]) for at in occurrences(code, name))
-        return is_used and len(branch.group) > 1 and not _SYSTEM.fullmatch(name)
+        code = unit.directives.masked
+        if len(branch.group) == 1 or _SYSTEM.fullmatch(name):
+            return False
+        return any(not _TEST.search(code[max(0, at - 16) : at]) for at in occurrences(code, name))
 
     def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
         if text in ("0", "1"):

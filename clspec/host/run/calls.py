@@ -5,10 +5,10 @@ from types import MappingProxyType
 
 from clspec.host.form import At, Function, Parameter, Type
 from clspec.host.run import types
-from clspec.host.run.flow import MAX_STEPS, guarded
+from clspec.host.run.flow import guarded
 from clspec.host.run.objects import Argument
 from clspec.host.run.opencl import OpenCL
-from clspec.host.run.records import leaves, pointee
+from clspec.host.run.records import MAX_STEPS, pointee
 from clspec.host.run.store import Frame
 from clspec.host.values import (
     ARRAY,
@@ -25,6 +25,7 @@ from clspec.host.values import (
     Ref,
     Unknown,
     Value,
+    leaves,
 )
 
 # Functions up to these lengths are entered without being asked for.

@@ -7,7 +7,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
 from clspec.host.run import types
 from clspec.host.run.flow import Flow, decided
-from clspec.host.run.records import leaves, pointee, spread
+from clspec.host.run.records import pointee, spread
 from clspec.host.run.store import Frame
 from clspec.host.values import (
     ARRAY,
@@ -32,6 +32,7 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    leaves,
 )
 
 PLACES = {"local", "name", "field", "arrow", "index", "deref"}

@@ -6,7 +6,7 @@ from functools import reduce
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import Block, Node
-from clspec.host.run.records import after
+from clspec.host.run.records import MAX_STEPS, after
 from clspec.host.run.store import Memory, State, Store
 from clspec.host.values import (
     ONE,
@@ -28,8 +28,8 @@ from clspec.host.values import (
 )
 
 MAX_ROUNDS = 256
+_MAX_OPEN_EXITS = 16  # a loop that may have ended this often is not unrolled further
 _MAX_PASSES = 5
-MAX_STEPS = 400_000
 
 
 def guarded(guard: Guard | None, test: Value, holds: bool) -> Guard:
@@ -63,14 +63,13 @@ def decided(test: Value) -> bool | None:
 
 
 class Flow(Store, ABC):
-    steps = 0
     jumps = 0
 
     @abstractmethod
     def evaluate(self, node: Node) -> Value: ...
 
     def execute(self, block: Block) -> None:
-        self.steps += len(block)
+        self.spend(len(block))
         for node in block:
             if self.alive or node[0] == "label":
                 getattr(self, "_" + node[0])(node)
@@ -220,7 +219,7 @@ class Flow(Store, ABC):
             if node[1] and self.alive and self.planned(("unroll", node[5])):
                 for _ in range(MAX_ROUNDS):
                     truth = decided(self.evaluate(node[1])) if self.alive and self.steps < MAX_STEPS else None
-                    if truth is None:
+                    if truth is None or (truth and len(self.frame.exits["break"]) > _MAX_OPEN_EXITS):
                         break
                     if not truth:
                         return
@@ -228,7 +227,9 @@ class Flow(Store, ABC):
             if self.alive:
                 self._any_round(node)
 
+        self.frame.loops += 1
         self.join(self._within("break", rounds))
+        self.frame.loops -= 1
 
     def _body(self, node: Node) -> None:
         self.join(self._within("continue", lambda: self.execute(node[2])))

@@ -7,7 +7,7 @@ from clspec.host.effects import MUTATORS, READS_ONLY
 from clspec.host.form import At, Type
 from clspec.host.run import types
 from clspec.host.run.objects import Argument, Objects, key_of
-from clspec.host.run.records import leaves, spread
+from clspec.host.run.records import spread
 from clspec.host.run.store import is_null
 from clspec.host.values import (
     ARRAY,
@@ -20,6 +20,7 @@ from clspec.host.values import (
     Closure,
     Const,
     External,
+    Handle,
     Kind,
     Load,
     Op,
@@ -28,6 +29,8 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    leaves,
+    names,
     sequence,
 )
 
@@ -245,8 +248,19 @@ class Library(Objects):
     def _append(self, place: Value, item: Value, at: At) -> None:
         count = self.step(place, COUNT)
         length = self.read(count)
+        if type(length) is Load and self._is_filled_here(length, item):
+            length = ZERO
         self.write(self.step(place, key_of(length)), item, at)
         self.write(count, compute("+", (length, ONE)), at)
+
+    def _is_filled_here(self, count: Load, item: Value) -> bool:
+        """Whether this function alone fills a shared list, and not just with an item for each call."""
+        fixed = item.name if type(item) is Handle else item
+        if not names(count.path) or not (self.frame.loops or (self.depth == 1 and type(fixed) is Const)):
+            return False
+        variables = types.walk(count.cell, count.path)[0][-1]
+        writers = self.index.writers(names(count.path)[-1], variables)
+        return all(use.function is self.frame.function for use in writers) and not any(v.initial for v in variables)
 
     def accumulate(self, place: Value, symbol: str, value: Value, at: At | None) -> Value:
         old = self.value(place)

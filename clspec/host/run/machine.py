@@ -6,7 +6,7 @@ from clspec.host.form import Field, Function, Node, Type, Variable
 from clspec.host.run import types
 from clspec.host.run.calls import Calls
 from clspec.host.run.objects import FUNCTORS, RANGES, Argument
-from clspec.host.run.records import leaves, spread
+from clspec.host.run.records import spread
 from clspec.host.values import (
     UNSET,
     Choice,
@@ -21,6 +21,7 @@ from clspec.host.values import (
     Record,
     Unknown,
     Value,
+    leaves,
 )
 
 _LIBRARY_TYPES = {*RANGES, *FUNCTORS, "Kernel", "kernel", "EnqueueArgs", "Buffer", "string", "vector", "pair", "array"}

@@ -7,7 +7,6 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Node
 from clspec.host.run.library import Library
 from clspec.host.run.objects import LAUNCH_ARGUMENTS, Argument
-from clspec.host.run.records import leaves
 from clspec.host.run.store import Allocated, Launched
 from clspec.host.values import (
     COUNT,
@@ -24,6 +23,7 @@ from clspec.host.values import (
     Status,
     Unknown,
     Value,
+    leaves,
     sequence,
 )
 

@@ -26,7 +26,17 @@ from clspec.host.values import (
     Wants,
     among,
     choose,
+    leaves,
 )
+
+# A run stops entering calls and unrolling loops after this many steps, and gives up after twice as many.
+MAX_STEPS = 100_000
+MAX_PATH = 12
+
+
+class OverBudget(Exception):
+    pass
+
 
 # Those of the skipped calls that may write a name.
 Suspects = Callable[[frozenset[str], Field], frozenset[str]]
@@ -53,17 +63,6 @@ def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value
             items = {key: spread(item, work, done) for key, item in value.items.items()}
             done[value] = Pick(value.index, items, spread(value.other, work, done))
     return done[value]
-
-
-def leaves(value: Value) -> list[Value]:
-    found: list[Value] = []
-
-    def note(leaf: Value) -> Value:
-        found.append(leaf)
-        return UNSET
-
-    spread(value, note)
-    return list(dict.fromkeys(found))
 
 
 def after(value: Value, calls: frozenset[str]) -> Value:
@@ -96,8 +95,15 @@ def indices(record: Value) -> list[Key]:
 class Records:
     def __init__(self, suspects: Suspects) -> None:
         self.suspects = suspects
+        self.steps = 0
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > 2 * MAX_STEPS:
+            raise OverBudget
 
     def part(self, value: Value, key: Key) -> Value:
+        self.spend(1)
         if type(value) is Record:
             slot = _slot(key)
             found = value.fields.get(slot) or value.known.get(slot)
@@ -105,7 +111,7 @@ class Records:
                 found = value.known[slot] = self._missing(value, key)
             return found
         if type(value) is Load:
-            return value.step(key)
+            return value.step(key) if len(value.path) < MAX_PATH else Unknown("a long chain of pointers")
         if type(value) is Choice or type(value) is Pick:
             return spread(value, lambda leaf: self.part(leaf, key))
         if type(value) is Ref:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field, Function
 from clspec.host.index import Index
-from clspec.host.run.records import Records, after, indices, leaves, pointee, spread
+from clspec.host.run.records import MAX_PATH, Records, after, indices, pointee, spread
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -34,6 +34,7 @@ from clspec.host.values import (
     Wants,
     among,
     choose,
+    leaves,
     names,
 )
 
@@ -57,6 +58,7 @@ class Frame:
         self.result = Cell("the result")
         self.exits: dict[str, list[State]] = {"return": []}  # also "break", "continue" and labels
         self.lambdas: list[Closure] = []
+        self.loops = 0
 
 
 class Launched(NamedTuple):
@@ -131,6 +133,7 @@ class Store(Records):
         if type(place) is not Ref:
             return spread(place, lambda leaf: self.read(leaf) if type(leaf) is Ref else leaf)
         cell, path = place.cell, place.path
+        self.spend(1)
         value = self.held(cell)
         for key in path:
             value = self.part(value, key)
@@ -151,7 +154,7 @@ class Store(Records):
 
     def step(self, place: Value, key: Key) -> Value:
         if type(place) is Ref:
-            return Ref(place.cell, (*place.path, key))
+            return Ref(place.cell, (*place.path, key)) if len(place.path) < MAX_PATH else Unknown("a long chain of pointers")
         return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
 
     def target(self, pointer: Value, index: Value | None = None) -> Value:

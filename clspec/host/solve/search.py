@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from clspec.host.form import Function
 from clspec.host.index import Index
 from clspec.host.run.machine import Machine
+from clspec.host.run.records import OverBudget
 from clspec.host.run.store import Chain, Event, Written
 from clspec.host.values import LIFT, NO_WANTS, Want, Wants, names
 
@@ -15,7 +16,9 @@ R = TypeVar("R")
 
 MAX_REFINEMENTS = 12
 MAX_CALLER_DEPTH = 16
-MAX_VISITS = 5000  # functions visited for one question
+MAX_EFFORT = 150_000  # steps on one function and all that it needs; each caller brings an allowance of its own
+_CALLER_ALLOWANCE = 4000
+_MAX_ALLOWANCES = 20_000
 
 
 class Run:
@@ -24,11 +27,12 @@ class Run:
         self.is_damaged = False
         try:
             machine.start(function)
-        except RecursionError:
+        except (OverBudget, RecursionError):
             self.is_damaged = True
         self.function, self.asked, self.missed = function, machine.asked, machine.missed
         self.entered = machine.entered
         self.is_damaged |= function.is_damaged
+        self.steps = machine.steps
         self.events: list[Event] = []
         self.writes: dict[str, list[Event]] = defaultdict(list)
         for event in machine.events:
@@ -59,6 +63,11 @@ class Search:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._runs: dict[Function, list[Run]] = defaultdict(list)
+        self.spent = 0
+        self._depth = self._allowances = 0
+
+    def is_exhausted(self) -> bool:
+        return self.spent > MAX_EFFORT
 
     def run(self, function: Function, plan: Wants) -> Run:
         runs = self._runs[function]
@@ -66,10 +75,17 @@ class Search:
         if run is None:
             run = Run(self.index, function, plan)
             runs.append(run)
+            self.spent += run.steps
         return run
 
     def answer(self, question: Question[R], function: Function) -> list[R]:
-        results, run = self._visit(question, function, NO_WANTS, None, (function,), [MAX_VISITS])
+        if not self._depth:
+            self.spent = self._allowances = 0
+        self._depth += 1
+        try:
+            results, run = self._visit(question, function, NO_WANTS, None, (function,))
+        finally:
+            self._depth -= 1
         return [*results, *question.unseen(function)] if run.is_damaged else results
 
     def _refine(
@@ -86,7 +102,7 @@ class Search:
             verdicts = [(event, question.judge(event, run)) for event in events]
             wants: set[Want] = {want for _, verdict in verdicts for want in verdict.wants}
             plan = plan | (wants - {LIFT})
-            if run.follows(plan):
+            if run.follows(plan) or self.is_exhausted():
                 break
         return verdicts, run, plan
 
@@ -97,24 +113,24 @@ class Search:
         plan: Wants,
         chains: frozenset[Chain] | None,
         path: tuple[Function, ...],
-        budget: list[int],
     ) -> tuple[list[R], Run]:
         """The results for the events that come from `chains`, or for the function's own."""
-        budget[0] -= 1
+        self._allowances += 1
+        self.spent = max(0, self.spent - _CALLER_ALLOWANCE) if self._allowances < _MAX_ALLOWANCES else 2 * MAX_EFFORT
         verdicts, run, plan = self._refine(question, function, plan, chains)
         lifted = frozenset(event.chain for event, verdict in verdicts if LIFT in verdict.wants)
         results = [result for event, verdict in verdicts if event.chain not in lifted for result in verdict.results]
         if not lifted:
             return results, run
         uses = self.index.callers(function)
-        stands = len(path) > MAX_CALLER_DEPTH or budget[0] < len(uses)
+        stands = len(path) > MAX_CALLER_DEPTH
         is_called = False
         for caller, _ in () if stands else uses:
-            if caller is None or caller in path:
+            if caller is None or caller in path or self.is_exhausted():
                 stands = True
                 continue
             wider = plan | {("inline", function.name)}
-            found, outer = self._visit(question, caller, wider, lifted, (*path, caller), budget)
+            found, outer = self._visit(question, caller, wider, lifted, (*path, caller))
             results += found
             is_called |= function in outer.entered
             stands |= function.name in outer.missed or outer.is_damaged

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field
-from clspec.host.run.records import Records, indices, spread
-from clspec.host.solve.worlds import EXACT, NOTHING, OverBudget, Stored, World, Worlds, distinct, terms
+from clspec.host.run.records import OverBudget, Records, indices, spread
+from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, terms
 from clspec.host.values import ARRAY, Const, Handle, Load, Op, Path, Record, Unknown, Value
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MAX_GUESS_DEPTH = 8
+_LAST_STEPS = 500  # what an event gets once the effort is used up
 
 
 class Named(Handle):
@@ -94,6 +95,7 @@ def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Calla
     level = EXACT
     while True:
         solver = Solver(shared, level, relevant)
+        solver.steps = start = MAX_STEPS - _LAST_STEPS if shared.search.is_exhausted() else 0
         try:
             result = work(solver)
         except (OverBudget, RecursionError):
@@ -101,5 +103,7 @@ def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Calla
                 return give_up(Unknown("an expression with too many cases to list", at)), solver
             level += 1
             continue
+        finally:
+            shared.search.spent += solver.steps - start
         if not solver.passed & relevant:
             return result, solver

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from clspec.host.arithmetic import OBJECTS, compute
+from clspec.host.run.records import OverBudget
 from clspec.host.values import (
     GLOBALS,
     NULL,
@@ -38,7 +39,7 @@ World = dict[Any, Any]
 Options = list[tuple[Value, World]]
 
 MAX_VALUES = 64
-MAX_STEPS = 20_000
+MAX_STEPS = 10_000
 _SIDE_STEPS = 1500
 _MAX_GUARDS = 40
 _MAX_GUARD_DEPTH = 12
@@ -46,10 +47,6 @@ _FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<
 
 # How much of the assumptions a world keeps. Each level is tried when the one before runs out of steps.
 EXACT, WHOLE_TESTS, NOTHING = range(3)
-
-
-class OverBudget(Exception):
-    pass
 
 
 class Stored(NamedTuple):
@@ -66,7 +63,7 @@ class Worlds(ABC):
         self.doubts: set[Want] = set()  # to decide a test
         self.relevant = relevant  # the shared names that were looked up as values
         self.passed: set[str] = set()  # those that tests left open
-        self.is_testing = False
+        self.is_testing = self.is_aside = False
         self.steps = 0
         self._terms: dict[object, Value] = {}
         self._sets: dict[tuple[Value, bool], list[Value]] = {}
@@ -139,13 +136,13 @@ class Worlds(ABC):
     def within_budget(self, work: Callable[[], list[T]]) -> list[T]:
         """For a side question, which gets a small budget of its own. Empty if that is too little."""
         state = self.steps, self.is_testing, dict(self._rounds)
-        self.steps = MAX_STEPS - _SIDE_STEPS
+        self.steps, self.is_aside = MAX_STEPS - _SIDE_STEPS, True
         try:
             return work()
         except OverBudget:
             return []
         finally:
-            self.steps, self.is_testing, self._rounds = state
+            (self.steps, self.is_testing, self._rounds), self.is_aside = state, False
 
     def apply(self, symbol: str, operands: Sequence[Value]) -> Value:
         result = compute(symbol, operands)
@@ -238,6 +235,7 @@ class Worlds(ABC):
             bound: Value = world[value]
             return bound
         if value not in done:
+            self.steps += 1
             done[value] = self._known(value, world, done, depth + 1)
         return done[value]
 
@@ -291,6 +289,8 @@ class Worlds(ABC):
         return found
 
     def _carried(self, value: Carried, world: World) -> Options:
+        if self.is_aside:
+            return [(self._term(value, Unknown("a loop's variable", value.at)), world)]
         (self.doubts if self.is_testing else self.wants).update(value.wants)
         found: Options = []
         for entry, w in self.options(value.entry, world) or [(UNSET, world)]:
@@ -306,6 +306,8 @@ class Worlds(ABC):
             return [self._term(value, Unknown("a value that a loop computes", value.at))]
         self._rounds[value] = found = [entry]
         seen = {identity(entry)}
+        guards = [guard for guard in reversed(value.guards[-_MAX_GUARDS:]) if depends_on(guard.test, value)]
+        self.steps += 10 * len(value.guards[-_MAX_GUARDS:])
         for leaf in found:
             if len(found) > MAX_VALUES or (type(leaf) is Op and leaf is not entry):
                 is_count = sum(type(v) is Const and isinstance(v.value, int) and v.value <= 1024 for v in found) > 16
@@ -313,9 +315,8 @@ class Worlds(ABC):
                 found = [*found[: 1 if is_count else -1], self._term(value, endless)]
                 break
             worlds: list[World] = [{value: leaf}] if leaf is not UNSET else [{value: NULL}]
-            for guard in reversed(value.guards[-_MAX_GUARDS:]):
-                if depends_on(guard.test, value):
-                    worlds = [w for k in worlds for side, w in self.decide(guard.test, k) if side == guard.holds][:8]
+            for guard in guards:
+                worlds = [w for k in worlds for side, w in self.decide(guard.test, k) if side == guard.holds][:8]
             for following, _ in (option for w in worlds for option in self.options(value.step, w)):
                 if identity(following) not in seen and following is not NULL:
                     seen.add(identity(following))
