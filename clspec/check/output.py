@@ -34,12 +34,12 @@ def basis(result: Result) -> str:
     return f"Estimates for {result.target.name} with no compiler, so occupancy is an upper bound."
 
 
-def _row(cost: Cost) -> list[str]:
+def _row(cost: Cost, was_tried: bool) -> list[str]:
     fit, rough = cost.occupancy, "~" if cost.usage and cost.usage.rough else ""
     bound = "<=" if cost.registers is None else ""
     registers = cost.register_limit if cost.registers is None else cost.registers
     return [
-        cost.kernel.name + (" (guarded)" if cost.copy.guard else ""),
+        cost.kernel.name + " (guarded)" * bool(cost.copy.guard) + " (not built)" * (was_tried and not cost.usage),
         label(cost.size),
         "-" if registers is None else f"{bound}{rough}{registers}",
         "-" if cost.spills is None else str(cost.spills),
@@ -60,7 +60,7 @@ def cost_table(result: Result) -> str:
     shown = [cost for cost in result.costs if cost.usage or cost.occupancy]
     if not shown:
         return ""
-    lines = [basis(result), *_table([_TITLES, *map(_row, shown)])]
+    lines = [basis(result), *_table([_TITLES, *(_row(cost, bool(result.compiler)) for cost in shown)])]
     if any(cost.usage and cost.usage.rough for cost in shown):
         lines.append("~ calls a function that is not linked, so the count is rough")
     return "\n".join(lines) + "\n"

@@ -176,7 +176,7 @@ def test_files_that_need_options_are_reported_until_described(tmp_path, env):
     document = checked(tmp_path, files, *TARGET, env=env)
     assert found(document, "not-compiled") == [("warning", "k.cl", 1)]
     assert not document["copies"][0]["compiled"]
-    assert "compiled 0 of 1 copy" in clspec("check", tmp_path, *TARGET, env=env).stdout
+    assert re.search(r"k \(not built\).*compiled 0 of 1 copy", clspec("check", tmp_path, *TARGET, env=env).stdout, re.S)
 
     # Options that could make clang load or write a file are not passed on.
     options = f"-D N=100 -cl-mad-enable -cl-nv-verbose -MD -MF {tmp_path}/written"
