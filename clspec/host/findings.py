@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from clspec.host.form import At
 from clspec.host.index import Index
-from clspec.host.solve.launches import MAX_LIKELY, Gap, Outcome
+from clspec.host.solve.launches import Gap, Outcome
+from clspec.host.solve.worlds import MAX_LIKELY
 from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
 
 _MAX_STEP_TEXT = 160

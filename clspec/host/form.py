@@ -220,6 +220,13 @@ class Unit(ABC):
         """Whether the text seems to assign an attribute of that name."""
         return False
 
+    def is_foreign(self, type: Type) -> bool:
+        """Whether a type that the project does not define is surely a library's, and no template parameter."""
+        return False
+
+    def declares_extern(self, name: str) -> bool:
+        return False
+
     def aliases(self, name: str) -> Iterable[str]:
         """The names that are given the named function's address or type."""
         return ()
@@ -238,15 +245,16 @@ class Unit(ABC):
     def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
 
-    def fills(self, name: str) -> Iterable[Function]:
-        """The functions that may set members of the named class by position."""
-        return ()
+    def fills(self, name: str) -> bool:
+        """Whether it may set members of the named class by position."""
+        return False
 
     def resolve(self, type: Type) -> tuple[Type, Class | None]:
         """The type behind any aliases, and its class if the project defines it."""
-        unit = self
         for _ in range(8):
-            found = () if type.library else unit.find(type.name)
+            found = () if type.library else self.find(type.name)
+            if not found:
+                break
             if kind := next((item for item in found if isinstance(item, Class)), None):
                 return type, kind
             alias = next((item for item in found if isinstance(item, Type)), None)

@@ -159,7 +159,7 @@ class Index:
         declared = [item for item in seen if isinstance(item, Variable)]
         if declared:
             return related(variables, declared)
-        return unit.is_header or unit.is_python or (not seen and unit.has_text("extern") and not variables[0].owner)
+        return unit.is_header or unit.is_python or (not seen and not variables[0].owner and unit.declares_extern(name))
 
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])

@@ -49,6 +49,7 @@ class Skim:
         self.code = code
         self.items: list[Item] = []  # in order, and none inside another
         self.classes: list[Item] = []
+        self.strays: list[tuple[int, int]] = []  # blocks with no head, such as those of old-style definitions
         self._block(0, len(code), None, "", 0)
 
     def _block(self, start: int, end: int, owner: Item | None, scope: str, depth: int) -> None:
@@ -115,7 +116,10 @@ class Skim:
                         return None  # These braces initialize a member.
                     break
         if found is None:
-            return None
+            if code[start:at].strip():
+                return None
+            self.strays.append((at, end))
+            return ""
         match, opening = found
         name = "".join(match[2].split())
         self.items.append(Item("function", start, end, name, owner, match[1] or scope, match.start(2), opening, at))

@@ -23,6 +23,10 @@ _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
 _LIBRARY = re.compile(r"cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|")
 _ARGUMENTS = re.compile(r"\s*\)?\s*\(")
+_BY_VALUE = re.compile(
+    r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
+)
+_HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
 _MARK = "__at_"
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _END = 1 << 62
@@ -252,6 +256,10 @@ class CUnit(Unit):
         index = bisect_right(items, offset, key=lambda item: item.start) - 1
         return items[index] if index >= 0 and offset < items[index].end else None
 
+    def _is_stray(self, offset: int) -> bool:
+        """Whether it lies in a block that belongs to no function that was recognized."""
+        return any(start < offset < end for start, end in self.skim.strays)
+
     def _macros_with(self, name: str) -> Iterator[tuple[str, Line, int]]:
         """The macros whose bodies mention a name, and where."""
         for macro, lines in self.directives.macros.items():
@@ -273,9 +281,11 @@ class CUnit(Unit):
 
         for at in occurrences(code, name):
             item = self._item_at(at)
-            if item is None or at == item.named_at or item.kind == "enum":
+            if item is None:
+                yield from [Use(None, writes(code, at))] * self._is_stray(at)
+            elif at == item.named_at or item.kind == "enum":
                 continue
-            if item.kind == "function":
+            elif item.kind == "function":
                 function = self.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
@@ -310,19 +320,23 @@ class CUnit(Unit):
             use for macro, _, _ in self._macros_with(name) for unit in self.others(macro) for use in unit.uses(macro)
         ]
 
-    def fills(self, name: str) -> Iterable[Function]:
-        by_value = re.compile(
-            r"\s*(?:[>({]|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
-        )
-        found = []
-        for at in occurrences(self.code, name):
-            item = self._item_at(at)
-            if item and by_value.match(self.code, at + len(name)) and item.kind != "enum":
-                if item.kind == "function":
-                    found.append(self.function(item))
-                else:
-                    found += [known.setup for _, known in self.declared(item) if isinstance(known, Variable)]
-        return found
+    def fills(self, name: str) -> bool:
+        code = self.code
+        for at in occurrences(code, name):
+            if _BY_VALUE.match(code, at + len(name)) and not _HANDLED.search(code, max(0, at - 40), at):
+                if (item := self._item_at(at)) and item.kind != "enum":
+                    return True
+        return False
+
+    @cached_property
+    def _type_parameters(self) -> set[str]:
+        return {"", "auto", "void", *re.findall(r"(?:typename|class)\s+(\w+)\s*[,>=]", self.code)}
+
+    def is_foreign(self, type: Type) -> bool:
+        return type.name not in self._type_parameters and type.name.isidentifier()
+
+    def declares_extern(self, name: str) -> bool:
+        return bool(re.search(rf"\bextern\b[^;(){{]*\b{name}\b", self.code))
 
     def aliases(self, name: str) -> Iterable[str]:
         text = self.directives.text
@@ -348,6 +362,8 @@ class CUnit(Unit):
                 if item and item.kind == "function" and at > item.opening:
                     is_site = is_call and _ARGUMENTS.match(self.bare, at + len(word))
                     yield (self.name, self.directives.number(at)) if is_site else None, [self.function(item)]
+                elif is_call and self._is_stray(at):
+                    yield (self.name, self.directives.number(at)), []
                 elif item and item.kind == "declaration" and "{" in self.bare[item.start : at]:
                     yield None, [found.setup for _, found in self.declared(item) if isinstance(found, Variable)]
             for macro, _, at in self._macros_with(word):

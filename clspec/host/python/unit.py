@@ -222,8 +222,8 @@ class PythonUnit(Unit):
         pattern = rf"\.{name}\b\s*(?:,[^\n]*)?[-+*/|]*=[^=]|setattr\([^,]*,\s*.{name}\b"
         return bool(re.search(pattern, self.text))
 
-    def fills(self, name: str) -> Iterable[Function]:
-        return [use.function for use in self.uses(name) if use.function]
+    def fills(self, name: str) -> bool:
+        return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
 
     def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         for function, nodes in self._scopes():

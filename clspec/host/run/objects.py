@@ -149,7 +149,7 @@ class Objects(Expressions):
                     made.fields[COUNT] = self.evaluate(kind.type.arguments[1])
                 return made
             if not self._is_modelled(name):
-                return record
+                return Record(record.fields, record.base, kind) if name else record
         return self.construct(kind, list(map(Argument, items)), at)
 
     def _is_scalar(self, kind: Kind) -> bool:
@@ -299,7 +299,9 @@ class Objects(Expressions):
         if isinstance(value, Unknown | Load):
             text = value.what if isinstance(value, Unknown) else " ".join([value.cell.name, *map(str, value.path)])
             return not re.search("(?i)queue|event", text)
-        return value is not UNSET and not (type(value) is Record and value.kind is not LIST)
+        if type(value) is Record:
+            return value.kind is LIST or bool(value.kind and value.kind.type.name in RANGES)
+        return value is not UNSET
 
     def _collection(self, kind: Kind, values: Sequence[Value]) -> Value:
         if kind.type.name in _MAPS:

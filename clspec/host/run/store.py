@@ -154,7 +154,11 @@ class Store(Records):
 
     def step(self, place: Value, key: Key) -> Value:
         if type(place) is Ref:
-            return Ref(place.cell, (*place.path, key)) if len(place.path) < MAX_PATH else Unknown("a long chain of pointers")
+            return (
+                Ref(place.cell, (*place.path, key))
+                if len(place.path) < MAX_PATH
+                else Unknown("a long chain of pointers")
+            )
         return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
 
     def target(self, pointer: Value, index: Value | None = None) -> Value:

@@ -30,6 +30,8 @@ def element(outer: Declared) -> Declared | None:
 def _members(holder: Declared | None, key: Field) -> Sequence[Variable]:
     if key.variable:
         return [key.variable]
+    if holder and not holder.definition and not holder.type.arguments and holder.unit.is_foreign(holder.type):
+        return []
     holder = holder and element(holder)
     found = holder.definition.find(key) if holder and holder.definition else ()
     return [item for item in found or key.unit.members(key) if isinstance(item, Variable)]

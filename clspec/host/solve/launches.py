@@ -1,8 +1,9 @@
 """The kernels and sizes that reach a launch, and the sizes of buffers."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 from clspec.host.form import At
@@ -11,12 +12,13 @@ from clspec.host.run.store import Allocated, Chain, Event, Launched
 from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, solved
-from clspec.host.solve.worlds import MAX_VALUES, World
-from clspec.host.values import UNSET, Const, Op, Unknown, Value
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, identity
+from clspec.host.values import UNSET, Const, Op, Status, Unknown, Value
 from clspec.model import Size, items
 
-MAX_LIKELY = 1024
+_MAX_DEPTH = 6
 _MAX_WHOLES = 8
+_MAX_WORLDS = 2
 Row = tuple[tuple[Value, ...], World]
 
 
@@ -56,28 +58,29 @@ def _size(row: Sequence[Value]) -> Size | None:
     return (x, y, z)
 
 
-def is_multiple(value: Value, divisor: int, solver: Solver, world: World) -> bool:
+def is_multiple(value: Value, divisor: int, solver: Solver, world: World, depth: int = 0) -> bool:
     """Whether an expression that is not constant rounds to a multiple, in one of the usual ways."""
-    remainder = solver.apply("%", (value, Const(divisor))), solver.apply("modulo", (value, Const(divisor)))
-    if divisor == 1 or any(solver.truth(term, world) is False for term in remainder):
+    if type(value) is Const:
+        return isinstance(value.value, int | float) and value.value % divisor == 0
+    if divisor == 1 or any(solver.is_zero(symbol, value, divisor, world) for symbol in ("%", "modulo")):
         return True
-    if type(value) is not Op:
+    if type(value) is not Op or depth > _MAX_DEPTH:
         return False
     symbol, operands = value.symbol, value.operands
-    multiples = [is_multiple(operand, divisor, solver, world) for operand in operands]
-    if symbol == "*" or symbol == "<<":
-        factor = operands[1] if type(operands[1]) is Const else operands[0]
-        number = factor.value if type(factor) is Const and isinstance(factor.value, int) else 0
-        shifted = symbol == "<<" and factor is operands[1] and number < 64 and (1 << number) % divisor == 0
-        return shifted or multiples[0] or (symbol == "*" and multiples[1])
+    multiples = (is_multiple(operand, divisor, solver, world, depth + 1) for operand in reversed(operands))
+    if symbol == "<<":
+        shift = operands[1].value if type(operands[1]) is Const else None
+        return isinstance(shift, int) and 0 <= shift < 64 and (1 << shift) % divisor == 0
+    if symbol == "*":
+        return any(multiples)
     if symbol == "&":
         return divisor & (divisor - 1) == 0 and any(multiples)
     if symbol in ("+", "-"):
-        return all(multiples) or not any(_residue(value, divisor, solver, world).values())
+        return not any(_residue(value, divisor, solver, world, depth + 1).values())
     return symbol in ("min", "max", "int", "unary-") and all(multiples)
 
 
-def _residue(value: Value, divisor: int, solver: Solver, world: World) -> dict[object, int]:
+def _residue(value: Value, divisor: int, solver: Solver, world: World, depth: int) -> dict[object, int]:
     """A sum as coefficients modulo the divisor, in which `x % divisor` counts as `x`."""
     total: dict[object, int] = {}
     pending = [(value, 1)]
@@ -85,11 +88,15 @@ def _residue(value: Value, divisor: int, solver: Solver, world: World) -> dict[o
         term, sign = pending.pop()
         if type(term) is Op and term.symbol in ("+", "-"):
             pending += [(term.operands[0], sign), (term.operands[1], -sign if term.symbol == "-" else sign)]
-        elif type(term) is Op and term.symbol in ("%", "modulo") and is_multiple(term.operands[1], divisor, solver, {}):
+        elif (
+            type(term) is Op
+            and term.symbol in ("%", "modulo")
+            and is_multiple(term.operands[1], divisor, solver, {}, depth)
+        ):
             pending.append((term.operands[0], sign))
         elif type(term) is Const and isinstance(term.value, int):
             total[1] = (total.get(1, 0) + sign * term.value) % divisor
-        elif not is_multiple(term, divisor, solver, world):
+        elif not is_multiple(term, divisor, solver, world, depth):
             total[term] = total.get(term, 0) + sign
     return total
 
@@ -97,16 +104,34 @@ def _residue(value: Value, divisor: int, solver: Solver, world: World) -> dict[o
 class Launches(Question[Outcome]):
     def __init__(self, shared: Shared, thorough: bool) -> None:
         self.shared, self.thorough = shared, thorough
+        self._verdicts: dict[object, Verdict[Outcome]] = {}
 
     def events(self, run: Run) -> Sequence[Event]:
         return [event for event in run.events if type(event) is Launched]
 
     def judge(self, event: Event, run: Run) -> Verdict[Outcome]:
         assert type(event) is Launched
+        guard = event.guard
+        while guard and (type(guard.test) is Status or guard.test in self.shared.index.flags.values()):
+            guard = guard.outer  # The arms of an `#if` often hold the same launch.
+        key = (
+            run,
+            event.chain[1:],
+            id(guard),
+            event.kernel,
+            *map(identity, (event.dimensions, *event.local, *event.whole)),
+        )
+        if key not in self._verdicts:
+            self._verdicts[key] = self._judge(event, run)
+        results, wants = self._verdicts[key]
+        return Verdict([o._replace(chain=event.chain, status_dropped=event.status_dropped) for o in results], wants)
 
+    def _judge(self, event: Launched, run: Run) -> Verdict[Outcome]:
         def give_up(unknown: Unknown) -> list[Outcome]:
             gap = Gap(unknown.what, unknown.at)
-            return [Outcome(event.chain, None, kernel_gap=gap, size_gap=gap)]
+            unnamed = [Outcome(event.chain, None, kernel_gap=gap)]
+            bases, _ = solved(self.shared, partial(self._kernels, event), event.chain[0], lambda _: unnamed)
+            return [base._replace(size_gap=gap) for base in bases]
 
         results, solver = solved(self.shared, lambda solver: self._outcomes(event, solver), event.chain[0], give_up)
         wants = set(solver.wants)
@@ -135,6 +160,7 @@ class Launches(Question[Outcome]):
         options = solver.options(event.kernel, {})
         kernels = [option for option in options if type(option[0]) is not Const]
         is_excluded = False
+        met: Counter[object] = Counter()
         for kernel, world in kernels or [(Unknown("a kernel that no scanned code creates"), {})]:
             bases = self._bases(event, kernel, solver)
             for rank, ranked in solver.options(event.dimensions, world) or [(UNSET, world)]:
@@ -143,22 +169,32 @@ class Launches(Question[Outcome]):
                     continue
                 local = event.local[:count] if count else [value for value in event.local if value is not UNSET]
                 for row, known in self._rows(local or [UNSET], ranked, solver, True):
+                    solver.spend(1)
+                    case = (kernel, *map(identity, row))
+                    if met[case] > _MAX_WORLDS:
+                        continue
                     if not solver.allows(event.guard, known):
                         is_excluded = True
                         continue
+                    met[case] += 1
+                    if met[case] > _MAX_WORLDS:  # One more, with no assumptions, stands for the rest.
+                        known = {"any": True}
                     for sized in self._sized(event, row, known, solver, None if count else _gap(rank, "its rank")):
                         found |= dict.fromkeys(_combined(base, sized) for base in bases)
         if not found and not is_excluded:
             gap = Gap("a size that is zero or never set", event.chain[0])
-            bases = [base for kernel, _ in kernels or [(UNSET, {})] for base in self._bases(event, kernel, solver)]
-            return [base._replace(size_gap=gap) for base in bases]
+            return [base._replace(size_gap=gap) for base in self._kernels(event, solver)]
         if len({outcome.size for outcome in found}) > MAX_VALUES:
             gap = Gap(f"a set of more than {MAX_VALUES} sizes", event.chain[0])
             return list(dict.fromkeys(o._replace(size=None, whole=None, trail=(), size_gap=gap) for o in found))
         return list(found)
 
+    def _kernels(self, event: Launched, solver: Solver) -> list[Outcome]:
+        kernels = distinct(leaf for leaf, _ in solver.options(event.kernel, {}) if type(leaf) is not Const)
+        return [base for kernel in kernels or [UNSET] for base in self._bases(event, kernel, solver)]
+
     def _bases(self, event: Launched, kernel: Value, solver: Solver) -> list[Outcome]:
-        base = Outcome(event.chain, None, status_dropped=event.status_dropped)
+        base = Outcome(event.chain, None)
         named = [found for found in solver.guesses(kernel) if type(found) is Named]
         bases = [base._replace(kernel=found.text, files=found.files) for found in named]
         if type(kernel) is not Named:
@@ -175,7 +211,9 @@ class Launches(Question[Outcome]):
             gap = None
         elif size is None or gap:
             gap = gap or _gap(Op("join", row), "a value that is not a number")
-            guessed = [(_size(guess), _trail(guess)) for guess in product(*map(solver.guesses, row))]
+            guesses = islice(product(*map(solver.guesses, row)), MAX_VALUES)
+            guessed = [(_size(guess), _trail(guess)) for guess in guesses]
+            solver.spend(2 + len(guessed))
             likely = [(size, trail) for size, trail in guessed if size and min(size) > 0 and items(size) <= MAX_LIKELY]
             return [base._replace(size=size, trail=trail, size_gap=gap) for size, trail in likely or [(None, ())]]
         elif min(size) <= 0:
@@ -219,7 +257,6 @@ def _combined(base: Outcome, sized: Outcome) -> Outcome:
         kernel=base.kernel,
         files=base.files,
         kernel_gap=base.kernel_gap,
-        status_dropped=base.status_dropped,
     )
 
 

@@ -1,8 +1,10 @@
 """Ties a kernel's name to the definitions that its program can hold."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from clspec.host.run import types
 from clspec.host.values import Carried, Choice, Const, Handle, Load, Op, Pick, Record, Unknown, Value, Want, names
 from clspec.kernels.includes import nearest
 
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from clspec.host.solve.solver import Solver
     from clspec.host.solve.worlds import World
 
+_SOURCE_TYPE = re.compile(r"(?i)program|string|char|source|path|auto|vector|file")
 _MAX_VISITED = 400
 _MIN_SOURCE = 30  # the length of a text that may be kernel source
 
@@ -41,20 +44,20 @@ class Programs:
         """The texts that name kernel source among what a value was made from."""
         found: list[Const] = []
         wants: set[Want] = set()
-        pending, seen = [value], {value}
-        while pending and len(seen) < _MAX_VISITED:
-            value = solver.known(pending.pop(), world, {}, 0)
+        pending, seen, loads = [value], {value}, list[Load]()
+        while (pending or (loads and not found)) and len(seen) < _MAX_VISITED:
             parts: Iterable[Value] = ()
-            if type(value) is Const:
+            if not pending:  # What is stored elsewhere costs most, so it comes last.
+                parts = [option.value for option in self.shared.summary(loads.pop(0), True).values]
+            elif type(value := solver.known(pending.pop(), world, {}, 0)) is Const:
                 found += [value] * self._names_source(value)
-            elif isinstance(value, Unknown):
-                wants |= value.wants
-                parts = value.inputs
             elif type(value) is Load:
-                wants |= set() if names(value.path) else value.cell.wants
-                parts = self._loaded(value)
+                if _may_hold_source(value):
+                    loads += [value] * bool(names(value.path))
+                    wants |= set() if names(value.path) else value.cell.wants
+                    parts = filter(None, [value.cell.source])
             else:
-                wants |= value.wants if type(value) is Carried else set()
+                wants |= value.wants if isinstance(value, Unknown | Carried) else set()
                 parts = _parts(value)
             for part in parts:
                 if part not in seen:
@@ -63,10 +66,6 @@ class Programs:
         if not found:
             solver.wants |= wants
         return found
-
-    def _loaded(self, load: Load) -> list[Value]:
-        stored = [option.value for option in self.shared.summary(load, True).values] if names(load.path) else []
-        return [*stored, *filter(None, [load.cell.source])]
 
     def files(self, handle: Handle, name: str, solver: "Solver", world: "World") -> tuple[str, ...]:
         """Empty where there is no choice to make."""
@@ -89,7 +88,14 @@ class Programs:
         return nearest(home, [file for file in files if best and tails[file] == best])
 
 
+def _may_hold_source(load: Load) -> bool:
+    found = types.walk(load.cell, load.path)[1]
+    return not found or not found.type.name or bool(_SOURCE_TYPE.search(found.type.name))
+
+
 def _parts(value: Value) -> Iterable[Value]:
+    if isinstance(value, Unknown):
+        return value.inputs
     if type(value) is Op:
         return value.operands
     if type(value) is Choice:

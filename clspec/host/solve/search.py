@@ -16,9 +16,9 @@ R = TypeVar("R")
 
 MAX_REFINEMENTS = 12
 MAX_CALLER_DEPTH = 16
-MAX_EFFORT = 150_000  # steps on one function and all that it needs; each caller brings an allowance of its own
-_CALLER_ALLOWANCE = 4000
-_MAX_ALLOWANCES = 20_000
+MAX_EFFORT = 100_000  # steps on one caller, and on all that it needs
+MAX_TOTAL = 2_000_000  # steps on the launches of one function, with all its callers
+_VISIT_COST = 20
 
 
 class Run:
@@ -64,10 +64,10 @@ class Search:
         self.index = index
         self._runs: dict[Function, list[Run]] = defaultdict(list)
         self.spent = 0
-        self._depth = self._allowances = 0
+        self._depth = self._start = 0
 
-    def is_exhausted(self) -> bool:
-        return self.spent > MAX_EFFORT
+    def is_exhausted(self, times: int = 1) -> bool:
+        return self.spent - self._start > times * MAX_EFFORT or self.spent > times * MAX_TOTAL
 
     def run(self, function: Function, plan: Wants) -> Run:
         runs = self._runs[function]
@@ -80,7 +80,7 @@ class Search:
 
     def answer(self, question: Question[R], function: Function) -> list[R]:
         if not self._depth:
-            self.spent = self._allowances = 0
+            self.spent = self._start = 0
         self._depth += 1
         try:
             results, run = self._visit(question, function, NO_WANTS, None, (function,))
@@ -115,8 +115,7 @@ class Search:
         path: tuple[Function, ...],
     ) -> tuple[list[R], Run]:
         """The results for the events that come from `chains`, or for the function's own."""
-        self._allowances += 1
-        self.spent = max(0, self.spent - _CALLER_ALLOWANCE) if self._allowances < _MAX_ALLOWANCES else 2 * MAX_EFFORT
+        self.spent += _VISIT_COST
         verdicts, run, plan = self._refine(question, function, plan, chains)
         lifted = frozenset(event.chain for event, verdict in verdicts if LIFT in verdict.wants)
         results = [result for event, verdict in verdicts if event.chain not in lifted for result in verdict.results]
@@ -125,7 +124,9 @@ class Search:
         uses = self.index.callers(function)
         stands = len(path) > MAX_CALLER_DEPTH
         is_called = False
+        start, used = self._start, self.spent - self._start
         for caller, _ in () if stands else uses:
+            self._start = self.spent if len(path) == 1 else self.spent - used
             if caller is None or caller in path or self.is_exhausted():
                 stands = True
                 continue
@@ -134,6 +135,7 @@ class Search:
             results += found
             is_called |= function in outer.entered
             stands |= function.name in outer.missed or outer.is_damaged
+        self._start = start if len(path) > 1 or self._depth > 1 else self.spent
         if stands or not is_called:
             results += [result for event, verdict in verdicts if event.chain in lifted for result in verdict.results]
         return results, run

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clspec.host.form import Field, Function, Variable
+from clspec.host.form import Class, Field, Function, Variable
 from clspec.host.index import Index, related
 from clspec.host.run import types
 from clspec.host.run.store import Event, Written
@@ -14,6 +14,7 @@ from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
 from clspec.host.values import (
     GLOBALS,
     LIFT,
+    NO_WANTS,
     UNSET,
     ZERO,
     Cell,
@@ -33,6 +34,7 @@ from clspec.host.values import (
 MAX_WRITERS = 400
 MAX_NESTING = 12
 _MAX_INLINED = 40
+_MAX_STEPS = 4  # the names at the end of a path that tell objects apart
 ANY = Unknown("any index")
 
 
@@ -151,6 +153,11 @@ class Writes(Question[Stored]):
         return Unknown(found.what, found.at or event.chain[0], likely=among(guesses) if guesses else None)
 
 
+def _may_hold(variable: Variable) -> bool:
+    """Whether its type can be, or lead to, an aggregate."""
+    return not variable.type.name.startswith("cl_") or variable.unit.is_python
+
+
 def _is_global(step: Step) -> bool:
     return bool(step.variables) and not step.variables[0].is_member
 
@@ -165,17 +172,26 @@ class Shared:
         self.search = Search(index)
         self.programs = Programs(self)
         self._summaries: dict[object, Summary] = {}
+        self._provisional: dict[object, Summary] = {}  # made inside a cycle, and kept while that is open
+        self._filled: dict[Class, bool] = {}
         self._open: list[object] = []
         self._cycle = MAX_NESTING  # the outermost open summary that a cycle came back to
 
     def summary(self, load: Load, wants_text: bool = False) -> Summary:
         """With `wants_text`, the texts that name kernel source among what its values were made from."""
         path = tuple(ANY if isinstance(key, Value) else key for key in load.path)
-        steps = tuple(steps_of(load.cell, path))
+        steps = tuple(steps_of(load.cell, path))[-_MAX_STEPS:]
         is_typed = load.cell is GLOBALS or self._is_typed(load)
         key = (steps, wants_text, is_typed)
         if key in self._summaries:
             return self._summaries[key]
+        if key in self._provisional:
+            self._cycle = 0
+            return self._provisional[key]
+        if self.search.is_exhausted(3):
+            self._cycle = 0
+            unknown = Unknown(f"`{spelled(load.cell, path)}`, whose writers take too long to follow", _place(steps[-1]))
+            return Summary(() if wants_text else [Stored(unknown)])
         if key in self._open or len(self._open) >= MAX_NESTING:
             self._cycle = min(self._cycle, self._open.index(key) if key in self._open else 0)
             what = f"`{spelled(load.cell, path)}`, which is computed from itself"
@@ -187,6 +203,10 @@ class Shared:
             self._open.pop()
         if self._cycle >= len(self._open):
             self._summaries[key], self._cycle = summary, MAX_NESTING
+        else:
+            self._provisional[key] = summary
+        if not self._open:
+            self._provisional.clear()
         return summary
 
     def _is_typed(self, load: Load) -> bool:
@@ -226,21 +246,17 @@ class Shared:
         """Whether the member's own writers account for it: it is behind a pointer, and only assignments set it."""
         owners = [variable.owner for variable in member.variables if variable.owner]
         is_made = not owners or any(owner.constructors or owner.unit.is_python for owner in owners)
-        return holder.is_pointer and not is_made and not self._is_filled(member)
+        is_opaque = all(variable.type.name == "void" or not _may_hold(variable) for variable in holder.variables)
+        return is_opaque or (holder.is_pointer and not is_made and not self._is_filled(member))
 
     def _is_filled(self, step: Step) -> bool:
-        return bool(self._fillers(step))
-
-    def _fillers(self, step: Step) -> list[Function]:
+        """Whether some code may set the member by its position in a list."""
         owners = [variable.owner for variable in step.variables if variable.owner and variable.is_member]
-        return [
-            function
-            for owner in owners
-            if not owner.constructors
-            for unit in self.index.mentioning(owner.name, owner.unit.is_python)
-            if owner in unit.find(owner.name) or unit is owner.unit
-            for function in unit.fills(owner.name)
-        ]
+        for owner in owners:
+            if owner not in self._filled:
+                units = () if owner.constructors else self.index.mentioning(owner.name, owner.unit.is_python)
+                self._filled[owner] = any(u.fills(owner.name) for u in units if owner in u.find(owner.name))
+        return any(self._filled[owner] for owner in owners)
 
     def _functions(self, step: Step, skips_constructors: bool) -> list[Function | None]:
         found = [use.function for use in self.index.writers(step.name, step.variables)]
@@ -260,13 +276,17 @@ class Shared:
         values = list(reversed(unique.values()))
         if len(kinds) > MAX_VALUES * (16 if are_kernels else 1):
             values = [Stored(Unknown(f"`{last.name}`, which has more than {MAX_VALUES} values", _place(last)))]
+        if not is_declared and not are_kernels:
+            likely = among(stored.value for stored in values) if last.name.unit.is_python else UNSET
+            what = f"`{last.name}` of an object that is not known"
+            return Summary([Stored(Unknown(what, likely=likely))], NO_WANTS if last.variables else None, True)
         is_empty = not values or (is_open and not are_kernels)
-        if is_empty or not (is_declared or are_kernels):
-            why = "which no scanned code sets" if is_declared and not values else "of an object that is not known"
+        if is_empty:
+            why = "which no scanned code sets" if not values else "of an object that is not known"
             values.append(Stored(Unknown(f"`{last.name}`, {why}", _place(last))))
         if not last.name.unit.is_python and not any(self._is_initialized(variable) for variable in last.variables):
             values.append(Stored(ZERO))
-        if len(kinds) < 2 and not is_empty and is_declared:
+        if len(kinds) < 2 and not is_empty:
             return Summary(values)
         writing = self.index.ancestors(last.name, last.variables)
         inlined = [("inline", name) for name in writing] if writing and len(writing) <= _MAX_INLINED else []

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MAX_GUESS_DEPTH = 8
+_EXACT_STEPS = 2000
 _LAST_STEPS = 500  # what an event gets once the effort is used up
 
 
@@ -32,6 +33,7 @@ class Solver(Worlds):
     def __init__(self, shared: "Shared", level: int, relevant: set[str]) -> None:
         super().__init__(level, relevant)
         self.shared = shared
+        self._guesses: dict[Value, list[Value]] = {}
         self.records = Records(shared.index.suspects)
 
     def stored(self, load: Load) -> Sequence[Stored]:
@@ -68,6 +70,11 @@ class Solver(Worlds):
         """The likely values of what is not known: an option's default, or the constant that a query caps."""
         if type(leaf) is Const or type(leaf) is Named:
             return [leaf]
+        if leaf not in self._guesses:
+            self._guesses[leaf] = self._guess(leaf, depth)
+        return self._guesses[leaf]
+
+    def _guess(self, leaf: Value, depth: int) -> list[Value]:
         if depth > _MAX_GUESS_DEPTH:
             return []
         if isinstance(leaf, Unknown) and leaf.likely:
@@ -95,7 +102,8 @@ def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Calla
     level = EXACT
     while True:
         solver = Solver(shared, level, relevant)
-        solver.steps = start = MAX_STEPS - _LAST_STEPS if shared.search.is_exhausted() else 0
+        allowed = _LAST_STEPS if shared.search.is_exhausted() else _EXACT_STEPS if level == EXACT else MAX_STEPS
+        solver.steps = start = MAX_STEPS - allowed
         try:
             result = work(solver)
         except (OverBudget, RecursionError):

@@ -30,6 +30,7 @@ from clspec.host.values import (
     Unknown,
     Value,
     Want,
+    among,
     names,
     spelled,
 )
@@ -39,8 +40,11 @@ World = dict[Any, Any]
 Options = list[tuple[Value, World]]
 
 MAX_VALUES = 64
+MAX_LIKELY = 1024  # a larger group is not worth a guess
+_MAX_ROUNDS = 33
+_MAX_OPEN = 4
 MAX_STEPS = 10_000
-_SIDE_STEPS = 1500
+_SIDE_STEPS = 400
 _MAX_GUARDS = 40
 _MAX_GUARD_DEPTH = 12
 _FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<", True)}
@@ -86,9 +90,7 @@ class Worlds(ABC):
             return [(value, world)]
         if value in world:
             return [(world[value], world)]
-        self.steps += 1
-        if self.steps > MAX_STEPS:
-            raise OverBudget
+        self.spend(1)
         if self.level < NOTHING or world:
             return self._options(value, world)
         key = (value, self.is_testing)
@@ -125,6 +127,16 @@ class Worlds(ABC):
 
     def _term(self, key: object, value: Value) -> Value:
         return self._terms.setdefault(key, value)
+
+    def is_zero(self, symbol: str, value: Value, number: int, world: World) -> bool:
+        """Whether the world has assumed that an operation on a value and a number gives zero."""
+        term = self._terms.get((symbol, identity(value), (number,)))
+        return term is not None and self.truth(term, world) is False
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise OverBudget
 
     def tested(self, value: Value, world: World) -> Options:
         """Options for a value that only steers: what is unknown about it is worth less effort."""
@@ -182,10 +194,20 @@ class Worlds(ABC):
         rows: list[tuple[tuple[Value, ...], World]] = [((), world)]
         for operand in operands:
             rows = [((*row, leaf), w) for row, known in rows for leaf, w in self.options(operand, known)]
-            self.steps += len(rows)
-            if self.steps > MAX_STEPS:
-                raise OverBudget
-        return [(w.get(term, term), w) for row, w in rows for term in (self.apply(symbol, row),)]
+            self.spend(len(rows))
+        return self._thinned([(w.get(term, term), w) for row, w in rows for term in (self.apply(symbol, row),)])
+
+    def _thinned(self, options: Options) -> Options:
+        """Many sums of unknowns say no more than a few. One with no assumptions stands for those left out."""
+        if len(options) <= _MAX_OPEN or self.is_testing:
+            return options
+        unknown = [option for option in options if type(option[0]) is Op]
+        if len(unknown) <= _MAX_OPEN:
+            return options
+        likely = among(leaf for leaf, _ in unknown[:MAX_VALUES])
+        first = next((term for term in terms(unknown[0][0]) if isinstance(term, Unknown)), Unknown("a computation"))
+        shared = {key: value for key, value in unknown[0][1].items() if all(w.get(key) is value for _, w in unknown)}
+        return [*(o for o in options if type(o[0]) is not Op), (Unknown(first.what, first.at, likely=likely), shared)]
 
     def decide(self, test: Value, world: World) -> list[tuple[bool, World]]:
         if (test,) in world:
@@ -309,10 +331,9 @@ class Worlds(ABC):
         guards = [guard for guard in reversed(value.guards[-_MAX_GUARDS:]) if depends_on(guard.test, value)]
         self.steps += 10 * len(value.guards[-_MAX_GUARDS:])
         for leaf in found:
-            if len(found) > MAX_VALUES or (type(leaf) is Op and leaf is not entry):
-                is_count = sum(type(v) is Const and isinstance(v.value, int) and v.value <= 1024 for v in found) > 16
-                endless = Unknown("a value that a loop changes an unknown number of times", value.at)
-                found = [*found[: 1 if is_count else -1], self._term(value, endless)]
+            if len(found) > _MAX_ROUNDS or (type(leaf) is Op and leaf is not entry) or _outgrows(leaf, entry):
+                endless = self._term(value, Unknown("a value that a loop changes an unknown number of times", value.at))
+                found = [*(found[:1] if len(found) > _MAX_ROUNDS else filter(_is_usual, found)), endless]
                 break
             worlds: list[World] = [{value: leaf}] if leaf is not UNSET else [{value: NULL}]
             for guard in guards:
@@ -356,6 +377,15 @@ class Worlds(ABC):
     def _indexed(self, load: Load, position: int, index: Any) -> Value:
         path = (*load.path[:position], index.value, *load.path[position + 1 :])
         return self._term((load, position, index.value), Load(load.cell, path))
+
+
+def _outgrows(leaf: Value, entry: Value) -> bool:
+    numbers = [value.value for value in (leaf, entry) if type(value) is Const and isinstance(value.value, int)]
+    return len(numbers) == 2 and numbers[0] > max(numbers[1], 4 * MAX_LIKELY)
+
+
+def _is_usual(leaf: Value) -> bool:
+    return type(leaf) is Const and not (isinstance(leaf.value, int) and leaf.value > MAX_LIKELY)
 
 
 def _copy(unknown: Unknown, load: Load) -> Unknown:
