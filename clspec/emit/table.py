@@ -1,6 +1,8 @@
 """Builds the table that the dispatcher reads. `templates/dispatcher/table.h` describes its shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from clspec.emit.recipes import Block, Cut, Helper, Kind, Step, enclosed, prelude
@@ -33,11 +35,15 @@ class Row(NamedTuple):
     proofs: dict[str, Premises]  # by their switches
 
 
+def _parts(text: str) -> list[str]:
+    return [text[at : at + _MAX_TEXT] for at in range(0, len(text), _MAX_TEXT)]
+
+
 def _words(steps: Iterable[Step], points: Mapping[int, int]) -> _Words:
     words: list[int | str] = []
     for step in steps:
         if isinstance(step, str):
-            words.append(step)
+            words += (step,) if len(step) <= _MAX_TEXT else _parts(step)
         elif isinstance(step, Helper):
             words += (Kind.HELPER.value, crc(step.name))
         else:
@@ -76,7 +82,7 @@ class _Builder:
     def __init__(self) -> None:
         self.texts: dict[str, int] = {}
         self.lists: dict[bytes, int] = {b"": 0}
-        self._encoded: dict[str, list[int]] = {}
+        self._number = cache(lambda word: self.text(word) << 3 if isinstance(word, str) else word)
         self._end = 1
 
     def intern(self, numbers: Iterable[int] | bytes) -> int:
@@ -89,24 +95,14 @@ class _Builder:
     def text(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
 
-    def numbered(self, words: _Words) -> int:
-        numbers: list[int] = []
-        for word in words:
-            if isinstance(word, int):
-                numbers.append(word)
-                continue
-            if word not in self._encoded:
-                parts = [word[at : at + _MAX_TEXT] for at in range(0, len(word), _MAX_TEXT)]
-                self._encoded[word] = [self.text(part) << 3 for part in parts]
-            numbers += self._encoded[word]
-        return self.intern(numbers)
+    def numbered(self, words: Iterable[int | str]) -> int:
+        return self.intern(map(self._number, words))
 
-    def recipe(self, parts: Iterable[_Words], resume: int) -> int:
-        words = [word for part in parts for word in part]
-        if not words:
+    def recipe(self, parts: Sequence[_Words], resume: int) -> int:
+        if not any(parts):
             return 0
         opening, _, *closing = _words(enclosed([""], 0), {0: resume})
-        return self.numbered((opening, *words, *closing))
+        return self.numbered(chain([opening], *parts, closing))
 
     def definition(self, each: Row, index: Mapping[Key, int]) -> tuple[int, ...]:
         proofs: list[int] = []

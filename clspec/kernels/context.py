@@ -15,18 +15,18 @@ from clspec.kernels.scope import Source
 def _visible(source: Source, is_kernel: Callable[[Statement], bool]) -> object:
     if source.includers:  # A body that includes it sees every byte.
         return source.file.stamp
-    parts: list[tuple[int, object]] = [(d.start, d.keyword + " " + d.text) for d in source.outline.directives]
+    parts: list[tuple[int, str]] = [(d.start, d.keyword + " " + d.text) for d in source.outline.directives]
     for statement in source.outline.statements:
         if not (statement.opens and is_kernel(statement)):
             if statement.head[0].branches != statement.branches:  # Its copy spans whole #if groups.
                 return source.file.stamp
-            parts.append((statement.head[0].start, statement.digest))
-    return [part for _, part in sorted(parts, key=lambda pair: pair[0])]
+            parts.append((statement.head[0].start, str(statement.digest)))
+    return "\n".join([part for _, part in sorted(parts)])
 
 
 def digest(sources: Iterable[Source], options: Sequence[Macro], is_kernel: Callable[[Statement], bool]) -> bytes:
     whole = hashlib.sha256(ascii(options).encode())
     for source in sources:
-        links = [[target.file.name for target in targets] for targets in source.includes.values()]
+        links = [*map(len, source.includes.values())], [target.file.name for target in source.targets]
         whole.update(ascii((source.file.name, source.piece.form, links, _visible(source, is_kernel))).encode())
     return whole.digest()[:16]

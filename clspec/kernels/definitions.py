@@ -159,7 +159,7 @@ class Reader:
         made, head = [], []
         for phrase in heads.phrases(statement.head, self.macros.__contains__, self.candidates):
             head.append(phrase)
-            if phrase.is_statement:
+            if phrase.expansion.is_statement:
                 made.append(phrase)
                 head = []
         return made, head

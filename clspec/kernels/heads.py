@@ -29,15 +29,30 @@ OPTION_KEYWORD = re.compile(r"_*(?:[A-Z]+_)?KERNEL(?:_FQ|_FUNC|_FUNCTION|_DECL|_
 Candidates = Callable[[Token, str], Sequence[Macro | None]]
 
 
+class Expansion:
+    """What a macro and its arguments can become. Most heads share theirs, so what is asked of it is kept."""
+
+    def __init__(self, text: str, found: Sequence[Variant], looked_up: dict[str, Sequence[Macro | None]]) -> None:
+        self.looked_up = looked_up
+        self.takes_arguments = any(variant.tokens and _takes_arguments(variant) for variant in found)
+        self.variants = () if all(variant.tokens == [text.partition(" ")[0]] for variant in found) else found
+        self.words = frozenset(token for variant in self.variants for token in variant.tokens)
+        self.is_statement = not self.words.isdisjoint("{;")
+        self.groups = [list(_grouped(variant.tokens)) for variant in self.variants]
+
+
+_NO_EXPANSION = Expansion("", (), {})
+
+
 class Phrase(NamedTuple):
     """A token of a head. If it is a macro: with the groups that it takes, and what it can become."""
 
     tokens: tuple[Token, ...]
-    variants: Sequence[Variant] = ()
+    expansion: Expansion = _NO_EXPANSION
 
     @property
-    def is_statement(self) -> bool:
-        return any("{" in v.tokens or ";" in v.tokens for v in self.variants)
+    def variants(self) -> Sequence[Variant]:
+        return self.expansion.variants
 
 
 class Atom(NamedTuple):
@@ -57,49 +72,32 @@ class Declarator(NamedTuple):
     parameters: tuple[Token, ...]  # the list in each branch, unless a macro holds it
 
 
-class _Expansion(NamedTuple):
-    looked_up: dict[str, Sequence[Macro | None]]
-    variants: list[Variant]
-
-
-@lru_cache(maxsize=64)
-def _last_expansion(text: str) -> _Expansion:
-    return _Expansion({}, [])
-
-
 def phrases(head: Sequence[Token], is_macro: Callable[[str], bool], candidates: Candidates) -> Iterator[Phrase]:
     index = 0
     while index < len(head):
-        first, end = head[index], index + 1
-        found: list[Variant] = []
-        if is_macro(first.text):
-            while True:
-                found = _variants(head[index:end], candidates)
-                wants_more = any(v.tokens and _takes_arguments(v) for v in found)
-                if not (wants_more and end < len(head) and head[end].text[0] == "("):
-                    break
-                end += 1
-            if all(variant.tokens == [first.text] for variant in found):
-                found = []
+        end = index + 1
+        found = _expansion(head[index:end], candidates) if is_macro(head[index].text) else _NO_EXPANSION
+        while found.takes_arguments and end < len(head) and head[end].text[0] == "(":
+            end += 1
+            found = _expansion(head[index:end], candidates)
         yield Phrase(tuple(head[index:end]), found)
         index = end
 
 
-def _variants(tokens: Sequence[Token], candidates: Candidates) -> list[Variant]:
-    """Most heads begin with the same macros, so the last expansion of a text is kept with what it looked up."""
+@lru_cache(maxsize=64)
+def _last_expansion(text: str) -> list[Expansion]:
+    """A place for the last one of this text."""
+    return []
+
+
+def _expansion(tokens: Sequence[Token], candidates: Candidates) -> Expansion:
     text = " ".join([token.text for token in tokens]).replace("\n", " ")
-    last = _last_expansion(text)
-    if not last.variants or any(candidates(tokens[0], name) != found for name, found in last.looked_up.items()):
-        last.variants.clear()
-        last.looked_up.clear()
-
-        def look_up(name: str) -> Sequence[Macro | None]:
-            if name not in last.looked_up:
-                last.looked_up[name] = candidates(tokens[0], name)
-            return last.looked_up[name]
-
-        last.variants.extend(variants(lex.tokenize(text), look_up))
-    return last.variants.copy()
+    last, at = _last_expansion(text), tokens[0]
+    if not last or any(candidates(at, name) != found for name, found in last[0].looked_up.items()):
+        looked_up: dict[str, Sequence[Macro | None]] = {}
+        found = variants(lex.tokenize(text), lambda name: looked_up.setdefault(name, candidates(at, name)))
+        last[:] = [Expansion(text, found, looked_up)]
+    return last[0]
 
 
 def _takes_arguments(variant: Variant) -> bool:
@@ -121,12 +119,12 @@ def atoms(head: Sequence[Phrase]) -> list[Atom]:
     """The variants of one macro become the branches of an `#if` that is not written."""
     found = []
     for phrase in head:
-        token = phrase.tokens[0]
-        if not phrase.variants:
+        token, expansion = phrase.tokens[0], phrase.expansion
+        if not expansion.variants:
             found.append(Atom(token.text, phrase, token.branches))
-        for number, variant in enumerate(phrase.variants):
+        for number, variant in enumerate(expansion.variants):
             branches = (*token.branches, (token.start, number))
-            found += [Atom(text, phrase, branches, variant) for text in _grouped(variant.tokens)]
+            found += [Atom(text, phrase, branches, variant) for text in expansion.groups[number]]
     return found
 
 
@@ -170,7 +168,7 @@ def own_part(head: Sequence[Phrase], is_kernel: bool) -> Sequence[Phrase]:
     for index, phrase in enumerate(head):
         text = phrase.tokens[0].text
         after_attribute = index > 0 and head[index - 1].tokens[0].text in ATTRIBUTES
-        words = {text}.union(*(variant.tokens for variant in phrase.variants))
+        words = phrase.expansion.words | {text}
         if "void" in words or words & KEYWORDS or OPTION_KEYWORD.fullmatch(text):
             break
         if is_kernel:

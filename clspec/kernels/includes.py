@@ -53,18 +53,20 @@ class IncludeFinder:
     def __init__(self, tree: Tree, include_dirs: Sequence[str], macros: MacroTable) -> None:
         self.files, self.macros = FileFinder(tree), macros
         self.directories = list(map(os.path.abspath, include_dirs))
-        self.known: dict[tuple[str, str, bool], list[SourceFile]] = {}
+        self.known: dict[tuple[str, str], list[SourceFile]] = {}
 
     def find(self, source: Source, text: str) -> list[SourceFile]:
         """The files that `#include text` may mean."""
+        directory = os.path.dirname(source.file.path)
+        if (directory, text) in self.known:
+            return self.known[directory, text]
         quoted = _QUOTED.match(text)
         targets = [quoted[1] or quoted[2]] if quoted else self._computed(source, text)
-        found = []
-        for target in targets:
-            key = (os.path.dirname(source.file.path), target, bool(quoted))
-            if key not in self.known:
-                self.known[key] = self.files.search(source.file, target, self.directories, bool(quoted))
-            found += self.known[key]
+        found = [
+            f for target in targets for f in self.files.search(source.file, target, self.directories, bool(quoted))
+        ]
+        if quoted or _PATH_LIKE.search(text):  # Any other depends on the source's macros.
+            self.known[directory, text] = found
         return found
 
     def _computed(self, source: Source, text: str) -> list[str]:
