@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from clspec.host.form import At
 from clspec.host.index import Index
 from clspec.host.solve.launches import Gap, Outcome
-from clspec.host.solve.worlds import MAX_LIKELY
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
 from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
 
 _MAX_STEP_TEXT = 160
@@ -32,11 +32,13 @@ class Findings:
             steps.append(Step(Location(file, line), " ".join(text.split())[:_MAX_STEP_TEXT]))
         return tuple(steps)
 
-    def launches(self, outcomes: Iterable[Outcome]) -> list[Launch]:
+    def launches(self, outcomes: Sequence[Outcome]) -> list[Launch]:
         """One for each site, kernel and set of definitions."""
         sites: dict[At, dict[tuple[str, tuple[str, ...]], list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+        live = {outcome.chain[0] for outcome in outcomes if not outcome.is_uncalled}
         for outcome in outcomes:
-            sites[outcome.chain[0]][outcome.kernel or "", outcome.files].append(outcome)
+            if not outcome.is_uncalled or outcome.chain[0] not in live:
+                sites[outcome.chain[0]][outcome.kernel or "", outcome.files].append(outcome)
         return [self._launch(at, found[key], found) for at, found in sorted(sites.items()) for key in sorted(found)]
 
     def _launch(
@@ -44,6 +46,8 @@ class Findings:
     ) -> Launch:
         """A kernel that is not known may be any of the others, so its sizes keep them open too."""
         first = outcomes[0]
+        if len({outcome.size for outcome in outcomes}) > MAX_VALUES:
+            outcomes = [first._replace(size=None, size_gap=Gap(f"a set of more than {MAX_VALUES} sizes", None))]
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
         strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
         gaps = [(outcome, outcome.size_gap, "the size") for outcome in outcomes if outcome.size_gap]

@@ -68,6 +68,11 @@ class Function(ABC):
         return None
 
     @property
+    def is_internal(self) -> bool:
+        """Whether code outside the scanned files surely cannot call it."""
+        return False
+
+    @property
     def result(self) -> Type:
         return Type()
 
@@ -171,6 +176,10 @@ class Class(ABC):
     @abstractmethod
     def own(self, name: str) -> Sequence["Definition"]: ...
 
+    def declares(self, name: str) -> bool:
+        """Also true for a method with no definition."""
+        return bool(self.own(name))
+
     @cached_property
     def lineage(self) -> list["Class"]:
         found: list[Class] = [self]
@@ -190,6 +199,7 @@ class Use(NamedTuple):
 
     function: Function | None  # None: the place is not understood
     may_write: bool = True
+    may_resize: bool = True  # it replaces the value or calls a method that changes it
 
 
 class Unit(ABC):

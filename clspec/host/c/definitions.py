@@ -1,5 +1,6 @@
 """The functions, classes and variables of C and C++ files, parsed when they are first needed."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -64,6 +65,14 @@ class CFunction(Function):
             for known in self.owner.lineage  # type: ignore[union-attr]
         )
 
+    @property
+    def is_internal(self) -> bool:
+        if self.owner or self.unit.is_header or self.name.lower().endswith("main"):
+            return self.is_static and not self.owner
+        mains = [found.unit.name for found in self.unit.find("main") if isinstance(found, Function)]
+        is_program = any(posixpath.dirname(name) == posixpath.dirname(self.unit.name) for name in mains)
+        return self.is_static or (is_program and len(self.unit.index.files_with(self.name)) == 1)
+
     @cached_property
     def result(self) -> Type:
         return Type() if self.is_constructor else written_type(self._head)
@@ -84,7 +93,7 @@ class CFunction(Function):
     def parameters(self) -> Sequence[Parameter]:
         opening = self.item.opening
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
-        return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text};")))
+        return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text}{{}}")))
 
     def default(self, index: int) -> Node | None:
         """A default argument may stand in a declaration elsewhere."""
@@ -151,6 +160,9 @@ class CClass(Class):
     @cached_property
     def constructors(self) -> Sequence[Function]:
         return [found for found in self.own(self.name) if isinstance(found, Function)]
+
+    def declares(self, name: str) -> bool:
+        return any(item.owner is self.item for item in self.unit.named.get(name, ()))
 
     def says_virtual(self, name: str) -> bool:
         items = [item for item in self.unit.named.get(name, ()) if item.owner is self.item]
@@ -243,4 +255,4 @@ def read_prototype(unit: "CUnit", item: Item, name: str) -> Sequence[Parameter]:
         return ()
     opening = match.end() - 1
     text = prepare(unit, opening, closing(unit.code, opening)).versions[0].text
-    return Statements(unit, unit.directives.number(opening)).parameters(_parameter_list(parse(f"void f{text};")))
+    return Statements(unit, unit.directives.number(opening)).parameters(_parameter_list(parse(f"void f{text}{{}}")))

@@ -177,8 +177,9 @@ class Expressions(ABC):
             return ("and" if symbol == "&&" else "or", left, right)
         is_stream = left[0] == "seq" or (symbol == ">>" and _STREAM.match(spelling(parts[0])))
         if symbol == ">>" and is_stream and self.unit.has_references and self._is_statement(node):
-            unknown = ("unknown", f"`{_short(node)}`", self.at(node), ())
-            return ("seq", [left, self.store(right, unknown, node), unknown])
+            self.note(right)
+            read = ("name", "operator>>", ("type", Type(library=True)), (), self.at(node))
+            return ("seq", [left, ("call", read, [("address", right)], (), self.at(node), _short(node), False, False)])
         if symbol == "<<" and (target := self._text_stream(left)):
             return ("seq", [left, self.store(target, ("op", "join", (target, right)), node), target])
         return ("op", symbol, (left, right))

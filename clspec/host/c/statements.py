@@ -81,7 +81,7 @@ class Statements(Expressions):
         return lowered
 
     def parameters(self, node: Syntax | None) -> list[Parameter]:
-        found = []
+        found: list[Parameter] = []
         for item in node.named_children if node else ():
             named = declarator(item.child_by_field_name("declarator"))
             type = self.type(item.child_by_field_name("type"), item)._replace(form=named.form)
@@ -173,7 +173,7 @@ class Statements(Expressions):
         at, whole = self.at(names), self.declare("#whole", Type())
         found: list[Node] = [("declare", whole, Type(), value, None, at)]
         for position, name in enumerate(names.named_children):
-            part = ("call", ("name", "get", ("type", Type(library=True)), [("number", position)], at))
+            part: Node = ("call", ("name", "get", ("type", Type(library=True)), [("number", position)], at))
             part += ([("local", whole)], (), at, "a binding", False, False)
             found.append(("declare", self.declare(spelling(name), Type()), Type(), part, None, at))
         return found

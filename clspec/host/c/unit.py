@@ -9,10 +9,11 @@ from functools import cached_property
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import Item, Skim
 from clspec.host.c.statements import Statements
-from clspec.host.c.text import occurrences
-from clspec.host.c.uses import is_member_access, may_write
+from clspec.host.c.text import closing, occurrences
+from clspec.host.c.uses import is_member_access, may_resize, may_write
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import SITE_WORDS, Index
 from clspec.kernels.includes import nearest
@@ -27,12 +28,15 @@ _BY_VALUE = re.compile(
     r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
 )
 _HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
+_CALL = re.compile(r"\s*(\w+)\s*\(")
 _MARK = "__at_"
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _END = 1 << 62
 
 
 class CUnit(Unit):
+    parent: "CUnit | None" = None  # the file whose macros generate this text
+
     def __init__(self, file: SourceFile, text: str, index: Index) -> None:
         self.name, self.file, self.index = file.name, file, index
         self.is_header = file.kind == "header"
@@ -188,7 +192,38 @@ class CUnit(Unit):
 
     def _top(self, name: str) -> list[Definition]:
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
-        return [found for found in self.defined(name, items) if not (isinstance(found, Function) and found.owner)]
+        items = [item for item in items if item.kind != "function" or item.scope != name]
+        found = [found for found in self.defined(name, items) if not (isinstance(found, Function) and found.owner)]
+        return found + (self.generated._top(name) if self.generated else [])
+
+    @cached_property
+    def generated(self) -> "CUnit | None":
+        """The same file with nothing but its directives and the functions that its macros define."""
+        parts, done, text = [], 0, self.directives.text
+        spans = [(line.start, line.end, False) for line in self.directives.lines]
+        for item in self.skim.items if not self.parent else ():
+            start = item.start
+            while (call := _CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
+                start = closing(self.code, call.end() - 1)
+                spans.append((call.start(1), start, True))
+        if not any(is_call for _, _, is_call in spans):
+            return None
+        for start, end, is_call in sorted(spans):
+            if start >= done:
+                kept = prepare(self, start, end).versions[0].text if is_call else text[start:end]
+                parts += ["\n" * text.count("\n", done, start), kept]
+                done = end
+        unit = CUnit(self.file, "".join(parts), self.index)
+        unit.parent = self
+        return unit
+
+    def _defines_code(self, name: str) -> bool:
+        return name in self.macros.names and any("{" in m.body for m in definitions(self.macros.meaning(name, (_END,))))
+
+    def _generated_at(self, offset: int) -> list[Function]:
+        line, unit = self.directives.number(offset), self.generated
+        functions = [unit.function(item) for item in unit.skim.items if item.kind == "function"] if unit else []
+        return [function for function in functions if function.at[1] <= line <= function.last_line]
 
     def _macro_value(self, name: str, line: int) -> Sequence[Definition]:
         position = (self.directives.offset(line) if line else _END,)
@@ -207,6 +242,8 @@ class CUnit(Unit):
         return name not in self.macros.names and any(isinstance(found, Class | Type) for found in self.find(name))
 
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
+        if self.parent:
+            return self.parent.find(name, line)
         if name in self.macros.names and (found := self._macro_value(name, line)):
             return found
         if name not in self._found:
@@ -237,6 +274,8 @@ class CUnit(Unit):
         return [found for owner in owners for found in owner.own(name) if isinstance(found, Function | Variable)]
 
     def members(self, name: str) -> Sequence[Function | Variable]:
+        if self.parent:
+            return self.parent.members(name)
         if name not in self._members:
             self._members[name] = ()
             holders = self.index.files_with(name)
@@ -281,7 +320,9 @@ class CUnit(Unit):
 
         for at in occurrences(code, name):
             item = self._item_at(at)
-            if item is None:
+            if self.generated and (made := self._generated_at(at)):
+                yield from map(Use, made)
+            elif item is None:
                 yield from [Use(None, writes(code, at))] * self._is_stray(at)
             elif at == item.named_at or item.kind == "enum":
                 continue
@@ -289,11 +330,11 @@ class CUnit(Unit):
                 function = self.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
-                    yield Use(function, writes(code, at))
+                    yield Use(function, writes(code, at), may_resize(code, at + len(name)))
             elif re.search(r"[={]", code[item.start : at]) and not self._is_prototype(item):
                 found = [variable for _, variable in self.declared(item) if isinstance(variable, Variable)]
                 yield from (Use(variable.setup, writes(code, at)) for variable in found)
-            elif (call := re.compile(r"(\w+)\s*\(").match(code, item.start)) and call[1] in self.macros.names:
+            elif (call := _CALL.match(code, item.start)) and call[1] in self.macros.names:
                 yield Use(None, False)
         for macro, _, at in self._macros_with(name) if seen is not None else ():
             if seen is not None and macro not in seen:
@@ -323,7 +364,9 @@ class CUnit(Unit):
     def fills(self, name: str) -> bool:
         code = self.code
         for at in occurrences(code, name):
-            if _BY_VALUE.match(code, at + len(name)) and not _HANDLED.search(code, max(0, at - 40), at):
+            match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
+            is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
+            if match and not is_lent and not _HANDLED.search(before):
                 if (item := self._item_at(at)) and item.kind != "enum":
                     return True
         return False

@@ -11,6 +11,7 @@ _STORE = re.compile(
     rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|at|back|front)\s*\()"
 )
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
+_INDEXED = re.compile(r"\s*(?:\[|\.\s*at\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
 _HOLDER = re.compile(r"(?:\w+(?:\[[^\]]*\]|\(\))*\s*(?:\.|->|::)\s*)*$")
 _BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*[=:]$")
@@ -20,6 +21,10 @@ _REACH = 120
 
 def is_member_access(code: str, offset: int) -> bool:
     return bool(_MEMBER.search(code, max(0, offset - 8), offset))
+
+
+def may_resize(code: str, end: int) -> bool:
+    return not _INDEXED.match(code, end)
 
 
 def may_write(code: str, start: int, end: int, is_array: bool, has_references: bool, macros: set[str]) -> bool:

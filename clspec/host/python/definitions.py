@@ -104,7 +104,7 @@ class PythonClass(Class):
     def fields(self) -> Sequence[Variable]:
         lowerer = Lowerer(self.unit)
         return [
-            Variable(name, self.unit, lowerer.at(node), Type(), node.value and lowerer.lower(node.value), self, True)
+            Variable(name, self.unit, lowerer.at(node), Type(), lowerer.optional(node.value), self, True)
             for name, node in assignments(self.node.body).items()
         ]
 
@@ -127,7 +127,9 @@ class PythonClass(Class):
             kinds = {last_name(call) for call in calls if isinstance(call, ast.Call)}
             type = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
             found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), type, None, self, True)
-        return found | {item.name: item for item in (*self.fields, *reversed(self.methods))}
+        found.update({field.name: field for field in self.fields})
+        found.update({method.name: method for method in reversed(self.methods)})
+        return found
 
     def own(self, name: str) -> Sequence[Definition]:
         return [self._own[name]] if name in self._own else ()

@@ -89,7 +89,7 @@ class Lowerer:
         rows += [(name, default, "") for name, default in zip(listed.kwonlyargs, listed.kw_defaults, strict=True)]
         rows += [(listed.kwarg, None, "**")] if listed.kwarg else []
         return [
-            Parameter(name.arg, Type(last_name(name.annotation or name)), default and self.lower(default), gathers)
+            Parameter(name.arg, Type(last_name(name.annotation or name)), self.optional(default), gathers)
             for name, default, gathers in rows
         ]
 
@@ -117,6 +117,9 @@ class Lowerer:
         method = getattr(self, "_" + type(node).__name__, None)
         lowered: Node = method(node) if method else self._unknown(node)
         return lowered
+
+    def optional(self, node: ast.AST | None) -> Node | None:
+        return None if node is None else self.lower(node)
 
     def _text(self, node: ast.AST) -> str:
         text = self.unit.segment(node)
@@ -229,7 +232,7 @@ class Lowerer:
             body = form.each(self.lower(generator.iter), body, at, (), id(generator))
         self.scope = outer
         declared = [("declare", name, Type(), None, None, None) for name in names if name not in outer]
-        empty = ("list", [], at, isinstance(node, ast.DictComp))
+        empty: Node = ("list", [], at, isinstance(node, ast.DictComp))
         return ("block", [*declared, ("declare", result[1], Type(), empty, None, None), *body], result)
 
     _SetComp = _GeneratorExp = _DictComp = _ListComp

@@ -147,7 +147,7 @@ class PythonUnit(Unit):
             value = home._constants.get(name)
             first = next((n for n in home._top if isinstance(n, ast.Name) and n.id == name), home.tree)
             home._variables[name] = variable = Variable(name, home, Lowerer(home).at(first), Type())
-            variable.initial = value and Lowerer(home).lower(value)
+            variable.initial = Lowerer(home).optional(value)
         return home._defined.get(name) or [home._variables[name]]
 
     def _own_members(self, name: str) -> list[Function | Variable]:
@@ -220,7 +220,7 @@ class PythonUnit(Unit):
 
     def sets(self, name: str) -> bool:
         pattern = rf"\.{name}\b\s*(?:,[^\n]*)?[-+*/|]*=[^=]|setattr\([^,]*,\s*.{name}\b"
-        return bool(re.search(pattern, self.text))
+        return bool(re.search(pattern, self.text)) and any(use.may_write for use in self._uses.get((name, True), ()))
 
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))

@@ -1,5 +1,6 @@
 """Enters the project's own functions, or passes over them and notes what they may change."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
@@ -9,7 +10,7 @@ from clspec.host.run.flow import guarded
 from clspec.host.run.objects import Argument
 from clspec.host.run.opencl import OpenCL
 from clspec.host.run.records import MAX_STEPS, pointee
-from clspec.host.run.store import Frame
+from clspec.host.run.store import Chain, Frame
 from clspec.host.values import (
     ARRAY,
     LIFT,
@@ -52,10 +53,11 @@ def _suits(parameter: Parameter, value: Value) -> bool:
 
 class Calls(OpenCL):
     stack: list[Function]
+    visits: Counter[Chain]
 
     def start(self, function: Function) -> None:
         """Runs a function whose callers are not known."""
-        self.stack = []
+        self.stack, self.visits = [], Counter()
         this = None
         if function.owner and not function.is_static:
             this = Ref(Cell("this", function.at, Type(function.owner.name), function.owner.unit).shared(_LIFTED))
@@ -134,7 +136,7 @@ class Calls(OpenCL):
             if function.is_constructor and type(this) is Ref and type(made := self.read(this)) is Record:
                 self.put(this, Record({}, output, made.kind))
             else:
-                self.expose(this, calls)
+                self.expose(this, output, calls)
         for index, (value, place) in enumerate(arguments):
             pointers = [leaf for leaf in leaves(value) if type(leaf) in (Ref, Load, Record, Closure)]
             if not pointers and not (place and function.unit.has_references):
@@ -142,13 +144,13 @@ class Calls(OpenCL):
             for leaf in pointers:
                 if type(leaf) is Closure:
                     self.escape(leaf)
-                self.expose(self.allocate(leaf) if type(leaf) is Record else self.container(leaf), calls)
+                self.expose(self.allocate(leaf) if type(leaf) is Record else self.container(leaf), output, calls)
             if function.unit.is_python:
                 continue
             parameters = function.parameters
             declared = parameters[index].type if index < len(parameters) else Type(form="*")
             if declared.form == "&" and place:
-                self.expose(place, calls)
+                self.expose(place, output, calls)
                 if not declared.const:
                     self.spoil(place, output, at, True)
             elif declared.form and not declared.const:
@@ -171,6 +173,8 @@ class Calls(OpenCL):
         """With no `at`, the callers are not known."""
         caller, guard = self.frame, self.guard
         self.frame = frame = Frame(function, this, (at, *caller.chain) if at else caller.chain, outer)
+        self.visits[frame.chain] += 1
+        frame.visit = self.visits[frame.chain]
         self.stack.append(function)
         self.entered.add(function)
         self.depth += 1

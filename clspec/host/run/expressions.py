@@ -115,7 +115,7 @@ class Expressions(Flow):
 
         def item(holder: Value) -> Value:
             value = self.value(holder)
-            if type(value) is Record or value is UNSET:
+            if type(value) is Record or value is UNSET or value is ZERO:
                 return self.step(holder, index.value if type(index) is Const else index)
             if self.frame.unit.is_python and type(index) is Const and isinstance(index.value, int) and index.value < 0:
                 return self.target(value, compute("+", (self.count(value), index)))

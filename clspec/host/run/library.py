@@ -260,7 +260,9 @@ class Library(Objects):
             return False
         variables = types.walk(count.cell, count.path)[0][-1]
         writers = self.index.writers(names(count.path)[-1], variables)
-        return all(use.function is self.frame.function for use in writers) and not any(v.initial for v in variables)
+        return all(use.function is self.frame.function or not use.may_resize for use in writers) and not any(
+            v.initial for v in variables
+        )
 
     def accumulate(self, place: Value, symbol: str, value: Value, at: At | None) -> Value:
         old = self.value(place)
@@ -294,6 +296,7 @@ class Library(Objects):
                     self.spoil(self.target(value), output, at, True)
                     continue
             if any(type(leaf) is Ref for leaf in leaves(value)):
+                self.expose(self.container(value), output, frozenset({"*"}))
                 self.spoil(self.container(value), output, at, False)
             elif place and self.frame.unit.has_references and _is_number(value) and not name.startswith("cl"):
                 self._spoil_variable(place, output, at)

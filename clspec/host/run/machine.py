@@ -33,6 +33,11 @@ class Machine(Calls):
         callee = node[1]
         if callee[0] in ("field", "arrow"):
             return self._method_call(node)
+        owner = self.frame.owner
+        if callee[0] == "name" and not callee[2] and owner and self.frame.this and not self._is_python:
+            if callee[1] != owner.name and any(known.declares(callee[1]) for known in owner.lineage):
+                method = ("arrow", ("this",), Field(callee[1], self.frame.unit), node[4], callee[3])
+                return self._method_call((node[0], method, *node[2:]))
         is_launcher = callee[0] == "name" and callee[1].startswith("clEnqueue")
         value = External(callee[1], node[4]) if is_launcher else self.evaluate(callee)
         arguments, keywords = self._operands(node)

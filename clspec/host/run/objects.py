@@ -64,7 +64,7 @@ class Objects(Expressions):
     ) -> Value: ...
 
     def arguments(self, nodes: Sequence[Node]) -> list[Argument]:
-        found = []
+        found: list[Argument] = []
         for node in nodes:
             if node[0] == "spread":
                 value = self.evaluate(node[1])

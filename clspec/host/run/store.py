@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from clspec.host.arithmetic import compute
-from clspec.host.form import At, Field, Function
+from clspec.host.form import At, Class, Field, Function
 from clspec.host.index import Index
+from clspec.host.run import types
 from clspec.host.run.records import MAX_PATH, Records, after, indices, pointee, spread
 from clspec.host.values import (
     ARRAY,
@@ -52,13 +53,14 @@ class Frame:
     def __init__(self, function: Function, this: Value | None, chain: Chain, outer: "Frame | None" = None) -> None:
         """A lambda sees the slots of the `outer` frame."""
         self.function, self.unit, self.this, self.chain = function, function.unit, this, chain
-        self.owner = outer.owner if outer else function.owner
+        self.owner: Class | None = outer.owner if outer else function.owner
         self.slots: dict[str, Cell] = dict(outer.slots) if outer else {}
         self.own: dict[str, Cell] = {}
         self.result = Cell("the result")
         self.exits: dict[str, list[State]] = {"return": []}  # also "break", "continue" and labels
         self.lambdas: list[Closure] = []
         self.loops = 0
+        self.visit = 0  # tells calls on one line apart
 
 
 class Launched(NamedTuple):
@@ -84,7 +86,8 @@ class Written(NamedTuple):
     cell: Cell
     path: Path
     value: Value  # with the targets of pointers in their place
-    is_shallow: bool = False  # it leaves the members of a struct alone
+    is_shallow: bool  # it leaves the members of a struct alone
+    visit: int
 
 
 Event = Launched | Allocated | Written
@@ -150,7 +153,13 @@ class Store(Records):
         if type(place) is not Ref:
             return spread(place, lambda leaf: self.value(leaf) if type(leaf) is Ref else leaf)
         value = self.read(place)
-        return Ref(place.cell, (*place.path, 0)) if type(value) is Record and value.kind is ARRAY else value
+        if type(value) is Record and value.kind:
+            return Ref(place.cell, (*place.path, 0)) if value.kind is ARRAY else value
+        if place.path and (value is UNSET or value is ZERO or type(value) is Record) and names(place.path[-1:]):
+            found = types.walk(place.cell, place.path)[1]
+            if found and found.type.form == "[]":
+                return Ref(place.cell, (*place.path, 0))
+        return value
 
     def step(self, place: Value, key: Key) -> Value:
         if type(place) is Ref:
@@ -256,7 +265,9 @@ class Store(Records):
         for found in places:
             if found.path and any(type(key) is Field for key in found.path):
                 frozen = self.frozen(value, found if found.cell.is_shared else None)
-                self.events.append(Written(self.chain(at), self.guard, found.cell, found.path, frozen, is_shallow))
+                self.events.append(
+                    Written(self.chain(at), self.guard, found.cell, found.path, frozen, is_shallow, self.frame.visit)
+                )
 
     def frozen(self, value: Value, home: Ref | None = None, depth: int = 0) -> Value:
         """The value with each pointer's target in its place. With a `home`, those targets are shared from now on."""
@@ -266,6 +277,9 @@ class Store(Records):
             return value
         if type(value) is Ref:
             if value.cell.is_shared:
+                found = types.walk(value.cell, value.path)[1] if home and names(value.path[-1:]) else None
+                if found and not (found.definition or found.type.form or found.type.const or found.type.library):
+                    self._note(value, Unknown("a variable whose address is kept", None, likely=UNSET), None, True)
                 return self.load(value.cell, value.path[:-1] if value.path[-1:] == (0,) else value.path)
             if home and value.path in ((), (0,)):
                 self._aliases.setdefault(value.cell, home)
@@ -289,15 +303,17 @@ class Store(Records):
             if cell in self.memory:
                 self.memory[cell] = after(self.memory[cell], calls)
 
-    def expose(self, place: Value, calls: frozenset[str], depth: int = 0) -> None:
+    def expose(self, place: Value, output: Unknown, calls: frozenset[str], depth: int = 0) -> None:
         """The calls may change members of the object at the place, and of the objects that it points to."""
         for leaf in leaves(place):
-            if type(leaf) is Ref and not leaf.cell.is_shared and depth < _MAX_REACH:
+            if type(leaf) is Ref and depth and leaf.path[-1:] != (0,) and type(self.read(leaf)) in (Const, Load):
+                self.spoil(leaf, output, output.at, True)
+            elif type(leaf) is Ref and not leaf.cell.is_shared and depth < _MAX_REACH:
                 value = self.read(leaf)
                 if type(value) is Record:
                     self.put(leaf, after(value, calls))
                 for pointer in self._pointers(value, 0):
-                    self.expose(self.container(pointer), calls, depth + 1)
+                    self.expose(self.container(pointer), output, calls, depth + 1)
 
     def _pointers(self, value: Value, depth: int) -> list[Value]:
         if type(value) is Record and depth < 2 * _MAX_REACH:

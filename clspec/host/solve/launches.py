@@ -43,6 +43,7 @@ class Outcome(NamedTuple):
     kernel_gap: Gap | None = None
     size_gap: Gap | None = None
     status_dropped: bool = False
+    is_uncalled: bool = False
 
 
 def _gap(leaf: Value, otherwise: str) -> Gap:
@@ -108,6 +109,9 @@ class Launches(Question[Outcome]):
 
     def events(self, run: Run) -> Sequence[Event]:
         return [event for event in run.events if type(event) is Launched]
+
+    def uncalled(self, results: Sequence[Outcome]) -> Sequence[Outcome]:
+        return [outcome._replace(is_uncalled=bool(outcome.kernel_gap or outcome.size_gap)) for outcome in results]
 
     def judge(self, event: Event, run: Run) -> Verdict[Outcome]:
         assert type(event) is Launched
@@ -184,9 +188,6 @@ class Launches(Question[Outcome]):
         if not found and not is_excluded:
             gap = Gap("a size that is zero or never set", event.chain[0])
             return [base._replace(size_gap=gap) for base in self._kernels(event, solver)]
-        if len({outcome.size for outcome in found}) > MAX_VALUES:
-            gap = Gap(f"a set of more than {MAX_VALUES} sizes", event.chain[0])
-            return list(dict.fromkeys(o._replace(size=None, whole=None, trail=(), size_gap=gap) for o in found))
         return list(found)
 
     def _kernels(self, event: Launched, solver: Solver) -> list[Outcome]:
@@ -215,7 +216,9 @@ class Launches(Question[Outcome]):
             guessed = [(_size(guess), _trail(guess)) for guess in guesses]
             solver.spend(2 + len(guessed))
             likely = [(size, trail) for size, trail in guessed if size and min(size) > 0 and items(size) <= MAX_LIKELY]
-            return [base._replace(size=size, trail=trail, size_gap=gap) for size, trail in likely or [(None, ())]]
+            return [base._replace(size=size, trail=trail, size_gap=gap) for size, trail in likely] or [
+                base._replace(size_gap=gap)
+            ]
         elif min(size) <= 0:
             return []
         base = base._replace(size=size, trail=_trail(row))

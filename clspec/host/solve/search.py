@@ -54,6 +54,10 @@ class Question(ABC, Generic[R]):
     @abstractmethod
     def judge(self, event: Event, run: Run) -> Verdict[R]: ...
 
+    def uncalled(self, results: Sequence[R]) -> Sequence[R]:
+        """What counts of the results of a function that nothing can call."""
+        return results
+
     def unseen(self, function: Function) -> Sequence[R]:
         """The results that stand for a function whose text could not be followed."""
         return ()
@@ -125,7 +129,7 @@ class Search:
         stands = len(path) > MAX_CALLER_DEPTH
         is_called = False
         start, used = self._start, self.spent - self._start
-        for caller, _ in () if stands else uses:
+        for caller in () if stands else [use.function for use in uses]:
             self._start = self.spent if len(path) == 1 else self.spent - used
             if caller is None or caller in path or self.is_exhausted():
                 stands = True
@@ -137,7 +141,8 @@ class Search:
             stands |= function.name in outer.missed or outer.is_damaged
         self._start = start if len(path) > 1 or self._depth > 1 else self.spent
         if stands or not is_called:
-            results += [result for event, verdict in verdicts if event.chain in lifted for result in verdict.results]
+            own = [result for event, verdict in verdicts if event.chain in lifted for result in verdict.results]
+            results += question.uncalled(own) if not uses and function.is_internal else own
         return results, run
 
 

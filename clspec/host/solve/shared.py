@@ -84,6 +84,9 @@ class Writes(Question[Stored]):
     def events(self, run: Run) -> Sequence[Event]:
         return run.writes.get(self.steps[-1].name, ())
 
+    def uncalled(self, results: Sequence[Stored]) -> Sequence[Stored]:
+        return [stored for stored in results if not isinstance(stored.value, Unknown)]
+
     def unseen(self, function: Function) -> Sequence[Stored]:
         return [Stored(Unknown(f"`{self.steps[-1].name}` in {function.name}(), which did not parse", function.at))]
 
@@ -121,7 +124,7 @@ class Writes(Question[Stored]):
             return Verdict((), frozenset())
         at = event.chain[0]
         row = event.path[:-1] if ANY in (self.steps[-1].indices if self.rest else self.steps[-2:][0].indices) else ()
-        group = (run.function, event.chain[1:], id(event.guard), *(key for key in row if type(key) is not Field))
+        group = (run.function, event.chain[1:], event.visit, id(event.guard), *(key for key in row if type(key) is int))
 
         def work(solver: Solver) -> list[Stored]:
             value = self._value(event, written[-1], solver)
@@ -262,7 +265,15 @@ class Shared:
         found = [use.function for use in self.index.writers(step.name, step.variables)]
         for variable in step.variables:
             is_object = not variable.type.form and variable.unit.resolve(variable.type)[1]
-            if (variable.initial or is_object) and not variable.home:
+            if (
+                is_object
+                and not variable.initial
+                and variable.is_member
+                and variable.owner
+                and variable.owner.constructors
+            ):
+                found += variable.owner.constructors
+            elif (variable.initial or is_object) and not variable.home:
                 found.append(variable.setup)
         if skips_constructors:
             owners = [variable.owner for variable in step.variables if variable.is_member]
@@ -280,7 +291,7 @@ class Shared:
             likely = among(stored.value for stored in values) if last.name.unit.is_python else UNSET
             what = f"`{last.name}` of an object that is not known"
             return Summary([Stored(Unknown(what, likely=likely))], NO_WANTS if last.variables else None, True)
-        is_empty = not values or (is_open and not are_kernels)
+        is_empty = not values or is_open
         if is_empty:
             why = "which no scanned code sets" if not values else "of an object that is not known"
             values.append(Stored(Unknown(f"`{last.name}`, {why}", _place(last))))

@@ -121,7 +121,7 @@ class Worlds(ABC):
         elif type(value) is Handle and not self.is_testing:
             return [(self.kernel(value, name, w), w) for name, w in self.options(value.name, world)]
         elif type(value) is External or type(value) is Kind:
-            name, at = (value.name, value.at) if type(value) is External else (value.type.name, None)
+            name, at = (value.name, value.at) if isinstance(value, External) else (value.type.name, None)
             return self.options(self._term(name, Unknown(f"`{name}`, which no scanned file defines", at)), world)
         return [] if value is UNSET else [(value, world)]
 
@@ -268,6 +268,8 @@ class Worlds(ABC):
         if type(value) is Choice:
             side = truth(value.test)
             return value if side is None else self.known(value.yes if side else value.no, world, done, depth)
+        if type(value) is Load and value in self._terms:
+            return self.known(self._terms[value], world, done, depth)
         if type(value) is Pick:
             index = self.known(value.index, world, done, depth)
             item = value.items.get(index.value) if type(index) is Const else None

@@ -1,0 +1,145 @@
+"""Writes random C host programs whose sizes pass through branches, loops, pointers, members and globals."""
+
+import random
+
+KERNELS = "abcd"
+
+STUB = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <setjmp.h>
+typedef const char *cl_kernel;
+static jmp_buf done;
+static int fuel;
+int input(void) { if (--fuel < 0) longjmp(done, 1); return rand() % 4; }
+cl_kernel clCreateKernel(void *program, const char *name, int *status) { return name; }
+int log_launch(int line, cl_kernel k, unsigned rank, const size_t *local) {
+    if (--fuel < 0) longjmp(done, 1);
+    printf("%d %s %zu %zu\n", line, k ? k : "-", local[0], rank > 1 ? local[1] : 1);
+    return 0;
+}
+#define clEnqueueNDRangeKernel(q, k, d, o, g, l, n, w, e) log_launch(__LINE__, k, d, l)
+#define main program_main
+#include "src/main.c"
+#undef main
+int main(int argc, char **argv) { srand(atoi(argv[1])); fuel = 400; if (!setjmp(done)) program_main(); }
+"""
+
+HEAD = """typedef struct { cl_kernel k; size_t n; size_t tile[2]; } Job;
+size_t g0 = 64, g1 = 96, gt[2] = {8, 4}; const size_t table[4] = {32, 128, 517, 1024};
+cl_kernel gk; Job gj;
+"""
+
+
+class Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.functions = 0
+        self.counter = 0
+
+    def pick(self, *options):
+        choice = self.random.choice(options)
+        return choice() if callable(choice) else choice
+
+    def constant(self):
+        return str(self.random.choice([1, 2, 8, 16, 64, 128, 256, 320, 512]))
+
+    def place(self):
+        return self.pick(
+            "x", "y", "n", "x", "y", "l[0]", "l[1]", "g0", "g1", "gt[1]", "j->n", "gj.n", "j->tile[0]", "*out"
+        )
+
+    def size(self):
+        return self.pick(
+            self.constant,
+            self.constant,
+            self.constant,
+            self.place,
+            self.place,
+            self.place,
+            lambda: f"{self.pick('x', 'y', 'n')} * 2",
+            lambda: f"({self.test()} ? {self.size()} : {self.size()})",
+            lambda: f"table[{self.pick('mode', '1', 'input()')}]",
+        )
+
+    def kernel(self):
+        return self.pick(self.made, self.made, "k", "k", "gk", "j->k")
+
+    def made(self):
+        return f'clCreateKernel(0, "{self.random.choice(KERNELS)}", 0)'
+
+    def test(self):
+        return self.pick(
+            "input()",
+            "mode",
+            lambda: f"mode == {self.random.randrange(3)}",
+            lambda: f"{self.place()} {self.pick('>', '==', '<=', '!=')} {self.constant()}",
+            lambda: f"({self.test()} {self.pick('&&', '||')} !({self.test()}))",
+        )
+
+    def block(self, depth, in_loop):
+        return "{\n" + "".join(self.statement(depth + 1, in_loop) for _ in range(self.random.randint(1, 3))) + "}\n"
+
+    def launch(self):
+        rank, local = self.pick((1, "&x"), (1, "&y"), (1, "&n"), (2, "l"), (1, "&g0"), (2, "gt"), (1, "&j->n"))
+        return f"clEnqueueNDRangeKernel(0, {self.kernel()}, {rank}, 0, 0, {local}, 0, 0, 0);\n"
+
+    def call(self):
+        if not self.functions:
+            return self.launch()
+        arguments = [self.kernel(), self.pick(self.constant, "x", "y", "n"), self.pick("mode", "0", "2", "input()")]
+        arguments += [self.pick("j", "&mine", "&gj"), self.pick("&x", "&y", "l", "&spare", "&spare")]
+        return (
+            f"{self.pick('', '', 'spare = ', 'result = ')}f{self.random.randrange(self.functions)}({', '.join(arguments)});\n"
+            + self.pick("", "y = result;\n")
+        )
+
+    def loop(self, depth):
+        self.counter += 1
+        name = f"i{self.counter}"
+        head = self.pick(
+            f"for (int {name} = 0; {name} < 3; {name}++) ",
+            "while (input()) ",
+            f"for (int {name} = 0; {name} < mode; {name}++) ",
+            "for (x = 64; x <= 256 && input() < 9; x *= 2) ",
+        )
+        return head + self.block(depth, True)
+
+    def statement(self, depth, in_loop):
+        simple = [
+            lambda: f"{self.place()} = {self.size()};\n",
+            lambda: f"{self.pick('x', 'y', 'l[0]')} = {self.size()};\n",
+            lambda: f"{self.pick('k', 'k', 'gk', 'j->k')} = {self.kernel()};\n",
+            self.launch,
+            self.launch,
+            self.call,
+            lambda: f"if ({self.test()}) {self.pick(*['break;', 'continue;'] * in_loop, 'return x;', 'goto end;')}\n",
+        ]
+        nested = [
+            lambda: f"if ({self.test()}) {self.block(depth, in_loop)}",
+            lambda: f"if ({self.test()}) {self.block(depth, in_loop)} else {self.block(depth, in_loop)}",
+            lambda: self.loop(depth),
+            lambda: (
+                f"switch (mode) {{ case 0: {self.block(depth, in_loop)}{self.pick('', 'break;')} "
+                f"default: {self.block(depth, in_loop)} break; case 2: {self.block(depth, in_loop)} }}\n"
+            ),
+        ]
+        return self.pick(*simple, *(nested if depth < 2 else ()))
+
+    def program(self):
+        text = HEAD
+        for number in range(self.random.randint(1, 3)):
+            text += f"size_t f{number}(cl_kernel k, size_t n, int mode, Job *j, size_t *out) {{\n"
+            text += f"size_t x = {self.constant()}, y = 48, l[2] = {{16, 4}}, spare = 1, result = 24;\n"
+            text += f"Job mine; mine.k = {self.made()}; mine.n = 40; mine.tile[0] = 4;\n"
+            text += "".join(self.statement(0, False) for _ in range(self.random.randint(2, 5)))
+            text += f"end: {self.launch()}return y;\n}}\n"
+            self.functions += 1
+        text += f"int main(void) {{\nsize_t out = 56; Job job; job.k = gj.k = gk = {self.made()};\n"
+        text += "job.n = 72; gj.n = 80; job.tile[0] = gj.tile[0] = 12;\n"
+        for _ in range(2):
+            mode = self.pick("input()", "1")
+            text += (
+                f"f{self.functions - 1}({self.made()}, {self.constant()}, {mode}, {self.pick('&job', '&gj')}, &out);\n"
+            )
+        return text + "return 0;\n}\n"

@@ -1,0 +1,19 @@
+"""Each way to hide a kernel or a size, in a small program."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.host.programs import C_HEAD, CPP_HEAD, PYTHON_HEAD, cases, found
+
+LANGUAGES = {"c": ("main.c", C_HEAD), "cpp": ("main.cpp", CPP_HEAD), "python": ("main.py", PYTHON_HEAD)}
+CASES = [
+    pytest.param(file, head + source, expected, id=f"{language}: {title}")
+    for language, (file, head) in LANGUAGES.items()
+    for title, source, expected in cases(Path(__file__).with_name(f"{language}.cases").read_text())
+]
+
+
+@pytest.mark.parametrize(("file", "source", "expected"), CASES)
+def test_case(tmp_path, file, source, expected):
+    assert found(tmp_path, {file: source}) == expected
