@@ -53,13 +53,17 @@ def _guarded(entry: Entry, size: Size | None) -> bool:
 class _Site:
     """One launch, with every definition that it can reach. An error must hold for all of them."""
 
-    def __init__(self, launch: Launch, entries: Sequence[Entry], target: Target, options: BuildOptions) -> None:
+    def __init__(
+        self, launch: Launch, entries: Sequence[Entry], target: Target, options: BuildOptions, was_run: bool = False
+    ) -> None:
         self._launch, self._entries, self._target, self._options = launch, entries, target, options
         self._kernel = f"'{launch.kernel}'" if launch.kernel else "a kernel"
         # Sure shapes first: each check reports the first that it objects to.
         self._shapes = sorted(launch.shapes, key=lambda shape: shape.likely)
         self._sized = [(shape, shape.size) for shape in self._shapes if shape.size and items(shape.size)]
         self._runnable = [(shape, size) for shape, size in self._sized if target.runs(size)]
+        # Advice on speed is only for sizes that do reach the site, which a run-time cap's fallback may not.
+        self._sure = [(shape, size) for shape, size in self._runnable if was_run or not shape.likely]
 
     def findings(self) -> Iterator[Diagnostic]:
         for check in (self._too_large, self._mismatch, self._indivisible, self._waste, self._few, self._poor):
@@ -117,7 +121,7 @@ class _Site:
     def _waste(self) -> Iterator[Diagnostic]:
         wave = self._target.wave
         # A launch of one item is a task; nobody expects it to fill a wave.
-        partial = {size for shape, size in self._runnable if items(size) % wave and shape.global_size != (1, 1, 1)}
+        partial = {size for shape, size in self._sure if items(size) % wave and shape.global_size != (1, 1, 1)}
         lanes = {size: ceil_div(items(size), wave) * wave for size in partial}
         for size in sorted(partial, key=lambda size: (items(size) / lanes[size], size)):
             message = f"{self._kernel} at {label(size)} fills {items(size)} of {lanes[size]} lanes, in waves of {wave}"
@@ -125,8 +129,9 @@ class _Site:
             yield self._say("wave-waste", "note", message, note)
 
     def _few(self) -> Iterator[Diagnostic]:
-        for shape, size in self._runnable:
-            if shape.global_size and items(shape.global_size) > 1:
+        open_ended = {size for shape, size in self._runnable if not shape.global_size}  # Any known range is a default.
+        for shape, size in self._sure:
+            if shape.global_size and items(shape.global_size) > 1 and size not in open_ended:
                 groups = math.prod(map(ceil_div, shape.global_size, size))
                 if groups < self._target.units:
                     message = (
@@ -175,7 +180,7 @@ def check_launches(plan: Plan, target: Target, options: BuildOptions) -> Iterato
     for entry in plan.entries:
         named[entry.kernel.name].append(entry)
     for launch in _recorded_launches(plan.recorded):
-        yield from _Site(launch, named[launch.kernel or ""], target, options).findings()
+        yield from _Site(launch, named[launch.kernel or ""], target, options, was_run=True).findings()
     dropped = defaultdict(list)
     for launch in plan.launches:
         if launch.status_dropped:

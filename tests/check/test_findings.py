@@ -114,11 +114,13 @@ CASES = {
         (project(PLAIN, host("16, 2")), "note", SITE),
         (project(PLAIN, host("16, 4")), None, None),
         (project(PLAIN, host("1", "1")), None, None),
+        (project(PLAIN, host("size", before=CAPPED.format(100))), None, None),
     ],
     ("wave-waste", "W5500"): [(project(PLAIN, host("16, 2")), None, None)],
     ("few-groups", "RX 570"): [
         (project(PLAIN, host("256", "256 * 31")), "note", SITE),
         (project(PLAIN, host("256", "256 * 32")), None, None),
+        (project(PLAIN, host("256", "all", "size_t all = 256; if (n) all = n * 256;")), None, None),
     ],
     ("poor-divisor", None): [
         (project(tiled(256), host(None, "524289")), "warning", SITE),

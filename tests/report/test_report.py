@@ -102,7 +102,9 @@ def test_source_and_names_stay_text(tmp_path):
 
 
 def test_five_thousand_kernels_keep_the_document_small(tmp_path):
-    files = {f"f{n:02}.cl": "".join(PLAIN.replace(" k(", f" k{n * 100 + i:04}(") for i in range(100)) for n in range(50)}
+    files = {
+        f"f{n:02}.cl": "".join(PLAIN.replace(" k(", f" k{n * 100 + i:04}(") for i in range(100)) for n in range(50)
+    }
     script = """
         seen.nodes = all("*").length;
         const rows = all("#kernels .rows")[0];
