@@ -159,6 +159,14 @@ static cl_int CL_API_CALL device_info(cl_device_id device, cl_device_info name, 
     return status;
 }
 
+static cl_context CL_API_CALL any_context(const cl_context_properties *properties, cl_device_type type,
+                                          void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
+                                          void *data, cl_int *status)
+{
+    return next->clCreateContextFromType(properties, type & CL_DEVICE_TYPE_GPU ? CL_DEVICE_TYPE_ALL : type, notify,
+                                         data, status);
+}
+
 /* Taken from the driver before anyone can patch its table: a driver's own extension passes no table either. */
 static cl_int(CL_API_CALL *set_pointer)(cl_kernel, cl_uint, const void *);
 
@@ -231,6 +239,8 @@ EXPORT cl_int CL_API_CALL clInitLayer(cl_uint entry_count, const cl_icd_dispatch
     own.clEnqueueNDRangeKernel = launch;
     own.clGetKernelWorkGroupInfo = group_info;
     own.clGetDeviceInfo = device_info;
+    if (setting("CAP_LAYER_GPU"))
+        own.clCreateContextFromType = any_context;
     if (setting("CAP_LAYER_SETTERS")) {
         own.clGetDeviceIDs = list_devices;
         own.clGetExtensionFunctionAddressForPlatform = extension;
