@@ -51,6 +51,7 @@ class Findings:
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
         strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
         gaps = [(outcome, outcome.size_gap, "the size") for outcome in outcomes if outcome.size_gap]
+        gaps = gaps if first.kernel else []
         unnamed = outcomes if first.kernel is None else strays
         subject = "the kernel" if first.kernel is None else "the kernel of another call"
         gaps += [(outcome, outcome.kernel_gap, subject) for outcome in unnamed if outcome.kernel_gap]

@@ -227,12 +227,16 @@ class Unit(ABC):
         return self.uses(name)
 
     def sets(self, name: str) -> bool:
-        """Whether the text seems to assign an attribute of that name."""
+        """Whether the project assigns an attribute of that name, as far as this file can tell."""
         return False
 
     def is_foreign(self, type: Type) -> bool:
         """Whether a type that the project does not define is surely a library's, and no template parameter."""
         return False
+
+    def may_import(self, other: "Unit") -> bool:
+        """False if the text shows that this file cannot reach the other's definitions."""
+        return True
 
     def declares_extern(self, name: str) -> bool:
         return False

@@ -111,8 +111,8 @@ class Index:
         """The files that may launch kernels."""
         names = {name for word in (*self.launchers, *SITE_WORDS, "pyopencl") for name in self.files_with(word)}
         if self.files_with("pyopencl"):
-            words = ("queue", *self.kernels)
-            names |= {name for word in words for name in self.files_with(word) if self._files[name].kind == "python"}
+            queueing = [unit for unit in self.mentioning("queue", True) if unit.name not in names]
+            names |= {unit.name for unit in queueing if any(map(unit.has_text, ("ernel", "rogram", "prg")))}
         return [self.unit(self._files[name]) for name in sorted(names)]
 
     def creating_buffers(self) -> list[Function]:
@@ -146,7 +146,11 @@ class Index:
         is_array = any(variable.type.form == "[]" for variable in variables)
         found = []
         for unit in self.mentioning(field, field.unit.is_python):
-            if not variables or unit is variables[0].unit or self._sees(unit, field, variables):
+            if unit is field.unit or (
+                unit.may_import(field.unit)
+                if not variables
+                else unit is variables[0].unit or self._sees(unit, field, variables)
+            ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
         return found
 
@@ -155,18 +159,16 @@ class Index:
             return any(unit.name in self.files_with(kind.name) for kind in (*owner.lineage, *self.heirs(owner)))
         if variables[0].is_private and not variables[0].unit.is_header:
             return False
+        if unit.is_python:
+            return unit.may_import(variables[0].unit)
         seen = unit.members(name) if variables[0].owner else unit.find(name)
         declared = [item for item in seen if isinstance(item, Variable)]
         if declared:
             return related(variables, declared)
-        return unit.is_header or unit.is_python or (not seen and not variables[0].owner and unit.declares_extern(name))
+        return unit.is_header or (not seen and not variables[0].owner and unit.declares_extern(name))
 
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])
-
-    def is_assigned(self, name: str) -> bool:
-        """Whether Python code sets an attribute of that name."""
-        return any(unit.sets(name) for unit in self.mentioning(name, True))
 
     def callers(self, function: Function) -> list[Use]:
         if function not in self._callers:
@@ -182,15 +184,25 @@ class Index:
             found = [Use(made) for kind in kinds[1:] for made in kind.constructors]
             for kind in kinds:
                 for unit in self.mentioning(kind.name, home.is_python):
-                    if kind in unit.find(kind.name) or unit is kind.unit:
+                    if unit is kind.unit or (unit.may_import(kind.unit) and kind in unit.find(kind.name)):
                         found += unit.makers(kind.name)
             return [Use(use.function) for use in found if use.function is not function]
         found = []
         for unit in self.mentioning(function.name, home.is_python):
-            seen = unit.members(function.name) if owner else unit.find(function.name)
-            if unit is home or function in seen or (owner and function.is_virtual) or (home.is_python and not seen):
+            if unit is home or self._may_call(unit, function):
                 found += [Use(use.function) for use in unit.uses(function.name)]
         return found
+
+    def _may_call(self, unit: Unit, function: Function) -> bool:
+        owner = function.owner
+        if owner is None:
+            return unit.may_import(function.unit) and (unit.is_python or function in unit.find(function.name))
+        kinds = {*owner.lineage, *self.heirs(owner)} if function.is_virtual else {owner}
+        if unit.is_python:
+            return any(unit.may_import(kind.unit) for kind in kinds)
+        return any(isinstance(found, Function) and found.owner in kinds for found in unit.members(function.name)) or (
+            function.is_virtual and any(unit.name in self.files_with(kind.name) for kind in kinds)
+        )
 
     def ancestors(self, field: Field, variables: Sequence[Variable] = ()) -> frozenset[str] | None:
         """The names of the functions that may write it, themselves or through calls. None for too many."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Want = tuple[Any, ...]
 Wants = frozenset[Want]
 LIFT: Want = ("lift",)
+GLANCE: Want = ("glance",)  # a lift that is worth only a few levels
 NO_WANTS: Wants = frozenset()
 
 Scalar = int | float | str | None

@@ -16,6 +16,8 @@ _CALLED = re.compile(
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
 _LABEL = re.compile(r"(?:\s*(?:public|private|protected|signals|slots|Q_OBJECT)\b\s*:?)*\s*")
+_ALIAS = re.compile(r"\s*(\w+)\s*[;,]")
+UNNAMED = "__unnamed"
 _NOT_NAMES = {"noexcept", "throw", "__attribute__", "__declspec", "decltype", "alignas", "requires", "operator"}
 _MAX_HEAD = 4000
 _MAX_NESTING = 64
@@ -96,7 +98,8 @@ class Skim:
             return head[: match.start()] + " int "
         match = _CLASS_HEAD.search(head) if depth < _MAX_NESTING and not head.rstrip().endswith(")") else None
         if match and (not groups or groups[-1][1] <= begin + match.end(1)):
-            name = match[2] or f"unnamed{at}"
+            alias = _ALIAS.match(code, end) if "typedef" in head else None
+            name = match[2] or (alias[1] if alias else f"{UNNAMED}{at}")
             item = Item("class", start, end, name, owner, scope, body=at, text=match[3] or "")
             self.classes.append(item)
             self._block(at + 1, end - 1, item, scope, depth + 1)

@@ -10,7 +10,7 @@ from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
 from clspec.host.c.prepare import prepare
-from clspec.host.c.skim import Item, Skim
+from clspec.host.c.skim import UNNAMED, Item, Skim
 from clspec.host.c.statements import Statements
 from clspec.host.c.text import closing, occurrences
 from clspec.host.c.uses import is_member_access, may_resize, may_write
@@ -252,6 +252,8 @@ class CUnit(Unit):
         return self._found[name]
 
     def _find(self, name: str) -> Sequence[Definition]:
+        if name.startswith(UNNAMED):
+            return self._top(name)
         holders = self.index.files_with(name)
         visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
         found = [definition for unit in visible for definition in unit._top(name)]
@@ -363,6 +365,14 @@ class CUnit(Unit):
 
     def fills(self, name: str) -> bool:
         code = self.code
+        for item in self.skim.items if "typedef" in code or "using" in code else ():
+            text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
+            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
+                aliases = [
+                    known for known, found in self.declared(item) if isinstance(found, Type) and found.name == name
+                ]
+                if any(unit.fills(alias) for alias in aliases for unit in self.others(alias)):
+                    return True
         for at in occurrences(code, name):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
             is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]

@@ -54,15 +54,16 @@ class PythonFunction(Function):
     unit: "PythonUnit"
 
     def __init__(self, unit: "PythonUnit", node: Definer, owner: Class | None) -> None:
-        self.unit, self.node, self.name, self._owner = unit, node, node.name, owner
+        self.unit, self.node, self._owner = unit, node, owner
         self.at, self.last_line = (unit.name, node.lineno), node.end_lineno or node.lineno
         first = node.body[min(len(node.body) - 1, ast.get_docstring(node, False) is not None)]
         self.size = (self.last_line - first.lineno + 1) * _LINE_SIZE
         self._decorators = {last_name(decorator) for decorator in node.decorator_list}
         self.is_constructor = bool(owner) and node.name == "__init__"
+        self.name = owner.name if owner and self.is_constructor else node.name
         self.is_static = bool(self._decorators & {"staticmethod", "classmethod"})
         self.is_property = bool(self._decorators & {"property", "cached_property"})
-        self.is_virtual = bool(owner)
+        self.is_virtual = bool(owner) and not self.is_constructor
 
     @property
     def owner(self) -> Class | None:
@@ -128,7 +129,7 @@ class PythonClass(Class):
             type = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
             found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), type, None, self, True)
         found.update({field.name: field for field in self.fields})
-        found.update({method.name: method for method in reversed(self.methods)})
+        found.update({method.node.name: method for method in reversed(self.methods)})
         return found
 
     def own(self, name: str) -> Sequence[Definition]:

@@ -17,7 +17,7 @@ from clspec.kernels.includes import nearest
 from clspec.kernels.lex import read_text
 from clspec.model import Diagnostic, Location, SourceFile
 
-_MAX_SEARCHED = 48  # a member that no imported file defines is looked for in at most this many files
+_IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
 _MAX_REEXPORTS = 8
 
 
@@ -154,19 +154,23 @@ class PythonUnit(Unit):
         found = (item for known in self.classes for item in known.find(name)) if name.isidentifier() else ()
         return [item for item in found if isinstance(item, Function | Variable)]
 
+    @cached_property
+    def _visible(self) -> list["PythonUnit"]:
+        homes = (self.origin(alias)[0] for alias in self._imports if alias[0] != "*")
+        return list(dict.fromkeys([self, *filter(None, homes)]))
+
     def members(self, name: str) -> Sequence[Function | Variable]:
         if name not in self._members:
             holders = self.index.files_with(name)
-            homes = [self.origin(alias)[0] for alias in self._imports if alias[0] != "*"]
-            visible = dict.fromkeys([self, *(home for home in homes if home and home.name in holders)])
+            visible = [unit for unit in self._visible if unit.name in holders or unit is self]
             found = [member for unit in visible for member in unit._own_members(name)]
-            if not found and len(holders) <= _MAX_SEARCHED:
+            if not found:
                 pattern = re.compile(rf"def {name}\b|self\.{name}\s*=[^=]")
-                others = [
-                    u for u in self.index.mentioning(name, True) if isinstance(u, PythonUnit) and pattern.search(u.text)
-                ]
-                close = nearest(self.name, [unit.name for unit in others])
-                found = [member for unit in others if unit.name in close for member in unit._own_members(name)]
+                beside = [other for other in holders if posixpath.dirname(other) == posixpath.dirname(self.name)]
+                for unit in self.index.mentioning(name, True, beside):
+                    found += (
+                        unit._own_members(name) if isinstance(unit, PythonUnit) and pattern.search(unit.text) else ()
+                    )
             self._members[name] = list(dict.fromkeys(found))
         return self._members[name]
 
@@ -218,29 +222,38 @@ class PythonUnit(Unit):
         plain = [] if is_member else [use for known in names for use in self._uses.get((known, False), ())]
         return [*self._uses.get((name, True), ()), *plain]
 
+    def may_import(self, other: Unit) -> bool:
+        """It lies beside the other, or names it or its package in an import."""
+        directory, name = posixpath.split(other.name.removesuffix(".py"))
+        if posixpath.dirname(self.name) == directory or not directory:
+            return True
+        is_exported = name == "__init__" or f"{directory}/__init__.py" in self.index.files_with(name)
+        return name in self._imported_words or (is_exported and posixpath.basename(directory) in self._imported_words)
+
+    @cached_property
+    def _imported_words(self) -> set[str]:
+        return {word for line in _IMPORT.findall(self.text) for word in re.findall(r"\w+", line)}
+
     def sets(self, name: str) -> bool:
-        pattern = rf"\.{name}\b\s*(?:,[^\n]*)?[-+*/|]*=[^=]|setattr\([^,]*,\s*.{name}\b"
-        return bool(re.search(pattern, self.text)) and any(use.may_write for use in self._uses.get((name, True), ()))
+        is_member = any(isinstance(found, Variable) for found in self.members(name))
+        return is_member or any(use.may_write for use in self._uses.get((name, True), ()))
 
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
 
     def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         for function, nodes in self._scopes():
-            if any(isinstance(node, ast.Call) and self._may_launch(node) for node in nodes):
+            listed = list(nodes)
+            is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
+            if any(isinstance(node, ast.Call) and self._may_launch(node, is_near) for node in listed):
                 yield None, [function]
 
-    def _may_launch(self, call: ast.Call) -> bool:
+    def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
+        """`is_near`: the function names a kernel."""
         if looks_like_launch(call, self.index.kernels) or last_name(call.func) == "enqueue_nd_range_kernel":
             root = call.func
             while isinstance(root, ast.Attribute):
                 root = root.value
             is_library = isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0]
             return not is_library or last_name(call.func) == "enqueue_nd_range_kernel"
-        sizes = call.args[1:3]
-        is_sized = len(sizes) == 2 and any(isinstance(size, ast.Tuple) for size in sizes)
-        return (
-            is_sized
-            or any(isinstance(a, ast.Starred) for a in call.args[:3])
-            and last_name(call.func) in self.index.kernels
-        )
+        return is_near and any(isinstance(a, ast.Tuple | ast.Starred) for a in call.args[:3])

@@ -38,7 +38,7 @@ _OPERATORS = {
     **dict.fromkeys(("min", "MIN", "fmin", "fminf", "minimum", "__min"), "min"),
     **dict.fromkeys(("max", "MAX", "fmax", "fmaxf", "maximum", "__max"), "max"),
     **dict.fromkeys(("int", "int32", "uint32", "int64", "uint64", "intp", "size_t", "cl_uint", "cl_int"), "int"),
-    **{name + tail: name for name in ("ceil", "floor", "sqrt", "log2") for tail in ("", "f")},
+    **{name + tail: name for name in ("ceil", "floor", "sqrt", "log2", "log", "round") for tail in ("", "f")},
     **dict.fromkeys(("to_string", "str", "lexical_cast"), "text"),
     "abs": "abs",
     "float": "float",
@@ -185,7 +185,7 @@ class Library(Objects):
             return self._view(name, this)
         if name == "format" and is_python and not keywords:
             return compute("braces", (this, *values))
-        if name in ("upper", "lower") and is_python:
+        if name in ("upper", "lower", "bit_length") and is_python:
             return compute(name, (this,))
         return self._mutation(place, name, arguments, at)
 

@@ -170,7 +170,7 @@ class Machine(Calls):
             if found and isinstance(first := found[0], Variable) and first.initial:
                 if value is UNSET or (type(value) is Load and self.index.is_constant(first)):
                     return self.value(self.constant(first))
-            if name in self.index.kernels and type(value) is Load and not self.index.is_assigned(name):
+            if name in self.index.kernels and type(value) is Load and not self.frame.unit.sets(name):
                 return Handle(Const(str(name), (at,)), leaf, at)
             return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
 
@@ -243,8 +243,8 @@ class Machine(Calls):
                 return result
         if not is_known and name not in self.index.kernels:
             if functions := [item for item in self.frame.unit.members(name) if isinstance(item, Function)]:
-                return self.invoke(functions, this, arguments, at, keywords, (), None, node[6])
-            if not node[7] and not self.index.is_assigned(name):
+                return self.invoke(functions, this, arguments, at, keywords, (), None, node[6] or len(functions) > 1)
+            if not node[7] and not self.frame.unit.sets(name):
                 return self.unmodelled(name, [*arguments, *map(Argument, keywords.values())], at, node[5], holder)
         callee = self._attribute(holder, name, node[1])
         return self._apply(callee, None, name, arguments, keywords, node)

@@ -280,6 +280,8 @@ class Objects(Expressions):
             self.events.append(Allocated(self.chain(at), self.guard, values[2], values[1]))
         if name in _HOLDERS or name in RANGES or _INTEGER.fullmatch(name) or _FLOAT.fullmatch(name):
             return self.converted(values[0], kind.type, at)
+        if len(values) == 1 and (name.startswith("cl_") or type(values[0]) is Handle):
+            return values[0]
         if name in ("pair", "tuple"):
             return sequence(values, LIST)
         return Unknown(f"a `{name}` object", at, NO_WANTS, [self.frozen(value) for value in values])

@@ -39,7 +39,7 @@ _CONSTANTS = {
     },
 }
 _API = re.compile(r"cl[A-Z]\w+")
-_KERNEL_GETTER = re.compile(r"(?i).*kernel.*|getattr")
+_KERNEL_GETTER = re.compile(r"(?i)(_*(get|create|make|find|load|build|lookup)\w*)?kernel(_?by_?name)?|getattr")
 Extents = tuple[Value, Sequence[Value]]  # the number of dimensions, and the size in each
 
 

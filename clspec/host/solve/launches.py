@@ -13,7 +13,7 @@ from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, solved
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, identity
-from clspec.host.values import UNSET, Const, Op, Status, Unknown, Value
+from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value
 from clspec.model import Size, items
 
 _MAX_DEPTH = 6
@@ -245,7 +245,7 @@ class Launches(Question[Outcome]):
         if len(rows) > _MAX_WHOLES or not found:
             found = [(None, False)]
         if any(not whole and (self.thorough or not even) for whole, even in found):
-            solver.wants |= solver.doubts
+            solver.wants |= {GLANCE if want == LIFT else want for want in solver.doubts}
         solver.doubts, solver.passed = doubts, passed
         return list(dict.fromkeys(found))
 
@@ -291,4 +291,4 @@ class Buffers(Question[Buffer]):
             ]
 
         results, solver = solved(self.shared, work, event.chain[0], lambda _: [])
-        return Verdict(results, frozenset(solver.doubts))
+        return Verdict(results, frozenset(GLANCE if want == LIFT else want for want in solver.doubts))

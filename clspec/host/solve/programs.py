@@ -85,7 +85,8 @@ class Programs:
             return [home]
         tails = {file: _common_tail(value, file) or _base(file).partition(".")[0] == _base(value) for file in files}
         best = max(tails.values())
-        return nearest(home, [file for file in files if best and tails[file] == best])
+        close = nearest(home, [file for file in files if best and tails[file] == best])
+        return [file for file in close if file.count("/") == min(other.count("/") for other in close)]
 
 
 def _may_hold_source(load: Load) -> bool:

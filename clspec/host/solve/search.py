@@ -10,15 +10,17 @@ from clspec.host.index import Index
 from clspec.host.run.machine import Machine
 from clspec.host.run.records import OverBudget
 from clspec.host.run.store import Chain, Event, Written
-from clspec.host.values import LIFT, NO_WANTS, Want, Wants, names
+from clspec.host.values import GLANCE, LIFT, NO_WANTS, Want, Wants, names
 
 R = TypeVar("R")
 
 MAX_REFINEMENTS = 12
 MAX_CALLER_DEPTH = 16
 MAX_EFFORT = 100_000  # steps on one caller, and on all that it needs
-MAX_TOTAL = 2_000_000  # steps on the launches of one function, with all its callers
+MAX_TOTAL = 5_000_000  # on the launches of one function, with all its callers
+_SHARE = 4000  # what each caller adds to the steps that may be spent, up to that total
 _VISIT_COST = 20
+_GLANCE_DEPTH = 3
 
 
 class Run:
@@ -68,10 +70,10 @@ class Search:
         self.index = index
         self._runs: dict[Function, list[Run]] = defaultdict(list)
         self.spent = 0
-        self._depth = self._start = 0
+        self._depth = self._start = self._allowed = 0
 
     def is_exhausted(self, times: int = 1) -> bool:
-        return self.spent - self._start > times * MAX_EFFORT or self.spent > times * MAX_TOTAL
+        return self.spent - self._start > times * MAX_EFFORT or self.spent > times * min(self._allowed, MAX_TOTAL)
 
     def run(self, function: Function, plan: Wants) -> Run:
         runs = self._runs[function]
@@ -84,7 +86,7 @@ class Search:
 
     def answer(self, question: Question[R], function: Function) -> list[R]:
         if not self._depth:
-            self.spent = self._start = 0
+            self.spent, self._start, self._allowed = 0, 0, 2 * MAX_EFFORT
         self._depth += 1
         try:
             results, run = self._visit(question, function, NO_WANTS, None, (function,))
@@ -105,7 +107,7 @@ class Search:
                 events = [e for e in events if any(len(e.chain) > n and e.chain[:n] in chains for n in lengths)]
             verdicts = [(event, question.judge(event, run)) for event in events]
             wants: set[Want] = {want for _, verdict in verdicts for want in verdict.wants}
-            plan = plan | (wants - {LIFT})
+            plan = plan | (wants - {LIFT, GLANCE})
             if run.follows(plan) or self.is_exhausted():
                 break
         return verdicts, run, plan
@@ -121,13 +123,15 @@ class Search:
         """The results for the events that come from `chains`, or for the function's own."""
         self.spent += _VISIT_COST
         verdicts, run, plan = self._refine(question, function, plan, chains)
-        lifted = frozenset(event.chain for event, verdict in verdicts if LIFT in verdict.wants)
+        lifts = {LIFT, GLANCE} if len(path) <= _GLANCE_DEPTH else {LIFT}
+        lifted = frozenset(event.chain for event, verdict in verdicts if lifts & verdict.wants)
         results = [result for event, verdict in verdicts if event.chain not in lifted for result in verdict.results]
         if not lifted:
             return results, run
         uses = self.index.callers(function)
         stands = len(path) > MAX_CALLER_DEPTH
         is_called = False
+        self._allowed += _SHARE * len(uses)
         start, used = self._start, self.spent - self._start
         for caller in () if stands else [use.function for use in uses]:
             self._start = self.spent if len(path) == 1 else self.spent - used

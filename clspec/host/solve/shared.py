@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clspec.host.form import Class, Field, Function, Variable
 from clspec.host.index import Index, related
 from clspec.host.run import types
-from clspec.host.run.store import Event, Written
+from clspec.host.run.store import Event, Written, is_null
 from clspec.host.solve.programs import Programs
 from clspec.host.solve.search import Question, Run, Search, Verdict
 from clspec.host.solve.solver import Named, Solver, culprit, solved
@@ -55,7 +55,6 @@ class Step(NamedTuple):
 class Summary(NamedTuple):
     values: Sequence[Stored]
     wants: Wants | None = None  # what a run that starts further out could use; None if that gains nothing
-    is_urgent: bool = False  # the values may lack some until then
 
 
 def steps_of(cell: Cell, path: Path) -> list[Step]:
@@ -281,28 +280,31 @@ class Shared:
         return list(dict.fromkeys(found))
 
     def _finished(self, values: list[Stored], last: Step, is_declared: bool, is_open: bool) -> Summary:
-        kinds = {_identity(stored.value) for stored in values if _identity(stored.value) not in ((0,), (None,))}
-        are_kernels = bool(kinds) and all(type(kind) is tuple and len(kind) == 2 for kind in kinds)
-        unique = {(_identity(stored.value), stored.group): stored for stored in reversed(values)}
-        values = list(reversed(unique.values()))
-        if len(kinds) > MAX_VALUES * (16 if are_kernels else 1):
-            values = [Stored(Unknown(f"`{last.name}`, which has more than {MAX_VALUES} values", _place(last)))]
+        unknowns = [stored.value for stored in values if isinstance(stored.value, Unknown)]
+        known = {(_identity(s.value), s.group): s for s in reversed(values) if not isinstance(s.value, Unknown)}
+        values = list(reversed(known.values()))
+        kinds = {kind for kind, _ in known} - {(0,), (None,)}
+        are_kernels = bool(kinds) and all(type(stored.value) is Named or is_null(stored.value) for stored in values)
+        guesses = [unknown.likely for unknown in unknowns if unknown.likely]
         if not is_declared and not are_kernels:
-            likely = among(stored.value for stored in values) if last.name.unit.is_python else UNSET
-            what = f"`{last.name}` of an object that is not known"
-            return Summary([Stored(Unknown(what, likely=likely))], NO_WANTS if last.variables else None, True)
-        is_empty = not values or is_open
-        if is_empty:
-            why = "which no scanned code sets" if not values else "of an object that is not known"
-            values.append(Stored(Unknown(f"`{last.name}`, {why}", _place(last))))
+            guesses = [*guesses, *(stored.value for stored in values)] if last.name.unit.is_python else []
+            unknown = Unknown(f"`{last.name}` of an object that is not known", likely=among(guesses))
+            return Summary([Stored(unknown)], NO_WANTS if last.variables else None)
+        if len(kinds) > MAX_VALUES * (16 if are_kernels else 1):
+            return Summary([Stored(Unknown(f"`{last.name}`, which has more than {MAX_VALUES} values", _place(last)))])
+        is_lacking = is_open or not (values or unknowns)
+        if is_lacking:
+            why = "which a caller may set" if is_open else "which no scanned code sets"
+            unknowns.append(Unknown(f"`{last.name}`, {why}", _place(last)))
+        if unknowns:
+            values.append(Stored(Unknown(unknowns[0].what, unknowns[0].at, likely=among(guesses))))
         if not last.name.unit.is_python and not any(self._is_initialized(variable) for variable in last.variables):
             values.append(Stored(ZERO))
-        if len(kinds) < 2 and not is_empty:
+        if not is_lacking and (len(kinds) < 2 or unknowns):
             return Summary(values)
         writing = self.index.ancestors(last.name, last.variables)
         inlined = [("inline", name) for name in writing] if writing and len(writing) <= _MAX_INLINED else []
-        lifted = [LIFT] if inlined and len(kinds) > 1 else []
-        return Summary(values, frozenset({*inlined, *lifted}), True)
+        return Summary(values, frozenset({*inlined, *[LIFT] * (bool(inlined) and len(kinds) > 1)}))
 
     def _is_initialized(self, variable: Variable) -> bool:
         return bool(variable.initial or (variable.is_member and variable.owner and variable.owner.constructors))

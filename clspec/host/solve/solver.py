@@ -39,7 +39,7 @@ class Solver(Worlds):
     def stored(self, load: Load) -> Sequence[Stored]:
         summary = self.shared.summary(load)
         if summary.wants is not None and not self.is_testing:
-            (self.wants if summary.is_urgent else self.doubts).update(summary.wants | load.cell.wants)
+            self.wants |= summary.wants | load.cell.wants
         return summary.values
 
     def follow(self, value: Value, path: Path) -> Value:

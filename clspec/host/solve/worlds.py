@@ -188,8 +188,9 @@ class Worlds(ABC):
             for count, w in self.tested(operands[0], world):
                 if type(count) is Const and bool(count.value) == (symbol == "rank"):
                     found.append((count if symbol == "rank" else Const(None, count.trail), w))
-                else:
-                    found += self.options(operands[1], w)
+                else:  # Only a range with no items is null.
+                    sizes = self.options(operands[1], w)
+                    found += [(ZERO if identity(size) == (None,) else size, known) for size, known in sizes]
             return found
         rows: list[tuple[tuple[Value, ...], World]] = [((), world)]
         for operand in operands:
