@@ -1,0 +1,69 @@
+"""The commands that the README and the migration guide show work as written, under AMD's cap."""
+
+import os
+import re
+import shutil
+import sys
+
+from tests.docs.pages import DOCS, README, blocks, read
+from tests.integration.projects import ON_PATH, example
+from tests.support import ROOT, need, run
+
+
+def shell(script, env, directory):
+    return run([need("bash"), "-ec", f"exec 2>&1\n{script}"], env, directory, timeout=600).stdout
+
+
+def matches(shown, output):
+    """A line of three dots stands for any lines."""
+    pattern = "".join(r"(?:.*\n)*?" if line == "..." else re.escape(line + "\n") for line in shown.splitlines())
+    return re.fullmatch(pattern, output)
+
+
+def launched(log):
+    return [line.split() for line in log.read_text().splitlines() if line.startswith("launch")]
+
+
+def test_the_readme_installs_and_migrates(capped_env, tmp_path):
+    checkout, environment, log = tmp_path / "checkout", tmp_path / "environment", tmp_path / "log"
+    for name in ("clspec", "templates", "examples"):
+        shutil.copytree(ROOT / name, checkout / name, ignore=shutil.ignore_patterns("build", "__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, checkout)
+    run([sys.executable, "-m", "venv", environment])
+    env = capped_env | {"PATH": f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}", "CAP_LAYER_LOG": log}
+
+    install, migrate, _ = (text for language, text in blocks(README) if language == "sh")
+    shell(install, env, checkout)
+    assert shell("command -v clspec", env, checkout) == f"{environment}/bin/clspec\n"
+    assert shell(migrate, env, checkout).endswith("all results are right\n")
+    assert "level_rows_clspec_517x1x1" in [words[1] for words in launched(log)]
+
+
+def test_ci_runs_the_readmes_test_commands():
+    *_, test = (text for language, text in blocks(README) if language == "sh")
+    commands = [line.split("#")[0].strip() for line in test.splitlines()]
+    assert "make test" in commands
+    assert set(commands) <= set(read(ROOT / ".ci/run").splitlines())
+
+
+def test_the_readmes_cmake_lines_are_the_examples():
+    (lines,) = (text for language, text in blocks(README) if language == "cmake")
+    assert lines.replace("(app)", "(spectrum)") in read(ROOT / "examples/cmake/CMakeLists.txt")
+
+
+def test_the_migration_guide(capped_env, tmp_path):
+    directory, log = example("make", tmp_path), tmp_path / "log"
+    env = capped_env | ON_PATH | {"CAP_LAYER_LOG": log}
+    for language, text in blocks(DOCS / "migration.md"):
+        if language == "toml":
+            (directory / "src/clspec.toml").write_text(text)
+        elif language == "console":
+            command, shown = text.removeprefix("$ ").split("\n", 1)
+            output = shell(command, env, directory)
+            assert matches(shown, output), output
+        else:
+            assert language == "sh"
+            shell(text, env, directory)
+    assert {(name.endswith(f"_clspec_{size}"), status) for _, name, size, _, status in launched(log)} == {(True, "0")}
+    assert "histogram_clspec_768x1x1" in read(directory / "report.html")
