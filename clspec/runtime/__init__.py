@@ -29,9 +29,13 @@ def _source(output: str | None) -> bytes:
         raise InputError("output-missing", Location(output), "there is no clspec.c in this directory") from None
 
 
+def _layers() -> list[str]:
+    return [path for path in os.environ.get("OPENCL_LAYERS", "").split(os.pathsep) if path]
+
+
 def _environment(layer: Path, record: str | None) -> dict[str, str]:
     """A later layer is nearer the application, so those that are set already stay nearer the driver."""
-    others = [path for path in os.environ.get("OPENCL_LAYERS", "").split(os.pathsep) if path not in ("", str(layer))]
+    others = [path for path in _layers() if path != str(layer)]
     variables = {
         "OPENCL_LAYERS": os.pathsep.join([*others, str(layer)]),
         # With its cache, pyopencl would load binaries, and the dispatcher would never see their source.
@@ -60,7 +64,17 @@ def run(command: Sequence[str], output: str | None, record: str | None) -> Outco
     return Outcome(128 - status if status < 0 else status, mark.exists())
 
 
+def _has_started(layer: str) -> bool:
+    """Whether this is a layer of clspec's that a loader has taken. Where the system allows, asking loads nothing."""
+    try:
+        return bool(ctypes.CDLL(layer, getattr(os, "RTLD_NOLOAD", 0)).clspec_layer_started())
+    except (OSError, AttributeError):
+        return False
+
+
 def enable(output: str | None, record: str | None) -> None:
+    if output is None and record is None and any(map(_has_started, _layers())):
+        return  # `clspec run` or an earlier call has done all that is asked.
     layer = libraries.layer(_source(output))
     variables = _environment(layer, record)
     os.environ.update(variables)
@@ -69,8 +83,9 @@ def enable(output: str | None, record: str | None) -> None:
     if variables["PYOPENCL_NO_CACHE"] == "1":
         pyopencl._PYOPENCL_NO_CACHE = True  # It may have read the variable already.
     pyopencl.get_platforms()
-    if not ctypes.CDLL(str(layer)).clspec_layer_started():
+    if not _has_started(str(layer)):
         raise RuntimeError(
-            "clspec.enable() had no effect: call it before the first OpenCL call of the process, or start the "
-            "program with `clspec run -- python ...`, which also serves OpenCL loaders that ignore layers"
+            "clspec.enable() had no effect: call it before the first OpenCL call of the process, which some packages "
+            "make when they are imported, or start the program with `clspec run -- python ...`, which also serves "
+            "OpenCL loaders that ignore layers"
         )

@@ -129,6 +129,13 @@ def test_pyopencl_through_enable(capped, out):
     assert "group local=300x1x1" in (capped.directory / "profile").read_text()
 
 
+def test_enable_with_no_arguments_accepts_a_dispatcher_that_already_serves(capped, out):
+    late = f"import pyopencl, clspec; pyopencl.get_platforms(); clspec.enable(){PYOPENCL}"
+    twice = f"import clspec; clspec.enable({str(out)!r}); {late}"
+    for command in ((*RUN, "-b", out, "--", sys.executable, "-c", late), (sys.executable, "-c", twice)):
+        assert capped(*command).ran == ["group_clspec_517x1x1", "group"]
+
+
 def test_enable_after_the_first_call_says_that_it_is_too_late(capped):
     script = "import pyopencl, clspec; pyopencl.get_platforms(); clspec.enable()"
     assert "RuntimeError: clspec.enable() had no effect" in capped(sys.executable, "-c", script, status=1).stderr
