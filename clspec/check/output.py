@@ -31,7 +31,7 @@ def basis(result: Result) -> str:
         return f"Estimates from {result.compiler} for {result.target.name}; the driver's compiler may differ."
     if result.compiler and any(cost.usage for cost in result.costs):
         return f"Copies as built on {result.compiler}, whose driver gives no register counts."
-    return f"Estimates for {result.target.name} with no compiler, so occupancy is an upper bound."
+    return f"Estimates for {result.target.name} with no copy compiled, so occupancy is an upper bound."
 
 
 def _row(cost: Cost, was_tried: bool) -> list[str]:
