@@ -37,6 +37,7 @@ class Index:
         self.kernels = dict(self.kernels)
         self.flags: dict[str, Value] = {}
         self.constants: dict[Variable, Value] = {}
+        self.definers: dict[str, list[Unit]] = {}  # the files that may define a name
         self.units: dict[str, Unit] = {}
         self._files = {n: f for n, f in tree.files.items() if f.kind != "kernel" and not _BINDINGS.search(n)}
         self._holders: dict[bytes, dict[str, None]] = defaultdict(dict)

@@ -20,7 +20,8 @@ from clspec.host.values import ZERO
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-_INITIALIZERS = re.compile(r"[^:{]*(?:::[^:{]*)*")
+_PLAIN = re.compile(r"(const\s+)?(\w+)(?=[\s*])\s*(\*?)\s*(\w+)\s*;")
+_NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
 _BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
 _MACRO_CALL = re.compile(r"(?:\s*[A-Z_][A-Z_0-9]+\s*\([^;{}]*?\)(?=\s*\w))*")
 
@@ -126,7 +127,7 @@ class CFunction(Function):
         if body is None:
             self.is_damaged = True
             return []
-        lowerer.parameters(_parameter_list(root))
+        vars(self).setdefault("parameters", lowerer.parameters(_parameter_list(root)))
         block = [lowerer.initializers(definition, self.at)] if self.is_constructor else []
         block += lowerer.statements(body if body.type == "compound_statement" else None)
         block += lowerer.statement(body) if body.type != "compound_statement" else []
@@ -216,6 +217,12 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     owner = unit.classes[item.owner.body] if item.owner else None
     if item.kind == "enum":
         return _enumerators(unit, item, owner)
+    plain = _PLAIN.fullmatch(unit.code, item.start, item.end) if not item.text else None
+    if plain and plain[2] not in unit.macros.names and plain[2] not in _NOT_TYPES:
+        type, at = Type(plain[2], (), plain[3], bool(plain[1])), (unit.name, unit.directives.number(plain.start(4)))
+        variable = Variable(plain[4], unit, at, type, None, owner, bool(owner))
+        variable.scope = item.scope
+        return [(plain[4], variable)]
     skipped = _MACRO_CALL.match(unit.code, item.start, item.end)
     start = template_end(unit.code, skipped.end() if skipped else item.start, item.end)
     found: list[tuple[str, Definition]] = []

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.host.arithmetic import compute
 from clspec.host.c.directives import Branch, Line
+from clspec.host.c.prune import simplified
 from clspec.host.c.text import occurrences
 from clspec.host.form import Node
 from clspec.host.values import ONE, ZERO, Const
@@ -25,8 +26,7 @@ _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
 _NEVER = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__CUDA_ARCH__", "DOXYGEN"}
 _SYSTEM = re.compile(r"_\w+|CL_\w+|WIN32|linux|unix")
-_SPECIFIERS = "const|static|inline|extern|else|if|do|for|while|return|break|struct|class|unsigned|constexpr|volatile"
-_VALUE = re.compile(rf'(?!(?:{_SPECIFIERS}|\w*restrict\w*|__\w+)$)[\w.]+|"[^"]*"|-\s*[\d.]+\w*')
+_VALUE = re.compile(r'-?\s*\.?\d[\w.]*|"[^"]*"|(?!__)[A-Z_][A-Z_0-9]*|true|false')
 _ARITHMETIC = re.compile(r"(?:[-+*/%<>|&()\s]|\b(?:\d\w*|[A-Z_][A-Z_0-9]*)\b(?!\s*\())+")
 
 
@@ -236,4 +236,5 @@ def read_macro(unit: "CUnit", line: Line) -> Macro | None:
     """Its `offset` is its line. Each launch in it is marked with its place."""
     number = unit.directives.number(line.start)
     text = unit.marked(unit.directives.rest(line), number)
-    return parse_macro(text.replace("\n", " "), unit.name, number)
+    macro = parse_macro(text.replace("\n", " "), unit.name, number)
+    return macro and simplified(macro)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.host.c.directives import Branch
 from clspec.host.c.macros import FALSE, TRUE, both, definitions, is_value, negated
+from clspec.host.c.prune import IDLE, pruned
 from clspec.host.c.text import cleaned, closing, masked, occurrences
 from clspec.host.form import Node
 from clspec.kernels.lex import tokenize
@@ -20,11 +21,6 @@ TEST = "__clspec_test_"
 MAX_VERSIONS = 8
 Edit = tuple[int, int, str]
 
-# Statements that no size or kernel depends on. Launch code is mostly these, so they are not parsed.
-_IDLE = re.compile(
-    r"(?<=[;{}])(?:\s*(?:\w+\s*\|?=\s*)?(?:\w+\s*\(\s*)?"
-    r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w+\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+))*+;)++"
-)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _OPENING = re.compile(r"\s*\(")
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
@@ -104,7 +100,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         else:
             forks.append(arms)
     if body is not None:
-        idle = _IDLE.finditer(code, body, end)
+        idle = IDLE.finditer(code, body, end)
         edits += [(*match.span(), ";") for match in idle if "#" not in directives.masked[match.start() : match.end()]]
 
     choices = list(islice(product(*forks), MAX_VERSIONS + 1))
@@ -118,6 +114,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             test = both(test, condition)
         expansions = Expansion(unit, text, directives.number(start)).texts()
         for number, expanded in enumerate(expansions, 1):
+            expanded = expanded if body is None else pruned(expanded)
             is_last = number == len(expansions)
             versions.append(Version(expanded, test if is_last else both(test, ("flag", f"definition {number}"))))
     return Prepared(versions, tests, is_partial)

@@ -13,7 +13,7 @@ from clspec.host.form import Type
 LIBRARIES = {"std", "cl", "boost", "compute"}
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlLzZ]*(?:i64)?")
 # The grammar takes `(a = b, c)` for a broken fold expression, unless something comes before the assignment.
-_ASSIGNS_FIRST = re.compile(r"[(=]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]]*\])*\s*=[^=])")
+_ASSIGNS_FIRST = re.compile(r"[(=,]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]]*\])*\s*=[^=])")
 _FORMS = {"pointer_declarator": "*", "reference_declarator": "&", "array_declarator": "[]", "function_declarator": "()"}
 _NAMES = {"identifier", "field_identifier", "type_identifier", "primitive_type", "structured_binding_declarator"}
 

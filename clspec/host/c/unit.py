@@ -22,7 +22,9 @@ from clspec.model import SourceFile
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
-_LIBRARY = re.compile(r"cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|")
+_LIBRARY = re.compile(
+    r"f?(?:min|max|abs|open|close|read|write|printf|scanf)|std(?:err|out)|m(?:alloc|emcpy|emset)|free|exit|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
+)
 _ARGUMENTS = re.compile(r"\s*\)?\s*\(")
 _BY_VALUE = re.compile(
     r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
@@ -264,8 +266,10 @@ class CUnit(Unit):
         if not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED):
             return ()
         defining: dict[str, list[Definition]] = {}
-        for unit in self.others(name):
-            if unit not in self.macros.included:
+        if name not in self.index.definers:
+            self.index.definers[name] = [u for u in self.others(name) if name in u.named or name in u.directives.macros]
+        for unit in self.index.definers[name]:
+            if isinstance(unit, CUnit) and unit not in self.macros.included:
                 own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
                 if own := [item for item in own or unit._top(name) if _is_public(item, self)]:
                     defining[unit.name] = own

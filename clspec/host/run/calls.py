@@ -178,9 +178,10 @@ class Calls(OpenCL):
         self.stack.append(function)
         self.entered.add(function)
         self.depth += 1
+        body = function.body
         self._bind_template(function, this, bound, at is None)
         self._bind_parameters(function, at, arguments, keywords, is_top=outer is None)
-        self.execute(function.body)
+        self.execute(body)
         ends = frame.exits["return"]
         is_forked = len(ends) + self.alive > 1
         self.join(ends)
