@@ -35,7 +35,7 @@ def _host_facts(
     def analyse() -> tuple[HostFacts, dict[str, int | str | None]]:
         from clspec import host
 
-        facts = host.analyse(tree, kernels, inputs, thorough=allocations)
+        facts = host.analyse(tree, kernels, inputs, workspace, thorough=allocations)
         paths = [*facts.consulted, *filter(None, [inputs.compile_commands])]
         return facts, {os.path.abspath(path): stamp.signature(path) for path in paths}
 

@@ -3,36 +3,31 @@
 import sys
 from collections.abc import Sequence
 
+from clspec import stamp
 from clspec.host import findings
-from clspec.host.form import Function
+from clspec.host.crawl import Crawl
 from clspec.host.index import Index
-from clspec.host.solve.launches import Buffers, Launches, Outcome
+from clspec.host.solve.launches import BUFFER_WORDS, Buffers, Launches
 from clspec.host.solve.shared import Shared
 from clspec.model import Allocation, HostFacts, Inputs, Kernel, Location
 from clspec.sources import Tree
+from clspec.workspace import Workspace
 
 _STACK_DEPTH = 6000
 
 
-def analyse(tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, thorough: bool) -> HostFacts:
+def analyse(tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool) -> HostFacts:
     """`thorough` also looks for what only checks need: buffer sizes, and global sizes that no copy depends on."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_DEPTH))
     index = Index(tree, kernels, inputs)
     shared = Shared(index)
-    question = Launches(shared, thorough)
-    sites = [site for unit in index.launching() for site in unit.sites()]
-    functions: dict[Function, None] = {function: None for _, holders in sites for function in holders}
-    outcomes: list[Outcome] = []
-    for function in functions:
-        outcomes += shared.search.answer(question, function)
-    reached = {outcome.chain[0] for outcome in outcomes}
-    for at, holders in sites:
-        if at and at not in reached and (not holders or any(function.is_damaged for function in holders)):
-            outcomes.append(findings.unreached(at, "code that did not parse"))
-    launches = findings.Findings(index).launches(outcomes)
-    allocations = set()
-    for function in index.creating_buffers() if thorough else ():
-        for at, size, host_pinned in shared.search.answer(Buffers(shared), function):
-            allocations.add(Allocation(Location(*at), size, host_pinned))
-    diagnostics = [*findings.diagnostics(launches), *index.diagnostics]
-    return HostFacts(tuple(launches), tuple(sorted(allocations)), tuple(diagnostics), tuple(index.finder.tried))
+    database = inputs.compile_commands and stamp.signature(inputs.compile_commands)
+    names = [(kernel.name, kernel.where.file) for kernel in kernels]
+    crawl = Crawl(shared.search, workspace, (inputs._replace(jobs=0), database, thorough, names))
+    outcomes = crawl.answer("launches", Launches(shared, thorough), index.launching())
+    launches = findings.Records(crawl.lines).launches(outcomes)
+    creating = {name for word in BUFFER_WORDS for name in index.files_with(word)} if thorough else ()
+    buffers = crawl.answer("buffers", Buffers(shared), creating)
+    allocations = sorted({Allocation(Location(*at), size, host_pinned) for at, size, host_pinned in buffers})
+    diagnostics = (*findings.diagnostics(launches), *sorted(crawl.diagnostics))
+    return HostFacts(tuple(launches), tuple(allocations), diagnostics, tuple(sorted(crawl.consulted)))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from clspec.host.form import At
-from clspec.host.index import Index
 from clspec.host.solve.launches import Gap, Outcome
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
 from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
@@ -14,23 +13,25 @@ _MAX_SHAPES_A_SIZE = 8
 _LAUNCH_WORDS = ("clEnqueue", "enqueue")
 
 
-class Findings:
-    def __init__(self, index: Index) -> None:
-        self.index = index
+class Records:
+    def __init__(self, lines: Mapping[At, str]) -> None:
+        self.lines = lines
+        self._made: dict[At, Step] = {}
 
     def location(self, at: At) -> Location:
-        line = self.index.units[at[0]].line(at[1])
+        line = self.lines[at]
         starts = [line.find(word) for word in _LAUNCH_WORDS if word in line]
         start = starts[0] if starts else len(line) - len(line.lstrip())
         length = (line.find("(", start) if "(" in line[start:] else len(line.rstrip())) - start
         return Location(at[0], at[1], start + 1, length)
 
     def _steps(self, places: Iterable[At]) -> tuple[Step, ...]:
-        steps = []
-        for file, line in dict.fromkeys(places):
-            text = self.index.units[file].line(line).encode("latin-1").decode(errors="replace")
-            steps.append(Step(Location(file, line), " ".join(text.split())[:_MAX_STEP_TEXT]))
-        return tuple(steps)
+        return tuple(self._made.get(at) or self._step(at) for at in dict.fromkeys(places))
+
+    def _step(self, at: At) -> Step:
+        text = self.lines[at].encode("latin-1").decode(errors="replace")
+        self._made[at] = Step(Location(*at), " ".join(text.split())[:_MAX_STEP_TEXT])
+        return self._made[at]
 
     def launches(self, outcomes: Sequence[Outcome]) -> list[Launch]:
         """One for each site, kernel and set of definitions."""
@@ -75,10 +76,6 @@ class Findings:
                     found[size][whole, outcome.divides] = Shape(size, whole, outcome.divides, trail, likely)
         shapes = [shape for listed in found.values() for shape in listed.values()]
         return tuple(sorted(shapes, key=lambda shape: (shape.size or (), shape.global_size or (), shape.divides)))
-
-
-def unreached(at: At, what: str) -> Outcome:
-    return Outcome((at,), None, kernel_gap=Gap(what, at), size_gap=Gap(what, at))
 
 
 def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:

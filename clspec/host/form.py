@@ -24,9 +24,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from clspec.model import Diagnostic
+
 Node = tuple[Any, ...]
 Block = Sequence[Node]
 At = tuple[str, int]  # a file's name and a line
+FunctionKey = tuple[At, str, int]
 
 
 class Type(NamedTuple):
@@ -66,6 +69,10 @@ class Function(ABC):
     @property
     def owner(self) -> "Class | None":
         return None
+
+    @property
+    def key(self) -> FunctionKey:
+        return (self.at, self.name, self.size)
 
     @property
     def is_internal(self) -> bool:
@@ -207,6 +214,7 @@ class Unit(ABC):
 
     name: str
     is_python = False
+    diagnostics: Sequence[Diagnostic] = ()
     is_header = False
     has_references = False
 
@@ -255,9 +263,20 @@ class Unit(ABC):
     def heirs(self, base: Class) -> Iterable[Class]:
         """The classes of this file that derive straight from `base`."""
 
+    @cached_property
+    def sites(self) -> Sequence[tuple[At | None, Sequence[Function]]]:
+        return list(self.find_sites())
+
     @abstractmethod
-    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
+
+    @abstractmethod
+    def functions(self, name: str) -> Iterable[Function]:
+        """Those that this file defines, methods too."""
+
+    def may_define(self, name: str) -> bool:
+        return True
 
     def fills(self, name: str) -> bool:
         """Whether it may set members of the named class by position."""

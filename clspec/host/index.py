@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from clspec.host.c.options import Build
-from clspec.host.form import Class, Field, Function, Type, Unit, Use, Variable
+from clspec.host.form import Class, Field, Function, FunctionKey, Type, Unit, Use, Variable
+from clspec.host.ledger import DEFINITION, FILE, PATH, WORD, Entry, Ledger, Source
 from clspec.host.values import Value
 from clspec.kernels.includes import FileFinder
 from clspec.kernels.lex import read_text
-from clspec.model import Diagnostic, Inputs, Kernel, SourceFile
+from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 
 _WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32 for c in range(256))
@@ -30,26 +31,33 @@ class Index:
     def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs) -> None:
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
-        self.diagnostics: list[Diagnostic] = []
+        self.ledger = Ledger()
         self.kernels: dict[str, list[Kernel]] = defaultdict(list)
         for kernel in kernels:
             self.kernels[kernel.name].append(kernel)
         self.kernels = dict(self.kernels)
         self.flags: dict[str, Value] = {}
-        self.constants: dict[Variable, Value] = {}
-        self.definers: dict[str, list[Unit]] = {}  # the files that may define a name
+        self.constants: dict[Variable, Entry[Value]] = {}
         self.units: dict[str, Unit] = {}
-        self._files = {n: f for n, f in tree.files.items() if f.kind != "kernel" and not _BINDINGS.search(n)}
+        self.files = {n: f for n, f in tree.files.items() if f.kind != "kernel" and not _BINDINGS.search(n)}
         self._holders: dict[bytes, dict[str, None]] = defaultdict(dict)
-        for name, file in self._files.items():
+        for name, file in self.files.items():
             with open(file.path, "rb") as stream:
                 for word in set(stream.read().translate(_WORDS_ONLY).split()):
                     self._holders[word][name] = None
-        self._writers: dict[tuple[str, tuple[Variable, ...]], list[Use]] = {}
-        self._callers: dict[Function, list[Use]] = {}
-        self._ancestors: dict[tuple[str, Variable | None], frozenset[str] | None] = {}
-        self._included: dict[object, list[SourceFile]] = {}
-        self._heirs: dict[Class, list[Class]] = {}
+        self._definers: dict[str, list[Unit]] = {}
+        self._included: dict[object, tuple[list[SourceFile], set[Source]]] = {}
+        self._writers: dict[tuple[str, tuple[Variable, ...]], Entry[list[Use]]] = {}
+        self._callers: dict[tuple[Function, Unit | None], Entry[list[Function | None]]] = {}
+        self._ancestors: dict[tuple[str, Variable | None], Entry[frozenset[str] | None]] = {}
+        self._heirs: dict[Class, Entry[list[Class]]] = {}
+
+    def named(self, name: str) -> Unit:
+        return self.units.get(name) or self.unit(self.finder.tree.files[name])
+
+    def function(self, key: FunctionKey) -> Function:
+        self.ledger.note(FILE, key[0][0])
+        return next(function for function in self.named(key[0][0]).functions(key[1]) if function.key == key)
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
@@ -64,26 +72,43 @@ class Index:
         return self.units[file.name]
 
     def has(self, unit: Unit) -> bool:
-        return unit.name in self._files
+        return unit.name in self.files
 
     def files_with(self, word: str) -> Collection[str]:
         return self._holders.get(word.encode(), ())
 
-    def mentioning(self, word: str, is_python: bool, among: Collection[str] | None = None) -> list[Unit]:
-        files = (self._files[name] for name in self.files_with(word) if among is None or name in among)
-        return [self.unit(file) for file in files if (file.kind == "python") == is_python]
+    def units_of(self, names: Iterable[str], is_python: bool) -> list[Unit]:
+        return [self.unit(file) for name in names if ((file := self.files[name]).kind == "python") == is_python]
+
+    def mentioning(self, word: str, is_python: bool) -> list[Unit]:
+        self.ledger.note(WORD, word)
+        self.ledger.account.sources.update((FILE, name) for name in self.files_with(word))
+        return self.units_of(self.files_with(word), is_python)
+
+    def definers(self, name: str, asker: Unit) -> list[Unit]:
+        """The C and C++ files that may define a name."""
+        if name not in self._definers:
+            units = self.units_of(self.files_with(name.removesuffix("()")), False)
+            self._definers[name] = [unit for unit in units if unit.may_define(name)]
+        self.ledger.by_file[asker.name] |= {(DEFINITION, name), *((FILE, unit.name) for unit in self._definers[name])}
+        return self._definers[name]
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
         key = (includer.name.rpartition("/")[0], target, directories)
         if key not in self._included:
-            self._included[key] = self.finder.search(includer, target, directories, True)
-        files = self._included[key]
-        return [self.unit(file) for file in files if file.kind != "python" and not _BINDINGS.search(file.name)]
+            self.finder.tried = set()
+            files = self.finder.search(includer, target, directories, True)
+            files = [file for file in files if file.kind != "python" and not _BINDINGS.search(file.name)]
+            sources = {*((PATH, path) for path in self.finder.tried), *((FILE, file.name) for file in files)}
+            self._included[key] = files, sources
+        files, sources = self._included[key]
+        self.ledger.by_file[includer.name] |= sources
+        return list(map(self.unit, files))
 
     def modules(self, stem: str) -> dict[str, SourceFile]:
         """The Python files that may be the module or package of that name."""
         names = [*self.finder.by_base.get(f"{stem}.py".lower(), ()), *self._packages.get(stem, ())]
-        return {name: self._files[name] for name in names if name in self._files}
+        return {name: self.files[name] for name in names if name in self.files}
 
     @cached_property
     def _packages(self) -> dict[str, list[str]]:
@@ -100,27 +125,24 @@ class Index:
     def launchers(self) -> frozenset[str]:
         """The names that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
         found = {word.decode() for word in self._holders if b"EnqueueNDRangeKernel" in word}
-        pending = [word for word in found if _LAUNCH_FUNCTION.fullmatch(word)]
+        pending = sorted(word for word in found if _LAUNCH_FUNCTION.fullmatch(word))
         for word in pending:
-            for unit in self.mentioning(word, False):
-                fresh = set(unit.aliases(word)) - found
-                found |= fresh
-                pending += sorted(fresh)
+            is_taken = re.compile(rf"{word}\b(?!\s*\()")
+            for name in self.files_with(word):
+                if self.files[name].kind != "python" and is_taken.search(read_text(self.files[name].path)):
+                    fresh = set(self.named(name).aliases(word)) - found
+                    found |= fresh
+                    pending += sorted(fresh)
         return frozenset(found)
 
-    def launching(self) -> list[Unit]:
+    def launching(self) -> set[str]:
         """The files that may launch kernels."""
-        names = {name for word in (*self.launchers, *SITE_WORDS, "pyopencl") for name in self.files_with(word)}
-        if self.files_with("pyopencl"):
-            queueing = [unit for unit in self.mentioning("queue", True) if unit.name not in names]
-            names |= {unit.name for unit in queueing if any(map(unit.has_text, ("ernel", "rogram", "prg")))}
-        return [self.unit(self._files[name]) for name in sorted(names)]
-
-    def creating_buffers(self) -> list[Function]:
-        units = [(word, self.mentioning(word, False)) for word in ("clCreateBuffer", "Buffer")]
-        units.append(("Buffer", self.mentioning("Buffer", True)))
-        uses = (use for word, found in units for unit in found for use in unit.uses(word))
-        return list(dict.fromkeys(use.function for use in uses if use.function))
+        words = [*self.launchers, *SITE_WORDS, "pyopencl"]
+        names = {name for word in words for name in self.files_with(word)}
+        for name in self.files_with("queue") if self.files_with("pyopencl") else ():
+            if self.files[name].kind == "python" and re.search("ernel|rogram|prg", read_text(self.files[name].path)):
+                names.add(name)
+        return names
 
     def size_of(self, type: Type) -> int | None:
         if type.form:
@@ -135,10 +157,9 @@ class Index:
 
     def writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
         """The places that may write a global, or a member that one of the `variables` declares."""
-        key = (str(field), tuple(variables))
-        if key not in self._writers:
-            self._writers[key] = list(dict.fromkeys(self._find_writers(field, variables)))
-        return self._writers[key]
+        return self.ledger.cached(
+            self._writers, (field, tuple(variables)), lambda: self._find_writers(field, variables)
+        )
 
     def _find_writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
         only = variables[0] if len(variables) == 1 else None
@@ -153,7 +174,7 @@ class Index:
                 else unit is variables[0].unit or self._sees(unit, field, variables)
             ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
-        return found
+        return list(dict.fromkeys(found))
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit.is_python and (owner := variables[0].owner):
@@ -171,28 +192,36 @@ class Index:
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])
 
-    def callers(self, function: Function) -> list[Use]:
-        if function not in self._callers:
-            self._callers[function] = list(dict.fromkeys(self._find_callers(function)))
-        return self._callers[function]
+    def _kinds(self, function: Function) -> list[Class]:
+        """The classes that stand for a function in the code that calls it."""
+        owner = function.owner
+        is_implicit = function.is_constructor or function.name in ("operator()", "__call__")
+        return [owner, *self.heirs(owner)] if owner and is_implicit and not function.is_setup else []
 
-    def _find_callers(self, function: Function) -> list[Use]:
-        owner, home = function.owner, function.unit
+    def call_words(self, function: Function) -> tuple[str, ...]:
+        return () if function.is_setup else tuple(kind.name for kind in self._kinds(function)) or (function.name,)
+
+    def callers(self, function: Function, home: Unit | None = None) -> list[Function | None]:
+        """Those in one file, or in all. None stands for code that is not understood."""
+        return self.ledger.cached(self._callers, (function, home), lambda: self._find_callers(function, home))
+
+    def _find_callers(self, function: Function, home: Unit | None) -> list[Function | None]:
         if function.is_setup:
-            return [Use(made) for made in owner.constructors] if owner and function.is_constructor else []
-        if owner and (function.is_constructor or function.name in ("operator()", "__call__")):
-            kinds = [owner, *self.heirs(owner)]
-            found = [Use(made) for kind in kinds[1:] for made in kind.constructors]
-            for kind in kinds:
-                for unit in self.mentioning(kind.name, home.is_python):
-                    if unit is kind.unit or (unit.may_import(kind.unit) and kind in unit.find(kind.name)):
-                        found += unit.makers(kind.name)
-            return [Use(use.function) for use in found if use.function is not function]
-        found = []
-        for unit in self.mentioning(function.name, home.is_python):
-            if unit is home or self._may_call(unit, function):
-                found += [Use(use.function) for use in unit.uses(function.name)]
-        return found
+            return list(function.owner.constructors) if function.owner and function.is_constructor else []
+
+        def units(word: str) -> list[Unit]:
+            return self.mentioning(word, function.unit.is_python) if home is None else [home]
+
+        found: list[Function | None] = []
+        for kind in self._kinds(function):
+            found += kind.constructors if kind is not function.owner and home in (None, kind.unit) else ()
+            for unit in units(kind.name):
+                if unit is kind.unit or (unit.may_import(kind.unit) and kind in unit.find(kind.name)):
+                    found += [use.function for use in unit.makers(kind.name) if use.function is not function]
+        for unit in () if self._kinds(function) else units(function.name):
+            if unit.name == function.unit.name or self._may_call(unit, function):
+                found += [use.function for use in unit.uses(function.name)]
+        return list(dict.fromkeys(found))
 
     def _may_call(self, unit: Unit, function: Function) -> bool:
         owner = function.owner
@@ -208,14 +237,15 @@ class Index:
     def ancestors(self, field: Field, variables: Sequence[Variable] = ()) -> frozenset[str] | None:
         """The names of the functions that may write it, themselves or through calls. None for too many."""
         key = (str(field), variables[0] if variables else None)
-        if key not in self._ancestors:
-            found = list(dict.fromkeys(use.function for use in self.writers(field, variables) if use.function))
-            for function in found:
-                if len(found) > MAX_ANCESTORS:
-                    break
-                found += [use.function for use in self.callers(function) if use.function and use.function not in found]
-            self._ancestors[key] = frozenset(f.name for f in found) if len(found) <= MAX_ANCESTORS else None
-        return self._ancestors[key]
+        return self.ledger.cached(self._ancestors, key, lambda: self._find_ancestors(field, variables))
+
+    def _find_ancestors(self, field: Field, variables: Sequence[Variable]) -> frozenset[str] | None:
+        found = list(dict.fromkeys(use.function for use in self.writers(field, variables) if use.function))
+        for function in found:
+            if len(found) > MAX_ANCESTORS:
+                return None
+            found += [caller for caller in self.callers(function) if caller and caller not in found]
+        return frozenset(function.name for function in found)
 
     def suspects(self, calls: frozenset[str], field: Field) -> frozenset[str]:
         """Those of the calls that may write the field. `*` is a call through a pointer, `=name` a write."""
@@ -229,12 +259,14 @@ class Index:
         return calls if writing is None or (writing and "*" in calls) else calls & writing
 
     def heirs(self, base: Class) -> list[Class]:
-        if base not in self._heirs:
-            self._heirs[base] = found = []
-            for unit in self.mentioning(base.name, base.unit.is_python):
-                for heir in unit.heirs(base):
-                    found += [heir, *self.heirs(heir)]
-        return self._heirs[base]
+        return self.ledger.cached(self._heirs, base, lambda: self._find_heirs(base))
+
+    def _find_heirs(self, base: Class) -> list[Class]:
+        found = [base]
+        for known in found:
+            units = self.mentioning(known.name, known.unit.is_python)
+            found += [heir for unit in units for heir in unit.heirs(known) if heir not in found]
+        return found[1:]
 
 
 def related(ones: Sequence[Variable], others: Sequence[Variable]) -> bool:

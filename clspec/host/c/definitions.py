@@ -15,6 +15,7 @@ from clspec.host.c.statements import Statements
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, closing
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.ledger import WORD
 from clspec.host.values import ZERO
 
 if TYPE_CHECKING:
@@ -70,9 +71,11 @@ class CFunction(Function):
     def is_internal(self) -> bool:
         if self.owner or self.unit.is_header or self.name.lower().endswith("main"):
             return self.is_static and not self.owner
+        if self.is_static or len(self.unit.index.files_with(self.name)) > 1:
+            return self.is_static
+        self.unit.index.ledger.note(WORD, self.name)
         mains = [found.unit.name for found in self.unit.find("main") if isinstance(found, Function)]
-        is_program = any(posixpath.dirname(name) == posixpath.dirname(self.unit.name) for name in mains)
-        return self.is_static or (is_program and len(self.unit.index.files_with(self.name)) == 1)
+        return any(posixpath.dirname(name) == posixpath.dirname(self.unit.name) for name in mains)
 
     @cached_property
     def result(self) -> Type:
@@ -183,9 +186,8 @@ class CClass(Class):
         variable = next((found for found in inside if isinstance(found, Variable)), None)
         if variable and (variable.is_member or variable.initial):
             return inside
-        holders = set(self.unit.index.files_with(self.name))
-        for unit in self.unit.others(name.removesuffix("()"), holders):
-            if self not in unit.find(self.name):
+        for unit in self.unit.definers(name):
+            if unit.name not in self.unit.index.files_with(self.name) or self not in unit.find(self.name):
                 continue
             for found in unit.defined(name, [item for item in unit.named.get(name, ()) if not item.owner]):
                 if isinstance(found, Function) and found.owner is self:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
@@ -95,14 +95,14 @@ class CUnit(Unit):
         pattern = self.index.site_pattern
         if not pattern.search(text):
             return text
-        number = list(self.index.units).index(self.name)
+        number = self.name.encode(errors="surrogateescape").hex()
         lines = "\n"
         return pattern.sub(lambda m: f"{m[0]}{_MARK}{number}_{line + text.count(lines, 0, m.start())}", text)
 
     def unmarked(self, name: str, at: At) -> tuple[str, At]:
         name, _, mark = name.partition(_MARK)
-        place = re.match(r"(\d+)_(\d+)", mark) if mark else None
-        return name, (list(self.index.units)[int(place[1])], int(place[2])) if place else at
+        place = re.match(r"([\da-f]+)_(\d+)", mark) if mark else None
+        return name, (bytes.fromhex(place[1]).decode(errors="surrogateescape"), int(place[2])) if place else at
 
     def expression(self, text: str, line: int, file: str = "") -> Node:
         return Statements(self, line, (), file).snippet(text, (file or self.name, line))
@@ -189,8 +189,11 @@ class CUnit(Unit):
             if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
                 yield read_prototype(self, item, name)
 
-    def others(self, name: str, among: Collection[str] | None = None) -> list["CUnit"]:
-        return [unit for unit in self.index.mentioning(name, False, among) if isinstance(unit, CUnit)]
+    def others(self, name: str) -> list["CUnit"]:
+        return [unit for unit in self.index.mentioning(name, False) if isinstance(unit, CUnit)]
+
+    def definers(self, name: str) -> list["CUnit"]:
+        return [unit for unit in self.index.definers(name, self) if isinstance(unit, CUnit)]
 
     def _top(self, name: str) -> list[Definition]:
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
@@ -266,10 +269,8 @@ class CUnit(Unit):
         if not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED):
             return ()
         defining: dict[str, list[Definition]] = {}
-        if name not in self.index.definers:
-            self.index.definers[name] = [u for u in self.others(name) if name in u.named or name in u.directives.macros]
-        for unit in self.index.definers[name]:
-            if isinstance(unit, CUnit) and unit not in self.macros.included:
+        for unit in self.definers(name):
+            if unit not in self.macros.included:
                 own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
                 if own := [item for item in own or unit._top(name) if _is_public(item, self)]:
                     defining[unit.name] = own
@@ -288,7 +289,7 @@ class CUnit(Unit):
             visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
             found = [member for unit in visible for member in unit._own_members(name)]
             if not found and self.is_header and len(holders) <= _MAX_SEARCHED:
-                defining = {unit.name: own for unit in self.others(name) if (own := unit._own_members(name))}
+                defining = {unit.name: own for unit in self.definers(name) if (own := unit._own_members(name))}
                 found = [member for home in nearest(self.name, defining) for member in defining[home]]
             self._members[name] = found
         return self._members[name]
@@ -381,7 +382,7 @@ class CUnit(Unit):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
             is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
             if match and not is_lent and not _HANDLED.search(before):
-                if (item := self._item_at(at)) and item.kind != "enum":
+                if (holder := self._item_at(at)) and holder.kind != "enum":
                     return True
         return False
 
@@ -391,6 +392,13 @@ class CUnit(Unit):
 
     def is_foreign(self, type: Type) -> bool:
         return type.name not in self._type_parameters and type.name.isidentifier()
+
+    def functions(self, name: str) -> Iterable[Function]:
+        found = [self.function(item) for item in self.named.get(name, ()) if item.kind == "function"]
+        return [*found, *(self.generated.functions(name) if self.generated else ())]
+
+    def may_define(self, name: str) -> bool:
+        return name in self.named or name in self.directives.macros
 
     def declares_extern(self, name: str) -> bool:
         return bool(re.search(rf"\bextern\b[^;(){{]*\b{name}\b", self.code))
@@ -409,7 +417,7 @@ class CUnit(Unit):
                 if not is_text or re.search(r"(?i)sym|address|load|lookup|resolve", before):
                     yield match[1] or match[2]
 
-    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         for word in sorted((*self.index.launchers, *SITE_WORDS)):
             if self.name not in self.index.files_with(word):
                 continue

@@ -11,6 +11,7 @@ from functools import cached_property
 from clspec.host.effects import MUTATORS
 from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
 from clspec.host.index import Index
+from clspec.host.ledger import FILE, WORD
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lower import Definer, Lowerer, last_name, looks_like_launch, option_name, own_nodes
 from clspec.kernels.includes import nearest
@@ -55,7 +56,7 @@ class PythonUnit(Unit):
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             where = Location(self.name, getattr(error, "lineno", 0) or 0)
             message = f"its launches are not seen: {getattr(error, 'msg', error)}"
-            self.index.diagnostics.append(Diagnostic("python-unparsable", "warning", where, message))
+            self.diagnostics = (Diagnostic("python-unparsable", "warning", where, message),)
             return ast.Module([], [])
 
     @cached_property
@@ -117,6 +118,7 @@ class PythonUnit(Unit):
             if any(n == t or (not level and (f"/{n}".endswith(f"/{t}") or t.endswith(f"/{n}"))) for t in tails)
         ]
         unit = next((self.index.unit(files[name]) for name in nearest(self.name, names)), None)
+        self.index.ledger.by_file[self.name].update([(FILE, unit.name)] if unit else ())
         return unit if isinstance(unit, PythonUnit) else None
 
     def origin(self, name: str, depth: int = 0) -> tuple["PythonUnit | None", str]:
@@ -167,7 +169,8 @@ class PythonUnit(Unit):
             if not found:
                 pattern = re.compile(rf"def {name}\b|self\.{name}\s*=[^=]")
                 beside = [other for other in holders if posixpath.dirname(other) == posixpath.dirname(self.name)]
-                for unit in self.index.mentioning(name, True, beside):
+                self.index.ledger.by_file[self.name] |= {(WORD, name), *((FILE, other) for other in beside)}
+                for unit in self.index.units_of(beside, True):
                     found += (
                         unit._own_members(name) if isinstance(unit, PythonUnit) and pattern.search(unit.text) else ()
                     )
@@ -238,10 +241,13 @@ class PythonUnit(Unit):
         is_member = any(isinstance(found, Variable) for found in self.members(name))
         return is_member or any(use.may_write for use in self._uses.get((name, True), ()))
 
+    def functions(self, name: str) -> Iterable[Function]:
+        return [function for function, _ in self._scopes() if function.name == name]
+
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
 
-    def sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         for function, nodes in self._scopes():
             listed = list(nodes)
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)

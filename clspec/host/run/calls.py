@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from clspec.host.form import At, Function, Parameter, Type
+from clspec.host.ledger import FILE
 from clspec.host.run import types
 from clspec.host.run.flow import guarded
 from clspec.host.run.objects import Argument
@@ -178,6 +179,7 @@ class Calls(OpenCL):
         self.stack.append(function)
         self.entered.add(function)
         self.depth += 1
+        self.index.ledger.note(FILE, function.unit.name)
         body = function.body
         self._bind_template(function, this, bound, at is None)
         self._bind_parameters(function, at, arguments, keywords, is_top=outer is None)

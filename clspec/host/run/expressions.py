@@ -171,22 +171,29 @@ class Expressions(Flow):
 
     def constant(self, variable: Variable) -> Value:
         """The place of a global that keeps its first value."""
-        value = self.index.constants.get(variable)
-        if value is None:
+        entry = self.index.constants.get(variable)
+        if entry is None:
             if self._constant_depth > _MAX_CONSTANT_DEPTH:
                 return Unknown(f"`{variable.name}`, which is defined through itself", variable.at)
-            outer, events, memory, asked = self.frame, len(self.events), self.memory, self.asked
-            self.frame, self.memory, self.asked = Frame(variable.setup, None, ()), {}, {}
-            self._constant_depth += 1
-            value = self.create(variable.type, variable.initial, None, variable.at)
-            value = value.through(variable.at) if type(value) is Const else value
-            value = self.frozen(value) if self.memory else value
-            self._constant_depth -= 1
+            asked, self.asked = self.asked, {}
+            entry = self.index.ledger.record(lambda: self._first_value(variable))
             if not self.asked:
-                self.index.constants[variable] = value
-            self.frame, self.memory, self.asked, self.alive = outer, memory, asked | self.asked, True
-            del self.events[events:]
+                self.index.constants[variable] = entry
+            self.asked = asked | self.asked
+        value = self.index.ledger.reuse(entry)
         return self.allocate(value) if type(value) in (Record, Choice) else value
+
+    def _first_value(self, variable: Variable) -> Value:
+        outer, events, memory, steps = self.frame, len(self.events), self.memory, self.steps
+        self.frame, self.memory = Frame(variable.setup, None, ()), {}
+        self._constant_depth += 1
+        value = self.create(variable.type, variable.initial, None, variable.at)
+        value = value.through(variable.at) if type(value) is Const else value
+        value = self.frozen(value) if self.memory else value
+        self._constant_depth -= 1
+        self.frame, self.memory, self.alive, self.steps = outer, memory, True, steps
+        del self.events[events:]
+        return value
 
     def kind(self, type: Type) -> Kind:
         cell = self.frame.slots.get(type.name)

@@ -1,12 +1,12 @@
 """The kernels and sizes that reach a launch, and the sizes of buffers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice, product
 from typing import NamedTuple
 
-from clspec.host.form import At
+from clspec.host.form import At, Function, Unit
 from clspec.host.run.opencl import ALLOC_HOST_PTR
 from clspec.host.run.store import Allocated, Chain, Event, Launched
 from clspec.host.solve.search import Question, Run, Verdict
@@ -16,6 +16,7 @@ from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, id
 from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value
 from clspec.model import Size, items
 
+BUFFER_WORDS = ("clCreateBuffer", "Buffer")
 _MAX_DEPTH = 6
 _MAX_WHOLES = 8
 _MAX_WORLDS = 2
@@ -109,6 +110,18 @@ class Launches(Question[Outcome]):
 
     def events(self, run: Run) -> Sequence[Event]:
         return [event for event in run.events if type(event) is Launched]
+
+    def starts(self, unit: Unit) -> Iterable[Function]:
+        return dict.fromkeys(function for _, holders in unit.sites for function in holders)
+
+    def unreached(self, unit: Unit) -> Sequence[Outcome]:
+        places = [at for at, holders in unit.sites if at and (not holders or any(f.is_damaged for f in holders))]
+        gaps = {at: Gap("code that did not parse", at) for at in places}
+        return [Outcome((at,), None, kernel_gap=gap, size_gap=gap, is_uncalled=True) for at, gap in gaps.items()]
+
+    def places(self, result: Outcome) -> Iterable[At]:
+        gaps = filter(None, (result.kernel_gap, result.size_gap))
+        return [*result.chain, *result.trail, *(gap.at for gap in gaps if gap.at)]
 
     def uncalled(self, results: Sequence[Outcome]) -> Sequence[Outcome]:
         return [outcome._replace(is_uncalled=bool(outcome.kernel_gap or outcome.size_gap)) for outcome in results]
@@ -272,6 +285,9 @@ class Buffer(NamedTuple):
 class Buffers(Question[Buffer]):
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
+
+    def starts(self, unit: Unit) -> Iterable[Function]:
+        return dict.fromkeys(use.function for word in BUFFER_WORDS for use in unit.uses(word) if use.function)
 
     def events(self, run: Run) -> Sequence[Event]:
         return [event for event in run.events if type(event) is Allocated]

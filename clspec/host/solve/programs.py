@@ -74,7 +74,7 @@ class Programs:
             return ()
         found = {file for text in self.texts(handle.program, solver, world) for file in self._meant(text, files)}
         if not found:
-            home = self.index.units[handle.at[0]]
+            home = self.index.named(handle.at[0])
             named = [file for file in files if file == home.name or home.has_text(file.rpartition("/")[2])]
             found = set(nearest(home.name, named or files))
         return tuple(sorted(found))

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from clspec.host.form import Function
+from clspec.host.form import At, Function, FunctionKey, Unit
 from clspec.host.index import Index
+from clspec.host.ledger import Entry
 from clspec.host.run.machine import Machine
 from clspec.host.run.records import OverBudget
 from clspec.host.run.store import Chain, Event, Written
@@ -16,9 +17,9 @@ R = TypeVar("R")
 
 MAX_REFINEMENTS = 12
 MAX_CALLER_DEPTH = 16
-MAX_EFFORT = 100_000  # steps on one caller, and on all that it needs
-MAX_TOTAL = 5_000_000  # on the launches of one function, with all its callers
-_SHARE = 4000  # what each caller adds to the steps that may be spent, up to that total
+MAX_EFFORT = 100_000  # steps on one function, and on all that it needs
+MAX_VISITS = 5000  # in one file
+_MAX_FAILURES = 8  # after a file has used up this many budgets, the rest get less
 _VISIT_COST = 20
 _GLANCE_DEPTH = 3
 
@@ -34,7 +35,7 @@ class Run:
         self.function, self.asked, self.missed = function, machine.asked, machine.missed
         self.entered = machine.entered
         self.is_damaged |= function.is_damaged
-        self.steps = machine.steps
+        index.ledger.spend(machine.steps)
         self.events: list[Event] = []
         self.writes: dict[str, list[Event]] = defaultdict(list)
         for event in machine.events:
@@ -56,6 +57,18 @@ class Question(ABC, Generic[R]):
     @abstractmethod
     def judge(self, event: Event, run: Run) -> Verdict[R]: ...
 
+    def starts(self, unit: Unit) -> Iterable[Function]:
+        """The functions of a file that hold its events."""
+        return ()
+
+    def unreached(self, unit: Unit) -> Sequence[R]:
+        """Results for what the file holds outside any function that can be followed."""
+        return ()
+
+    def places(self, result: R) -> Iterable[At]:
+        """The lines that are shown with a result."""
+        return ()
+
     def uncalled(self, results: Sequence[R]) -> Sequence[R]:
         """What counts of the results of a function that nothing can call."""
         return results
@@ -65,34 +78,102 @@ class Question(ABC, Generic[R]):
         return ()
 
 
+class Lift(NamedTuple):
+    """A request to answer for some events of a function in each of its callers."""
+
+    path: tuple[FunctionKey, ...]  # the function, after those that it was reached from
+    plan: Wants
+    chains: frozenset[Chain]
+    words: tuple[str, ...]  # a file that calls it holds one of them
+
+
+class Open(NamedTuple, Generic[R]):
+    """A lift, and what stands unless the callers settle it."""
+
+    lift: Lift
+    results: Sequence[R]
+    if_uncalled: Sequence[R]
+
+
+class Reply(NamedTuple):
+    """What one caller made of a lift."""
+
+    lift: Lift
+    is_called: bool
+    is_missed: bool  # it may also call the function in a way that was not followed
+
+
+class Findings(NamedTuple, Generic[R]):
+    results: list[R]
+    opens: list[Open[R]]
+    replies: list[Reply]
+
+    def settled(self) -> list[R]:
+        replies: dict[Lift, list[Reply]] = defaultdict(list)
+        for reply in self.replies:
+            replies[reply.lift].append(reply)
+        results = list(self.results)
+        for lift, own, if_uncalled in self.opens:
+            if lift not in replies:
+                results += if_uncalled
+            elif any(r.is_missed for r in replies[lift]) or not any(r.is_called for r in replies[lift]):
+                results += own
+        return results
+
+
 class Search:
     def __init__(self, index: Index) -> None:
-        self.index = index
-        self._runs: dict[Function, list[Run]] = defaultdict(list)
-        self.spent = 0
-        self._depth = self._start = self._allowed = 0
+        self.index, self.ledger = index, index.ledger
+        self._runs: dict[Function, list[Entry[Run]]] = defaultdict(list)
+        self._effort = MAX_EFFORT
 
     def is_exhausted(self, times: int = 1) -> bool:
-        return self.spent - self._start > times * MAX_EFFORT or self.spent > times * min(self._allowed, MAX_TOTAL)
+        return self.ledger.spent > times * self._effort
 
     def run(self, function: Function, plan: Wants) -> Run:
         runs = self._runs[function]
-        run = next((run for run in runs if run.follows(plan)), None)
-        if run is None:
-            run = Run(self.index, function, plan)
-            runs.append(run)
-            self.spent += run.steps
-        return run
+        entry = next((entry for entry in runs if entry.value.follows(plan)), None)
+        if entry is None:
+            entry = self.ledger.record(lambda: Run(self.index, function, plan))
+            runs.append(entry)
+        return self.ledger.reuse(entry)
 
     def answer(self, question: Question[R], function: Function) -> list[R]:
-        if not self._depth:
-            self.spent, self._start, self._allowed = 0, 0, 2 * MAX_EFFORT
-        self._depth += 1
-        try:
-            results, run = self._visit(question, function, NO_WANTS, None, (function,))
-        finally:
-            self._depth -= 1
-        return [*results, *question.unseen(function)] if run.is_damaged else results
+        """With the callers in all files, within the budget that is running."""
+        return self.explore(question, [function], (), None).settled()
+
+    def explore(
+        self, question: Question[R], starts: Iterable[Function], lifts: Iterable[Lift], home: Unit | None
+    ) -> Findings[R]:
+        """With a `home`, only its callers are visited, and each visit has a budget of its own."""
+        found: Findings[R] = Findings([], [], [])
+        pending = [(lift, self.index.function(lift.path[-1])) for lift in lifts]
+        visits = failures = 0
+
+        def visit(function: Function, lift: Lift | None) -> Run:
+            nonlocal visits, failures
+            if home:
+                failures += bool(visits) and self.is_exhausted()
+                self._effort = MAX_EFFORT if failures < _MAX_FAILURES else MAX_EFFORT // 10
+                self.ledger.reset()
+            visits += 1
+            run, opened = self._visit(question, function, lift, found)
+            pending.extend([(opened, function)] if opened else ())
+            return run
+
+        for function in starts:
+            if visit(function, None).is_damaged:
+                found.results.extend(question.unseen(function))
+        for lift, function in pending:
+            for caller in self.index.callers(function, home):
+                is_spent = visits > MAX_VISITS or (not home and self.is_exhausted())
+                if caller is None or caller.key in lift.path or len(lift.path) > MAX_CALLER_DEPTH or is_spent:
+                    found.replies.append(Reply(lift, False, True))
+                else:
+                    run = visit(caller, lift)
+                    is_missed = function.name in run.missed or run.is_damaged
+                    found.replies.append(Reply(lift, function in run.entered, is_missed))
+        return found
 
     def _refine(
         self, question: Question[R], function: Function, plan: Wants, chains: frozenset[Chain] | None
@@ -108,46 +189,27 @@ class Search:
             verdicts = [(event, question.judge(event, run)) for event in events]
             wants: set[Want] = {want for _, verdict in verdicts for want in verdict.wants}
             plan = plan | (wants - {LIFT, GLANCE})
-            if run.follows(plan) or self.is_exhausted():
+            if not wants or run.follows(plan) or self.is_exhausted():
                 break
         return verdicts, run, plan
 
     def _visit(
-        self,
-        question: Question[R],
-        function: Function,
-        plan: Wants,
-        chains: frozenset[Chain] | None,
-        path: tuple[Function, ...],
-    ) -> tuple[list[R], Run]:
-        """The results for the events that come from `chains`, or for the function's own."""
-        self.spent += _VISIT_COST
-        verdicts, run, plan = self._refine(question, function, plan, chains)
+        self, question: Question[R], function: Function, lift: Lift | None, found: Findings[R]
+    ) -> tuple[Run, Lift | None]:
+        """Answers for the events that come from the lift, or for the function's own."""
+        self.ledger.spend(_VISIT_COST)
+        verdicts, run, plan = self._refine(question, function, lift.plan if lift else NO_WANTS, lift and lift.chains)
+        path = (*lift.path, function.key) if lift else (function.key,)
         lifts = {LIFT, GLANCE} if len(path) <= _GLANCE_DEPTH else {LIFT}
-        lifted = frozenset(event.chain for event, verdict in verdicts if lifts & verdict.wants)
-        results = [result for event, verdict in verdicts if event.chain not in lifted for result in verdict.results]
-        if not lifted:
-            return results, run
-        uses = self.index.callers(function)
-        stands = len(path) > MAX_CALLER_DEPTH
-        is_called = False
-        self._allowed += _SHARE * len(uses)
-        start, used = self._start, self.spent - self._start
-        for caller in () if stands else [use.function for use in uses]:
-            self._start = self.spent if len(path) == 1 else self.spent - used
-            if caller is None or caller in path or self.is_exhausted():
-                stands = True
-                continue
-            wider = plan | {("inline", function.name)}
-            found, outer = self._visit(question, caller, wider, lifted, (*path, caller))
-            results += found
-            is_called |= function in outer.entered
-            stands |= function.name in outer.missed or outer.is_damaged
-        self._start = start if len(path) > 1 or self._depth > 1 else self.spent
-        if stands or not is_called:
-            own = [result for event, verdict in verdicts if event.chain in lifted for result in verdict.results]
-            results += question.uncalled(own) if not uses and function.is_internal else own
-        return results, run
+        chains = frozenset(event.chain for event, verdict in verdicts if lifts & verdict.wants)
+        own: list[R] = []
+        for event, verdict in verdicts:
+            (own if event.chain in chains else found.results).extend(verdict.results)
+        if not chains:
+            return run, None
+        opened = Lift(path, plan | {("inline", function.name)}, chains, self.index.call_words(function))
+        found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))
+        return run, opened
 
 
 def _is_in_lambda(event: Event, run: Run) -> bool:

@@ -1,10 +1,12 @@
 """The values of a global, or of a member of an object from outside: all that its writers store."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from clspec.host.form import Class, Field, Function, Variable
 from clspec.host.index import Index, related
+from clspec.host.ledger import Entry
 from clspec.host.run import types
 from clspec.host.run.store import Event, Written, is_null
 from clspec.host.solve.programs import Programs
@@ -173,9 +175,9 @@ class Shared:
         self.index = index
         self.search = Search(index)
         self.programs = Programs(self)
-        self._summaries: dict[object, Summary] = {}
-        self._provisional: dict[object, Summary] = {}  # made inside a cycle, and kept while that is open
-        self._filled: dict[Class, bool] = {}
+        self._summaries: dict[object, Entry[Summary]] = {}
+        self._provisional: dict[object, Entry[Summary]] = {}  # made inside a cycle, and kept while that is open
+        self._filled: dict[Class, Entry[bool]] = {}
         self._open: list[object] = []
         self._cycle = MAX_NESTING  # the outermost open summary that a cycle came back to
 
@@ -184,12 +186,12 @@ class Shared:
         path = tuple(ANY if isinstance(key, Value) else key for key in load.path)
         steps = tuple(steps_of(load.cell, path))[-_MAX_STEPS:]
         is_typed = load.cell is GLOBALS or self._is_typed(load)
-        key = (steps, wants_text, is_typed)
+        key, ledger = (steps, wants_text, is_typed), self.index.ledger
         if key in self._summaries:
-            return self._summaries[key]
+            return ledger.reuse(self._summaries[key])
         if key in self._provisional:
             self._cycle = 0
-            return self._provisional[key]
+            return ledger.reuse(self._provisional[key])
         if self.search.is_exhausted(3):
             self._cycle = 0
             unknown = Unknown(f"`{spelled(load.cell, path)}`, whose writers take too long to follow", _place(steps[-1]))
@@ -200,16 +202,17 @@ class Shared:
             return Summary(() if wants_text else [Stored(Unknown(what, _place(steps[-1])))])
         self._open.append(key)
         try:
-            summary = self._summary(steps, wants_text, is_typed)
+            summary = ledger.record(lambda: self._summary(steps, wants_text, is_typed))
         finally:
             self._open.pop()
-        if self._cycle >= len(self._open):
+        if self._cycle >= len(self._open) and not self.search.is_exhausted():
             self._summaries[key], self._cycle = summary, MAX_NESTING
         else:
             self._provisional[key] = summary
         if not self._open:
             self._provisional.clear()
-        return summary
+            self._cycle = MAX_NESTING
+        return summary.value
 
     def _is_typed(self, load: Load) -> bool:
         """Whether the first member on the path is surely one that the project declares."""
@@ -254,11 +257,13 @@ class Shared:
     def _is_filled(self, step: Step) -> bool:
         """Whether some code may set the member by its position in a list."""
         owners = [variable.owner for variable in step.variables if variable.owner and variable.is_member]
-        for owner in owners:
-            if owner not in self._filled:
-                units = () if owner.constructors else self.index.mentioning(owner.name, owner.unit.is_python)
-                self._filled[owner] = any(u.fills(owner.name) for u in units if owner in u.find(owner.name))
-        return any(self._filled[owner] for owner in owners)
+        return any(self.index.ledger.cached(self._filled, owner, partial(self._fills, owner)) for owner in owners)
+
+    def _fills(self, owner: Class) -> bool:
+        units = () if owner.constructors else self.index.mentioning(owner.name, owner.unit.is_python)
+        return any(
+            unit.fills(owner.name) for unit in units if unit.may_import(owner.unit) and owner in unit.find(owner.name)
+        )
 
     def _functions(self, step: Step, skips_constructors: bool) -> list[Function | None]:
         found = [use.function for use in self.index.writers(step.name, step.variables)]

@@ -112,6 +112,6 @@ def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Calla
             level += 1
             continue
         finally:
-            shared.search.spent += solver.steps - start
+            shared.index.ledger.spend(solver.steps - start)
         if not solver.passed & relevant:
             return result, solver
