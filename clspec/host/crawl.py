@@ -79,7 +79,7 @@ class Crawl:
         places = {at for result in results for at in question.places(result)}
         account.sources.update((FILE, name) for name, _ in places)
         listed = index.ledger.sources(account)
-        sources = tuple(frozenset(text for kind, text in listed if kind == wanted) for wanted in range(4))
+        sources = tuple(frozenset(str(text) for kind, text in listed if kind == wanted) for wanted in range(4))
         lines = {at: index.named(at[0]).line(at[1]) for at in places}
         signatures = {path: self._signature(path) for path in sources[PATH]}
         return Report(found, lines, tuple(unit.diagnostics), self._snapshot, sources, signatures)
