@@ -25,6 +25,7 @@ _BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl
 _SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "uint": 4, "unsigned": 4, "float": 4}
 _SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
 MAX_ANCESTORS = 200
+_FEW_FILES = 4
 
 
 class Index:
@@ -167,7 +168,7 @@ class Index:
             return [Use(only.home)]
         is_array = any(variable.type.form == "[]" for variable in variables)
         found = []
-        for unit in self.mentioning(field, field.unit.is_python):
+        for unit in self._in_sight(field, variables):
             if unit is field.unit or (
                 unit.may_import(field.unit)
                 if not variables
@@ -175,6 +176,25 @@ class Index:
             ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
         return list(dict.fromkeys(found))
+
+    def _in_sight(self, field: Field, variables: Sequence[Variable]) -> list[Unit]:
+        """The files that mention a name. A common one is looked for only where its declaration may be included."""
+        holders = self.files_with(field)
+        is_scoped = variables and all(variable.is_member or variable.is_private for variable in variables)
+        if field.unit.is_python or not is_scoped or len(holders) <= _FEW_FILES:
+            return self.mentioning(field, field.unit.is_python)
+        names = list(dict.fromkeys(variable.unit.name for variable in variables))
+        seen, words = set(names), []
+        for name in names:
+            if len(names) > len(holders):
+                return self.mentioning(field, False)
+            pieces = re.findall(r"\w+", name.rpartition("/")[2].rpartition(".")[0], re.A) or [str(field)]
+            words.append(min(pieces, key=lambda piece: len(self.files_with(piece))))
+            fresh = [other for other in self.files_with(words[-1]) if other not in seen]
+            names += fresh
+            seen.update(fresh)
+        self.ledger.account.sources |= {*((WORD, word) for word in words), *((FILE, name) for name in names)}
+        return self.units_of(sorted(name for name in names if name in holders), False)
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit.is_python and (owner := variables[0].owner):

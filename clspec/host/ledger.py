@@ -32,13 +32,14 @@ class Entry(NamedTuple, Generic[T]):
 class Ledger:
     def __init__(self) -> None:
         self.account = Account()
-        self.spent = 0
+        self.spent = self.budgets = 0
         self._charged: set[Account] = set()
         self.by_file: dict[str, set[Source]] = defaultdict(set)  # what the meaning of a file's names rests on
 
     def reset(self) -> None:
         """Starts a new budget."""
         self.spent, self._charged = 0, set()
+        self.budgets += 1
 
     def note(self, kind: int, text: str) -> None:
         self.account.sources.add((kind, text))

@@ -12,7 +12,7 @@ from clspec.kernels.macros import Macro
 # Calls that change nothing that is followed, alone or inside a check.
 IDLE = re.compile(
     r"(?<=[;{}])(?:\s*+(?:\w++\s*+\|?=\s*+)?(?:\w++\s*+\(\s*+)??"
-    r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w++\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+))*+;)++"
+    r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w++\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+)|\+\+\s*,)*+;)++"
 )
 _PURE_CALL = r"(?:f?(?:min|max|abs)f?|(?:sqrt|a?sin|a?cos|a?tan|exp|log|log2|log10|pow|floor|ceil)f?|sizeof|strlen)"
 _PURE = rf"(?:[^\w;{{}}=+\-)]++|{_PURE_CALL}\b|\w++(?!\s*+[(<])|\w++\s*+<(?![^;]*>\s*\()|\)(?!\s*\(.*\)\s*\()|[=!<>]=|(?<=[=!<>])=|\+(?!\+)|-(?!-))"

@@ -96,6 +96,7 @@ class Records:
     def __init__(self, suspects: Suspects) -> None:
         self.suspects = suspects
         self.steps = 0
+        self._parts: dict[Key, dict[Value, Value]] = {}  # of choices
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -113,7 +114,7 @@ class Records:
         if type(value) is Load:
             return value.step(key) if len(value.path) < MAX_PATH else Unknown("a long chain of pointers")
         if type(value) is Choice or type(value) is Pick:
-            return spread(value, lambda leaf: self.part(leaf, key))
+            return spread(value, lambda leaf: self.part(leaf, key), self._parts.setdefault(_slot(key), {}))
         if type(value) is Ref:
             return Load(value.cell, (*value.path, key)) if value.cell.is_shared else Unknown("a pointer's target")
         if isinstance(value, Unknown | Carried):
@@ -142,7 +143,7 @@ class Records:
             for index, value in written if key != COUNT else ():
                 found = among([found, choose(Op("==", (index, Const(key))), value, found)])
         elif record.calls and type(found) is not Load and (calls := self.suspects(record.calls, key)):
-            wants = frozenset(("inline", name) for name in calls)
+            wants = frozenset(("inline", name) for name in calls if name[0] not in "*=")
             return Changed(f"`{key}`, which `{min(calls)}` may change", None, wants, (), found)
         return after(found, record.calls) if record.calls else found
 

@@ -21,7 +21,7 @@ MAX_EFFORT = 100_000  # steps on one function, and on all that it needs
 MAX_VISITS = 5000  # in one file
 _MAX_FAILURES = 8  # after a file has used up this many budgets, the rest get less
 _VISIT_COST = 20
-_GLANCE_DEPTH = 3
+_MAX_GLANCES = 2
 
 
 class Run:
@@ -85,6 +85,7 @@ class Lift(NamedTuple):
     plan: Wants
     chains: frozenset[Chain]
     words: tuple[str, ...]  # a file that calls it holds one of them
+    glances: int  # the levels so far that only global sizes asked for
 
 
 class Open(NamedTuple, Generic[R]):
@@ -200,14 +201,15 @@ class Search:
         self.ledger.spend(_VISIT_COST)
         verdicts, run, plan = self._refine(question, function, lift.plan if lift else NO_WANTS, lift and lift.chains)
         path = (*lift.path, function.key) if lift else (function.key,)
-        lifts = {LIFT, GLANCE} if len(path) <= _GLANCE_DEPTH else {LIFT}
+        glances = (lift.glances if lift else 0) + all(LIFT not in verdict.wants for _, verdict in verdicts)
+        lifts = {LIFT, GLANCE} if glances <= _MAX_GLANCES else {LIFT}
         chains = frozenset(event.chain for event, verdict in verdicts if lifts & verdict.wants)
         own: list[R] = []
         for event, verdict in verdicts:
             (own if event.chain in chains else found.results).extend(verdict.results)
         if not chains:
             return run, None
-        opened = Lift(path, plan | {("inline", function.name)}, chains, self.index.call_words(function))
+        opened = Lift(path, plan | {("inline", function.name)}, chains, self.index.call_words(function), glances)
         found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))
         return run, opened
 

@@ -176,29 +176,40 @@ class Shared:
         self.search = Search(index)
         self.programs = Programs(self)
         self._summaries: dict[object, Entry[Summary]] = {}
-        self._provisional: dict[object, Entry[Summary]] = {}  # made inside a cycle, and kept while that is open
+        self._provisional: dict[object, Entry[Summary]] = {}  # cut short by a cycle or by the running budget
         self._filled: dict[Class, Entry[bool]] = {}
+        self._budget = 0
+        self._keys: dict[Load, tuple[tuple[Step, ...], bool]] = {}
         self._open: list[object] = []
         self._cycle = MAX_NESTING  # the outermost open summary that a cycle came back to
 
     def summary(self, load: Load, wants_text: bool = False) -> Summary:
         """With `wants_text`, the texts that name kernel source among what its values were made from."""
-        path = tuple(ANY if isinstance(key, Value) else key for key in load.path)
-        steps = tuple(steps_of(load.cell, path))[-_MAX_STEPS:]
-        is_typed = load.cell is GLOBALS or self._is_typed(load)
-        key, ledger = (steps, wants_text, is_typed), self.index.ledger
+        ledger = self.index.ledger
+        if load not in self._keys:
+            path = tuple(ANY if isinstance(key, Value) else key for key in load.path)
+            self._keys[load] = (
+                tuple(steps_of(load.cell, path))[-_MAX_STEPS:],
+                load.cell is GLOBALS or self._is_typed(load),
+            )
+        steps, is_typed = self._keys[load]
+        key = (steps, wants_text, is_typed)
+        if self._budget != ledger.budgets:
+            self._provisional, self._budget = {}, ledger.budgets
         if key in self._summaries:
             return ledger.reuse(self._summaries[key])
         if key in self._provisional:
-            self._cycle = 0
+            self._cycle = 0 if self._open else MAX_NESTING
             return ledger.reuse(self._provisional[key])
         if self.search.is_exhausted(3):
             self._cycle = 0
-            unknown = Unknown(f"`{spelled(load.cell, path)}`, whose writers take too long to follow", _place(steps[-1]))
+            unknown = Unknown(
+                f"`{spelled(load.cell, load.path)}`, whose writers take too long to follow", _place(steps[-1])
+            )
             return Summary(() if wants_text else [Stored(unknown)])
         if key in self._open or len(self._open) >= MAX_NESTING:
             self._cycle = min(self._cycle, self._open.index(key) if key in self._open else 0)
-            what = f"`{spelled(load.cell, path)}`, which is computed from itself"
+            what = f"`{spelled(load.cell, load.path)}`, which is computed from itself"
             return Summary(() if wants_text else [Stored(Unknown(what, _place(steps[-1])))])
         self._open.append(key)
         try:
@@ -210,7 +221,6 @@ class Shared:
         else:
             self._provisional[key] = summary
         if not self._open:
-            self._provisional.clear()
             self._cycle = MAX_NESTING
         return summary.value
 
