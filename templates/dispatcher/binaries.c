@@ -52,6 +52,17 @@ static clspec_recipe *clspec_recall_binary(const unsigned char *binary, size_t s
     return recipe;
 }
 
+static int clspec_binary_was_read(const clspec_recipe *recipe)
+{
+    int found = 0;
+    size_t i;
+    clspec_lock(&clspec_books);
+    for (i = 0; i < clspec_binaries.count; i++)
+        found |= !memcmp(clspec_binaries.at[i].recipe->key, recipe->key, 32);
+    clspec_unlock(&clspec_books);
+    return found;
+}
+
 static void clspec_size_key(uint64_t size, unsigned char key[32])
 {
     clspec_digest_of(&size, sizeof size, key);

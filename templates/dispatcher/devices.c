@@ -39,6 +39,14 @@ static const char *clspec_platform_text(cl_device_id device, cl_uint what, clspe
                : "";
 }
 
+static int clspec_is_pocl(cl_device_id device)
+{
+    clspec_buffer version = CLSPEC_EMPTY_BUFFER;
+    int found = strstr(clspec_platform_text(device, CL_PLATFORM_VERSION, &version), "PoCL") != NULL;
+    free(version.data);
+    return found;
+}
+
 /* What the driver says that the kernel can run at, or 0. It is often too low. */
 static size_t clspec_stated_limit(cl_kernel kernel, cl_device_id device)
 {

@@ -76,11 +76,9 @@ static int clspec_find_variables(cl_program handle, const clspec_recipe *recipe,
     size_t size = 0;
     /* OpenCL C 1.x has none, and only PoCL speaks a later version unasked. */
     int found =
-        (clspec_any_options(recipe, clspec_is_modern) ||
-         strstr(clspec_platform_text(device, CL_PLATFORM_VERSION, &answer), "PoCL")) &&
+        (clspec_any_options(recipe, clspec_is_modern) || clspec_is_pocl(device)) &&
         (clspec_source_has_variables(recipe) ||
          (CLSPEC_ASK(size, GetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE) && size));
-    clspec_free_buffer(&answer);
     if (found && clspec_vendor_of(device) == CLSPEC_AMD && clspec_fetch_binary(handle, device, &answer))
         found = !clspec_lacks_writable_objects(&answer);
     free(answer.data);

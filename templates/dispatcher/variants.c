@@ -4,6 +4,7 @@
 #define CLSPEC_LIVE_VARIANTS 16 /* for each program, and routes to them for each kernel */
 #define CLSPEC_KNOWN_VARIANTS 256
 #define CLSPEC_BROKEN_VARIANTS 4 /* failed builds, without a good one, after which none is tried */
+#define CLSPEC_FEW_KERNELS 8
 
 #define CLSPEC_REGISTERS_PER_BLOCK_NV 0x4002
 #define CLSPEC_NO_SOURCE                                                                                   \
@@ -122,6 +123,16 @@ static cl_program clspec_load_variant(const unsigned char key[32], cl_context co
     return handle;
 }
 
+/* PoCL generates a kernel's code at its first launch, but every kernel's when it is asked for the binary: minutes,
+   for a large program. Its own cache serves the next process, unless that will have a binary and no source. */
+static int clspec_is_worth_storing(const clspec_variant *variant, const clspec_recipe *recipe)
+{
+    size_t kernels = 0;
+    return !clspec_is_pocl(variant->device) || clspec_binary_was_read(recipe) ||
+           (CLSPEC_ASK(kernels, GetProgramInfo, variant->handle, CL_PROGRAM_NUM_KERNELS) &&
+            kernels <= CLSPEC_FEW_KERNELS);
+}
+
 static void clspec_make_variant(clspec_variant *variant, const clspec_kernel *kernel, clspec_recipe *recipe,
                                 const clspec_form *form)
 {
@@ -135,7 +146,7 @@ static void clspec_make_variant(clspec_variant *variant, const clspec_kernel *ke
         variant->failure = CLSPEC_NO_SOURCE;
     } else if (program->variants_made || program->variants_broken < CLSPEC_BROKEN_VARIANTS) {
         clspec_compile_variant(variant, kernel, recipe, form, variant->device);
-        if (variant->handle)
+        if (variant->handle && clspec_is_worth_storing(variant, recipe))
             clspec_store_cached(key, variant->handle, variant->device, CLSPEC_WITNESS);
     }
     if (variant->handle && !clspec_swap(&recipe->has_variants, 1))

@@ -24,6 +24,18 @@ def test_a_second_process_compiles_nothing(capped, app):
     assert (first.builds, second.builds) == (2, 1)
 
 
+def test_pocl_is_not_made_to_generate_every_kernel_of_a_large_program(capped, grinding, app):
+    others = "".join(f"__kernel void other{n}(__global int *out) {{ *out = {n}; }}\n" for n in range(8))
+    capped.write({"large.cl": SOURCE + others})
+    steps = ("load=large.cl", "build", "kernel=group", *launch(300))
+    assert (capped(app, *steps).lines, entries(capped)) == (added(300), [])
+
+    # An application that keeps its own binary will need the variant without the source.
+    capped(app, *steps[:2], "save=binary", *steps[2:])
+    assert capped(app, "restore=binary", *steps[2:]).lines == added(300)
+    assert [grinding(app, *steps).builds for _ in range(2)] == [2, 1]
+
+
 def test_entries_are_private_and_hold_no_source(capped, app):
     home = capped.directory / "home"
     capped(app, *STEPS, CLSPEC_CACHE_DIR="", XDG_CACHE_HOME="", HOME=home, POCL_CACHE_DIR=capped.cache)
