@@ -11,7 +11,7 @@ _STORE = re.compile(
     rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|at|back|front)\s*\()"
 )
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
-_INDEXED = re.compile(r"\s*(?:\[|\.\s*at\b)")
+_INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
 _HOLDER = re.compile(r"(?:\w+(?:\[[^\]]*\]|\(\))*\s*(?:\.|->|::)\s*)*$")
 _BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*[=:]$")

@@ -19,6 +19,7 @@ from clspec.kernels.lex import read_text
 from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
+_LAUNCH_HINTS = ("ueue", "Kernel", "q,", "q1,", "q2,")
 _MAX_REEXPORTS = 8
 
 
@@ -30,6 +31,7 @@ class PythonUnit(Unit):
         self.text = read_text(file.path)
         self.module = Module(self)
         self._members: dict[str, Sequence[Function | Variable]] = {}
+        self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
         self._variables: dict[str, Variable] = {}
 
     def has_text(self, text: str) -> bool:
@@ -104,6 +106,10 @@ class PythonUnit(Unit):
                 pending += [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
         return found
 
+    @cached_property
+    def _globals(self) -> set[str]:
+        return {name.strip() for names in re.findall(r"global ([\w, ]+)", self.text) for name in names.split(",")}
+
     def _module(self, level: int, dotted: str) -> "PythonUnit | None":
         path = dotted.replace(".", "/")
         if level:
@@ -132,7 +138,7 @@ class PythonUnit(Unit):
             parent, _, last = dotted.rpartition(".")
             module = self._module(level, parent) if parent or level else None
             return module.origin(last, depth + 1) if module and module is not self else (None, dotted)
-        if name in self._stores or re.search(rf"\bglobal\b.*\b{name}\b", self.text if "global" in self.text else ""):
+        if name in self._stores or name in self._globals:
             return self, name
         for alias, source in self._imports.items():
             if alias[0] == "*" and (module := self._module(*source)) and module.has_text(name):
@@ -158,8 +164,11 @@ class PythonUnit(Unit):
 
     @cached_property
     def _visible(self) -> list["PythonUnit"]:
-        homes = (self.origin(alias)[0] for alias in self._imports if alias[0] != "*")
-        return list(dict.fromkeys([self, *filter(None, homes)]))
+        homes: list[PythonUnit | None] = [self]
+        for alias, (level, dotted) in self._imports.items():
+            home = self._module(level, dotted) or self._module(level, dotted.rpartition(".")[0])
+            homes.append(self.origin(alias)[0] if home and home.name.endswith("__init__.py") else home)
+        return list(dict.fromkeys(filter(None, homes)))
 
     def members(self, name: str) -> Sequence[Function | Variable]:
         if name not in self._members:
@@ -181,49 +190,56 @@ class PythonUnit(Unit):
         is_possible = re.search(rf"\bclass\b[^:]*\([^)]*\b{base.name}\b", self.text)
         return [known for known in self.classes if base in known.bases] if is_possible else ()
 
-    def _scopes(self) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
-        yield (
-            self.module,
-            (found for node in self._top for found in (ast.walk(node) if isinstance(node, ast.Lambda) else [node])),
-        )
-        for definition in (found for listed in self._defined.values() for found in listed):
-            for function in definition.methods if isinstance(definition, PythonClass) else [definition]:
-                if isinstance(function, PythonFunction):
-                    yield function, ast.walk(function.node)
-
     @cached_property
-    def _uses(self) -> dict[tuple[str, bool], dict[Use, None]]:
-        """By name, and by whether it is an attribute."""
-        found: dict[tuple[str, bool], dict[Use, None]] = defaultdict(dict)
-        for function, nodes in self._scopes():
-            for node in nodes:
-                writes = isinstance(getattr(node, "ctx", None), ast.Store)
-                if isinstance(node, ast.Call):
-                    name = last_name(node.func)
-                    if name == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
-                        found[str(node.args[1].value), True][Use(function)] = None
-                    elif option := option_name(node):
-                        found[option, True][Use(function)] = None
-                    if name in MUTATORS and isinstance(node.func, ast.Attribute):
-                        node, writes = node.func.value, True
-                while writes and isinstance(node, ast.Subscript):
-                    node = node.value
-                if isinstance(node, ast.Name | ast.Attribute):
-                    is_first = (
-                        isinstance(node.ctx, ast.Store)
-                        and function is self.module
-                        and last_name(node) in self._constants
-                    )
-                    found[last_name(node), isinstance(node, ast.Attribute)][Use(function, writes and not is_first)] = (
-                        None
-                    )
+    def _functions(self) -> list[PythonFunction]:
+        found = (definition for listed in self._defined.values() for definition in listed)
+        listed = (item for one in found for item in (one.methods if isinstance(one, PythonClass) else [one]))
+        return [function for function in listed if isinstance(function, PythonFunction)]
+
+    def _scopes(self, *words: str) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
+        """The module and the functions, or those of them whose text holds one of the words."""
+        yield self.module, (n for node in self._top for n in (ast.walk(node) if type(node) is ast.Lambda else [node]))
+        for function in self._functions:
+            text = "\n".join(self._lines[function.at[1] - 1 : function.last_line]) if words else ""
+            if not words or any(word in text for word in words):
+                yield function, ast.walk(function.node)
+
+    def _mentions(self, function: Function, nodes: Iterable[ast.AST]) -> dict[tuple[str, bool], bool]:
+        """Each name, with whether it is an attribute, and whether the code may write it."""
+        found: dict[tuple[str, bool], bool] = defaultdict(bool)
+        for node in nodes:
+            writes = type(getattr(node, "ctx", None)) is ast.Store
+            if type(node) is ast.Call:
+                name = last_name(node.func)
+                if name == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
+                    found[str(node.args[1].value), True] = True
+                elif option := option_name(node):
+                    found[option, True] = True
+                if name in MUTATORS and isinstance(node.func, ast.Attribute):
+                    node, writes = node.func.value, True
+            while writes and isinstance(node, ast.Subscript):
+                node = node.value
+            if type(node) is ast.Attribute:
+                found[node.attr, True] |= writes
+            elif type(node) is ast.Name:
+                is_first = function is self.module and type(node.ctx) is ast.Store and node.id in self._constants
+                found[node.id, False] |= writes and not is_first
+        return dict(found)
+
+    def _uses(self, name: str, is_attribute: bool) -> list[Use]:
+        found = []
+        for function, nodes in self._scopes(name, "add_argument") if name in self.text else ():
+            if function not in self._mentioned:
+                self._mentioned[function] = self._mentions(function, nodes)
+            if (writes := self._mentioned[function].get((name, is_attribute))) is not None:
+                found.append(Use(function, writes))
         return found
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
         is_member = bool(variables) and variables[0].is_member
-        plain = [] if is_member else [use for known in names for use in self._uses.get((known, False), ())]
-        return [*self._uses.get((name, True), ()), *plain]
+        plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
+        return [*self._uses(name, True), *plain]
 
     def may_import(self, other: Unit) -> bool:
         """It lies beside the other, or names it or its package in an import."""
@@ -239,16 +255,17 @@ class PythonUnit(Unit):
 
     def sets(self, name: str) -> bool:
         is_member = any(isinstance(found, Variable) for found in self.members(name))
-        return is_member or any(use.may_write for use in self._uses.get((name, True), ()))
+        return is_member or any(use.may_write for use in self._uses(name, True))
 
     def functions(self, name: str) -> Iterable[Function]:
-        return [function for function, _ in self._scopes() if function.name == name]
+        return [function for function in self._functions if function.name == name] or [self.module]
 
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
 
     def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
-        for function, nodes in self._scopes():
+        named = [name for name in self.index.kernels if self.name in self.index.files_with(name)]
+        for function, nodes in self._scopes(*_LAUNCH_HINTS, *named):
             listed = list(nodes)
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
             if any(isinstance(node, ast.Call) and self._may_launch(node, is_near) for node in listed):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from clspec.host.arithmetic import compute
-from clspec.host.form import Block, Node
+from clspec.host.form import At, Block, Node
 from clspec.host.run.records import MAX_STEPS, after
 from clspec.host.run.store import Memory, State, Store
 from clspec.host.values import (
@@ -64,6 +64,7 @@ def decided(test: Value) -> bool | None:
 
 class Flow(Store, ABC):
     jumps = 0
+    widened_loops: tuple[At, ...] = ()
 
     @abstractmethod
     def evaluate(self, node: Node) -> Value: ...
@@ -225,7 +226,9 @@ class Flow(Store, ABC):
                         return
                     self._body(node)
             if self.alive:
+                self.widened_loops = (*self.widened_loops, node[5])
                 self._any_round(node)
+                self.widened_loops = self.widened_loops[:-1]
 
         self.frame.loops += 1
         self.join(self._within("break", rounds))

@@ -249,7 +249,8 @@ class Library(Objects):
         count = self.step(place, COUNT)
         length = self.read(count)
         if type(length) is Load and self._is_filled_here(length, item):
-            length = ZERO
+            wants = frozenset(("unroll", loop) for loop in self.widened_loops)
+            length = Unknown("a length", at, wants) if wants else ZERO
         self.write(self.step(place, key_of(length)), item, at)
         self.write(count, compute("+", (length, ONE)), at)
 

@@ -12,8 +12,8 @@ from clspec.host.run.store import Allocated, Chain, Event, Launched
 from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, solved
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, identity
-from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, identity, terms
+from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value, Want
 from clspec.model import Size, items
 
 BUFFER_WORDS = ("clCreateBuffer", "Buffer")
@@ -258,9 +258,15 @@ class Launches(Question[Outcome]):
         if len(rows) > _MAX_WHOLES or not found:
             found = [(None, False)]
         if any(not whole and (self.thorough or not even) for whole, even in found):
-            solver.wants |= {GLANCE if want == LIFT else want for want in solver.doubts}
+            solver.wants |= _glances(leaf for row, _ in rows for leaf in row)
         solver.doubts, solver.passed = doubts, passed
         return list(dict.fromkeys(found))
+
+
+def _glances(values: Iterable[Value]) -> set[Want]:
+    """What would make these values constant, at little cost."""
+    wants = {want for value in values for term in terms(value) if isinstance(term, Unknown) for want in term.wants}
+    return {GLANCE if want == LIFT else want for want in wants if want[0] != "unroll"}
 
 
 def _trail(row: Sequence[Value]) -> tuple[At, ...]:
@@ -296,15 +302,17 @@ class Buffers(Question[Buffer]):
         assert type(event) is Allocated
 
         def work(solver: Solver) -> list[Buffer]:
+            sizes = solver.within_budget(partial(solver.tested, event.size, {}))
+            solver.wants = _glances(size for size, _ in sizes)
             return [
                 Buffer(
                     event.chain[0], size.value, type(flags) is Const and bool(int(flags.value or 0) & ALLOC_HOST_PTR)
                 )
-                for size, world in solver.tested(event.size, {})
+                for size, world in sizes
                 if type(size) is Const and isinstance(size.value, int) and solver.allows(event.guard, world)
                 for flags, _ in solver.tested(event.flags, world)
                 if type(flags) is not Const or not isinstance(flags.value, str)
             ]
 
         results, solver = solved(self.shared, work, event.chain[0], lambda _: [])
-        return Verdict(results, frozenset(GLANCE if want == LIFT else want for want in solver.doubts))
+        return Verdict(results, frozenset(solver.wants))

@@ -14,6 +14,7 @@ from clspec.host.solve.search import Question, Run, Search, Verdict
 from clspec.host.solve.solver import Named, Solver, culprit, solved
 from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
 from clspec.host.values import (
+    COUNT,
     GLOBALS,
     LIFT,
     NO_WANTS,
@@ -35,7 +36,7 @@ from clspec.host.values import (
 
 MAX_WRITERS = 400
 MAX_NESTING = 12
-_MAX_INLINED = 40
+_MAX_SEPARATED = 16  # more values than this are not worth telling apart by the order of calls
 _MAX_STEPS = 4  # the names at the end of a path that tell objects apart
 ANY = Unknown("any index")
 
@@ -71,6 +72,8 @@ def steps_of(cell: Cell, path: Path) -> list[Step]:
 
 
 def _clash(ones: Path, others: Path) -> bool:
+    if (COUNT in ones) != (COUNT in others) and len(ones) == len(others):
+        return True
     return any(
         a != b and not isinstance(a, Value) and not isinstance(b, Value) for a, b in zip(ones, others, strict=False)
     )
@@ -115,7 +118,7 @@ class Writes(Question[Stored]):
         value = solver.follow(event.value, path)
         for theirs, key in zip(last.indices, ours, strict=False):
             if isinstance(theirs, Value) and key is not ANY:
-                value = UNSET if key == "#count" else Choice(Op("==", (theirs, Const(key))), value, UNSET)
+                value = Choice(Op("==", (theirs, Const(key))), value, UNSET)
         return value
 
     def judge(self, event: Event, run: Run) -> Verdict[Stored]:
@@ -315,10 +318,10 @@ class Shared:
             values.append(Stored(Unknown(unknowns[0].what, unknowns[0].at, likely=among(guesses))))
         if not last.name.unit.is_python and not any(self._is_initialized(variable) for variable in last.variables):
             values.append(Stored(ZERO))
-        if not is_lacking and (len(kinds) < 2 or unknowns):
+        if not is_lacking and (not 2 <= len(kinds) <= _MAX_SEPARATED or unknowns):
             return Summary(values)
         writing = self.index.ancestors(last.name, last.variables)
-        inlined = [("inline", name) for name in writing] if writing and len(writing) <= _MAX_INLINED else []
+        inlined = [("inline", name) for name in writing or ()]
         return Summary(values, frozenset({*inlined, *[LIFT] * (bool(inlined) and len(kinds) > 1)}))
 
     def _is_initialized(self, variable: Variable) -> bool:

@@ -354,6 +354,8 @@ class Worlds(ABC):
             what = f"the parameter `{cell.name}`" if not cell.source else cell.source.what
             inputs = cell.source.inputs if cell.source else ()
             likely = cell.source.likely if cell.source else None
+            if self.is_testing and cell.type and cell.type.form == "*" and not load.path and load not in self._terms:
+                return [(load, world)]  # Whether a pointer is null is not worth a visit to the callers.
             unknown = Unknown(what, cell.at, cell.wants, inputs, likely and self.follow(likely, load.path))
             return self.options(self._term(load, unknown), world)
         if self.is_testing and cell is not GLOBALS and named[-1] not in self.relevant:
