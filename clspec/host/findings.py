@@ -61,15 +61,16 @@ class Records:
             outcome, gap, subject = gaps[0]
             reason = f"{subject} depends on {gap.what}"
             dead_end = self._steps([*outcome.chain, *filter(None, [gap.at])])
-        shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes))
+        shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes), bool(gaps))
         dropped = any(outcome.status_dropped for outcome in outcomes)
         return Launch(self.location(at), first.kernel, shapes, not gaps, first.files, reason, dead_end, dropped)
 
-    def _shapes(self, outcomes: Sequence[Outcome], is_open: bool) -> tuple[Shape, ...]:
+    def _shapes(self, outcomes: Sequence[Outcome], is_open: bool, has_gaps: bool) -> tuple[Shape, ...]:
         found: dict[object, dict[object, Shape]] = defaultdict(dict)
         for outcome in sorted(outcomes, key=lambda outcome: (bool(outcome.size_gap), outcome.is_assumed)):
             size, likely = outcome.size, bool(outcome.size_gap) or (is_open and outcome.is_assumed)
-            if (size or not outcome.size_gap) and not (likely and size and items(size) > MAX_LIKELY):
+            is_guess = likely or (has_gaps and outcome.is_assumed)
+            if (size or not outcome.size_gap) and not (is_guess and size and items(size) > MAX_LIKELY):
                 whole = outcome.whole if len(found[size]) < _MAX_SHAPES_A_SIZE else None
                 if (whole, outcome.divides) not in found[size]:
                     trail = self._steps([*outcome.chain, *reversed(outcome.trail)])

@@ -246,6 +246,10 @@ class Unit(ABC):
         """False if the text shows that this file cannot reach the other's definitions."""
         return True
 
+    def takes_references(self, name: str) -> bool:
+        """Whether a function with no definition in sight may change a variable that it is given."""
+        return False
+
     def declares_extern(self, name: str) -> bool:
         return False
 

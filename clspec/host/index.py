@@ -40,12 +40,16 @@ class Index:
         self.flags: dict[str, Value] = {}
         self.constants: dict[Variable, Entry[Value]] = {}
         self.units: dict[str, Unit] = {}
-        self.files = {n: f for n, f in tree.files.items() if f.kind != "kernel" and not _BINDINGS.search(n)}
+        self.files = {n: f for n, f in tree.files.items() if f.kind != "kernel"}
         self._holders: dict[bytes, dict[str, None]] = defaultdict(dict)
-        for name, file in self.files.items():
+        for name, file in list(self.files.items()):
             with open(file.path, "rb") as stream:
-                for word in set(stream.read().translate(_WORDS_ONLY).split()):
-                    self._holders[word][name] = None
+                words = set(stream.read().translate(_WORDS_ONLY).split())
+            if _BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
+                del self.files[name]
+                continue
+            for word in words:
+                self._holders[word][name] = None
         self._definers: dict[str, list[Unit]] = {}
         self._included: dict[object, tuple[list[SourceFile], set[Source]]] = {}
         self._writers: dict[tuple[str, tuple[Variable, ...]], Entry[list[Use]]] = {}
@@ -99,7 +103,11 @@ class Index:
         if key not in self._included:
             self.finder.tried = set()
             files = self.finder.search(includer, target, directories, True)
-            files = [file for file in files if file.kind != "python" and not _BINDINGS.search(file.name)]
+            files = [
+                file
+                for file in files
+                if file.kind != "python" and (file.name in self.files or not _BINDINGS.search(file.name))
+            ]
             sources = {*((PATH, path) for path in self.finder.tried), *((FILE, file.name) for file in files)}
             self._included[key] = files, sources
         files, sources = self._included[key]

@@ -63,6 +63,9 @@ class Unknown(Value):
         self.cell: Cell | None = None  # what it points to
 
 
+ANY = Unknown("any index")
+
+
 class Status(Unknown):
     """An OpenCL call's error code. No size depends on it, so tests of it are not kept."""
 
@@ -112,12 +115,13 @@ class Guard(NamedTuple):
 class Carried(Value):
     """A variable at the head of a loop: `entry`, or `step` of the round before, if `guards` let that round end."""
 
-    __slots__ = ("at", "cell", "entry", "guards", "step", "wants")
+    __slots__ = ("at", "cell", "entry", "guards", "parts", "step", "wants")
 
     def __init__(self, entry: Value, at: At, wants: Wants) -> None:
         self.entry, self.at, self.wants = entry, at, wants
         self.step: Value = self
         self.guards: Sequence[Guard] = ()
+        self.parts: dict[Key, Carried] | None = None  # for an aggregate, the items and members that were read
         self.cell: Cell | None = None
 
 

@@ -106,11 +106,12 @@ class Macros:
         if name not in self.names:
             return None
         if name not in self._events:
-            self._events[name] = sorted(
+            listed = (
                 ((*place.position, line.start), unit, line)
                 for unit, place in self.included.items()
                 for line in unit.directives.macros.get(name, ())
             )
+            self._events[name] = sorted(listed, key=lambda event: event[0])
         events = self._events[name]
         count = bisect_left(events, position, key=lambda event: event[0])
         return self._after(name, count)

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.host.c.directives import Branch
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 TEST = "__clspec_test_"
 MAX_VERSIONS = 8
 Edit = tuple[int, int, str]
+Arm = tuple[Node, list[Edit]]  # its condition, and what drops the other arms
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _OPENING = re.compile(r"\s*\(")
@@ -53,6 +54,27 @@ def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: in
     return True
 
 
+def _facts(test: Node, holds: bool = True) -> set[tuple[str, bool]]:
+    """The build's flags that a test fixes."""
+    if test[0] == "op" and test[1] == "unary!":
+        return _facts(test[2][0], not holds)
+    if test[0] == "and" and holds:
+        return _facts(test[1]) | _facts(test[2])
+    return {(test[1], holds)} if test[0] == "flag" else set()
+
+
+def _choices(forks: Sequence[Sequence[Arm]]) -> tuple[list[tuple[Arm, ...]], bool]:
+    """The ways to take one arm of each fork that agree on the flags, and whether some were left out."""
+    found: list[tuple[tuple[Arm, ...], set[tuple[str, bool]]]] = [((), set())]
+    is_partial = False
+    for arms in forks:
+        widened = [((*taken, arm), facts | _facts(arm[0])) for taken, facts in found for arm in arms]
+        found = [(taken, facts) for taken, facts in widened if len(dict(facts)) == len(facts)] or widened
+        if len(found) > MAX_VERSIONS:
+            found, is_partial = [*found[: MAX_VERSIONS // 2], *found[-MAX_VERSIONS // 2 :]], True
+    return [taken for taken, _ in found], is_partial
+
+
 def _applied(text: str, start: int, end: int, edits: list[Edit]) -> str:
     parts = []
     for first, last, new in sorted(edits, key=lambda edit: (edit[0], -edit[1], not edit[2])):
@@ -72,7 +94,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             break
         edits.append((line.start, line.end, ""))
     tests: list[Node] = []
-    forks: list[list[tuple[Node, list[Edit]]]] = []
+    forks: list[list[Arm]] = []
     for group in directives.groups if edits else ():
         if group[0].line.start >= end or group[-1].closer.end <= start:
             continue
@@ -82,7 +104,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         if not is_inside or macros.holds(unit, group[0].outer) is FALSE:
             edits += [span for span in spans if span[0] < span[1] and not unit.code[span[0] : span[1]].strip()]
             continue
-        arms: list[tuple[Node, list[Edit]]] = []
+        arms: list[Arm] = []
         remaining = TRUE
         for index, condition in enumerate([*conditions, TRUE]):
             if (test := both(remaining, condition)) is not FALSE:
@@ -103,10 +125,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         idle = IDLE.finditer(code, body, end)
         edits += [(*match.span(), ";") for match in idle if "#" not in directives.masked[match.start() : match.end()]]
 
-    choices = list(islice(product(*forks), MAX_VERSIONS + 1))
-    is_partial = len(choices) > MAX_VERSIONS
-    if is_partial:
-        choices = [tuple(arms[min(index, len(arms) - 1)] for arms in forks) for index in range(max(map(len, forks)))]
+    choices, is_partial = _choices(forks)
     versions = []
     for choice in choices:
         test, text = TRUE, _applied(directives.text, start, end, edits + [e for _, dropped in choice for e in dropped])
@@ -117,6 +136,8 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             expanded = expanded if body is None else pruned(expanded)
             is_last = number == len(expansions)
             versions.append(Version(expanded, test if is_last else both(test, ("flag", f"definition {number}"))))
+    if len(versions) > 1:  # Arms that do not fit together cannot be built.
+        versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
     return Prepared(versions, tests, is_partial)
 
 

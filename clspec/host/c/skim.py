@@ -11,7 +11,7 @@ _CLASS = re.compile(r"\b(?:class|struct|union)\b((?:\s+\w+(?:\s*\([^()]*\))?)*?)
 _CLASS_HEAD = re.compile(_CLASS.pattern + r"\s*(?:<[^{]*>\s*)?(?:final\s*)?(:[^:{][^{]*)?$")
 _ENUM = re.compile(r"\benum\b(?:\s+(?:class|struct)\b)?\s*(\w*)\s*(?::[\w\s:]+)?$")
 _CALLED = re.compile(
-    r"(?:(\w+)\s*(?:<[^()]*>\s*)?::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*(?:<[^()]*>\s*)?$"
+    r"(?:(\w+)\s*(?:<[^()<>]*(?:<[^()<>]*>[^()<>]*)*>\s*)?::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*(?:<[^()]*>\s*)?$"
 )
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")

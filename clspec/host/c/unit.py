@@ -183,6 +183,15 @@ class CUnit(Unit):
         """Plainly so, which saves parsing it."""
         return item.kind == "declaration" and bool(_PROTOTYPE.match(self.code, item.start, item.end))
 
+    def takes_references(self, name: str) -> bool:
+        if not self.has_references:
+            return False
+        holders = self.index.files_with(name)
+        items = [
+            (u, i) for u in self.macros.included if u.name in holders for i in u.named.get(name, ()) if not i.owner
+        ]
+        return not items or any("&" in unit.code[item.start : item.end] for unit, item in items)
+
     def prototypes(self, name: str, owner: Class | None) -> Iterator[Sequence[Parameter]]:
         for item in self.named.get(name, ()):
             is_own = (item.owner and self.classes[item.owner.body]) is owner
@@ -272,7 +281,7 @@ class CUnit(Unit):
         for unit in self.definers(name):
             if unit not in self.macros.included:
                 own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
-                if own := [item for item in own or unit._top(name) if _is_public(item, self)]:
+                if own := [item for item in own or unit._top(name) if _is_public(item, self, is_declared)]:
                     defining[unit.name] = own
         return [*found, *(definition for home in nearest(self.name, defining) for definition in defining[home])]
 
@@ -447,10 +456,10 @@ _PROTOTYPE = re.compile(
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 
 
-def _is_public(definition: Definition, asker: CUnit) -> bool:
+def _is_public(definition: Definition, asker: CUnit, is_declared: bool) -> bool:
     """A header may be included by the file that defines it."""
     if isinstance(definition, Function):
         return not definition.is_static or asker.is_header
     if isinstance(definition, Variable):
-        return not definition.is_private or asker.is_header
+        return (is_declared and not definition.is_private) or asker.is_header
     return asker.is_header

@@ -7,7 +7,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
 from clspec.host.run import types
 from clspec.host.run.flow import Flow, decided
-from clspec.host.run.records import pointee, spread
+from clspec.host.run.records import is_aggregate, pointee, spread
 from clspec.host.run.store import Frame
 from clspec.host.values import (
     ARRAY,
@@ -115,7 +115,7 @@ class Expressions(Flow):
 
         def item(holder: Value) -> Value:
             value = self.value(holder)
-            if type(value) is Record or value is UNSET or value is ZERO:
+            if is_aggregate(value):
                 return self.step(holder, index.value if type(index) is Const else index)
             if self.frame.unit.is_python and type(index) is Const and isinstance(index.value, int) and index.value < 0:
                 return self.target(value, compute("+", (self.count(value), index)))

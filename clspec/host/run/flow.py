@@ -272,8 +272,9 @@ class Flow(Store, ABC):
         if self.alive:
             guards = since(self.guard, guard)
             for place, value in carried:
-                if type(value) is Carried:
-                    value.step, value.guards = self.read(place), guards
+                whole = value.base if type(value) is Record else value
+                if type(whole) is Carried:
+                    self.close(whole, self.read(place), guards)
         self.alive = False
 
     def _widen(self, place: Ref, node: Node, wants: Wants) -> Value:

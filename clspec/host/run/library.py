@@ -299,7 +299,7 @@ class Library(Objects):
             if any(type(leaf) is Ref for leaf in leaves(value)):
                 self.expose(self.container(value), output, frozenset({"*"}))
                 self.spoil(self.container(value), output, at, False)
-            elif place and self.frame.unit.has_references and _is_number(value) and not name.startswith("cl"):
+            elif place and _is_number(value) and not name.startswith("cl") and self.frame.unit.takes_references(name):
                 self._spoil_variable(place, output, at)
         return result
 

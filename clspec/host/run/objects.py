@@ -129,7 +129,7 @@ class Objects(Expressions):
         return found
 
     def _from_list(self, record: Record, kind: Kind, at: At) -> Value:
-        name, items = kind.type.name, [record.fields[index] for index in indices(record) if type(index) is int]
+        name, items = kind.type.name, [self.part(record, index) for index in indices(record) if type(index) is int]
         if kind.type.form == "[]":
             return self._array(kind, record, at)
         if kind.type.form == "*":

@@ -1,19 +1,22 @@
 """Reads, updates and merges aggregate values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from clspec.host.form import At, Field, Variable
 from clspec.host.values import (
+    ANY,
     COUNT,
     NO_WANTS,
     ONE,
     UNSET,
+    ZERO,
     Carried,
     Cell,
     Changed,
     Choice,
     Const,
     External,
+    Guard,
     Key,
     Load,
     Op,
@@ -63,6 +66,15 @@ def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value
             items = {key: spread(item, work, done) for key, item in value.items.items()}
             done[value] = Pick(value.index, items, spread(value.other, work, done))
     return done[value]
+
+
+def is_aggregate(value: Value) -> bool:
+    """Whether it holds its items itself, as a pointer does not."""
+    if type(value) is Carried:
+        return value.parts is not None and is_aggregate(value.entry)
+    if type(value) is Choice or type(value) is Pick:
+        return all(map(is_aggregate, leaves(value)))
+    return type(value) is Record or value is UNSET or value is ZERO
 
 
 def after(value: Value, calls: frozenset[str]) -> Value:
@@ -117,6 +129,8 @@ class Records:
             return spread(value, lambda leaf: self.part(leaf, key), self._parts.setdefault(_slot(key), {}))
         if type(value) is Ref:
             return Load(value.cell, (*value.path, key)) if value.cell.is_shared else Unknown("a pointer's target")
+        if type(value) is Carried and value.parts is not None:
+            return self._carried_part(value, value.parts, ANY if isinstance(key, Value) else key)
         if isinstance(value, Unknown | Carried):
             return Load(pointee(value), (key,))
         if type(value) is External:
@@ -128,6 +142,21 @@ class Records:
         if type(value) in (Const, Op) and type(key) is not Field:  # A number converts to a range of one.
             return ONE if key == COUNT else value
         return Unknown(f"the member `{key}`" if type(key) is Field else "an item", None, NO_WANTS, (value,))
+
+    def _carried_part(self, whole: Carried, parts: dict[Key, Carried], key: Key) -> Carried:
+        if key not in parts:
+            entry = self.part(whole.entry, key)
+            parts[key] = part = Carried(entry, whole.at, whole.wants)
+            part.parts = {}
+            if whole.step is not whole:
+                self.close(part, self.part(whole.step, key), ())
+        return parts[key]
+
+    def close(self, value: Carried, step: Value, guards: Sequence[Guard]) -> None:
+        """Says what a round of the loop makes of the value."""
+        value.step, value.guards = step, guards
+        for key, part in list((value.parts or {}).items()):
+            self.close(part, self.part(step, key), ())
 
     def _missing(self, record: Record, key: Key) -> Value:
         if isinstance(key, Value):
@@ -219,5 +248,7 @@ class Records:
     def widened(self, value: Value, at: At, wants: Wants) -> Value:
         """What stands for the value in any round of a loop that changes it."""
         if type(value) is Record:
-            return Record({}, Unknown("a collection that a loop changes", at, wants), value.kind)
+            whole = Carried(value, at, wants)
+            whole.parts = {}
+            return Record({}, whole, value.kind)
         return Carried(value, at, wants)

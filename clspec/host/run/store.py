@@ -7,7 +7,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Field, Function
 from clspec.host.index import Index
 from clspec.host.run import types
-from clspec.host.run.records import MAX_PATH, Records, after, indices, pointee, spread
+from clspec.host.run.records import MAX_PATH, Records, after, indices, is_aggregate, pointee, spread
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -188,7 +188,7 @@ class Store(Records):
         tail = () if index is None else (key,)
         if type(pointer) is Load:
             return Ref(pointer.cell, pointer.path + tail)
-        if isinstance(pointer, Unknown | Carried):
+        if isinstance(pointer, Unknown | Carried) and not is_aggregate(pointer):
             return Ref(pointee(pointer), tail)
         if type(pointer) is Op and pointer.symbol == "+":
             return self.target(pointer.operands[0], compute("+", (pointer.operands[1], index or ZERO)))

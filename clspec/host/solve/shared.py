@@ -14,6 +14,7 @@ from clspec.host.solve.search import Question, Run, Search, Verdict
 from clspec.host.solve.solver import Named, Solver, culprit, solved
 from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
 from clspec.host.values import (
+    ANY,
     COUNT,
     GLOBALS,
     LIFT,
@@ -38,7 +39,6 @@ MAX_WRITERS = 400
 MAX_NESTING = 12
 _MAX_SEPARATED = 16  # more values than this are not worth telling apart by the order of calls
 _MAX_STEPS = 4  # the names at the end of a path that tell objects apart
-ANY = Unknown("any index")
 
 
 class Step(NamedTuple):
