@@ -3,23 +3,27 @@
 A file's task covers its own events, and its calls of the functions that other files could not settle alone.
 """
 
+import gc
 import posixpath
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from clspec import stamp
 from clspec.host.form import At
+from clspec.host.index import Index
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD
-from clspec.host.solve.search import Findings, Lift, Question, Search
+from clspec.host.solve.search import Findings, Lift, Question
+from clspec.host.solve.shared import Shared
 from clspec.model import Diagnostic, SourceFile
 from clspec.workspace import Workspace
 
 R = TypeVar("R")
 
+_MAX_LOADED = 500_000  # bytes of parsed source, beyond what every task needs, that are kept between tasks
 _MIN_USERS = 5  # a file that this many others name is likely to hold their wrappers, so it goes first
 
 
@@ -33,9 +37,11 @@ class Report(NamedTuple, Generic[R]):
 
 
 class Crawl:
-    def __init__(self, search: Search, workspace: Workspace, setting: object) -> None:
+    def __init__(self, index: Index, workspace: Workspace, setting: object) -> None:
         """`setting` is everything but the text of the files that results depend on."""
-        self.search, self.index, self.workspace = search, search.index, workspace
+        self.index, self.workspace = index, workspace
+        self._shared = Shared(index)
+        self._needed = 0  # the bytes of source that the first task after a fresh start loaded
         self.lines: dict[At, str] = {}
         self.diagnostics: set[Diagnostic] = set()
         self.consulted: set[str] = set()
@@ -62,19 +68,31 @@ class Crawl:
         return not any(index.named(n).may_define(word) for word, names in holders for n in changed if n in names)
 
     def _report(
-        self, question: Question[R], starting: Collection[str], lifts: dict[str, list[Lift]], file: SourceFile
+        self,
+        ask: Callable[[Shared], Question[R]],
+        starting: Collection[str],
+        lifts: dict[str, list[Lift]],
+        file: SourceFile,
     ) -> Report[R]:
-        index, unit = self.index, self.index.unit(file)
+        index = self.index
+        if self._needed and index.loaded > 2 * self._needed + _MAX_LOADED:
+            index.forget()
+            self._shared, self._needed = Shared(index), 0
+            gc.collect(1)
+        unit, question = index.unit(file), ask(self._shared)
 
         def explore() -> Findings[R]:
             index.ledger.note(FILE, file.name)
             is_start = file.name in starting
-            found = self.search.explore(question, question.starts(unit) if is_start else (), lifts[file.name], unit)
+            found = self._shared.search.explore(
+                question, question.starts(unit) if is_start else (), lifts[file.name], unit
+            )
             found.results.extend(question.unreached(unit) if is_start else ())
             return found
 
         found, account = index.ledger.record(explore)
         index.ledger.account.parts.clear()
+        self._needed = self._needed or index.loaded
         results = [*found.results, *(result for opened in found.opens for result in opened.results)]
         places = {at for result in results for at in question.places(result)}
         account.sources.update((FILE, name) for name, _ in places)
@@ -87,7 +105,7 @@ class Crawl:
     def _is_hub(self, name: str) -> bool:
         return len(self.index.files_with(posixpath.basename(name).partition(".")[0])) >= _MIN_USERS
 
-    def answer(self, stage: str, question: Question[R], starts: Collection[str]) -> list[R]:
+    def answer(self, stage: str, ask: Callable[[Shared], Question[R]], starts: Collection[str]) -> list[R]:
         """`starts` are the files that may hold events."""
         found: Findings[R] = Findings([], [], [])
         starting = set(starts)
@@ -101,7 +119,7 @@ class Crawl:
             given = {name: lifts.pop(name, []) for name in names}
             files = [self.index.finder.tree.files[name] for name in names]
             keys = [(self._setting, name in starting, given[name]) for name in names]
-            work = partial(self._report, question, starting, given)
+            work = partial(self._report, ask, starting, given)
             reports = self.workspace.each(f"{stage}-{number}", work, files, keys, "forked", self._is_valid)
             starting = starting.difference(names)
             for file, report in zip(files, reports, strict=True):

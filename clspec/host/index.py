@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from clspec.host.c.options import Build
+from clspec.host.c.text import only_calls
 from clspec.host.form import Class, Field, Function, FunctionKey, Type, Unit, Use, Variable
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD, Entry, Ledger, Source
 from clspec.host.values import Value
@@ -32,16 +33,12 @@ class Index:
     def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs) -> None:
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
-        self.ledger = Ledger()
         self.kernels: dict[str, list[Kernel]] = defaultdict(list)
         for kernel in kernels:
             self.kernels[kernel.name].append(kernel)
         self.kernels = dict(self.kernels)
-        self.flags: dict[str, Value] = {}
-        self.constants: dict[Variable, Entry[Value]] = {}
-        self.units: dict[str, Unit] = {}
-        self.files = {n: f for n, f in tree.files.items() if f.kind != "kernel"}
-        self._holders: dict[bytes, dict[str, None]] = defaultdict(dict)
+        self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
+        self._holders: dict[bytes, list[str]] = defaultdict(list)
         for name, file in list(self.files.items()):
             with open(file.path, "rb") as stream:
                 words = set(stream.read().translate(_WORDS_ONLY).split())
@@ -49,9 +46,20 @@ class Index:
                 del self.files[name]
                 continue
             for word in words:
-                self._holders[word][name] = None
-        self._definers: dict[str, list[Unit]] = {}
+                self._holders[word].append(name)
+        self._sets: dict[str, dict[str, None]] = {}
+        self._candidates: dict[str, list[str]] = {}
         self._included: dict[object, tuple[list[SourceFile], set[Source]]] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """Frees every parsed file, and all that was learned from them."""
+        self.ledger = Ledger()
+        self.loaded = 0  # bytes
+        self.units: dict[str, Unit] = {}
+        self.flags: dict[str, Value] = {}
+        self.constants: dict[Variable, Entry[Value]] = {}
+        self._definers: dict[str, list[Unit]] = {}
         self._writers: dict[tuple[str, tuple[Variable, ...]], Entry[list[Use]]] = {}
         self._callers: dict[tuple[Function, Unit | None], Entry[list[Function | None]]] = {}
         self._ancestors: dict[tuple[str, Variable | None], Entry[frozenset[str] | None]] = {}
@@ -66,6 +74,7 @@ class Index:
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
+            self.loaded += file.size
             if file.kind == "python":
                 from clspec.host.python.unit import PythonUnit
 
@@ -80,7 +89,9 @@ class Index:
         return unit.name in self.files
 
     def files_with(self, word: str) -> Collection[str]:
-        return self._holders.get(word.encode(), ())
+        if word not in self._sets:
+            self._sets[str(word)] = dict.fromkeys(self._holders.get(word.encode(), ()))
+        return self._sets[word]
 
     def units_of(self, names: Iterable[str], is_python: bool) -> list[Unit]:
         return [self.unit(file) for name in names if ((file := self.files[name]).kind == "python") == is_python]
@@ -93,10 +104,19 @@ class Index:
     def definers(self, name: str, asker: Unit) -> list[Unit]:
         """The C and C++ files that may define a name."""
         if name not in self._definers:
-            units = self.units_of(self.files_with(name.removesuffix("()")), False)
+            holders = self.files_with(name.removesuffix("()"))
+            units = self.units_of(self._defining(name, holders) if len(holders) > _FEW_FILES else holders, False)
             self._definers[name] = [unit for unit in units if unit.may_define(name)]
         self.ledger.by_file[asker.name] |= {(DEFINITION, name), *((FILE, unit.name) for unit in self._definers[name])}
         return self._definers[name]
+
+    def _defining(self, name: str, holders: Iterable[str]) -> list[str]:
+        """Those of many files whose text does more with a function's name than call it."""
+        if name not in self._candidates:
+            self._candidates[name] = [
+                found for found in holders if not only_calls(read_text(self.files[found].path), name)
+            ]
+        return self._candidates[name]
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
         key = (includer.name.rpartition("/")[0], target, directories)

@@ -24,6 +24,7 @@ _COUNTING = r"\(\s*\w+\s+(?P<counter>\w+)\s*=[\w\s]*;[\w\s<>=!]*;\s*(?:\+\+\s*(?
 _EMPTY = re.compile(
     rf"(?<=[;{{}}])\s*+(?:if\s*{_CONDITION}\s*\{{\s*\}}(?:\s*else\s*\{{\s*\}})?+|for\s*{_COUNTING}\s*\{{\s*\}})(?!\s*else)"
 )
+_GROUP = re.compile(r"\((?:[^()]++|\([^()]*+\))*+\)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _CHECK_CALL = re.compile(r"(\w+)\s*\(")
 _CHECK_WORDS = re.compile(r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|err|assert|string|flush|throw|fail)\w*")
@@ -51,7 +52,7 @@ def _without(code: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[i
 def pruned(text: str) -> str:
     """The text without assignments to locals that nothing else reads. Its lines stay."""
     code = masked(text)
-    statements = list(_STATEMENT.finditer(code))
+    statements = [match for match in _STATEMENT.finditer(code) if "," not in _GROUP.sub("", match[3])]
     idle = {match[2] for match in statements if match[1]}
     if len(statements) < _MIN_STATEMENTS or not idle:
         return text

@@ -9,6 +9,7 @@ _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
 _LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
 _BRACKET = re.compile(r"[()\[\]{}]")
 _BRACE = re.compile(r"[{}]")
+_OPERAND = re.compile(r"(?:[(=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _MAX_RAW = 200
 
 
@@ -59,6 +60,14 @@ def occurrences(code: str, word: str) -> list[int]:
             found.append(start)
         start = code.find(word, end)
     return found
+
+
+def only_calls(text: str, name: str) -> bool:
+    """Whether each mention of the name in a file's raw text plainly stands in an expression."""
+    found = occurrences(text, name)
+    return bool(found) and all(
+        text.startswith("(", at + len(name)) and _OPERAND.search(text, max(0, at - 24), at) for at in found
+    )
 
 
 def enclosing_call(code: str, offset: int) -> str:

@@ -8,7 +8,7 @@ from clspec.host.form import At, Function, Parameter, Type
 from clspec.host.ledger import FILE
 from clspec.host.run import types
 from clspec.host.run.flow import guarded
-from clspec.host.run.objects import Argument
+from clspec.host.run.objects import INTEGER, Argument
 from clspec.host.run.opencl import OpenCL
 from clspec.host.run.records import MAX_STEPS, pointee
 from clspec.host.run.store import Chain, Frame
@@ -44,7 +44,7 @@ def _suits(parameter: Parameter, value: Value) -> bool:
     """False only where the argument plainly cannot convert."""
     name, form = parameter.type.name.lower(), parameter.type.form
     is_text = "string" in name or (name == "char" and form in ("*", "[]"))
-    is_number = name in ("int", "size_t", "unsigned", "unsigned int", "cl_uint", "long") and form in ("", "&")
+    is_number = bool(INTEGER.fullmatch(name)) and form in ("", "&")
     if type(value) is Const and value.value:
         return not is_number if isinstance(value.value, str) else not is_text and form not in ("*", "[]")
     if type(value) in (Handle, Record):

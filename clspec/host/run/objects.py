@@ -39,7 +39,7 @@ _SEQUENCES = {"vector", "deque", "list", "initializer_list", "set", "span"}
 _MAPS = {"map", "unordered_map"}
 _TEXTS = {"string", "string_view", "stringstream", "ostringstream"}
 _HOLDERS = {"unique_ptr", "shared_ptr", "optional", "function", "reference_wrapper", "atomic"}
-_INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
+INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
 _FLOAT = re.compile(r"(cl_)?(float|double)")
 _MAX_FILL = 64
 
@@ -82,7 +82,7 @@ class Objects(Expressions):
             return self.converted(self.evaluate(value), type, at)
         if type.form == "*" or not (type.name or type.form):
             return self.evaluate(arguments[0]) if arguments else UNSET if arguments is None else NULL
-        if arguments is None and not type.form and _INTEGER.fullmatch(type.name):
+        if arguments is None and not type.form and INTEGER.fullmatch(type.name):
             return UNSET
         kind, at = self.kind(type), at or self.frame.function.at
         if kind.type.form == "[]":
@@ -107,7 +107,7 @@ class Objects(Expressions):
             return Record({0: value}, UNSET, ARRAY) if isinstance(value, Const) else value
         if type.form == "*" or not type.name or not isinstance(value, Const | Op | Handle | Ref):
             return value
-        if _INTEGER.fullmatch(type.name):
+        if INTEGER.fullmatch(type.name):
             is_whole = isinstance(value, Const) and not isinstance(value.value, float)
             return value if is_whole or not isinstance(value, Const | Op) else compute("int", (value,))
         if _FLOAT.fullmatch(type.name):
@@ -153,18 +153,18 @@ class Objects(Expressions):
         return self.construct(kind, list(map(Argument, items)), at)
 
     def _is_scalar(self, kind: Kind) -> bool:
-        return bool(_INTEGER.fullmatch(self._element(kind).name))
+        return bool(INTEGER.fullmatch(self._element(kind).name))
 
     def _is_modelled(self, name: str) -> bool:
         known = name in RANGES or name in FUNCTORS or name in _TEXTS or name in _HOLDERS
-        return known or name in ("Kernel", "EnqueueArgs", "Buffer", "Program") or bool(_INTEGER.fullmatch(name))
+        return known or name in ("Kernel", "EnqueueArgs", "Buffer", "Program") or bool(INTEGER.fullmatch(name))
 
     def _array(self, kind: Kind, listed: Record | None, at: At) -> Record:
         held = kind.type._replace(form="", length=None)
         fields: dict[Key, Value] = {}
         for key, item in listed.fields.items() if listed else ():
             is_row = type(item) is Record and item.kind is LIST and not kind.definition and not kind.type.arguments
-            if is_row and type(item) is Record and (_INTEGER.fullmatch(held.name) or held.name == "cl_kernel"):
+            if is_row and type(item) is Record and (INTEGER.fullmatch(held.name) or held.name == "cl_kernel"):
                 fields[key] = self._array(Kind(held), item, at)
             else:
                 fields[key] = self.converted(item, held, at) if type(item) is Record else item
@@ -278,7 +278,7 @@ class Objects(Expressions):
             return Record(dict(enumerate(self.ranges(arguments or ()))), NULL, LAUNCH_ARGUMENTS)
         if name == "Buffer" and len(values) >= 3:
             self.events.append(Allocated(self.chain(at), self.guard, values[2], values[1]))
-        if name in _HOLDERS or name in RANGES or _INTEGER.fullmatch(name) or _FLOAT.fullmatch(name):
+        if name in _HOLDERS or name in RANGES or INTEGER.fullmatch(name) or _FLOAT.fullmatch(name):
             return self.converted(values[0], kind.type, at)
         if len(values) == 1 and (name.startswith("cl_") or type(values[0]) is Handle):
             return values[0]
