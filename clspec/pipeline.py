@@ -77,7 +77,9 @@ def load(
     host = _host_facts(tree, library.kernels, inputs, workspace, allocations)
     choices = choose(library, config, host.launches, recorded, workspace)
 
-    found = {*tree.diagnostics, *library.diagnostics, *host.diagnostics, *choices.diagnostics}
+    supplied = {e.kernel.name for e in choices.entries if any(origin.kind != "launch" for origin in e.origins)}
+    unsettled = (d for d in host.diagnostics if d.code != "size-unknown" or d.kernel not in supplied)
+    found = {*tree.diagnostics, *library.diagnostics, *unsettled, *choices.diagnostics}
     plan = Plan(tree.extra | tree.files, config, choices.entries, host.launches, host.allocations, recorded, ())
     diagnostics = unsilenced(sorted(found, key=lambda d: (d.where, d.code, d.message, d.notes)), plan)
     return Project(inputs, plan._replace(diagnostics=diagnostics), library, choices.batches, tree)

@@ -16,9 +16,9 @@ from clspec import stamp
 from clspec.host.form import At
 from clspec.host.index import Index
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD
-from clspec.host.solve.search import Findings, Lift, Question
+from clspec.host.solve.search import Findings, Lift, Question, Reply
 from clspec.host.solve.shared import Shared
-from clspec.model import Diagnostic, SourceFile
+from clspec.model import Diagnostic, Location, SourceFile
 from clspec.workspace import Workspace
 
 R = TypeVar("R")
@@ -90,7 +90,15 @@ class Crawl:
             found.results.extend(question.unreached(unit) if is_start else ())
             return found
 
-        found, account = index.ledger.record(explore)
+        failures: list[Diagnostic] = []
+        try:
+            found, account = index.ledger.record(explore)
+        except Exception as error:  # Sizes are an optimization, so one odd file must not stop a build.
+            message = f"its launches are not seen: {type(error).__name__}: {error}"
+            failures.append(Diagnostic("analysis-failed", "warning", Location(file.name), message))
+            replies = [Reply(lift, False, True) for lift in lifts[file.name]]
+            found, account = index.ledger.record(lambda: Findings[R]([], [], replies))
+            account.sources.add((FILE, file.name))
         index.ledger.account.parts.clear()
         self._needed = self._needed or index.loaded
         results = [*found.results, *(result for opened in found.opens for result in opened.results)]
@@ -100,10 +108,11 @@ class Crawl:
         sources = tuple(frozenset(str(text) for kind, text in listed if kind == wanted) for wanted in range(4))
         lines = {at: index.named(at[0]).line(at[1]) for at in places}
         signatures = {path: self._signature(path) for path in sources[PATH]}
-        return Report(found, lines, tuple(unit.diagnostics), self._snapshot, sources, signatures)
+        return Report(found, lines, (*unit.diagnostics, *failures), self._snapshot, sources, signatures)
 
     def _is_hub(self, name: str) -> bool:
-        return len(self.index.files_with(posixpath.basename(name).partition(".")[0])) >= _MIN_USERS
+        users = self.index.files_with(posixpath.basename(name).partition(".")[0])
+        return len(users) >= max(_MIN_USERS, len(self.index.files) // 16)
 
     def answer(self, stage: str, ask: Callable[[Shared], Question[R]], starts: Collection[str]) -> list[R]:
         """`starts` are the files that may hold events."""
@@ -130,7 +139,7 @@ class Crawl:
         return found.settled()
 
     def _callers(self, lift: Lift, done: SourceFile) -> Sequence[str]:
-        names = dict.fromkeys(name for word in lift.words for name in self.index.files_with(word))
+        names = dict.fromkeys(name for word in lift.words for name in self.index.holders_in_sight(word, lift.homes)[0])
         is_python = done.kind == "python"
         return [name for name in names if name != done.name and (self.index.files[name].kind == "python") == is_python]
 

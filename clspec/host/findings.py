@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from clspec.host.form import At
-from clspec.host.solve.launches import Gap, Outcome
+from clspec.host.solve.launches import UNCALLED, Gap, Outcome
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
 from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
 
+_ANOTHER = "the kernel of another call"
 _MAX_STEP_TEXT = 160
 _MAX_SHAPES_A_SIZE = 8
 _LAUNCH_WORDS = ("clEnqueue", "enqueue")
@@ -38,8 +39,11 @@ class Records:
         sites: dict[At, dict[tuple[str, tuple[str, ...]], list[Outcome]]] = defaultdict(lambda: defaultdict(list))
         live = {outcome.chain[0] for outcome in outcomes if not outcome.is_uncalled}
         for outcome in outcomes:
-            if not outcome.is_uncalled or outcome.chain[0] not in live:
-                sites[outcome.chain[0]][outcome.kernel or "", outcome.files].append(outcome)
+            at = outcome.chain[0]
+            if not outcome.is_uncalled:
+                sites[at][outcome.kernel or "", outcome.files].append(outcome)
+            elif at not in live:
+                sites[at]["", ()].append(outcome)
         return [self._launch(at, found[key], found) for at, found in sorted(sites.items()) for key in sorted(found)]
 
     def _launch(
@@ -54,7 +58,7 @@ class Records:
         gaps = [(outcome, outcome.size_gap, "the size") for outcome in outcomes if outcome.size_gap]
         gaps = gaps if first.kernel else []
         unnamed = outcomes if first.kernel is None else strays
-        subject = "the kernel" if first.kernel is None else "the kernel of another call"
+        subject = "the kernel" if first.kernel is None else _ANOTHER
         gaps += [(outcome, outcome.kernel_gap, subject) for outcome in unnamed if outcome.kernel_gap]
         reason, dead_end = "", self._steps(())
         if gaps:
@@ -82,7 +86,7 @@ class Records:
 def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:
     found = []
     for launch in launches:
-        if launch.complete or "another call" in launch.reason:
+        if launch.complete or _ANOTHER in launch.reason or launch.reason.endswith(UNCALLED):
             continue
         notes = tuple(f"{step.where.file}:{step.where.line}: {step.text}" for step in launch.dead_end[1:][-1:])
         if launch.kernel is None:

@@ -48,7 +48,7 @@ class Index:
             for word in words:
                 self._holders[word].append(name)
         self._sets: dict[str, dict[str, None]] = {}
-        self._candidates: dict[str, list[str]] = {}
+        self._definers: dict[str, list[str]] = {}
         self._included: dict[object, tuple[list[SourceFile], set[Source]]] = {}
         self.forget()
 
@@ -59,7 +59,6 @@ class Index:
         self.units: dict[str, Unit] = {}
         self.flags: dict[str, Value] = {}
         self.constants: dict[Variable, Entry[Value]] = {}
-        self._definers: dict[str, list[Unit]] = {}
         self._writers: dict[tuple[str, tuple[Variable, ...]], Entry[list[Use]]] = {}
         self._callers: dict[tuple[Function, Unit | None], Entry[list[Function | None]]] = {}
         self._ancestors: dict[tuple[str, Variable | None], Entry[frozenset[str] | None]] = {}
@@ -97,26 +96,17 @@ class Index:
         return [self.unit(file) for name in names if ((file := self.files[name]).kind == "python") == is_python]
 
     def mentioning(self, word: str, is_python: bool) -> list[Unit]:
-        self.ledger.note(WORD, word)
-        self.ledger.account.sources.update((FILE, name) for name in self.files_with(word))
-        return self.units_of(self.files_with(word), is_python)
+        return self._in_sight(word, (), is_python)
 
     def definers(self, name: str, asker: Unit) -> list[Unit]:
-        """The C and C++ files that may define a name."""
+        """The C and C++ files that may define a name. The asker notes those that it takes one from."""
         if name not in self._definers:
-            holders = self.files_with(name.removesuffix("()"))
-            units = self.units_of(self._defining(name, holders) if len(holders) > _FEW_FILES else holders, False)
-            self._definers[name] = [unit for unit in units if unit.may_define(name)]
-        self.ledger.by_file[asker.name] |= {(DEFINITION, name), *((FILE, unit.name) for unit in self._definers[name])}
-        return self._definers[name]
-
-    def _defining(self, name: str, holders: Iterable[str]) -> list[str]:
-        """Those of many files whose text does more with a function's name than call it."""
-        if name not in self._candidates:
-            self._candidates[name] = [
-                found for found in holders if not only_calls(read_text(self.files[found].path), name)
-            ]
-        return self._candidates[name]
+            holders: Iterable[str] = self.files_with(name.removesuffix("()"))
+            if len(self.files_with(name)) > _FEW_FILES:
+                holders = [found for found in holders if not only_calls(read_text(self.files[found].path), name)]
+            self._definers[name] = [unit.name for unit in self.units_of(holders, False) if unit.may_define(name)]
+        self.ledger.by_file[asker.name].add((DEFINITION, name))
+        return self.units_of(self._definers[name], False)
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
         key = (includer.name.rpartition("/")[0], target, directories)
@@ -196,7 +186,9 @@ class Index:
             return [Use(only.home)]
         is_array = any(variable.type.form == "[]" for variable in variables)
         found = []
-        for unit in self._in_sight(field, variables):
+        is_scoped = all(variable.is_member or variable.is_private for variable in variables)
+        homes = [variable.unit.name for variable in variables if is_scoped]
+        for unit in self._in_sight(field, homes, field.unit.is_python):
             if unit is field.unit or (
                 unit.may_import(field.unit)
                 if not variables
@@ -205,24 +197,33 @@ class Index:
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
         return list(dict.fromkeys(found))
 
-    def _in_sight(self, field: Field, variables: Sequence[Variable]) -> list[Unit]:
-        """The files that mention a name. A common one is looked for only where its declaration may be included."""
-        holders = self.files_with(field)
-        is_scoped = variables and all(variable.is_member or variable.is_private for variable in variables)
-        if field.unit.is_python or not is_scoped or len(holders) <= _FEW_FILES:
-            return self.mentioning(field, field.unit.is_python)
-        names = list(dict.fromkeys(variable.unit.name for variable in variables))
-        seen, words = set(names), []
+    def holders_in_sight(self, word: str, homes: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The files with a word that may include one of `homes`, and the words that the answer rests on.
+
+        A rare word, or no `homes`, gives all files that have it.
+        """
+        holders = self.files_with(word)
+        if not homes or len(holders) <= _FEW_FILES:
+            return list(holders), [word]
+        names, words = list(dict.fromkeys(homes)), []
+        seen = set(names)
         for name in names:
             if len(names) > len(holders):
-                return self.mentioning(field, False)
-            pieces = re.findall(r"\w+", name.rpartition("/")[2].rpartition(".")[0], re.A) or [str(field)]
+                return list(holders), [word]
+            pieces = re.findall(r"\w+", name.rpartition("/")[2].rpartition(".")[0], re.A) or [word]
             words.append(min(pieces, key=lambda piece: len(self.files_with(piece))))
             fresh = [other for other in self.files_with(words[-1]) if other not in seen]
             names += fresh
             seen.update(fresh)
-        self.ledger.account.sources |= {*((WORD, word) for word in words), *((FILE, name) for name in names)}
-        return self.units_of(sorted(name for name in names if name in holders), False)
+        return sorted(name for name in names if name in holders), words
+
+    def _in_sight(self, word: str, homes: Sequence[str], is_python: bool) -> list[Unit]:
+        names, words = self.holders_in_sight(word, () if is_python else homes)
+        self.ledger.account.sources |= {
+            *((WORD, found) for found in words),
+            *((FILE, name) for name in (*names, *homes)),
+        }
+        return self.units_of(names, is_python)
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit.is_python and (owner := variables[0].owner):
@@ -249,6 +250,13 @@ class Index:
     def call_words(self, function: Function) -> tuple[str, ...]:
         return () if function.is_setup else tuple(kind.name for kind in self._kinds(function)) or (function.name,)
 
+    def homes(self, function: Function) -> tuple[str, ...]:
+        """A caller includes one of these files. Empty if any file may call it."""
+        owner = function.owner
+        if function.unit.is_python or not (owner or function.is_static):
+            return ()
+        return tuple(known.unit.name for known in owner.lineage) if owner else (function.unit.name,)
+
     def callers(self, function: Function, home: Unit | None = None) -> list[Function | None]:
         """Those in one file, or in all. None stands for code that is not understood."""
         return self.ledger.cached(self._callers, (function, home), lambda: self._find_callers(function, home))
@@ -258,7 +266,7 @@ class Index:
             return list(function.owner.constructors) if function.owner and function.is_constructor else []
 
         def units(word: str) -> list[Unit]:
-            return self.mentioning(word, function.unit.is_python) if home is None else [home]
+            return self._in_sight(word, self.homes(function), function.unit.is_python) if home is None else [home]
 
         found: list[Function | None] = []
         for kind in self._kinds(function):

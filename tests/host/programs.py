@@ -42,13 +42,7 @@ def _label(size):
 def found(directory, files, **options):
     """Without the helpers of the head that nothing calls."""
     launches = plan(directory, files, **options).launches
-    return summary(one for one in launches if one.kernel or not _is_unused_helper(one))
-
-
-def _is_unused_helper(launch):
-    return (
-        not launch.shapes and "depends on the parameter" in launch.reason and launch.dead_end[-1].where.line in (5, 6)
-    )
+    return summary(one for one in launches if "nothing calls" not in one.reason)
 
 
 def cases(text):

@@ -1,9 +1,9 @@
 """The functions, classes and variables of C and C++ files, parsed when they are first needed."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from posixpath import dirname
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node as Syntax
@@ -69,13 +69,14 @@ class CFunction(Function):
 
     @property
     def is_internal(self) -> bool:
-        if self.owner or self.unit.is_header or self.name.lower().endswith("main"):
+        if self.owner or self.name.lower().endswith("main"):
             return self.is_static and not self.owner
         if self.is_static or len(self.unit.index.files_with(self.name)) > 1:
             return self.is_static
         self.unit.index.ledger.note(WORD, self.name)
-        mains = [found.unit.name for found in self.unit.find("main") if isinstance(found, Function)]
-        return any(posixpath.dirname(name) == posixpath.dirname(self.unit.name) for name in mains)
+        self.unit.index.ledger.note(WORD, "main")
+        beside = [name for name in self.unit.index.files_with("main") if dirname(name) == dirname(self.unit.name)]
+        return any(unit.functions("main") for unit in self.unit.index.units_of(self.unit.rests_on(beside), False))
 
     @cached_property
     def result(self) -> Type:
@@ -189,6 +190,7 @@ class CClass(Class):
         for unit in self.unit.definers(name):
             if unit.name not in self.unit.index.files_with(self.name) or self not in unit.find(self.name):
                 continue
+            self.unit.rests_on([unit.name])
             for found in unit.defined(name, [item for item in unit.named.get(name, ()) if not item.owner]):
                 if isinstance(found, Function) and found.owner is self:
                     inside.append(found)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clspec.host.c.text import closing
 
 _BOUNDARY = re.compile(r"[;{}(]")
+_KEYWORD = re.compile("namespace|extern|enum|class|struct|union")
 _NAMESPACE = re.compile(r'\bnamespace(?:\s+(?:\w+\s*::\s*)*(\w+))?\s*$|\bextern\s*"\s*$')
 _CLASS = re.compile(r"\b(?:class|struct|union)\b((?:\s+\w+(?:\s*\([^()]*\))?)*?)(?:\s+(?:\w+::)*(\w+))?")
 _CLASS_HEAD = re.compile(_CLASS.pattern + r"\s*(?:<[^{]*>\s*)?(?:final\s*)?(:[^:{][^{]*)?$")
@@ -90,6 +91,8 @@ class Skim:
         )
         if "=" in bare and "operator" not in bare and _ASSIGNED.search(bare):
             return None
+        if not _KEYWORD.search(head):
+            return self._function(start, at, end, groups, owner, scope)
         if depth < _MAX_NESTING and (match := _NAMESPACE.search(head)):
             self._block(at + 1, end - 1, owner, match[1] or scope, depth + 1)
             return ""
@@ -111,7 +114,12 @@ class Skim:
     ) -> str | None:
         code, found = self.code, None
         for opening, after in groups:
-            match = _CALLED.search(code, max(start, opening - 200), opening)
+            first = max(start, opening - 200)
+            if (space := code.rfind(" ", first, opening) + 1) and code[space:opening].isidentifier():
+                first = (
+                    space if code[first:space].rstrip()[-1:] != ":" and "operator" not in code[first:space] else first
+                )
+            match = _CALLED.search(code, first, opening)
             if match and match[2] not in _NOT_NAMES:
                 found = match, opening
                 if _INITIALIZERS.match(code, after):

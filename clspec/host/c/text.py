@@ -7,10 +7,20 @@ from clspec.kernels.lex import CHARACTER, COMMENT, STRING
 # A raw string is met at its quote, and a quote between digits is a separator.
 _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
 _LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
-_BRACKET = re.compile(r"[()\[\]{}]")
+_BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
 _OPERAND = re.compile(r"(?:[(=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _MAX_RAW = 200
+
+
+def _nested(opening: str, closer: str, depth: int) -> str:
+    inner = f"|{_nested(opening, closer, depth - 1)}" if depth else ""
+    return rf"\{opening}(?:[^{opening}{closer}]++{inner})*+\{closer}"
+
+
+# The usual cases of `closing`.
+_BLOCK = re.compile(_nested("{", "}", 6))
+_GROUP = re.compile(_nested("(", ")", 4))
 
 
 def _masked(match: re.Match[str]) -> str:
@@ -39,9 +49,11 @@ def cleaned(text: str) -> str:
 
 def closing(code: str, start: int) -> int:
     """The offset after the bracket that closes the one at `start`."""
+    if match := (_BLOCK if code[start] == "{" else _GROUP).match(code, start):
+        return match.end()
     depth = 0
     for match in (_BRACE if code[start] == "{" else _BRACKET).finditer(code, start):
-        depth += 1 if match[0] in "([{" else -1
+        depth += 1 if match[0] in "({" else -1
         if not depth:
             return match.end()
     return len(code)

@@ -16,6 +16,7 @@ from clspec.host.c.text import closing, occurrences
 from clspec.host.c.uses import is_member_access, may_resize, may_write
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import SITE_WORDS, Index
+from clspec.host.ledger import FILE
 from clspec.kernels.includes import nearest
 from clspec.kernels.macros import Macro
 from clspec.model import SourceFile
@@ -23,7 +24,7 @@ from clspec.model import SourceFile
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
 _LIBRARY = re.compile(
-    r"f?(?:min|max|abs|open|close|read|write|printf|scanf)|std(?:err|out)|m(?:alloc|emcpy|emset)|free|exit|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
+    r"f?(?:min|max|abs|open|close|read|write|printf|scanf)|std(?:err|out)|m(?:alloc|emcpy|emset)|free|exit|calloc|SEEK_\w+|f(?:seek|tell)|rewind|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
 )
 _ARGUMENTS = re.compile(r"\s*\)?\s*\(")
 _BY_VALUE = re.compile(
@@ -283,7 +284,14 @@ class CUnit(Unit):
                 own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
                 if own := [item for item in own or unit._top(name) if _is_public(item, self, is_declared)]:
                     defining[unit.name] = own
-        return [*found, *(definition for home in nearest(self.name, defining) for definition in defining[home])]
+        return [*found, *(definition for home in self._nearest(defining) for definition in defining[home])]
+
+    def _nearest(self, names: Iterable[str]) -> list[str]:
+        return self.rests_on(nearest(self.name, names))
+
+    def rests_on(self, names: list[str]) -> list[str]:
+        self.index.ledger.by_file[self.name].update((FILE, name) for name in names)
+        return names
 
     def _own_members(self, name: str) -> list[Function | Variable]:
         owners = dict.fromkeys(self.classes[item.owner.body] for item in self.named.get(name, ()) if item.owner)
@@ -299,7 +307,7 @@ class CUnit(Unit):
             found = [member for unit in visible for member in unit._own_members(name)]
             if not found and self.is_header and len(holders) <= _MAX_SEARCHED:
                 defining = {unit.name: own for unit in self.definers(name) if (own := unit._own_members(name))}
-                found = [member for home in nearest(self.name, defining) for member in defining[home]]
+                found = [member for home in self._nearest(defining) for member in defining[home]]
             self._members[name] = found
         return self._members[name]
 

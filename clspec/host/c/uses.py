@@ -13,7 +13,7 @@ _STORE = re.compile(
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
 _INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
-_HOLDER = re.compile(r"(?:\w+(?:\[[^\]]*\]|\(\))*\s*(?:\.|->|::)\s*)*$")
+_HOLDER = re.compile(r"(?:\s*(?:\.|>-|::)\s*(?:\][^\[]*\[|\)\()*\w+)+")  # matches reversed text
 _BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*[=:]$")
 _MEMBER = re.compile(r"(?:\.|->)\s*$")
 _REACH = 120
@@ -30,11 +30,11 @@ def may_resize(code: str, end: int) -> bool:
 def may_write(code: str, start: int, end: int, is_array: bool, has_references: bool, macros: set[str]) -> bool:
     if _STORE.match(code, end):
         return True
-    before = code[max(0, start - _REACH) : start]
-    holder = _HOLDER.search(before) if before.rstrip().endswith((".", ">", ":")) else None
-    before = (before[: holder.start()] if holder else before).rstrip()
+    before = code[max(0, start - _REACH) : start].rstrip()
+    if before.endswith((".", "->", "::")) and (holder := _HOLDER.match(before[::-1])):
+        before = before[: len(before) - holder.end()].rstrip()
     is_address = before.rstrip("( ").endswith("&") and not before.rstrip("( ").endswith("&&")
-    if before.endswith(("++", "--", ">>")) or _BOUND.search(before):
+    if before.endswith(("++", "--", ">>")) or (before.endswith(("=", ":")) and _BOUND.search(before)):
         return True
     if before.endswith((":", ",")) and _INITIALIZED.match(code, end):
         return True

@@ -1,5 +1,6 @@
 """Enters the project's own functions, or passes over them and notes what they may change."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -33,11 +34,18 @@ from clspec.host.values import (
 # Functions up to these lengths are entered without being asked for.
 _SMALL = 500
 _SMALL_CONSTRUCTOR = 3000
+_SELDOM_NEEDED = re.compile(r"cl_(?:int|program|mem|context|command_queue|event|\w+_id)|float|double")
 _EAGER_DEPTH = 6
 _MAX_RECURSION = 2
 _MAX_OVERLOADS = 8
 _LIFTED = frozenset({LIFT})
 _NO_KEYWORDS: Mapping[str, Value] = MappingProxyType({})
+
+
+def _may_matter(result: Type) -> bool:
+    """Whether a result of this type is likely to be a size or a kernel, or to hold one."""
+    is_buffer = result.name in ("char", "void") and not result.const
+    return not is_buffer and not _SELDOM_NEEDED.fullmatch(result.name)
 
 
 def _suits(parameter: Parameter, value: Value) -> bool:
@@ -117,7 +125,9 @@ class Calls(OpenCL):
 
     def _enters(self, function: Function, arguments: Sequence[Argument], is_dropped: bool) -> bool:
         if self.depth < _EAGER_DEPTH and function not in self.stack:
-            if function.size < (_SMALL_CONSTRUCTOR if function.is_constructor else 0 if is_dropped else _SMALL):
+            if function.size < _SMALL_CONSTRUCTOR and function.is_constructor:
+                return True
+            if function.size < _SMALL and not is_dropped and _may_matter(function.result):
                 return True
             for value, _ in arguments:
                 if type(value) is Closure or (type(value) is External and value.name in self.index.launchers):

@@ -126,7 +126,7 @@ class Machine(Calls):
         elif name in _LIBRARY_TYPES:
             result = self.construct(Kind(Type(name)), arguments, at)
         else:
-            result = self.api(name, arguments, node)
+            result = self.functor(callee, arguments, node) or self.api(name, arguments, node)
         result = result or self.function(name, arguments, at, callee.bound)
         return result or self.unmodelled(name, [*arguments, *map(Argument, keywords.values())], at, node[5])
 
@@ -226,7 +226,7 @@ class Machine(Calls):
             place = self.step(this, name)
             return self._apply(self.value(place), place, name, arguments, keywords, node)
         self.missed.add(name)
-        result = self.api(name, arguments, node)
+        result = self.functor(self.value(self.step(this, name)), arguments, node) or self.api(name, arguments, node)
         return result or self.unmodelled(name, arguments, at, node[5], self.frozen(self.read(this)))
 
     def _python_method(

@@ -115,7 +115,7 @@ class OpenCL(Library):
         first = arguments[0].value if arguments else NULL
         if not any(type(leaf) is Record and leaf.kind is LAUNCH_ARGUMENTS for leaf in leaves(first)):
             return None
-        return self._launch_ranges(node, callee, self.part(first, 0), self.part(first, 1))
+        return self._launch_ranges(node, self.text(callee), self.part(first, 0), self.part(first, 1))
 
     def pyopencl(self, name: str, values: Sequence[Value], keywords: Mapping[str, Value], node: Node) -> Value | None:
         at = node[4]

@@ -16,6 +16,7 @@ from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, id
 from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value, Want
 from clspec.model import Size, items
 
+UNCALLED = "a function that nothing calls"
 BUFFER_WORDS = ("clCreateBuffer", "Buffer")
 _MAX_DEPTH = 6
 _MAX_WHOLES = 8
@@ -45,6 +46,10 @@ class Outcome(NamedTuple):
     size_gap: Gap | None = None
     status_dropped: bool = False
     is_uncalled: bool = False
+
+
+def _has_open_parameter(outcome: Outcome) -> bool:
+    return any(gap and gap.what.startswith("the parameter") for gap in (outcome.kernel_gap, outcome.size_gap))
 
 
 def _gap(leaf: Value, otherwise: str) -> Gap:
@@ -124,7 +129,11 @@ class Launches(Question[Outcome]):
         return [*result.chain, *result.trail, *(gap.at for gap in gaps if gap.at)]
 
     def uncalled(self, results: Sequence[Outcome]) -> Sequence[Outcome]:
-        return [outcome._replace(is_uncalled=bool(outcome.kernel_gap or outcome.size_gap)) for outcome in results]
+        gap = Gap(UNCALLED, None)
+        return [
+            Outcome(o.chain, None, kernel_gap=gap, size_gap=gap, is_uncalled=True) if _has_open_parameter(o) else o
+            for o in results
+        ]
 
     def judge(self, event: Event, run: Run) -> Verdict[Outcome]:
         assert type(event) is Launched

@@ -85,6 +85,7 @@ class Lift(NamedTuple):
     plan: Wants
     chains: frozenset[Chain]
     words: tuple[str, ...]  # a file that calls it holds one of them
+    homes: tuple[str, ...]  # and includes one of these, if there are any
     glances: int  # the levels so far that only global sizes asked for
 
 
@@ -209,7 +210,14 @@ class Search:
             (own if event.chain in chains else found.results).extend(verdict.results)
         if not chains:
             return run, None
-        opened = Lift(path, plan | {("inline", function.name)}, chains, self.index.call_words(function), glances)
+        opened = Lift(
+            path,
+            plan | {("inline", function.name)},
+            chains,
+            self.index.call_words(function),
+            self.index.homes(function),
+            glances,
+        )
         found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))
         return run, opened
 

@@ -1,0 +1,196 @@
+"""Host analysis across files: identity, build options, trails, and what is remembered between runs."""
+
+import json
+import random
+
+import pytest
+
+from clspec.model import InputError
+from tests.host.programs import C_HEAD, KERNELS, PYTHON_HEAD, found, plan, summary
+from tests.support import clspec, write_tree
+
+SCALE = "__kernel void scale(__global int *p) { p[0] = %d; }\n"
+LAUNCH = """
+static void go(cl_program program, size_t n) {
+    clEnqueueNDRangeKernel(0, clCreateKernel(program, "scale", 0), 1, 0, &n, &n, 0, 0, 0);
+}
+"""
+LIBRARY = {
+    "gpu/api.h": '#include "../config/sizes.h"\nstruct gpu { cl_kernel k[2]; };\n'
+    "void start(struct gpu *g);\nvoid launch(cl_kernel k, size_t n);\n",
+    "gpu/api.c": '#include "api.h"\n'
+    'void start(struct gpu *g) { g->k[0] = clCreateKernel(0, "a", 0); g->k[1] = clCreateKernel(0, "b", 0); }\n'
+    "void launch(cl_kernel k, size_t n) { clEnqueueNDRangeKernel(0, k, 1, 0, &n, &n, 0, 0, 0); }\n",
+    "config/sizes.h": "#ifndef GROUP\n#define GROUP 384\n#endif\nextern int wide;\n",
+    "config/sizes.c": "int wide = 640;\n",
+    "app/one.c": "#include <gpu/api.h>\nvoid one(struct gpu *g) { launch(g->k[0], GROUP); }\n",
+    "app/two.c": '#include "api.h"\nvoid two(struct gpu *g) { launch(g->k[1], wide); }\n',
+}
+
+
+def sizes_by_file(directory, files):
+    entries = plan(directory, files).entries
+    return {e.kernel.where.file: [size[0] for size in e.sizes] for e in entries if e.kernel.name == "scale"}
+
+
+def test_a_library_and_its_callers(tmp_path):
+    assert found(tmp_path, LIBRARY) == "a: 384; b: 640"
+
+
+def test_namesakes_go_by_the_file_that_is_loaded(tmp_path):
+    host = LAUNCH + 'void f(void) { go(build(slurp("cl/fast.cl")), 512); go(build(slurp("cl/slow.cl")), 64); }'
+    files = {"main.c": host, "cl/fast.cl": SCALE % 1, "cl/slow.cl": SCALE % 2, "cl/other.cl": SCALE % 3}
+    assert sizes_by_file(tmp_path, files) == {"cl/fast.cl": [512], "cl/slow.cl": [64], "cl/other.cl": []}
+
+
+def test_namesakes_go_by_the_string_that_is_passed(tmp_path):
+    source = f"const char *text = {json.dumps(SCALE % 1)};\n"
+    host = source + LAUNCH + "void f(void) { go(clCreateProgramWithSource(0, 1, &text, 0, 0), 512); }"
+    assert sizes_by_file(tmp_path, {"main.c": host, "beside.cl": SCALE % 2}) == {"main.c": [512], "beside.cl": []}
+
+
+def test_programs_in_one_tree_keep_apart(tmp_path):
+    files = {}
+    for name, size in (("one", 512), ("two", 64)):
+        files[f"{name}/main.c"] = f"extern int group;\n{LAUNCH}int main(void) {{ go(load(), group); }}"
+        files[f"{name}/settings.c"] = f"int group = {size};\n"
+        files[f"{name}/cl/scale.cl"] = SCALE % size
+    assert sizes_by_file(tmp_path, files) == {"one/cl/scale.cl": [512], "two/cl/scale.cl": [64]}
+
+
+def test_python_packages(tmp_path):
+    files = {
+        "pkg/__init__.py": "from .runner import Runner\n",
+        "pkg/settings.py": "TILE = (16, 32)\n",
+        "pkg/runner.py": "import pyopencl\nfrom . import settings\nclass Runner:\n"
+        "    def go(self, n):\n        self.program.a(self.queue, (4096,), (n,))\n"
+        "        self.program.b(self.queue, (64, 64), settings.TILE)\n",
+        "tools/main.py": "from pkg import Runner as R\nR().go(512)\n",
+    }
+    assert found(tmp_path, files) == "a: 512; b: 16x32"
+
+
+FLAGGED = (
+    C_HEAD + '#include "local.h"\nvoid f(void) {\n#ifdef BIG\nrun(make("a"), N);\n#else\nrun(make("a"), 64);\n#endif\n}'
+)
+
+
+def test_options_sharpen_the_result(tmp_path):
+    headers = str(write_tree(tmp_path / "include", {"local.h": "#define N 512\n"}))
+    source, files = tmp_path / "src", {"main.c": FLAGGED}
+    assert found(source, files) == "a?: 64"
+    assert found(source, files, include_dirs=(headers,)) == "a: 64 512"
+    assert found(source, files, defines=("BIG", "N=768")) == "a: 768"
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ({"command": "cc -DBIG -I ../include -c main.c"}, "a: 512"),
+        ({"arguments": ["cc", "-D", "BIG", "-DN=128", "main.c"]}, "a: 128"),
+        ({"command": "C:\\tools\\cl.exe /DBIG /I../include main.c"}, "a: 512"),
+        ({"command": "cc -c main.c"}, "a: 64"),
+    ],
+)
+def test_compile_commands_decide_every_flag(tmp_path, entry, expected):
+    listed = json.dumps([entry | {"directory": str(tmp_path / "src"), "file": "main.c"}])
+    write_tree(tmp_path, {"include/local.h": "#define N 512\n", "commands.json": listed})
+    assert found(tmp_path / "src", {"main.c": FLAGGED}, compile_commands=str(tmp_path / "commands.json")) == expected
+
+
+@pytest.mark.parametrize("content", ["", "{}x", '{"a": 1}', "[1]", '[{"file": "a.c"}]', None])
+def test_bad_compile_commands_are_named(tmp_path, content):
+    write_tree(tmp_path, {} if content is None else {"commands.json": content})
+    with pytest.raises(InputError, match="compile-commands-invalid"):
+        plan(tmp_path / "src", {"main.c": FLAGGED}, compile_commands=str(tmp_path / "commands.json"))
+
+
+def test_global_sizes_and_buffers(tmp_path):
+    host = """
+    void go(const char *name, size_t whole, size_t n) {
+        clEnqueueNDRangeKernel(0, clCreateKernel(0, name, 0), 1, 0, &whole, &n, 0, 0, 0);
+    }
+    void f(size_t n) {
+        go("a", 1000, 64);
+        go("b", (n + 63) / 64 * 64, 64);
+        go("c", n % 64 ? n + 64 - n % 64 : n, 64);
+        go("d", n + 63, 64);
+        clCreateBuffer(0, CL_MEM_READ_ONLY | CL_MEM_ALLOC_HOST_PTR, 1000 * sizeof(cl_float4), 0, 0);
+    }"""
+    result = plan(tmp_path, {"main.c": host})
+    shapes = {one.kernel: {(s.global_size, s.divides) for s in one.shapes} for one in result.launches}
+    assert shapes == {"a": {((1000, 1, 1), False)}, "b": {(None, True)}, "c": {(None, True)}, "d": {(None, False)}}
+    assert [(one.size, one.host_pinned) for one in result.allocations] == [(16000, True)]
+
+
+def test_a_site_is_the_line_of_the_call(tmp_path):
+    host = C_HEAD + "#define CHECK(x) do { if ((x) != 0) abort(); } while (0)\nvoid f(size_t *whole) { size_t n = 8;\n"
+    host += 'CHECK(\n\n  clEnqueueNDRangeKernel(q, make("a"), 1, 0, whole, &n, 0, 0, 0));\nrun(make("b"), 8); }'
+    launches = plan(tmp_path, {"main.c": host}).launches
+    assert {(one.kernel, one.where.line) for one in launches} == {("a", 11), ("b", 4)}
+
+
+def test_explain_shows_each_line_and_where_the_trail_ends(tmp_path):
+    extra = {
+        "app/three.c": '#include "api.h"\nvoid three(struct gpu *g, char *s) {\nint n = atoi(s);\nlaunch(g->k[0], n);\n}'
+    }
+    text = clspec("scan", write_tree(tmp_path, LIBRARY | extra | {"k.cl": KERNELS}), "--explain", "a").stdout
+    wanted = ["384x1x1", "gpu/api.c:3: void launch", "app/one.c:2:", "config/sizes.h:2: #define GROUP 384"]
+    wanted += ["the size depends on `atoi(s)`", "app/three.c:4:", "app/three.c:3: int n = atoi(s);"]
+    assert sorted(wanted, key=text.index) == wanted
+    assert "did you mean" in clspec("scan", tmp_path, "--explain", "aa", status=1).stderr
+
+
+def test_sizes_from_the_config_answer_the_warning(tmp_path):
+    files = {"main.c": C_HEAD + 'void f(char *s) { run(make("a"), atoi(s)); run(make("b"), atoi(s)); }'}
+    result = plan(tmp_path, files | {"clspec.toml": "[kernels.a]\nsizes = [512]\n"})
+    assert [(one.code, one.kernel) for one in result.diagnostics] == [("size-unknown", "b")]
+
+
+def test_python_that_does_not_parse_is_reported(tmp_path):
+    result = plan(tmp_path, {"main.py": PYTHON_HEAD + "print 'old'\n"})
+    assert [(one.code, one.where.line) for one in result.diagnostics] == [("python-unparsable", 4)]
+
+
+@pytest.mark.parametrize(
+    "encode", [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: t.replace("\n", "\r")]
+)
+def test_files_as_they_are_saved(tmp_path, encode):
+    files = LIBRARY | {"run.py": PYTHON_HEAD + "# café\nprg.c(queue, (64,), (32,))\n"}
+    clean = plan(tmp_path / "clean", files).launches
+    saved = plan(tmp_path / "saved", {name: encode(text) for name, text in files.items()}).launches
+    assert summary(saved) == "a: 384; b: 640; c: 32"
+    assert [one.where[:2] for one in saved] == [one.where[:2] for one in clean]
+
+
+EDITS = [
+    ("config/sizes.h", "384", "320"),
+    ("config/sizes.c", "640", "704"),
+    ("app/one.c", "GROUP", "2 * GROUP"),
+    ("app/two.c", "{ launch", "{ wide = atoi(0); launch"),
+    ("gpu/api.c", '"b"', '"c"'),
+    ("app/idle.c", "int idle;", '#include "api.h"\nvoid tune(void) { wide = 896; }'),
+    ("app/spare.c", "int spare;", '#include "api.h"\nvoid more(struct gpu *g) { launch(g->k[0], 448); }'),
+    (
+        "app/other.c",
+        "int other;",
+        '#include "api.h"\nvoid swap(struct gpu *g) { g->k[0] = clCreateKernel(0, "d", 0); }',
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_each_edit_gives_what_a_clean_run_gives(tmp_path, seed):
+    idle = {f"app/{name}.c": f"int {name};" for name in ("idle", "spare", "other")}
+    source = write_tree(tmp_path / "src", LIBRARY | idle | {"k.cl": KERNELS})
+
+    def generated(output):
+        clspec("gen", source, "-o", tmp_path / output)
+        return (tmp_path / output / "clspec.json").read_text()
+
+    before = generated("kept")
+    for number, (name, old, new) in enumerate(random.Random(seed).sample(EDITS, len(EDITS))):
+        (source / name).write_text((source / name).read_text().replace(old, new))
+        kept = generated("kept")
+        assert kept == generated(f"clean{number}"), name
+    assert kept != before
