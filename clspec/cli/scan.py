@@ -57,9 +57,9 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
 
         click.echo(dumps(scan_document(plan)), nl=False)
     elif explain:
-        from clspec.cli import trail
+        from clspec.cli.trail import explained
 
-        click.echo(trail.explain(plan, explain))
+        click.echo(explained(plan, explain))
     else:
         click.echo(
             _table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))),

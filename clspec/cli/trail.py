@@ -24,7 +24,7 @@ def _launch(launch: Launch) -> Iterator[str]:
         yield from _steps(launch.dead_end)
 
 
-def explain(plan: Plan, kernel: str) -> str:
+def explained(plan: Plan, kernel: str) -> str:
     entries = [entry for entry in plan.entries if entry.kernel.name == kernel]
     launches = [launch for launch in plan.launches if launch.kernel == kernel]
     if not entries and not launches:

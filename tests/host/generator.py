@@ -89,10 +89,8 @@ class Generator:
             return self.launch()
         arguments = [self.kernel(), self.pick(self.constant, "x", "y", "n"), self.pick("mode", "0", "2", "input()")]
         arguments += [self.pick("j", "&mine", "&gj"), self.pick("&x", "&y", "l", "&spare", "&spare")]
-        return (
-            f"{self.pick('', '', 'spare = ', 'result = ')}f{self.random.randrange(self.functions)}({', '.join(arguments)});\n"
-            + self.pick("", "y = result;\n")
-        )
+        call = f"f{self.random.randrange(self.functions)}({', '.join(arguments)});\n"
+        return self.pick("", "", "spare = ", "result = ") + call + self.pick("", "y = result;\n")
 
     def loop(self, depth):
         self.counter += 1

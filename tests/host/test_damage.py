@@ -47,7 +47,7 @@ EXTREMES = {
     "a macro bomb": "#define M0(x) x + x\n"
     + "".join(f"#define M{i + 1}(x) M{i}(M{i}(x))\n" for i in range(12))
     + 'void f(void) { run(make("a"), M12(1)); }',
-    "globals made from each other": 'int x, y; void s(void) { x = y + 1; y = x + 1; } void f(void) { run(make("a"), x); }',
+    "a cycle of globals": 'int x, y; void s(void) { x = y + 1; y = x + 1; } void f(void) { run(make("a"), x); }',
 }
 
 

@@ -132,7 +132,7 @@ def test_a_site_is_the_line_of_the_call(tmp_path):
 
 def test_explain_shows_each_line_and_where_the_trail_ends(tmp_path):
     extra = {
-        "app/three.c": '#include "api.h"\nvoid three(struct gpu *g, char *s) {\nint n = atoi(s);\nlaunch(g->k[0], n);\n}'
+        "app/three.c": '#include "api.h"\nvoid f(struct gpu *g, char *s) {\nint n = atoi(s);\nlaunch(g->k[0], n);\n}'
     }
     text = clspec("scan", write_tree(tmp_path, LIBRARY | extra | {"k.cl": KERNELS}), "--explain", "a").stdout
     wanted = ["384x1x1", "gpu/api.c:3: void launch", "app/one.c:2:", "config/sizes.h:2: #define GROUP 384"]

@@ -15,7 +15,10 @@ IDLE = re.compile(
     r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w++\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+)|\+\+\s*,)*+;)++"
 )
 _PURE_CALL = r"(?:f?(?:min|max|abs)f?|(?:sqrt|a?sin|a?cos|a?tan|exp|log|log2|log10|pow|floor|ceil)f?|sizeof|strlen)"
-_PURE = rf"(?:[^\w;{{}}=+\-)]++|{_PURE_CALL}\b|\w++(?!\s*+[(<])|\w++\s*+<(?![^;]*>\s*\()|\)(?!\s*\(.*\)\s*\()|[=!<>]=|(?<=[=!<>])=|\+(?!\+)|-(?!-))"
+_PURE = (  # one piece of an expression that changes nothing
+    rf"(?:[^\w;{{}}=+\-)]++|{_PURE_CALL}\b|\w++(?!\s*+[(<])|\w++\s*+<(?![^;]*>\s*\()|\)(?!\s*\(.*\)\s*\()"
+    r"|[=!<>]=|(?<=[=!<>])=|\+(?!\+)|-(?!-))"
+)
 _STATEMENT = re.compile(
     rf"(?<=[;{{}}])\s*+(?!return|else|goto|case|default|using|static|throw|do\b)((?:\w++[\s*]++)*)(\w++)\s*+[-+*/]?=(?!=)({_PURE}*+);"
 )

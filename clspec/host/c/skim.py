@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from clspec.host.c.text import closing
 
+CALL = re.compile(r"\s*(\w+)\s*\(")
 _BOUNDARY = re.compile(r"[;{}(]")
 _KEYWORD = re.compile("namespace|extern|enum|class|struct|union")
 _NAMESPACE = re.compile(r'\bnamespace(?:\s+(?:\w+\s*::\s*)*(\w+))?\s*$|\bextern\s*"\s*$')

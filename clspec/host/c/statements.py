@@ -166,7 +166,7 @@ class Statements(Expressions):
         """A static that keeps its first value, which no parameter has a part in, is as good as a local."""
         if not (value or arguments) or "'local'" in repr(value or arguments):
             return False
-        uses = self.unit.uses(name, type.form == "[]", (), True)
+        uses = self.unit.mentions.direct(name, type.form == "[]")
         return type.const or sum(use.may_write and use.function is self.function for use in uses) <= 1
 
     def _unpacked(self, names: Syntax, value: Node) -> list[Node]:

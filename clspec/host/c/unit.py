@@ -1,7 +1,6 @@
-"""One C or C++ file: what its names mean, and where it uses them."""
+"""One C or C++ file: its text, and what its names mean."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,13 +8,13 @@ from functools import cached_property
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.mentions import Mentions
 from clspec.host.c.prepare import prepare
-from clspec.host.c.skim import UNNAMED, Item, Skim
+from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.statements import Statements
-from clspec.host.c.text import closing, occurrences
-from clspec.host.c.uses import is_member_access, may_resize, may_write
+from clspec.host.c.text import closing
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
-from clspec.host.index import SITE_WORDS, Index
+from clspec.host.index import Index
 from clspec.host.ledger import FILE
 from clspec.kernels.includes import nearest
 from clspec.kernels.macros import Macro
@@ -24,14 +23,13 @@ from clspec.model import SourceFile
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
 _LIBRARY = re.compile(
-    r"f?(?:min|max|abs|open|close|read|write|printf|scanf)|std(?:err|out)|m(?:alloc|emcpy|emset)|free|exit|calloc|SEEK_\w+|f(?:seek|tell)|rewind|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
+    r"f?(?:min|max|abs|open|close|read|write|seek|tell|printf|scanf)|std(?:err|out)|[mc]alloc|mem(?:cpy|set)|free|exit"
+    r"|rewind|SEEK_\w+|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
 )
-_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
-_BY_VALUE = re.compile(
-    r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
+_PROTOTYPE = re.compile(
+    r"(?!typedef)[\w\s:*&<>,~\"]+\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
 )
-_HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
-_CALL = re.compile(r"\s*(\w+)\s*\(")
+_BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _MARK = "__at_"
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _END = 1 << 62
@@ -46,7 +44,7 @@ class CUnit(Unit):
         self.has_references = not file.name.endswith(".c")
         self.directives = Directives(text)
         self.options = index.build.of(file.path)
-        self.macros = Macros(self)
+        self.macros, self.mentions = Macros(self), Mentions(self)
         self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
@@ -176,11 +174,11 @@ class CUnit(Unit):
                 found.append(self.function(item))
             elif item.kind == "class":
                 found.append(self.classes[item.body])
-            elif not self._is_prototype(item):
+            elif not self.is_prototype(item):
                 found += [definition for known, definition in self.declared(item) if known == name]
         return found
 
-    def _is_prototype(self, item: Item) -> bool:
+    def is_prototype(self, item: Item) -> bool:
         """Plainly so, which saves parsing it."""
         return item.kind == "declaration" and bool(_PROTOTYPE.match(self.code, item.start, item.end))
 
@@ -218,7 +216,7 @@ class CUnit(Unit):
         spans = [(line.start, line.end, False) for line in self.directives.lines]
         for item in self.skim.items if not self.parent else ():
             start = item.start
-            while (call := _CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
+            while (call := CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
                 start = closing(self.code, call.end() - 1)
                 spans.append((call.start(1), start, True))
         if not any(is_call for _, _, is_call in spans):
@@ -234,11 +232,6 @@ class CUnit(Unit):
 
     def _defines_code(self, name: str) -> bool:
         return name in self.macros.names and any("{" in m.body for m in definitions(self.macros.meaning(name, (_END,))))
-
-    def _generated_at(self, offset: int) -> list[Function]:
-        line, unit = self.directives.number(offset), self.generated
-        functions = [unit.function(item) for item in unit.skim.items if item.kind == "function"] if unit else []
-        return [function for function in functions if function.at[1] <= line <= function.last_line]
 
     def _macro_value(self, name: str, line: int) -> Sequence[Definition]:
         position = (self.directives.offset(line) if line else _END,)
@@ -314,94 +307,14 @@ class CUnit(Unit):
     def heirs(self, base: Class) -> Iterable[Class]:
         return [known for known in self.classes.values() if base.name in known.item.text and base in known.bases]
 
-    def _item_at(self, offset: int) -> Item | None:
-        items = self.skim.items
-        index = bisect_right(items, offset, key=lambda item: item.start) - 1
-        return items[index] if index >= 0 and offset < items[index].end else None
-
-    def _is_stray(self, offset: int) -> bool:
-        """Whether it lies in a block that belongs to no function that was recognized."""
-        return any(start < offset < end for start, end in self.skim.strays)
-
-    def _macros_with(self, name: str) -> Iterator[tuple[str, Line, int]]:
-        """The macros whose bodies mention a name, and where."""
-        for macro, lines in self.directives.macros.items():
-            for line in lines:
-                text = self.directives.masked[line.rest : line.end]
-                if name in text and macro != name:
-                    yield from ((macro, line, line.rest + at) for at in occurrences(text, name))
-
-    def uses(
-        self, name: str, is_array: bool = False, variables: Sequence[Variable] = (), is_local: bool = False
-    ) -> Iterable[Use]:
-        return list(self._uses(name, is_array, variables, {name} if not is_local else None))
-
-    def _uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str] | None) -> Iterator[Use]:
-        code, is_member = self.bare, bool(variables) and variables[0].is_member
-
-        def writes(text: str, at: int) -> bool:
-            return may_write(text, at, at + len(name), is_array, self.has_references, self.macros.names)
-
-        for at in occurrences(code, name):
-            item = self._item_at(at)
-            if self.generated and (made := self._generated_at(at)):
-                yield from map(Use, made)
-            elif item is None:
-                yield from [Use(None, writes(code, at))] * self._is_stray(at)
-            elif at == item.named_at or item.kind == "enum":
-                continue
-            elif item.kind == "function":
-                function = self.function(item)
-                is_other = bool(variables) and is_member != is_member_access(code, at)
-                if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
-                    yield Use(function, writes(code, at), may_resize(code, at + len(name)))
-            elif re.search(r"[={]", code[item.start : at]) and not self._is_prototype(item):
-                found = [variable for _, variable in self.declared(item) if isinstance(variable, Variable)]
-                yield from (Use(variable.setup, writes(code, at)) for variable in found)
-            elif (call := _CALL.match(code, item.start)) and call[1] in self.macros.names:
-                yield Use(None, False)
-        for macro, _, at in self._macros_with(name) if seen is not None else ():
-            if seen is not None and macro not in seen:
-                seen.add(macro)
-                is_written = writes(self.directives.masked, at)
-                for unit in self.others(macro):
-                    if self in unit.macros.included or self.is_header:
-                        for use in unit._uses(macro, is_array, (), seen):
-                            yield use._replace(may_write=is_written or use.may_write)
+    def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
+        return self.mentions.uses(name, is_array, variables, {name})
 
     def makers(self, name: str) -> Iterable[Use]:
-        """Also the owners of members, globals and aliases of that type."""
-        found: list[Use] = []
-        for at in occurrences(self.code, name):
-            item = self._item_at(at)
-            if item and item.kind == "function" and at > item.opening:
-                found.append(Use(self.function(item)))
-            for known, definition in self.declared(item) if item and item.kind == "declaration" else ():
-                if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
-                    found += [Use(definition.setup), *self.index.writers(definition.field, [definition])]
-                elif isinstance(definition, Type) and known != name:
-                    found += [use for unit in self.others(known) for use in unit.uses(known)]
-        return found + [
-            use for macro, _, _ in self._macros_with(name) for unit in self.others(macro) for use in unit.uses(macro)
-        ]
+        return self.mentions.makers(name)
 
     def fills(self, name: str) -> bool:
-        code = self.code
-        for item in self.skim.items if "typedef" in code or "using" in code else ():
-            text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
-            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
-                aliases = [
-                    known for known, found in self.declared(item) if isinstance(found, Type) and found.name == name
-                ]
-                if any(unit.fills(alias) for alias in aliases for unit in self.others(alias)):
-                    return True
-        for at in occurrences(code, name):
-            match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
-            is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
-            if match and not is_lent and not _HANDLED.search(before):
-                if (holder := self._item_at(at)) and holder.kind != "enum":
-                    return True
-        return False
+        return self.mentions.fills(name)
 
     @cached_property
     def _type_parameters(self) -> set[str]:
@@ -421,47 +334,10 @@ class CUnit(Unit):
         return bool(re.search(rf"\bextern\b[^;(){{]*\b{name}\b", self.code))
 
     def aliases(self, name: str) -> Iterable[str]:
-        text = self.directives.text
-        for at in occurrences(text, name):
-            start = max(text.rfind(mark, 0, at) for mark in ";{}#") + 1
-            before, after = text[start:at], self.directives.masked[at + len(name) : at + len(name) + 100]
-            is_text = before.endswith('"')
-            if not is_text and (self.directives.masked[at] == " " or re.match(r"\s*\(", after)):
-                continue
-            if match := re.match(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]", "" if is_text else after):
-                yield match[1]
-            elif match := re.search(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z", before):
-                if not is_text or re.search(r"(?i)sym|address|load|lookup|resolve", before):
-                    yield match[1] or match[2]
+        return self.mentions.aliases(name)
 
     def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
-        for word in sorted((*self.index.launchers, *SITE_WORDS)):
-            if self.name not in self.index.files_with(word):
-                continue
-            is_call = word != "EnqueueArgs" and not any(isinstance(found, Function) for found in self.find(word))
-            for at in occurrences(self.bare, word):
-                item = self._item_at(at)
-                if item and item.kind == "function" and at > item.opening:
-                    is_site = is_call and _ARGUMENTS.match(self.bare, at + len(word))
-                    yield (self.name, self.directives.number(at)) if is_site else None, [self.function(item)]
-                elif is_call and self._is_stray(at):
-                    yield (self.name, self.directives.number(at)), []
-                elif item and item.kind == "declaration" and "{" in self.bare[item.start : at]:
-                    yield None, [found.setup for _, found in self.declared(item) if isinstance(found, Variable)]
-            for macro, _, at in self._macros_with(word):
-                users = [use.function for unit in self.others(macro) for use in unit.uses(macro)]
-                is_site = is_call and _ARGUMENTS.match(self.directives.masked, at + len(word))
-                place = (self.name, self.directives.number(at)) if is_site else None
-                if users:
-                    yield place, list(filter(None, users))
-                if place and None in users:
-                    yield place, []
-
-
-_PROTOTYPE = re.compile(
-    r"(?!typedef)[\w\s:*&<>,~\"]+\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
-)
-_BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
+        return self.mentions.sites()
 
 
 def _is_public(definition: Definition, asker: CUnit, is_declared: bool) -> bool:

@@ -21,6 +21,10 @@ def is_literal(node: ast.AST) -> bool:
     return all(last_name(call) in _PLAIN_CALLS for call in calls)
 
 
+def _is_self(node: ast.AST) -> bool:
+    return type(node) is ast.Name and node.id == "self"
+
+
 def assignments(body: Sequence[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssign]:
     """The statements of the block itself that assign or annotate one name."""
     found: dict[str, ast.Assign | ast.AnnAssign] = {}
@@ -119,9 +123,8 @@ class PythonClass(Class):
         for method in self.methods:
             for node in ast.walk(method.node):
                 for target in node.targets if isinstance(node, ast.Assign) else [node]:
-                    if isinstance(target, ast.Attribute) and isinstance(target.ctx, ast.Store):
-                        if last_name(target.value) == "self":
-                            made.setdefault(target.attr, []).append(node)
+                    if type(target) is ast.Attribute and type(target.ctx) is ast.Store and _is_self(target.value):
+                        made.setdefault(target.attr, []).append(node)
         found: dict[str, Definition] = {}
         for name, nodes in made.items():
             calls = [node.value for node in nodes if isinstance(node, ast.Assign)]

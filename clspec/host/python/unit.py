@@ -141,9 +141,9 @@ class PythonUnit(Unit):
         if name in self._stores or name in self._globals:
             return self, name
         for alias, source in self._imports.items():
-            if alias[0] == "*" and (module := self._module(*source)) and module.has_text(name):
-                if (found := module.origin(name, depth + 1)) != (None, name):
-                    return found
+            module = self._module(*source) if alias[0] == "*" else None
+            if module and module.has_text(name) and (found := module.origin(name, depth + 1)) != (None, name):
+                return found
         package = self._module(1, name) if self.name.endswith("__init__.py") else None
         return (package, "") if package else (None, name)
 

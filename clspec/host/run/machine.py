@@ -33,11 +33,9 @@ class Machine(Calls):
         callee = node[1]
         if callee[0] in ("field", "arrow"):
             return self._method_call(node)
-        owner = self.frame.owner
-        if callee[0] == "name" and not callee[2] and owner and self.frame.this and not self._is_python:
-            if callee[1] != owner.name and any(known.declares(callee[1]) for known in owner.lineage):
-                method = ("arrow", ("this",), Field(callee[1], self.frame.unit), node[4], callee[3])
-                return self._method_call((node[0], method, *node[2:]))
+        if callee[0] == "name" and not callee[2] and self._is_own_method(callee[1]):
+            method = ("arrow", ("this",), Field(callee[1], self.frame.unit), node[4], callee[3])
+            return self._method_call((node[0], method, *node[2:]))
         is_launcher = callee[0] == "name" and callee[1].startswith("clEnqueue")
         value = External(callee[1], node[4]) if is_launcher else self.evaluate(callee)
         arguments, keywords = self._operands(node)
@@ -46,6 +44,12 @@ class Machine(Calls):
             name, value = callee[1][1].partition("#")[0], self.evaluate(callee[1])
         place = self.place(callee) if callee[0] in ("name", "local") and type(value) in (Record, Load) else None
         return self._apply(value, place, name, arguments, keywords, node) if self.alive else UNSET
+
+    def _is_own_method(self, name: str) -> bool:
+        owner = self.frame.owner
+        if not owner or not self.frame.this or self._is_python or name == owner.name:
+            return False
+        return any(known.declares(name) for known in owner.lineage)
 
     def _operands(self, node: Node) -> tuple[list[Argument], dict[str, Value]]:
         return self.arguments(node[2]), {name: self.evaluate(value) for name, value in node[3]}
@@ -167,9 +171,9 @@ class Machine(Calls):
                 is_super = type(leaf) is Kind and leaf.type.name == "super"
                 functions = [first] if is_class else self._overrides([first], this)
                 return Closure(functions, self.frame.this if is_super else None if is_class else this)
-            if found and isinstance(first := found[0], Variable) and first.initial:
-                if value is UNSET or (type(value) is Load and self.index.is_constant(first)):
-                    return self.value(self.constant(first))
+            shared = next((item for item in found if isinstance(item, Variable) and item.initial), None)
+            if shared and (value is UNSET or (type(value) is Load and self.index.is_constant(shared))):
+                return self.value(self.constant(shared))
             if name in self.index.kernels and type(value) is Load and not self.frame.unit.sets(name):
                 return Handle(Const(str(name), (at,)), leaf, at)
             return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
@@ -238,9 +242,8 @@ class Machine(Calls):
         this = self.target(holder)
         kind = holder if type(holder) is Kind else self.kind_at(this)
         is_known = type(holder) is External or (kind and kind.definition)
-        if not is_known and not node[7]:
-            if result := self.method(holder, name, arguments, at, keywords):
-                return result
+        if not is_known and not node[7] and (result := self.method(holder, name, arguments, at, keywords)):
+            return result
         if not is_known and name not in self.index.kernels:
             if functions := [item for item in self.frame.unit.members(name) if isinstance(item, Function)]:
                 return self.invoke(functions, this, arguments, at, keywords, (), None, node[6] or len(functions) > 1)

@@ -323,7 +323,7 @@ class Store(Records):
     def spoil(self, place: Value, unknown: Unknown, at: At | None, is_shallow: bool) -> None:
         """A call that is not followed may write the place. What it held stays likely, unless the call is wanted."""
         for leaf in leaves(place):
-            if type(leaf) is not Ref or leaf.cell is GLOBALS and not leaf.path:
+            if type(leaf) is not Ref or (leaf.cell is GLOBALS and not leaf.path):
                 continue
             old = self.read(leaf)
             if type(old) is Record and is_shallow and self._is_struct(old):

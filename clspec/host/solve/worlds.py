@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from clspec.host.arithmetic import OBJECTS, compute
 from clspec.host.run.records import OverBudget
+from clspec.host.run.store import is_null
 from clspec.host.values import (
     GLOBALS,
     NULL,
@@ -231,9 +232,8 @@ class Worlds(ABC):
         if type(leaf) is Op and leaf.symbol == "unary!":
             truth = self.truth(leaf.operands[0], world)
             return None if truth is None else not truth
-        if type(leaf) is Op and leaf.symbol == "==" and identity(leaf.operands[1]) in ((0,), (None,)):
-            if world.get((leaf.operands[0],)):
-                return False
+        if type(leaf) is Op and leaf.symbol == "==" and world.get((leaf.operands[0],)) and is_null(leaf.operands[1]):
+            return False
         known: bool | None = world.get((leaf,))
         return known
 

@@ -1,0 +1,162 @@
+"""Where a C or C++ file mentions a name, and which function each mention belongs to."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from clspec.host.c.skim import CALL, Item
+from clspec.host.c.text import occurrences
+from clspec.host.c.writes import is_member_access, may_resize, may_write
+from clspec.host.form import At, Function, Type, Use, Variable
+from clspec.host.index import SITE_WORDS
+
+if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
+
+_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
+_BY_VALUE = re.compile(
+    r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
+)
+_HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
+_DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
+_ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
+_LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
+
+
+class Mentions:
+    def __init__(self, unit: "CUnit") -> None:
+        self.unit = unit
+
+    def _item_at(self, offset: int) -> Item | None:
+        items = self.unit.skim.items
+        index = bisect_right(items, offset, key=lambda item: item.start) - 1
+        return items[index] if index >= 0 and offset < items[index].end else None
+
+    def _is_stray(self, offset: int) -> bool:
+        """Whether it lies in a block that belongs to no function that was recognized."""
+        return any(start < offset < end for start, end in self.unit.skim.strays)
+
+    def _generated_at(self, offset: int) -> list[Function]:
+        line, made = self.unit.directives.number(offset), self.unit.generated
+        functions = [made.function(item) for item in made.skim.items if item.kind == "function"] if made else []
+        return [function for function in functions if function.at[1] <= line <= function.last_line]
+
+    def _setups(self, item: Item) -> list[Function]:
+        return [found.setup for _, found in self.unit.declared(item) if isinstance(found, Variable)]
+
+    def _in_macros(self, name: str) -> Iterator[tuple[str, int]]:
+        """The macros whose bodies mention a name, and where."""
+        directives = self.unit.directives
+        for macro, lines in directives.macros.items():
+            for line in lines:
+                if directives.masked.find(name, line.rest, line.end) >= 0 and macro != name:
+                    text = directives.masked[line.rest : line.end]
+                    yield from ((macro, line.rest + at) for at in occurrences(text, name))
+
+    def _everywhere(self, name: str) -> list[Use]:
+        return [use for unit in self.unit.others(name) for use in unit.uses(name)]
+
+    def _writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
+        return may_write(code, at, at + len(name), is_array, self.unit.has_references, self.unit.macros.names)
+
+    def direct(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
+        """Those that no macro hides."""
+        unit, code = self.unit, self.unit.bare
+        is_member = bool(variables) and variables[0].is_member
+        for at in occurrences(code, name):
+            item = self._item_at(at)
+            if unit.generated and (made := self._generated_at(at)):
+                yield from map(Use, made)
+            elif item is None:
+                yield from [Use(None, self._writes(code, at, name, is_array))] * self._is_stray(at)
+            elif at == item.named_at or item.kind == "enum":
+                continue
+            elif item.kind == "function":
+                function = unit.function(item)
+                is_other = bool(variables) and is_member != is_member_access(code, at)
+                if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
+                    yield Use(function, self._writes(code, at, name, is_array), may_resize(code, at + len(name)))
+            elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
+                yield from (Use(setup, self._writes(code, at, name, is_array)) for setup in self._setups(item))
+            elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
+                yield Use(None, False)
+
+    def uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str]) -> Iterator[Use]:
+        yield from self.direct(name, is_array, variables)
+        for macro, at in self._in_macros(name):
+            if macro in seen:
+                continue
+            seen.add(macro)
+            is_written = self._writes(self.unit.directives.masked, at, name, is_array)
+            for other in self.unit.others(macro):
+                if self.unit in other.macros.included or self.unit.is_header:
+                    found = other.mentions.uses(macro, is_array, (), seen)
+                    yield from (use._replace(may_write=is_written or use.may_write) for use in found)
+
+    def makers(self, name: str) -> Iterator[Use]:
+        """Also the owners of members, globals and aliases of that type."""
+        unit = self.unit
+        for at in occurrences(unit.code, name):
+            item = self._item_at(at)
+            if item and item.kind == "function" and at > item.opening:
+                yield Use(unit.function(item))
+            for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
+                if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
+                    yield Use(definition.setup)
+                    yield from unit.index.writers(definition.field, [definition])
+                elif isinstance(definition, Type) and known != name:
+                    yield from self._everywhere(known)
+        for macro, _ in self._in_macros(name):
+            yield from self._everywhere(macro)
+
+    def fills(self, name: str) -> bool:
+        unit, code = self.unit, self.unit.code
+        for item in unit.skim.items if "typedef" in code or "using" in code else ():
+            text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
+            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
+                aliases = (alias for alias, type in unit.declared(item) if isinstance(type, Type) and type.name == name)
+                if any(other.fills(alias) for alias in aliases for other in unit.others(alias)):
+                    return True
+        for at in occurrences(code, name):
+            match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
+            is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
+            if match and not is_lent and not _HANDLED.search(before) and self._item_at(at):
+                return True
+        return False
+
+    def aliases(self, name: str) -> Iterator[str]:
+        text, masked = self.unit.directives.text, self.unit.directives.masked
+        for at in occurrences(text, name):
+            start = max(text.rfind(mark, 0, at) for mark in ";{}#") + 1
+            before, after = text[start:at], masked[at + len(name) : at + len(name) + 100]
+            is_text = before.endswith('"')
+            if not is_text and (masked[at] == " " or after.lstrip().startswith("(")):
+                continue
+            if not is_text and (match := _DECLARES.match(after)):
+                yield match[1]
+            elif (match := _ASSIGNS.search(before)) and (not is_text or _LOOKS_UP.search(before)):
+                yield match[1] or match[2]
+
+    def sites(self) -> Iterator[tuple[At | None, Sequence[Function]]]:
+        unit, code = self.unit, self.unit.bare
+        for word in sorted((*unit.index.launchers, *SITE_WORDS)):
+            if unit.name not in unit.index.files_with(word):
+                continue
+            is_call = word != "EnqueueArgs" and not any(isinstance(found, Function) for found in unit.find(word))
+            for at in occurrences(code, word):
+                item, place = self._item_at(at), (unit.name, unit.directives.number(at))
+                if item and item.kind == "function" and at > item.opening:
+                    yield place if is_call and _ARGUMENTS.match(code, at + len(word)) else None, [unit.function(item)]
+                elif is_call and self._is_stray(at):
+                    yield place, []
+                elif item and item.kind == "declaration" and "{" in code[item.start : at]:
+                    yield None, self._generated_at(at) or self._setups(item)
+            for macro, at in self._in_macros(word):
+                users = [use.function for use in self._everywhere(macro)]
+                is_site = is_call and _ARGUMENTS.match(unit.directives.masked, at + len(word))
+                place = (unit.name, unit.directives.number(at))
+                if users:
+                    yield place if is_site else None, list(filter(None, users))
+                if is_site and None in users:
+                    yield place, []
