@@ -21,7 +21,9 @@ PYTHON_HEAD = "import pyopencl as cl\nqueue = cl.CommandQueue(ctx)\nprg = cl.Pro
 
 def plan(directory, files, **options):
     write_tree(directory, {"kernels.cl": KERNELS} | files)
-    return load(Inputs((str(directory),), jobs=1, **options)).plan
+    result = load(Inputs((str(directory),), jobs=1, **options)).plan
+    assert [one for one in result.diagnostics if one.code == "analysis-failed"] == [], files
+    return result
 
 
 def summary(launches):

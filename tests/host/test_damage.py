@@ -28,7 +28,6 @@ def test_random_edits(tmp_path, first):
     for seed in range(first, first + ROUNDS):
         file, source = damaged(seed)
         result = plan(tmp_path / str(seed), {file: source})
-        assert "analysis-failed" not in [one.code for one in result.diagnostics], f"seed {seed}\n{source}"
         assert all(one.complete or one.reason for one in result.launches)
         launches += len(result.launches)
     assert launches > ROUNDS // 2

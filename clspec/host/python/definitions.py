@@ -129,8 +129,8 @@ class PythonClass(Class):
         for name, nodes in made.items():
             calls = [node.value for node in nodes if isinstance(node, ast.Assign)]
             kinds = {last_name(call) for call in calls if isinstance(call, ast.Call)}
-            type = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
-            found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), type, None, self, True)
+            declared = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
+            found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), declared, None, self, True)
         found.update({field.name: field for field in self.fields})
         found.update({method.node.name: method for method in reversed(self.methods)})
         return found
