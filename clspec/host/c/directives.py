@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from clspec.host.c.text import cleaned, masked
+from clspec.host.c.text import cleaned, masked, occurrences
 from clspec.kernels.lex import BOM, unix_lines
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
+_TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
 _NAME = re.compile(r"\s*(\w+)")
 
 
@@ -34,6 +35,7 @@ class Directives:
     def __init__(self, text: str) -> None:
         self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
         self.masked = masked(self.text)
+        self._values: dict[str, bool] = {}
         self.lines: list[Line] = []
         self.groups: list[list[Branch]] = []
         self.macros: dict[str, list[Line]] = defaultdict(list)  # `#define` and `#undef`
@@ -59,6 +61,13 @@ class Directives:
 
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()
+
+    def uses_value(self, macro: str) -> bool:
+        """Whether the file does more with a macro than test or define it."""
+        if macro not in self._values:
+            places = occurrences(self.masked, macro)
+            self._values[macro] = any(not _TEST.search(self.masked, max(0, at - 16), at) for at in places)
+        return self._values[macro]
 
     @cached_property
     def _starts(self) -> list[int]:

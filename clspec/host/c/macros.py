@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from clspec.host.arithmetic import compute
 from clspec.host.c.directives import Branch, Line
 from clspec.host.c.prune import simplified
-from clspec.host.c.text import occurrences
 from clspec.host.form import Node
 from clspec.host.values import ONE, ZERO, Const
 from clspec.kernels.lex import tokenize
@@ -23,7 +22,6 @@ FALSE: Node = ("const", ZERO)
 Position = tuple[int, ...]  # the offsets of the `#include` lines that lead to a place, and then its own
 
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
 _NEVER = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__CUDA_ARCH__", "DOXYGEN"}
 _SYSTEM = re.compile(r"_\w+|CL_\w+|WIN32|linux|unix")
 _VALUE = re.compile(r'-?\s*\.?\d[\w.]*|"[^"]*"|(?!__)[A-Z_][A-Z_0-9]*|true|false')
@@ -177,10 +175,7 @@ class Macros:
         start, end = branch.group[0].line.start, branch.group[-1].closer.start
         if any(start < line.start < end and line.kind == "define" for line in unit.directives.macros.get(name, ())):
             return True
-        code = unit.directives.masked
-        if len(branch.group) == 1 or _SYSTEM.fullmatch(name):
-            return False
-        return any(not _TEST.search(code[max(0, at - 16) : at]) for at in occurrences(code, name))
+        return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name)
 
     def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
         if text in ("0", "1"):

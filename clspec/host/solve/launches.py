@@ -12,7 +12,7 @@ from clspec.host.run.store import Allocated, Chain, Event, Launched
 from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, solved
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, World, distinct, identity, terms
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, World, distinct, identity, terms
 from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value, Want
 from clspec.model import Size, items
 
@@ -160,8 +160,8 @@ class Launches(Question[Outcome]):
             return [base._replace(size_gap=gap) for base in bases]
 
         results, solver = solved(self.shared, lambda solver: self._outcomes(event, solver), event.chain[0], give_up)
-        wants = set(solver.wants)
-        if len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
+        wants = set(solver.wants) if solver.level < NOTHING else set()  # More detail would only be more cases.
+        if solver.level < NOTHING and len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
             wants |= solver.doubts
         if run.is_damaged:
             gap = Gap(f"{run.function.name}(), part of which did not parse", run.function.at)

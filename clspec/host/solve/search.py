@@ -20,6 +20,7 @@ MAX_CALLER_DEPTH = 16
 MAX_EFFORT = 100_000  # steps on one function, and on all that it needs
 MAX_VISITS = 5000  # in one file
 _MAX_FAILURES = 8  # after a file has used up this many budgets, the rest get less
+_MAX_SHARED = 16
 _VISIT_COST = 20
 _MAX_GLANCES = 2
 
@@ -167,12 +168,13 @@ class Search:
             if visit(function, None).is_damaged:
                 found.results.extend(question.unseen(function))
         for lift, function in pending:
+            wrappers = {("inline", other.name) for _, other in pending[-_MAX_SHARED:]}  # One run serves them all.
             for caller in self.index.callers(function, home):
                 is_spent = visits > MAX_VISITS or (not home and self.is_exhausted())
                 if caller is None or caller.key in lift.path or len(lift.path) > MAX_CALLER_DEPTH or is_spent:
                     found.replies.append(Reply(lift, False, True))
                 else:
-                    run = visit(caller, lift)
+                    run = visit(caller, lift._replace(plan=lift.plan | wrappers))
                     is_missed = function.name in run.missed or run.is_damaged
                     found.replies.append(Reply(lift, function in run.entered, is_missed))
         return found

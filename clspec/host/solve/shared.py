@@ -37,6 +37,7 @@ from clspec.host.values import (
 
 MAX_WRITERS = 400
 MAX_NESTING = 12
+_MAX_INLINED = 16
 _MAX_SEPARATED = 16  # more values than this are not worth telling apart by the order of calls
 _MAX_STEPS = 4  # the names at the end of a path that tell objects apart
 
@@ -321,7 +322,7 @@ class Shared:
         if not is_lacking and (not 2 <= len(kinds) <= _MAX_SEPARATED or unknowns):
             return Summary(values)
         writing = self.index.ancestors(last.name, last.variables)
-        inlined = [("inline", name) for name in writing or ()]
+        inlined = [("inline", name) for name in writing or () if len(writing or ()) <= _MAX_INLINED]
         return Summary(values, frozenset({*inlined, *[LIFT] * (bool(inlined) and len(kinds) > 1)}))
 
     def _is_initialized(self, variable: Variable) -> bool:
