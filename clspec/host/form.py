@@ -166,6 +166,7 @@ class Class(ABC):
     unit: "Unit"
     at: At
     template: Sequence[Parameter] = ()
+    is_dynamic = False  # it sets attributes whose names it is given
 
     @property
     @abstractmethod

@@ -180,6 +180,9 @@ class CClass(Class):
             if any(item.kind == "declaration" for item in items) and not any(isinstance(f, Type) for f in found):
                 found = self._outside(name, found)
             self._own[name] = found
+            if self.template:  # Any specialization may be meant.
+                others = [item for item in self.unit.find(self.name) if isinstance(item, CClass) and not item.template]
+                found += [item for other in others for item in other.own(name)]
         return self._own[name]
 
     def _outside(self, name: str, inside: list[Definition]) -> list[Definition]:

@@ -213,10 +213,18 @@ class Expressions(ABC):
 
     def _assignment_expression(self, node: Syntax) -> Node:
         target, value, symbol = self.part(node, "left"), self.part(node, "right"), child(node, "operator").type
+        if target[0] == "call" and target[1][:2] == ("name", "tie"):
+            parts = [self.store(part, self.element(value, n, self.at(node)), node) for n, part in enumerate(target[2])]
+            return ("seq", parts)
         if symbol == "=":
             return self.store(target, value, node)
         self.note(target)
         return ("update", target, symbol[:-1], value, self.at(node), False)
+
+    def element(self, whole: Node, position: int, at: At) -> Node:
+        """Of a pair or a tuple."""
+        getter = ("name", "get", ("type", Type(library=True)), [("number", position)], at)
+        return ("call", getter, [whole], (), at, "an element", False, False)
 
     def _update_expression(self, node: Syntax) -> Node:
         target, symbol = self.part(node, "argument"), child(node, "operator")

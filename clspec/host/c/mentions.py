@@ -21,6 +21,7 @@ _BY_VALUE = re.compile(
 _HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
 _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
+_LENDING = ("return", "this->")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
 
@@ -76,7 +77,10 @@ class Mentions:
                 function = unit.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
-                    yield Use(function, self._writes(code, at, name, is_array), may_resize(code, at + len(name)))
+                    is_lent = function.result.form == "&" and code[item.body : at].rstrip().endswith(_LENDING)
+                    yield Use(
+                        function, is_lent or self._writes(code, at, name, is_array), may_resize(code, at + len(name))
+                    )
             elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
                 yield from (Use(setup, self._writes(code, at, name, is_array)) for setup in self._setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:

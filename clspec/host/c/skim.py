@@ -18,6 +18,7 @@ _CALLED = re.compile(
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
 _LABEL = re.compile(r"(?:\s*(?:public|private|protected|signals|slots|Q_OBJECT)\b\s*:?)*\s*")
+_HANDLER = re.compile(r"\s*catch\s*\([^{]*\{")
 _ALIAS = re.compile(r"\s*(\w+)\s*[;,]")
 UNNAMED = "__unnamed"
 _NOT_NAMES = {"noexcept", "throw", "__attribute__", "__declspec", "decltype", "alignas", "requires", "operator"}
@@ -70,6 +71,8 @@ class Skim:
             start = label.end() if label else start
             if match[0] == "{":
                 position = min(closing(code, at), end)
+                while handler := _HANDLER.match(code, position, end):
+                    position = min(closing(code, handler.end() - 1), end)
                 made = self._braces(start, at, position, groups, owner, scope, depth)
                 if made is None:
                     continue

@@ -173,8 +173,7 @@ class Statements(Expressions):
         at, whole = self.at(names), self.declare("#whole", Type())
         found: list[Node] = [("declare", whole, Type(), value, None, at)]
         for position, name in enumerate(names.named_children):
-            part: Node = ("call", ("name", "get", ("type", Type(library=True)), [("number", position)], at))
-            part += ([("local", whole)], (), at, "a binding", False, False)
+            part = self.element(("local", whole), position, at)
             found.append(("declare", self.declare(spelling(name), Type()), Type(), part, None, at))
         return found
 

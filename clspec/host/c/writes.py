@@ -14,9 +14,9 @@ _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
 _INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
 _HOLDER = re.compile(r"(?:\s*(?:\.|>-|::)\s*(?:\][^\[]*\[|\)\()*\w+)+")  # matches reversed text
-_BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*[=:]$")
+_BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*(?::|=(?:[^;]*[?:])?)$")
 _MEMBER = re.compile(r"(?:\.|->)\s*$")
-_REACH = 120
+_REACH = 200
 
 
 def is_member_access(code: str, offset: int) -> bool:
@@ -34,7 +34,7 @@ def may_write(code: str, start: int, end: int, is_array: bool, has_references: b
     if before.endswith((".", "->", "::")) and (holder := _HOLDER.match(before[::-1])):
         before = before[: len(before) - holder.end()].rstrip()
     is_address = before.rstrip("( ").endswith("&") and not before.rstrip("( ").endswith("&&")
-    if before.endswith(("++", "--", ">>")) or (before.endswith(("=", ":")) and _BOUND.search(before)):
+    if before.endswith(("++", "--", ">>")) or (before.endswith(("=", ":", "?")) and _BOUND.search(before)):
         return True
     if before.endswith((":", ",")) and _INITIALIZED.match(code, end):
         return True
@@ -43,4 +43,4 @@ def may_write(code: str, start: int, end: int, is_array: bool, has_references: b
         callee = enclosing_call(code, start)
         is_macro = callee in macros
         return (is_address or is_array or has_references or is_macro) and (is_macro or not READS_ONLY.fullmatch(callee))
-    return is_array and before.endswith(("=", "return")) and not code[end : end + 8].lstrip().startswith("[")
+    return is_array and before.endswith(("=", "return", "?", ":")) and not code[end : end + 8].lstrip().startswith("[")

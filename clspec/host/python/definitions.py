@@ -1,6 +1,7 @@
 """The functions and classes of a Python file."""
 
 import ast
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
 _LINE_SIZE = 40  # stands for the length of a line, so that sizes compare with those of C functions
+_DYNAMIC = re.compile(r"self\.__dict__\.update|vars\(self\)\.update|setattr\(self,\s*\w")
 _PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
 
 
@@ -97,6 +99,8 @@ class PythonClass(Class):
 
     def __init__(self, unit: "PythonUnit", node: ast.ClassDef) -> None:
         self.unit, self.node, self.name, self.at = unit, node, node.name, (unit.name, node.lineno)
+        text = "\n".join(map(unit.line, range(node.lineno, (node.end_lineno or 0) + 1)))
+        self.is_dynamic = bool(_DYNAMIC.search(text))
         self.methods = [PythonFunction(unit, item, self) for item in own_nodes(node.body) if isinstance(item, Definer)]
 
     @cached_property

@@ -53,9 +53,16 @@ def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
+def leading(call: ast.Call) -> list[ast.expr]:
+    """The first three arguments of what may be a launch, whose sizes may be given by keyword."""
+    named = {keyword.arg: keyword.value for keyword in call.keywords}
+    later = ("queue", "global_size", "local_size")[len(call.args) :]
+    return [*call.args[:3], *(named[name] for name in later if all(name in named for name in later))]
+
+
 def looks_like_launch(call: ast.Call, kernels: Iterable[str]) -> bool:
     """A queue, a global size and a local size come first."""
-    first = call.args[:3]
+    first = leading(call)
     if len(first) < 3 or any(isinstance(a, ast.Starred) or isinstance(getattr(a, "value", 0), str) for a in first):
         return False
     return bool(_QUEUE.fullmatch(last_name(first[0]))) or last_name(call.func) in kernels
@@ -155,7 +162,11 @@ class Lowerer:
 
     def _Subscript(self, node: ast.Subscript) -> Node:
         if isinstance(node.slice, ast.Slice):
-            return self._unknown(node)
+            bounds = [
+                self.lower(bound or ast.Constant(None))
+                for bound in (node.slice.lower, node.slice.upper, node.slice.step)
+            ]
+            return ("op", "slice", [self.lower(node.value), *bounds])
         return ("index", self.lower(node.value), self.lower(node.slice), self.at(node))
 
     def _Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Node:
@@ -186,6 +197,14 @@ class Lowerer:
         return result
 
     def _Compare(self, node: ast.Compare) -> Node:
+        listed = node.comparators[0]
+        if (
+            len(node.ops) == 1
+            and isinstance(node.ops[0], ast.In)
+            and isinstance(listed, ast.Tuple | ast.List | ast.Set)
+        ):
+            tests: list[ast.expr] = [ast.Compare(node.left, [ast.Eq()], [item]) for item in listed.elts]
+            return self._BoolOp(ast.BoolOp(ast.Or(), [*tests, ast.Constant(False)]))
         symbol = _SYMBOLS.get(type(node.ops[0])) if len(node.ops) == 1 else None
         operands = (node.left, *node.comparators)
         return ("op", symbol, [self.lower(part) for part in operands]) if symbol else self._unknown(node)
@@ -204,14 +223,13 @@ class Lowerer:
 
     def _Call(self, node: ast.Call, is_dropped: bool = False) -> Node:
         at = self.at(node)
-        arguments = [
-            ("spread", self.lower(a.value)) if isinstance(a, ast.Starred) else self.lower(a) for a in node.args
-        ]
+        is_launch = looks_like_launch(node, self.unit.index.kernels)
+        given = leading(node) if is_launch and len(node.args) < 3 else node.args
+        arguments = [("spread", self.lower(a.value)) if isinstance(a, ast.Starred) else self.lower(a) for a in given]
         keywords = [(keyword.arg or "**", self.lower(keyword.value)) for keyword in node.keywords]
         if name := option_name(node):
             option = ("arrow", ("unknown", "the options", at, ()), Field(name, self.unit), at, ())
             return ("assign", option, dict(keywords)["default"], at)
-        is_launch = looks_like_launch(node, self.unit.index.kernels)
         return ("call", self.lower(node.func), arguments, keywords, at, self._text(node), is_dropped, is_launch)
 
     def _ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Node:

@@ -19,7 +19,7 @@ from clspec.kernels.lex import read_text
 from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
-_LAUNCH_HINTS = ("ueue", "Kernel", "q,", "q1,", "q2,")
+_LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
 _MAX_REEXPORTS = 8
 
 
@@ -279,4 +279,4 @@ class PythonUnit(Unit):
                 root = root.value
             is_library = isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0]
             return not is_library or last_name(call.func) == "enqueue_nd_range_kernel"
-        return is_near and any(isinstance(a, ast.Tuple | ast.Starred) for a in call.args[:3])
+        return is_near and any(isinstance(a, ast.Tuple | ast.List | ast.Starred) for a in call.args[:3])

@@ -9,10 +9,11 @@ from clspec.host.form import At, Function, Parameter, Type
 from clspec.host.ledger import FILE
 from clspec.host.run import types
 from clspec.host.run.flow import guarded
-from clspec.host.run.objects import INTEGER, Argument
+from clspec.host.run.objects import Argument
 from clspec.host.run.opencl import OpenCL
 from clspec.host.run.records import MAX_STEPS, pointee
 from clspec.host.run.store import Chain, Frame
+from clspec.host.run.types import INTEGER
 from clspec.host.values import (
     ARRAY,
     LIFT,
@@ -200,6 +201,8 @@ class Calls(OpenCL):
         result = self.memory.get(frame.result, UNSET) if self.alive else UNSET
         if is_forked:
             self.guard = guard
+        if at is None and function.result.form in ("*", "&") and not function.result.const and type(result) is Ref:
+            self.frozen(result, result)  # A caller may write through it.
         self._run_lambdas(frame, result)
         if not frame.lambdas:
             for cell in frame.own.values():

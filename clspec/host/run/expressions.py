@@ -26,6 +26,7 @@ from clspec.host.values import (
     External,
     Key,
     Kind,
+    Load,
     Op,
     Record,
     Ref,
@@ -148,7 +149,7 @@ class Expressions(Flow):
         bound = [self.evaluate(argument) for argument in node[3]]
         if not found:
             return self.external(node[1], node[4], bound)
-        first = found[0]
+        first = next((item for item in found if isinstance(item, Variable)), found[0])  # A struct may share its name.
         if isinstance(first, Function):
             if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
                 bound = [*scope.bound, *bound]
@@ -231,6 +232,8 @@ class Expressions(Flow):
         first = operands[0]
         if symbol == "count":
             return self.count(first)
+        if symbol == "slice":
+            return self._slice(first, operands[1:])
         if symbol == "items":
             return self.iterated(first)
         if symbol == "+" and type(first) is Ref and not self._holds_text(first):
@@ -244,6 +247,13 @@ class Expressions(Flow):
         if symbol in ("+", "join", "braces", "text"):
             operands = [self.text(operand) if self._holds_text(operand) else operand for operand in operands]
         return compute(symbol, operands)
+
+    def _slice(self, collection: Value, bounds: Sequence[Value]) -> Value:
+        items = self.items(collection) if type(collection) in (Ref, Load) else None
+        numbers = [bound.value for bound in bounds if type(bound) is Const and not isinstance(bound.value, str | float)]
+        if items is None or len(numbers) < len(bounds) or numbers[2] == 0:
+            return Unknown("a slice", None, frozenset({LIFT}) if type(collection) is Load else NO_WANTS, (collection,))
+        return self.array(items[slice(*numbers)])
 
     def _holds_text(self, value: Value) -> bool:
         if type(value) is not Ref or self.frame.unit.is_python:
@@ -397,7 +407,7 @@ class Expressions(Flow):
     def _static(self, node: Node) -> None:
         _, slot, variable, value, arguments, at = node
         place = Ref(GLOBALS, (variable.field,))
-        if value or arguments:
+        if value or arguments or self.kind(variable.type).definition:
             self._note(place, self.create(variable.type, value, arguments, at), at, False)
         self.bind(slot, Type(form="&"), place, None)
 

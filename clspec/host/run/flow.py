@@ -6,7 +6,7 @@ from functools import reduce
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Block, Node
-from clspec.host.run.records import MAX_STEPS, after
+from clspec.host.run.records import MAX_STEPS, after, spread
 from clspec.host.run.store import Memory, State, Store
 from clspec.host.values import (
     ONE,
@@ -25,7 +25,12 @@ from clspec.host.values import (
     Unknown,
     Value,
     Wants,
+    leaves,
+    names,
 )
+
+# The places that a loop changes, and whether each is a pointer that walks an array.
+Varying = dict[tuple[Cell, Path], bool]
 
 MAX_ROUNDS = 256
 _MAX_OPEN_EXITS = 16  # a loop that may have ended this often is not unrolled further
@@ -253,15 +258,15 @@ class Flow(Store, ABC):
         pending = {target: len(states) for target, states in exits.items()}
         slots = self.frame.slots
         cells = (slots[slot] for slot in node[6] if slot in slots)
-        varying: dict[tuple[Cell, Path], None] = {
-            (cell, ()): None for cell in cells if cell in entry and type(entry[cell]) not in (Record, Ref)
+        varying: Varying = {
+            (cell, ()): False for cell in cells if cell in entry and type(entry[cell]) not in (Record, Ref)
         }
         calls: dict[Cell, frozenset[str]] = {}
         for passes_left in reversed(range(_MAX_PASSES)):
             self.memory, self.guard, self.alive, self.loads = dict(entry), guard, True, {}
             for cell, skipped in calls.items():
                 self.memory[cell] = after(self.held(cell), skipped)
-            carried = [(Ref(cell, path), self._widen(Ref(cell, path), node, wants)) for cell, path in varying]
+            carried = [(Ref(*key), self._widen(Ref(*key), node, wants, walks)) for key, walks in varying.items()]
             head = dict(self.memory)
             self._round(node)
             if not self.alive or not self._grow(head, varying, calls) or not passes_left or self.steps > MAX_STEPS:
@@ -273,19 +278,24 @@ class Flow(Store, ABC):
             guards = since(self.guard, guard)
             for place, value in carried:
                 whole = value.base if type(value) is Record else value
-                if type(whole) is Carried:
+                if type(value) is Ref:
+                    self.close(value.path[-1], spread(self.read(place), _position), guards)
+                elif type(whole) is Carried:
                     self.close(whole, self.read(place), guards)
         self.alive = False
 
-    def _widen(self, place: Ref, node: Node, wants: Wants) -> Value:
+    def _widen(self, place: Ref, node: Node, wants: Wants, walks: bool) -> Value:
         value = self.read(place)
         if type(value) is Load and (value.cell, value.path) == (place.cell, place.path):
             return value  # Its writers account for every round.
-        value = self.widened(value, node[5], wants)
+        if walks and type(value) is Ref:
+            value = Ref(value.cell, (*value.path[:-1], Carried(_position(value), node[5], wants)))
+        else:
+            value = self.widened(value, node[5], wants)
         self.put(place, value)
         return value
 
-    def _grow(self, head: Memory, varying: dict[tuple[Cell, Path], None], calls: dict[Cell, frozenset[str]]) -> bool:
+    def _grow(self, head: Memory, varying: Varying, calls: dict[Cell, frozenset[str]]) -> bool:
         """Adds what the round changed. False if nothing is new."""
         grew = False
         for cell, value in self.memory.items():
@@ -296,10 +306,24 @@ class Flow(Store, ABC):
             for path in paths:
                 known = any((cell, path[:length]) in varying for length in range(len(path) + 1))
                 if not known:
-                    varying[cell, path], grew = None, True
+                    varying[cell, path], grew = not path and _walks(old, value), True
             if not skipped <= calls.get(cell, frozenset()):
                 calls[cell], grew = skipped | calls.get(cell, frozenset()), True
         return grew
+
+
+def _walks(old: Value, new: Value) -> bool:
+    """Whether a pointer has only moved along its array."""
+    if type(old) is not Ref or not old.path or names(old.path[-1:]):
+        return False
+    return all(type(leaf) is Ref and (leaf.cell, leaf.path[:-1]) == (old.cell, old.path[:-1]) for leaf in leaves(new))
+
+
+def _position(pointer: Value) -> Value:
+    if type(pointer) is not Ref or not pointer.path:
+        return Unknown("a pointer that a loop moves")
+    last = pointer.path[-1]
+    return last if isinstance(last, Value) else Const(last)
 
 
 def _any(tests: Sequence[Value]) -> Value:

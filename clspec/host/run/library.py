@@ -168,6 +168,8 @@ class Library(Objects):
             found = self.value(self.target(this, self.text(values[0])))
             default = values[1] if len(values) > 1 else Const(None)
             return default if found is UNSET else found if type(values[0]) is Const else among([found, default])
+        if name == "get" and type(held) is Record and not values:
+            return self.step(this, 0)
         if name in _UNCHANGED_METHODS and (not values or is_python):
             return held
         if name in ("data", "begin", "cbegin") and not values:

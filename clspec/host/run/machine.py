@@ -21,6 +21,7 @@ from clspec.host.values import (
     Record,
     Unknown,
     Value,
+    among,
     leaves,
 )
 
@@ -176,7 +177,8 @@ class Machine(Calls):
                 return self.value(self.constant(shared))
             if name in self.index.kernels and type(value) is Load and not self.frame.unit.sets(name):
                 return Handle(Const(str(name), (at,)), leaf, at)
-            return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
+            is_dynamic = kind and kind.definition and any(known.is_dynamic for known in kind.definition.lineage)
+            return among([value, Unknown(f"the attribute `{name}`", at)]) if value is UNSET or is_dynamic else value
 
         return spread(holder, of)
 

@@ -11,6 +11,7 @@ from clspec.host.run import types
 from clspec.host.run.expressions import PLACES, Expressions
 from clspec.host.run.records import indices
 from clspec.host.run.store import Allocated, Frame
+from clspec.host.run.types import INTEGER
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -39,7 +40,6 @@ _SEQUENCES = {"vector", "deque", "list", "initializer_list", "set", "span"}
 _MAPS = {"map", "unordered_map"}
 _TEXTS = {"string", "string_view", "stringstream", "ostringstream"}
 _HOLDERS = {"unique_ptr", "shared_ptr", "optional", "function", "reference_wrapper", "atomic"}
-INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
 _FLOAT = re.compile(r"(cl_)?(float|double)")
 _MAX_FILL = 64
 

@@ -17,6 +17,7 @@ from clspec.host.values import (
     Const,
     External,
     Guard,
+    Handle,
     Key,
     Load,
     Op,
@@ -139,6 +140,8 @@ class Records:
             return value
         if type(value) is Const and isinstance(value.value, str):
             return Const(len(value.value)) if key == COUNT else Unknown("a part of a text")
+        if type(value) is Handle and key == 0:  # It was reached through a pointer.
+            return value
         if type(value) in (Const, Op) and type(key) is not Field:  # A number converts to a range of one.
             return ONE if key == COUNT else value
         return Unknown(f"the member `{key}`" if type(key) is Field else "an item", None, NO_WANTS, (value,))
@@ -178,6 +181,8 @@ class Records:
 
     def _by_position(self, record: Record, key: Field) -> Value:
         """A member of a braced list whose class was not known where it was written."""
+        if key == "s" and not key.unit.members(key):  # The array of an OpenCL vector.
+            return record.fields[0] if type(record.fields[0]) is Record else record
         positions = {"first": {0}, "second": {1}}.get(key) or {
             member.owner.fields.index(member)
             for member in ([key.variable] if key.variable else key.unit.members(key))

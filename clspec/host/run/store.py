@@ -278,7 +278,7 @@ class Store(Records):
         if type(value) is Ref:
             if value.cell.is_shared:
                 found = types.walk(value.cell, value.path)[1] if home and names(value.path[-1:]) else None
-                if found and not (found.definition or found.type.form or found.type.const or found.type.library):
+                if found and types.INTEGER.fullmatch(found.type.name) and not (found.type.form or found.type.const):
                     self._note(value, Unknown("a variable whose address is kept", None, likely=UNSET), None, True)
                 return self.load(value.cell, value.path[:-1] if value.path[-1:] == (0,) else value.path)
             if home and value.path in ((), (0,)):
