@@ -6,7 +6,22 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clspec.host.values import ONE, UNSET, ZERO, Closure, Const, Handle, Op, Record, Ref, Scalar, Status, Unknown, Value
+from clspec.host.values import (
+    ONE,
+    UNSET,
+    ZERO,
+    Closure,
+    Const,
+    Handle,
+    Load,
+    Op,
+    Record,
+    Ref,
+    Scalar,
+    Status,
+    Unknown,
+    Value,
+)
 from clspec.kernels.constant import BINARY, UNARY
 
 _MAX_BITS = 64
@@ -79,6 +94,8 @@ def _object_test(symbol: str, operands: Sequence[Value]) -> Value | None:
 
 def compute(symbol: str, operands: Sequence[Value]) -> Value:
     """A constant if the operands are, else the operation itself."""
+    if type(operands[0]) in (Op, Load) and operands[-1] is not UNSET and symbol not in ("==", "!="):
+        return Op(symbol, operands)
     constants = [operand for operand in operands if type(operand) is Const]
     if len(constants) < len(operands):
         if type(operands[0]) is Status and len(operands) - len(constants) == 1:

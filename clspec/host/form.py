@@ -289,6 +289,8 @@ class Unit(ABC):
 
     def resolve(self, type: Type) -> tuple[Type, Class | None]:
         """The type behind any aliases, and its class if the project defines it."""
+        if type.library or type.name.startswith("cl_"):
+            return type, None
         for _ in range(8):
             found = () if type.library else self.find(type.name)
             if not found:

@@ -5,10 +5,10 @@ import re
 from clspec.host.c.text import enclosing_call
 from clspec.host.effects import MUTATORS, READS_ONLY
 
-_PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)))*\s*"
+_PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)|(?:\.|->)(?:at|back|front)\s*\([^;()]*\)))*\s*"
 _STORE = re.compile(
     rf"{_PATH}(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--"
-    rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|at|back|front)\s*\()"
+    rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|get)\s*\()"
 )
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
 _INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")

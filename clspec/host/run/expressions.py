@@ -24,6 +24,7 @@ from clspec.host.values import (
     Closure,
     Const,
     External,
+    Handle,
     Key,
     Kind,
     Load,
@@ -37,6 +38,7 @@ from clspec.host.values import (
 )
 
 PLACES = {"local", "name", "field", "arrow", "index", "deref"}
+_PLAIN = (Const, Op, Load, Handle)  # A variable that holds one of these is no reference and no array.
 _MAX_CONSTANT_DEPTH = 40
 
 
@@ -60,7 +62,7 @@ class Expressions(Flow):
         """What `place symbol= value` stores."""
 
     def evaluate(self, node: Node) -> Value:
-        value: Value = getattr(self, "_" + node[0])(node)
+        value: Value = self.handlers[node[0]](self, node)
         return value
 
     def _const(self, node: Node) -> Value:
@@ -79,7 +81,11 @@ class Expressions(Flow):
     def _stored(self, node: Node) -> Value:
         return self.value(self.place(node))
 
-    _local = _name = _field = _index = _deref = _stored
+    _name = _field = _index = _deref = _stored
+
+    def _local(self, node: Node) -> Value:
+        value = self.memory.get(cell := self.frame.slots.get(node[1], GLOBALS))
+        return value if value and type(value) in _PLAIN and not cell.is_shared else self._stored(node)
 
     def _arrow(self, node: Node) -> Value:
         return self.attribute(node) if self.frame.unit.is_python else self._stored(node)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any, ClassVar
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Block, Node
@@ -68,8 +69,12 @@ def decided(test: Value) -> bool | None:
 
 
 class Flow(Store, ABC):
+    handlers: ClassVar[dict[str, Callable[[Any, Node], Any]]]  # by the kind of node
     jumps = 0
     widened_loops: tuple[At, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        cls.handlers = {name[1:]: getattr(cls, name) for name in dir(cls) if name[0] == "_" and name[1] != "_"}
 
     @abstractmethod
     def evaluate(self, node: Node) -> Value: ...
@@ -78,7 +83,7 @@ class Flow(Store, ABC):
         self.spend(len(block))
         for node in block:
             if self.alive or node[0] == "label":
-                getattr(self, "_" + node[0])(node)
+                self.handlers[node[0]](self, node)
 
     def _do(self, node: Node) -> None:
         self.evaluate(node[1])

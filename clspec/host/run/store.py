@@ -151,6 +151,8 @@ class Store(Records):
 
     def value(self, place: Value) -> Value:
         if type(place) is not Ref:
+            if type(place) is not Choice and type(place) is not Pick:
+                return place
             return spread(place, lambda leaf: self.value(leaf) if type(leaf) is Ref else leaf)
         value = self.read(place)
         if type(value) is Record and value.kind:

@@ -160,8 +160,10 @@ class Launches(Question[Outcome]):
             return [base._replace(size_gap=gap) for base in bases]
 
         results, solver = solved(self.shared, lambda solver: self._outcomes(event, solver), event.chain[0], give_up)
-        wants = set(solver.wants) if solver.level < NOTHING else set()  # More detail would only be more cases.
-        if solver.level < NOTHING and len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
+        wants = set(solver.wants)
+        if solver.level == NOTHING:  # Callers would only add cases.
+            wants = {want for want in wants | solver.doubts if want[0] == "unroll"}
+        elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
             wants |= solver.doubts
         if run.is_damaged:
             gap = Gap(f"{run.function.name}(), part of which did not parse", run.function.at)

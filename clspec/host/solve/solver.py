@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MAX_GUESS_DEPTH = 8
-_EXACT_STEPS = 2000
+_EXACT_STEPS = 1500
 _LAST_STEPS = 500  # what an event gets once the effort is used up
 
 

@@ -44,8 +44,8 @@ MAX_VALUES = 64
 MAX_LIKELY = 1024  # a larger group is not worth a guess
 _MAX_ROUNDS = 33
 _MAX_OPEN = 4
-MAX_STEPS = 5000
-_SIDE_STEPS = 400
+MAX_STEPS = 4000
+_SIDE_STEPS = 300
 _MAX_GUARDS = 40
 _MAX_GUARD_DEPTH = 12
 _FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<", True)}
