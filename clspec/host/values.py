@@ -86,21 +86,23 @@ class Op(Value):
 
 
 class Choice(Value):
-    __slots__ = ("no", "test", "weight", "yes")
+    __slots__ = ("has_records", "no", "test", "weight", "yes")
 
     def __init__(self, test: Value, yes: Value, no: Value) -> None:
         self.test, self.yes, self.no = test, yes, no
         self.weight: int = _weight(yes) + _weight(no)
+        self.has_records: bool = _has_records(yes) or _has_records(no)
 
 
 class Pick(Value):
     """The item that an index selects. `other` stands for any index that is not listed."""
 
-    __slots__ = ("index", "items", "other", "weight")
+    __slots__ = ("has_records", "index", "items", "other", "weight")
 
     def __init__(self, index: Value, items: dict[Key, Value], other: Value) -> None:
         self.index, self.items, self.other = index, items, other
         self.weight: int = sum(map(_weight, items.values())) + _weight(other)
+        self.has_records: bool = any(map(_has_records, (*items.values(), other)))
 
 
 class Guard(NamedTuple):
@@ -247,6 +249,10 @@ def choose(test: Value, yes: Value, no: Value) -> Value:
 def _weight(value: Value) -> int:
     """How many ways lead through a choice."""
     return value.weight if type(value) is Choice or type(value) is Pick else 1
+
+
+def _has_records(value: Value) -> bool:
+    return value.has_records if type(value) is Choice or type(value) is Pick else type(value) is Record
 
 
 def leaves(value: Value) -> list[Value]:

@@ -84,7 +84,9 @@ def after(value: Value, calls: frozenset[str]) -> Value:
         if value.fields:
             return Record({}, value, value.kind, calls)
         return value if calls <= value.calls else Record({}, value.base, value.kind, value.calls | calls)
-    return spread(value, lambda leaf: after(leaf, calls)) if type(value) in (Choice, Pick) else value
+    if (type(value) is Choice or type(value) is Pick) and value.has_records:
+        return spread(value, lambda leaf: after(leaf, calls))
+    return value
 
 
 def _slot(key: Key) -> Key:
