@@ -164,7 +164,8 @@ class Launches(Question[Outcome]):
         if solver.level == NOTHING:  # Callers would only add cases.
             wants = {want for want in wants | solver.doubts if want[0] == "unroll"}
         elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
-            wants |= solver.doubts
+            is_open = all(outcome.size_gap for outcome in results) and len({o.kernel for o in results}) == 1
+            wants |= solver.doubts - {LIFT} if is_open else solver.doubts
         if run.is_damaged:
             gap = Gap(f"{run.function.name}(), part of which did not parse", run.function.at)
             results = [outcome._replace(size_gap=outcome.size_gap or gap) for outcome in results]

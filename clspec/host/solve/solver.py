@@ -39,7 +39,8 @@ class Solver(Worlds):
     def stored(self, load: Load) -> Sequence[Stored]:
         summary = self.shared.summary(load)
         if summary.wants is not None and not self.is_testing:
-            self.wants |= summary.wants | load.cell.wants
+            is_lacking = any(isinstance(stored.value, Unknown) for stored in summary.values)
+            (self.wants if is_lacking else self.doubts).update(summary.wants | load.cell.wants)
         return summary.values
 
     def follow(self, value: Value, path: Path) -> Value:
