@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from clspec import stamp
 from clspec.host.form import At
-from clspec.host.index import Index
+from clspec.host.index import Index, include_word
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD
 from clspec.host.solve.search import Findings, Lift, Question, Reply
 from clspec.host.solve.shared import Shared
@@ -23,8 +23,8 @@ from clspec.workspace import Workspace
 
 R = TypeVar("R")
 
-_MAX_LOADED = 500_000  # bytes of parsed source, beyond what every task needs, that are kept between tasks
-_MIN_USERS = 5  # a file that this many others name is likely to hold their wrappers, so it goes first
+_MAX_LOADED = 250_000  # bytes of parsed source, beyond what every task needs, that are kept between tasks
+_MIN_USERS = 5  # a file that this many others include is likely to hold their wrappers, so it goes first
 
 
 class Report(NamedTuple, Generic[R]):
@@ -46,7 +46,9 @@ class Crawl:
         self.diagnostics: set[Diagnostic] = set()
         self.consulted: set[str] = set()
         self._stamps = {name: file.stamp for name, file in self.index.finder.tree.files.items()}
-        self._setting = zlib.crc32(ascii((setting, list(self._stamps), sorted(self.index.launchers))).encode())
+        self._setting = zlib.crc32(
+            ascii((setting, list(self._stamps), sorted(index.launchers), index.launch_macros)).encode()
+        )
         self._snapshot = f"{zlib.crc32(ascii(self._stamps).encode()):x}"
         workspace.remember("host-snapshots", self._snapshot, None, lambda: self._stamps)
         self._signature = cache(stamp.signature)
@@ -111,7 +113,8 @@ class Crawl:
         return Report(found, lines, (*unit.diagnostics, *failures), self._snapshot, sources, signatures)
 
     def _is_hub(self, name: str) -> bool:
-        users = self.index.files_with(posixpath.basename(name).partition(".")[0])
+        header = posixpath.splitext(name)[0] + ".h"
+        users = {user for file in (name, header) for user in self.index.files_with(include_word(file))}
         return len(users) >= max(_MIN_USERS, len(self.index.files) // 16)
 
     def answer(self, stage: str, ask: Callable[[Shared], Question[R]], starts: Collection[str]) -> list[R]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from clspec.host.c.options import Build
-from clspec.host.c.text import only_calls
+from clspec.host.c.text import macros_with, only_calls
 from clspec.host.form import Class, Field, Function, FunctionKey, Type, Unit, Use, Variable
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD, Entry, Ledger, Source
 from clspec.host.values import Value
@@ -16,6 +16,8 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 
 _WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32 for c in range(256))
+_INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
+_BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
 _LAUNCH_FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
 SITE_WORDS = (
     *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs"),
@@ -27,6 +29,19 @@ _SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "
 _SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
 MAX_ANCESTORS = 48
 _FEW_FILES = 4
+
+
+def _words(data: bytes) -> set[bytes]:
+    """Also `#name` for each file that is included, and `:name` for each base class."""
+    words = set(data.translate(_WORDS_ONLY).split())
+    words.update(b"#" + name.lower() for name in _INCLUDE.findall(data))
+    if b"class" in words or b"struct" in words:
+        words.update(b":" + word for bases in _BASES.findall(data) for word in bases.translate(_WORDS_ONLY).split())
+    return words
+
+
+def include_word(file: str) -> str:
+    return "#" + file.rpartition("/")[2].lower()
 
 
 class Index:
@@ -41,7 +56,7 @@ class Index:
         self._holders: dict[bytes, list[str]] = defaultdict(list)
         for name, file in list(self.files.items()):
             with open(file.path, "rb") as stream:
-                words = set(stream.read().translate(_WORDS_ONLY).split())
+                words = _words(stream.read())
             if _BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
                 del self.files[name]
                 continue
@@ -89,7 +104,7 @@ class Index:
 
     def files_with(self, word: str) -> Collection[str]:
         if word not in self._sets:
-            self._sets[str(word)] = dict.fromkeys(self._holders.get(word.encode(), ()))
+            self._sets[str(word)] = dict.fromkeys(self._holders.get(word.encode(errors="surrogateescape"), ()))
         return self._sets[word]
 
     def units_of(self, names: Iterable[str], is_python: bool) -> list[Unit]:
@@ -143,7 +158,7 @@ class Index:
     @cached_property
     def launchers(self) -> frozenset[str]:
         """The names that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
-        found = {word.decode() for word in self._holders if b"EnqueueNDRangeKernel" in word}
+        found = {word.decode() for word in self._holders if b"EnqueueNDRangeKernel" in word and word[0] not in b"#:"}
         pending = sorted(word for word in found if _LAUNCH_FUNCTION.fullmatch(word))
         for word in pending:
             is_taken = re.compile(rf"{word}\b(?!\s*\()")
@@ -154,9 +169,20 @@ class Index:
                     pending += sorted(fresh)
         return frozenset(found)
 
+    @cached_property
+    def launch_macros(self) -> list[str]:
+        """The macros that hold a launch, or another of these macros."""
+        words = sorted((*self.launchers, *SITE_WORDS))
+        first = len(words)
+        for word in words:
+            names = (name for name in self.files_with(word) if name in self.files_with("define"))
+            found = {macro for name in names for macro in macros_with(read_text(self.files[name].path), word)}
+            words += sorted(found.difference(words))
+        return words[first:]
+
     def launching(self) -> set[str]:
         """The files that may launch kernels."""
-        words = [*self.launchers, *SITE_WORDS, "pyopencl"]
+        words = [*self.launchers, *self.launch_macros, *SITE_WORDS, "pyopencl"]
         names = {name for word in words for name in self.files_with(word)}
         for name in self.files_with("queue") if self.files_with("pyopencl") else ():
             if self.files[name].kind == "python" and re.search("ernel|rogram|prg", read_text(self.files[name].path)):
@@ -210,8 +236,7 @@ class Index:
         for name in names:
             if len(names) > len(holders):
                 return list(holders), [word]
-            pieces = re.findall(r"\w+", name.rpartition("/")[2].rpartition(".")[0], re.A) or [word]
-            words.append(min(pieces, key=lambda piece: len(self.files_with(piece))))
+            words.append(include_word(name))
             fresh = [other for other in self.files_with(words[-1]) if other not in seen]
             names += fresh
             seen.update(fresh)
@@ -320,7 +345,7 @@ class Index:
     def _find_heirs(self, base: Class) -> list[Class]:
         found = [base]
         for known in found:
-            units = self.mentioning(known.name, known.unit.is_python)
+            units = self.mentioning(f":{known.name}", known.unit.is_python)
             found += [heir for unit in units for heir in unit.heirs(known) if heir not in found]
         return found[1:]
 

@@ -190,7 +190,7 @@ class CClass(Class):
         variable = next((found for found in inside if isinstance(found, Variable)), None)
         if variable and (variable.is_member or variable.initial):
             return inside
-        for unit in self.unit.definers(name):
+        for unit in self.unit.definers(name, self.name):
             if unit.name not in self.unit.index.files_with(self.name) or self not in unit.find(self.name):
                 continue
             self.unit.rests_on([unit.name])

@@ -156,11 +156,8 @@ class Mentions:
                     yield place, []
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield None, self._generated_at(at) or self._setups(item)
-            for macro, at in self._in_macros(word):
-                users = [use.function for use in self._everywhere(macro)]
-                is_site = is_call and _ARGUMENTS.match(unit.directives.masked, at + len(word))
-                place = (unit.name, unit.directives.number(at))
-                if users:
-                    yield place if is_site else None, list(filter(None, users))
-                if is_site and None in users:
-                    yield place, []
+        for macro in unit.index.launch_macros:
+            for at in occurrences(code, macro) if unit.name in unit.index.files_with(macro) else ():
+                item = self._item_at(at)
+                holders = self._generated_at(at) or ([unit.function(item)] if item and item.kind == "function" else [])
+                yield (unit.name, unit.directives.number(at)), holders or (self._setups(item) if item else [])

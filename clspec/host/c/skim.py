@@ -82,6 +82,10 @@ class Skim:
                     self.items.append(Item("declaration", start, position, "", owner, scope, text=type_text))
                 type_text = ""
             start, groups = position, []
+        if groups:  # Macros that define code need no semicolon.
+            self.items.append(
+                Item("declaration", groups[0][0] - len(code[start : groups[0][0]].lstrip()), end, "", owner, scope)
+            )
 
     def _braces(
         self, start: int, at: int, end: int, groups: list[tuple[int, int]], owner: Item | None, scope: str, depth: int

@@ -9,7 +9,8 @@ _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
 _LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
 _BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
-_OPERAND = re.compile(r"(?:[(=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
+_OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*+.*)")
 _MAX_RAW = 200
 
 
@@ -72,6 +73,11 @@ def occurrences(code: str, word: str) -> list[int]:
             found.append(start)
         start = code.find(word, end)
     return found
+
+
+def macros_with(text: str, word: str) -> list[str]:
+    """The macros of a file's raw text whose definitions hold the word."""
+    return [name for name, rest in _DEFINE.findall(text) if occurrences(rest, word)]
 
 
 def only_calls(text: str, name: str) -> bool:

@@ -15,7 +15,7 @@ from clspec.host.c.statements import Statements
 from clspec.host.c.text import closing
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import Index
-from clspec.host.ledger import FILE
+from clspec.host.ledger import FILE, WORD
 from clspec.kernels.includes import nearest
 from clspec.kernels.macros import Macro
 from clspec.model import SourceFile
@@ -32,6 +32,8 @@ _PROTOTYPE = re.compile(
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _MARK = "__at_"
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
+_FEW_USERS = 8
+_MAX_MACRO_DEPTH = 3
 _END = 1 << 62
 
 
@@ -200,8 +202,15 @@ class CUnit(Unit):
     def others(self, name: str) -> list["CUnit"]:
         return [unit for unit in self.index.mentioning(name, False) if isinstance(unit, CUnit)]
 
-    def definers(self, name: str) -> list["CUnit"]:
-        return [unit for unit in self.index.definers(name, self) if isinstance(unit, CUnit)]
+    def definers(self, name: str, owner: str = "") -> list["CUnit"]:
+        """With an `owner` that few files name, those files."""
+        holders = self.index.files_with(owner)
+        if 0 < len(holders) <= _FEW_USERS:
+            self.index.ledger.by_file[self.name].add((WORD, owner))
+            units = self.index.units_of(holders, False)
+        else:
+            units = self.index.definers(name, self)
+        return [unit for unit in units if isinstance(unit, CUnit)]
 
     def _top(self, name: str) -> list[Definition]:
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
@@ -230,8 +239,10 @@ class CUnit(Unit):
         unit.parent = self
         return unit
 
-    def _defines_code(self, name: str) -> bool:
-        return name in self.macros.names and any("{" in m.body for m in definitions(self.macros.meaning(name, (_END,))))
+    def _defines_code(self, name: str, depth: int = 0) -> bool:
+        found = definitions(self.macros.meaning(name, (_END,))) if depth < _MAX_MACRO_DEPTH else ()
+        inner = (word for macro in found for word in re.findall(r"(\w+)\s*\(", macro.body))
+        return any("{" in macro.body for macro in found) or any(self._defines_code(word, depth + 1) for word in inner)
 
     def _macro_value(self, name: str, line: int) -> Sequence[Definition]:
         position = (self.directives.offset(line) if line else _END,)

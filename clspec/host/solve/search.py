@@ -145,6 +145,12 @@ class Search:
         """With the callers in all files, within the budget that is running."""
         return self.explore(question, [function], (), None).settled()
 
+    def alone(self, question: Question[R], function: Function) -> list[R]:
+        """Without its callers."""
+        found: Findings[R] = Findings([], [], [])
+        self._visit(question, function, None, found)
+        return [*found.results, *(result for opened in found.opens for result in opened.results)]
+
     def explore(
         self, question: Question[R], starts: Iterable[Function], lifts: Iterable[Lift], home: Unit | None
     ) -> Findings[R]:

@@ -37,6 +37,7 @@ from clspec.host.values import (
 
 MAX_WRITERS = 400
 MAX_NESTING = 12
+_MAX_MAKERS = 24
 _MAX_INLINED = 16
 _MAX_SEPARATED = 16  # more values than this are not worth telling apart by the order of calls
 _MAX_STEPS = 4  # the names at the end of a path that tell objects apart
@@ -250,16 +251,24 @@ class Shared:
             if len(functions) > MAX_WRITERS or None in functions:
                 values.append(Stored(Unknown(f"`{step.name}`, whose writers cannot all be followed", _place(step))))
             question = Writes(self, steps[:count] if makes_objects else [step], rest, wants_text)
-            for function in functions[:MAX_WRITERS]:
-                values += self.search.answer(question, function) if function else ()
+            for function in filter(None, functions[:MAX_WRITERS]):
+                if len(steps) == 1 and self._is_popular(function):
+                    values += self.search.alone(question, function)
+                    is_open |= any(isinstance(stored.value, Unknown) for stored in values)
+                else:
+                    values += self.search.answer(question, function)
             if not makes_objects:
                 is_typed = is_typed if count == 1 else not step.name.unit.is_python
-                is_open = step.variables[0].is_member and self._is_filled(step) if step.variables else False
+                is_open |= step.variables[0].is_member and self._is_filled(step) if step.variables else False
                 break
             rest = (step.name, *step.indices, *rest)
         if wants_text:
             return Summary(values)
         return self._finished(values, steps[-1], is_typed and bool(step.variables), is_open)
+
+    def _is_popular(self, function: Function) -> bool:
+        """A constructor that many files call. The callers of the reader tell their objects apart at less cost."""
+        return function.is_constructor and len(self.index.files_with(function.name)) > _MAX_MAKERS
 
     def _is_plain(self, holder: Step, member: Step) -> bool:
         """Whether the member's own writers account for it: it is behind a pointer, and only assignments set it."""
