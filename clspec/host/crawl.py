@@ -115,7 +115,7 @@ class Crawl:
     def _is_hub(self, name: str) -> bool:
         header = posixpath.splitext(name)[0] + ".h"
         users = {user for file in (name, header) for user in self.index.files_with(include_word(file))}
-        return len(users) >= max(_MIN_USERS, len(self.index.files) // 16)
+        return len(users) >= _MIN_USERS
 
     def answer(self, stage: str, ask: Callable[[Shared], Question[R]], starts: Collection[str]) -> list[R]:
         """`starts` are the files that may hold events."""

@@ -101,16 +101,15 @@ class CFunction(Function):
         return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text}{{}}")))
 
     def default(self, index: int) -> Node | None:
-        """A default argument may stand in a declaration elsewhere."""
-        if found := self.parameters[index].default:
-            return found
-        homes = [self.owner.unit] if self.owner else list(self.unit.macros.included)
-        for home in homes:
-            for listed in home.prototypes(self.name, self.owner):  # type: ignore[attr-defined]
-                if [p.type.name for p in listed] == [p.type.name for p in self.parameters] and listed[index].default:
-                    default: Node = listed[index].default
-                    return default
-        return None
+        return self.parameters[index].default or next(filter(None, (p[index].default for p in self._declared)), None)
+
+    @cached_property
+    def _declared(self) -> list[Sequence[Parameter]]:
+        """The parameters of its declarations, which may hold default arguments."""
+        homes = [self.owner.unit] if isinstance(self.owner, CClass) else self.unit.macros.included
+        found = (listed for home in homes for listed in home.prototypes(self.name, self.owner))
+        own = [parameter.type.name for parameter in self.parameters]
+        return [listed for listed in found if [parameter.type.name for parameter in listed] == own]
 
     @cached_property
     def body(self) -> Block:
