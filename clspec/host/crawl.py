@@ -79,8 +79,9 @@ class Crawl:
         index = self.index
         if self._needed and index.loaded > 2 * self._needed + _MAX_LOADED:
             index.forget()
+            del self._shared
+            gc.collect(1)  # What is made before this would move to the oldest generation, and never be freed.
             self._shared, self._needed = Shared(index), 0
-            gc.collect(1)
         unit, question = index.unit(file), ask(self._shared)
 
         def explore() -> Findings[R]:

@@ -1,6 +1,7 @@
 """Tells code from comments and literals in C and C++."""
 
 import re
+from functools import lru_cache
 
 from clspec.kernels.lex import CHARACTER, COMMENT, STRING
 
@@ -11,6 +12,9 @@ _BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*+.*)")
+_LARGE = 300_000
+_LONG = 10
+_LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
 
 
@@ -64,7 +68,18 @@ def is_word(character: str) -> bool:
     return character.isalnum() or character == "_"
 
 
+@lru_cache(maxsize=2)
+def _places(code: str) -> dict[str, list[int]]:
+    """Where each long word of a large text stands."""
+    found: dict[str, list[int]] = {}
+    for match in _LONG_WORD.finditer(code):
+        found.setdefault(match[0], []).append(match.start())
+    return found
+
+
 def occurrences(code: str, word: str) -> list[int]:
+    if len(code) > _LARGE and len(word) >= _LONG and word.isidentifier():
+        return _places(code).get(word, [])
     found = []
     start = code.find(word)
     while start >= 0:

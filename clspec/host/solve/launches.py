@@ -262,7 +262,7 @@ class Launches(Question[Outcome]):
             rows += solver.within_budget(partial(self._rows, event.whole[:count], known, solver, False))
         for row, known in rows:
             whole = _size(row)
-            if solver.allows(event.guard, known) and not (whole and min(whole) <= 0):
+            if (known is world or solver.allows(event.guard, known)) and not (whole and min(whole) <= 0):
                 even = bool(size) and all(
                     is_multiple(a, b, solver, known) for a, b in zip(row, size or (), strict=False)
                 )

@@ -46,8 +46,8 @@ _MAX_ROUNDS = 33
 _MAX_OPEN = 4
 MAX_STEPS = 4000
 _SIDE_STEPS = 300
-_MAX_GUARDS = 40
-_MAX_GUARD_DEPTH = 12
+_MAX_GUARDS = 24
+_MAX_GUARD_DEPTH = 9
 _FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<", True)}
 
 # How much of the assumptions a world keeps. Each level is tried when the one before runs out of steps.
