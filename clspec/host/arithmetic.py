@@ -113,7 +113,3 @@ def compute(symbol: str, operands: Sequence[Value]) -> Value:
     except (ArithmeticError, LookupError, TypeError, ValueError):
         return Unknown("arithmetic that has no usable result", trail[-1] if trail else None)
     return Const(int(result) if isinstance(result, bool) else result, trail[-24:])
-
-
-def negation(value: Value) -> Value:
-    return compute("unary!", (value,))

@@ -43,6 +43,7 @@ EXTREMES = {
     "a ladder of wrappers": 'void w0(int n) { run(make("a"), n); }\n'
     + "".join(f"void w{i + 1}(int n) {{ w{i}(n + 1); w{i}(n * 2); }}\n" for i in range(20)),
     "mutual recursion": 'void g(int n); void f(int n) { run(make("a"), n); g(n + 1); } void g(int n) { f(n * 2); }',
+    "a long table": "const int t[] = {" + "64, " * 2000 + '512}; void f(int i) { run(make("a"), t[i]); }',
     "a macro bomb": "#define M0(x) x + x\n"
     + "".join(f"#define M{i + 1}(x) M{i}(M{i}(x))\n" for i in range(12))
     + 'void f(void) { run(make("a"), M12(1)); }',

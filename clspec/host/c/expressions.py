@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _WORDS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
 _STREAM = re.compile(r"(?i).*(in|ss|stream|file|fs|is|\))$")
+_MAX_ITEMS = 1024
 _MAX_TEXT = 60
 _MAX_STRING = 400
 
@@ -281,7 +282,9 @@ class Expressions(ABC):
 
     def _initializer_list(self, node: Syntax) -> Node:
         items: list[tuple[object, Node]] = []
-        for item in node.named_children[:1024]:
+        if node.named_child_count > _MAX_ITEMS:
+            return ("unknown", f"a list of more than {_MAX_ITEMS} items", self.at(node), ())
+        for item in node.named_children:
             if item.type != "initializer_pair":
                 items.append((None, self.lower(item)))
                 continue

@@ -13,6 +13,7 @@ from clspec.host.run.records import indices
 from clspec.host.run.store import Allocated, Frame
 from clspec.host.run.types import INTEGER
 from clspec.host.values import (
+    ANY,
     ARRAY,
     COUNT,
     LIST,
@@ -173,7 +174,7 @@ class Objects(Expressions):
             made = kind.definition and (kind.definition.constructors or any(v.initial for v in kind.definition.fields))
             if made and not listed and type(count) is Const and isinstance(count.value, int):
                 first = self.construct(Kind(held, kind.definition, kind.bound), None, at)
-                fields |= dict.fromkeys(range(min(count.value, _MAX_FILL)), first)
+                fields |= dict.fromkeys(range(count.value) if count.value <= _MAX_FILL else [ANY], first)
         return Record(fields, ZERO if listed else UNSET, ARRAY)
 
     def _aggregate(self, record: Record, kind: Kind, definition: Class, at: At) -> Value:
@@ -321,7 +322,7 @@ class Objects(Expressions):
         if len(values) > 1:
             count = values[0]
             is_short = type(count) is Const and isinstance(count.value, int) and count.value <= _MAX_FILL
-            keys = range(int(count.value or 0)) if is_short and type(count) is Const else [Unknown("any index")]
+            keys = range(int(count.value or 0)) if is_short and type(count) is Const else [ANY]
             fields |= {key: values[1] for key in keys if key not in indices(collection)}
         return Record(fields, collection, collection.kind if type(collection) is Record else LIST)
 

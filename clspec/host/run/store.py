@@ -42,6 +42,7 @@ from clspec.host.values import (
 Memory = dict[Cell, Value]
 Chain = tuple[At, ...]  # a place, then the calls that led to it
 _MAX_REACH = 4
+_MAX_ITEMS = 256
 
 
 class State(NamedTuple):
@@ -211,9 +212,9 @@ class Store(Records):
 
     def items(self, collection: Value) -> list[Value] | None:
         count = self.count(collection)
-        if type(count) is not Const or not isinstance(count.value, int):
+        if type(count) is not Const or not isinstance(count.value, int) or count.value > _MAX_ITEMS:
             return None
-        return [self.value(self.target(collection, Const(index))) for index in range(min(count.value, 256))]
+        return [self.value(self.target(collection, Const(index))) for index in range(count.value)]
 
     def text(self, value: Value) -> Value:
         """A buffer keeps its text in its first item."""
