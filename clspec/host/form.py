@@ -235,6 +235,10 @@ class Unit(ABC):
         """The places that may make or hold objects of the named class."""
         return self.uses(name)
 
+    def copiers(self, name: str) -> Iterable[Use]:
+        """The places that may assign a whole struct of the named class, to a global or through a pointer."""
+        return ()
+
     def sets(self, name: str) -> bool:
         """Whether the project assigns an attribute of that name, as far as this file can tell."""
         return False

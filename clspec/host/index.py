@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from clspec.host.c.options import Build
 from clspec.host.c.text import macros_with, only_calls
@@ -77,6 +77,7 @@ class Index:
         self._writers: dict[tuple[str, tuple[Variable, ...]], Entry[list[Use]]] = {}
         self._callers: dict[tuple[Function, Unit | None], Entry[list[Function | None]]] = {}
         self._ancestors: dict[tuple[str, Variable | None], Entry[frozenset[str] | None]] = {}
+        self._copiers: dict[Class, Entry[list[Use]]] = {}
         self._heirs: dict[Class, Entry[list[Class]]] = {}
 
     def named(self, name: str) -> Unit:
@@ -221,7 +222,14 @@ class Index:
                 else unit is variables[0].unit or self._sees(unit, field, variables)
             ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
+        for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.owner and not v.unit.is_python):
+            found += self.ledger.cached(self._copiers, owner, partial(self._find_copiers, owner))
         return list(dict.fromkeys(found))
+
+    def _find_copiers(self, owner: Class) -> list[Use]:
+        """The places that may assign a whole struct of this class."""
+        units = () if owner.constructors else self._in_sight(owner.name, [owner.unit.name], False)
+        return [use for unit in units for use in unit.copiers(owner.name)]
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> tuple[list[str], list[str]]:
         """The files with a word that may include one of `homes`, and the words that the answer rests on.

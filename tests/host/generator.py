@@ -92,6 +92,15 @@ class Generator:
         call = f"f{self.random.randrange(self.functions)}({', '.join(arguments)});\n"
         return self.pick("", "", "spare = ", "result = ") + call + self.pick("", "y = result;\n")
 
+    def aliasing(self):
+        return self.pick(
+            lambda: f"{self.pick('mine', 'gj', '*j')} = {self.pick('mine', 'gj', '*j')};\n",
+            lambda: f"j = {self.test()} ? j : {self.pick('&gj', '&mine')};\n",
+            lambda: f"out = {self.test()} ? {self.pick('&x', 'l', '&g0', '&gj.n', 'gt')} : out;\n",
+            lambda: f"{self.pick('l', 'gt', 'j->tile')}[{self.pick('mode', 'input()')} & 1] = {self.size()};\n",
+            lambda: f"{self.place()} {self.pick('*= 2', '>>= 1', '+= 32')};\n",
+        )
+
     def loop(self, depth):
         self.counter += 1
         name = f"i{self.counter}"
@@ -110,6 +119,7 @@ class Generator:
             lambda: f"{self.pick('k', 'k', 'gk', 'j->k')} = {self.kernel()};\n",
             self.launch,
             self.launch,
+            self.aliasing,
             self.call,
             lambda: f"if ({self.test()}) {self.pick(*['break;', 'continue;'] * in_loop, 'return x;', 'goto end;')}\n",
         ]
@@ -129,12 +139,12 @@ class Generator:
         for number in range(self.random.randint(1, 3)):
             text += f"size_t f{number}(cl_kernel k, size_t n, int mode, Job *j, size_t *out) {{\n"
             text += f"size_t x = {self.constant()}, y = 48, l[2] = {{16, 4}}, spare = 1, result = 24;\n"
-            text += f"Job mine; mine.k = {self.made()}; mine.n = 40; mine.tile[0] = 4;\n"
+            text += f"Job mine; mine.k = {self.made()}; mine.n = 40; mine.tile[0] = mine.tile[1] = 4;\n"
             text += "".join(self.statement(0, False) for _ in range(self.random.randint(2, 5)))
             text += f"end: {self.launch()}return y;\n}}\n"
             self.functions += 1
         text += f"int main(void) {{\nsize_t out = 56; Job job; job.k = gj.k = gk = {self.made()};\n"
-        text += "job.n = 72; gj.n = 80; job.tile[0] = gj.tile[0] = 12;\n"
+        text += "job.n = 72; gj.n = 80; job.tile[0] = gj.tile[0] = job.tile[1] = gj.tile[1] = 12;\n"
         for _ in range(2):
             mode = self.pick("input()", "1")
             text += (

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import occurrences
+from clspec.host.c.text import enclosing_call, occurrences
 from clspec.host.c.writes import is_member_access, may_resize, may_write
 from clspec.host.form import At, Function, Type, Use, Variable
 from clspec.host.index import SITE_WORDS
@@ -21,6 +21,9 @@ _BY_VALUE = re.compile(
 _HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
 _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
+_HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
+_STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
+_ASSIGNED = re.compile(r"\s*=[^=]")
 _LENDING = ("return", "this->")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
@@ -114,6 +117,16 @@ class Mentions:
         for macro, _ in self._in_macros(name):
             yield from self._everywhere(macro)
 
+    def copiers(self, name: str) -> Iterator[Use]:
+        code = self.unit.code
+        holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
+        for form, holder in sorted(holders):
+            for at in occurrences(code, holder):
+                before, item = code[max(0, at - 16) : at].rstrip(), self._item_at(at)
+                is_whole = before.endswith("*") == (form == "*") and _STARTS.search(before.removesuffix("*"))
+                if is_whole and item and item.kind == "function" and _ASSIGNED.match(code, at + len(holder)):
+                    yield Use(self.unit.function(item))
+
     def fills(self, name: str) -> bool:
         unit, code = self.unit, self.unit.code
         for item in unit.skim.items if "typedef" in code or "using" in code else ():
@@ -125,6 +138,7 @@ class Mentions:
         for at in occurrences(code, name):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
             is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
+            is_lent = is_lent or (match and match[0][-1] == "," and not enclosing_call(code, at))  # a list of variables
             if match and not is_lent and not _HANDLED.search(before) and self._item_at(at):
                 return True
         return False

@@ -324,6 +324,9 @@ class CUnit(Unit):
     def makers(self, name: str) -> Iterable[Use]:
         return self.mentions.makers(name)
 
+    def copiers(self, name: str) -> Iterable[Use]:
+        return self.mentions.copiers(name)
+
     def fills(self, name: str) -> bool:
         return self.mentions.fills(name)
 

@@ -35,6 +35,7 @@ from clspec.host.values import (
     Value,
     among,
     leaves,
+    names,
 )
 
 PLACES = {"local", "name", "field", "arrow", "index", "deref"}
@@ -106,10 +107,15 @@ class Expressions(Flow):
         if kind == "index":
             return self._item(node)
         if kind == "deref":
-            return self.target(self.evaluate(node[1]), ZERO)
+            pointer = self.evaluate(node[1])
+            return spread(pointer, lambda leaf: self.target(leaf, None if self._is_to_struct(leaf) else ZERO))
         if kind == "cond":
             return self.branch(self.evaluate(node[1]), lambda: self.object(node[2]), lambda: self.object(node[3]))
         return self.allocate(self.evaluate(node))
+
+    def _is_to_struct(self, pointer: Value) -> bool:
+        found = types.walk(pointer.cell, pointer.path)[1] if type(pointer) is Load else None
+        return bool(found and found.definition and found.type.form == "*")
 
     def object(self, node: Node) -> Value:
         """The place of an operand that may be a plain value."""
@@ -337,7 +343,21 @@ class Expressions(Flow):
         if type(value) is Record and value.kind is LIST and type(place) is Ref:
             value = self.reshaped(value, place, node[3])
         self.write(place, value, node[3])
+        if type(value) in (Record, Load, Choice) and not self.frame.unit.is_python:
+            self._copy_members(place, value, node[3])
         return value
+
+    def _copy_members(self, place: Value, value: Value, at: At) -> None:
+        """A shared struct may have other names, and these find its members by theirs."""
+        for leaf in leaves(place):
+            if type(leaf) is not Ref or not leaf.cell.is_shared:
+                continue
+            found = types.walk(leaf.cell, leaf.path)[1]
+            if found and found.definition and (found.type.form in ("", "&") or not names(leaf.path)):
+                for member in found.definition.fields if not found.definition.constructors else ():
+                    part = self.step(leaf, member.field)
+                    new = self.part(value, member.field)
+                    self.write(part, new if leaf is place else among([new, self.read(part)]), at)
 
     @abstractmethod
     def reshaped(self, value: Record, place: Ref, at: At) -> Value:

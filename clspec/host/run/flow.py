@@ -20,6 +20,7 @@ from clspec.host.values import (
     Load,
     Op,
     Path,
+    Pick,
     Record,
     Ref,
     Status,
@@ -30,8 +31,8 @@ from clspec.host.values import (
     names,
 )
 
-# The places that a loop changes, and whether each is a pointer that walks an array.
-Varying = dict[tuple[Cell, Path], bool]
+# The places that a loop changes, and for a pointer, what it is set to.
+Varying = dict[tuple[Cell, Path], list[Value]]
 
 MAX_ROUNDS = 256
 _MAX_OPEN_EXITS = 16  # a loop that may have ended this often is not unrolled further
@@ -121,11 +122,10 @@ class Flow(Store, ABC):
         return no
 
     def _merged_cell(self, cell: Cell, test: Value, yes: Value, no: Value) -> Value:
-        if cell.is_shared:
-            if type(yes) is Record and type(no) is not Record:
-                no = Record({}, yes.base if type(yes.base) is type(no) else no)
-            elif type(no) is Record and type(yes) is not Record:
-                yes = Record({}, no.base if type(no.base) is type(yes) else yes)
+        if type(yes) is Record and type(no) is Load and no.cell is cell:
+            no = Record({}, yes.base if type(yes.base) is Load and yes.base.cell is cell else no)
+        elif type(no) is Record and type(yes) is Load and yes.cell is cell:
+            yes = Record({}, no.base if type(no.base) is Load and no.base.cell is cell else yes)
         return self.merged(test, yes, no)
 
     def join(self, states: Sequence[State]) -> None:
@@ -262,16 +262,16 @@ class Flow(Store, ABC):
         entry, guard, events = self.memory, self.guard, len(self.events)
         pending = {target: len(states) for target, states in exits.items()}
         slots = self.frame.slots
-        cells = (slots[slot] for slot in node[6] if slot in slots)
+        cells = (cell for slot in node[6] if (cell := slots.get(slot)) and not (cell.type and cell.type.form))
         varying: Varying = {
-            (cell, ()): False for cell in cells if cell in entry and type(entry[cell]) not in (Record, Ref)
+            (cell, ()): [] for cell in cells if cell in entry and type(entry[cell]) not in (Record, Ref)
         }
         calls: dict[Cell, frozenset[str]] = {}
         for passes_left in reversed(range(_MAX_PASSES)):
             self.memory, self.guard, self.alive, self.loads = dict(entry), guard, True, {}
             for cell, skipped in calls.items():
                 self.memory[cell] = after(self.held(cell), skipped)
-            carried = [(Ref(*key), self._widen(Ref(*key), node, wants, walks)) for key, walks in varying.items()]
+            carried = [(Ref(*key), self._widen(Ref(*key), node, wants, found)) for key, found in varying.items()]
             head = dict(self.memory)
             self._round(node)
             if not self.alive or not self._grow(head, varying, calls) or not passes_left or self.steps > MAX_STEPS:
@@ -289,13 +289,14 @@ class Flow(Store, ABC):
                     self.close(whole, self.read(place), guards)
         self.alive = False
 
-    def _widen(self, place: Ref, node: Node, wants: Wants, walks: bool) -> Value:
+    def _widen(self, place: Ref, node: Node, wants: Wants, targets: Sequence[Value]) -> Value:
         value = self.read(place)
-        if type(value) is Load and (value.cell, value.path) == (place.cell, place.path):
-            return value  # Its writers account for every round.
-        if walks and type(value) is Ref:
+        if type(value) is Ref and targets and all(_walks(value, target) for target in targets):
             value = Ref(value.cell, (*value.path[:-1], Carried(_position(value), node[5], wants)))
-        else:
+        elif targets:
+            value = Pick(Unknown("a pointer that a loop changes", node[5], wants), dict(enumerate(targets)), value)
+        elif type(value) is not Load or (value.cell, value.path) != (place.cell, place.path):
+            # A shared place that reads as itself needs no more: its writers account for every round.
             value = self.widened(value, node[5], wants)
         self.put(place, value)
         return value
@@ -305,16 +306,29 @@ class Flow(Store, ABC):
         grew = False
         for cell, value in self.memory.items():
             old = head.get(cell)
-            if old is value or old is None or (cell, ()) in varying:
+            if old is value or old is None or varying.get((cell, ())) == []:
                 continue
             paths, skipped = self.changes(old, value)
             for path in paths:
-                known = any((cell, path[:length]) in varying for length in range(len(path) + 1))
-                if not known:
-                    varying[cell, path], grew = not path and _walks(old, value), True
+                if not path and (targets := _targets(head, old, value, varying.get((cell, ()), []))):
+                    varying[cell, ()], grew = targets, True
+                elif not any((cell, path[:length]) in varying for length in range(len(path) + 1)):
+                    varying[cell, path], grew = [], True
             if not skipped <= calls.get(cell, frozenset()):
                 calls[cell], grew = skipped | calls.get(cell, frozenset()), True
         return grew
+
+
+def _targets(head: Memory, old: Value, new: Value, known: list[Value]) -> list[Value]:
+    """What a pointer is set to, if that is more than is known. Empty for anything else."""
+    options = leaves(new)
+    if not any(type(leaf) is Ref and (leaf.cell.is_shared or leaf.cell in head) for leaf in options):
+        return []
+    if known and _walks(old, new):
+        return []
+    seen = {(leaf.cell, leaf.path) if type(leaf) is Ref else leaf for leaf in (*known, *leaves(old))}
+    fresh = [leaf for leaf in options if ((leaf.cell, leaf.path) if type(leaf) is Ref else leaf) not in seen]
+    return known + fresh if fresh else []
 
 
 def _walks(old: Value, new: Value) -> bool:

@@ -94,6 +94,14 @@ def _slot(key: Key) -> Key:
     return key.variable if type(key) is Field and key.variable and not key.variable.is_member else key
 
 
+def _is_untouched(record: Record, key: Field, found: Value) -> bool:
+    """Whether a member of a shared object still reads as itself, which its writers account for."""
+    base: Value = record
+    while type(found) is Load and isinstance(base, Record | Choice):
+        base = base.base if isinstance(base, Record) else base.no
+    return type(found) is Load and type(base) is Load and (found.cell, found.path) == (base.cell, (*base.path, key))
+
+
 def indices(record: Value) -> list[Key]:
     """The constant indices that a record lists."""
     found: dict[Key, None] = {}
@@ -176,7 +184,7 @@ class Records:
             written = [(index, value) for index, value in record.fields.items() if isinstance(index, Value)]
             for index, value in written if key != COUNT else ():
                 found = among([found, choose(Op("==", (index, Const(key))), value, found)])
-        elif record.calls and type(found) is not Load and (calls := self.suspects(record.calls, key)):
+        elif record.calls and not _is_untouched(record, key, found) and (calls := self.suspects(record.calls, key)):
             wants = frozenset(("inline", name) for name in calls if name[0] not in "*=")
             return Changed(f"`{key}`, which `{min(calls)}` may change", None, wants, (), found)
         return after(found, record.calls) if record.calls else found

@@ -141,7 +141,7 @@ class Store(Records):
         value = self.held(cell)
         for key in path:
             value = self.part(value, key)
-            if cell.is_shared and type(value) is Changed:
+            if cell.is_shared and any(type(leaf) is Changed for leaf in leaves(value)):
                 return self.load(cell, path)
         if cell.is_shared and (
             (type(value) is Record and value.kind is None)

@@ -132,12 +132,17 @@ class Writes(Question[Stored]):
         row = event.path[:-1] if ANY in (self.steps[-1].indices if self.rest else self.steps[-2:][0].indices) else ()
         group = (run.function, event.chain[1:], event.visit, id(event.guard), *(key for key in row if type(key) is int))
 
+        is_certain = not any(isinstance(key, Value) for key in written[-1].indices) or bool(self.rest)
+
         def work(solver: Solver) -> list[Stored]:
             value = self._value(event, written[-1], solver)
             if self.wants_text:
                 return [Stored(text) for text in self.shared.programs.texts(value, solver, {})]
             return [
-                Stored(self._settled(leaf, solver, event), (*group, identity(world.get(ANY, UNSET))))
+                Stored(
+                    self._settled(leaf, solver, event),
+                    (*group, identity(world.get(ANY, UNSET))) if is_certain else None,
+                )
                 for leaf, world in solver.options(value, {})
                 if solver.allows(event.guard, world)
             ]
