@@ -328,7 +328,7 @@ def _targets(head: Memory, old: Value, new: Value, known: list[Value]) -> list[V
         return []
     seen = {(leaf.cell, leaf.path) if type(leaf) is Ref else leaf for leaf in (*known, *leaves(old))}
     fresh = [leaf for leaf in options if ((leaf.cell, leaf.path) if type(leaf) is Ref else leaf) not in seen]
-    return known + fresh if fresh else []
+    return known + fresh if fresh else [] if known else options
 
 
 def _walks(old: Value, new: Value) -> bool:
