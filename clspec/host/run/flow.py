@@ -310,7 +310,7 @@ class Flow(Store, ABC):
                 continue
             paths, skipped = self.changes(old, value)
             for path in paths:
-                if not path and (targets := _targets(head, old, value, varying.get((cell, ()), []))):
+                if not path and (targets := _targets(cell, head, value, varying.get((cell, ()), []))):
                     varying[cell, ()], grew = targets, True
                 elif not any((cell, path[:length]) in varying for length in range(len(path) + 1)):
                     varying[cell, path], grew = [], True
@@ -319,16 +319,24 @@ class Flow(Store, ABC):
         return grew
 
 
-def _targets(head: Memory, old: Value, new: Value, known: list[Value]) -> list[Value]:
+def _targets(cell: Cell, head: Memory, new: Value, known: list[Value]) -> list[Value]:
     """What a pointer is set to, if that is more than is known. Empty for anything else."""
+    is_pointer = bool(cell.type and cell.type.form == "*")
+
+    def place(leaf: Value) -> object:
+        """None for a target that may differ in each round."""
+        if type(leaf) is Ref and (leaf.cell.is_shared or leaf.cell in head):
+            return (leaf.cell, leaf.path)
+        return (leaf.cell, leaf.path) if is_pointer and type(leaf) is Load and len(leaf.path) < 2 else None
+
     options = leaves(new)
-    if not any(type(leaf) is Ref and (leaf.cell.is_shared or leaf.cell in head) for leaf in options):
+    if not any(map(place, options)) or (known and _walks(head[cell], new)):
         return []
-    if known and _walks(old, new):
-        return []
-    seen = {(leaf.cell, leaf.path) if type(leaf) is Ref else leaf for leaf in (*known, *leaves(old))}
-    fresh = [leaf for leaf in options if ((leaf.cell, leaf.path) if type(leaf) is Ref else leaf) not in seen]
-    return known + fresh if fresh else [] if known else options
+    seen = set(map(place, known))
+    fresh = {place(leaf): leaf for leaf in options if place(leaf) not in seen}
+    if None in fresh:
+        fresh[None] = Unknown("a pointer that a loop changes", cell.at)
+    return [*known, *fresh.values()] if fresh else []
 
 
 def _walks(old: Value, new: Value) -> bool:
