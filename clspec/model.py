@@ -35,6 +35,10 @@ class Location(NamedTuple):
     column: int = 0
     length: int = 0
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 class Diagnostic(NamedTuple):
     """A finding. `clspec/codes/` gives each code's cause and fix."""

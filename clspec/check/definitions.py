@@ -96,7 +96,7 @@ class DefinitionChecks:
             return {kernel.required: ("", "the kernel requires that size")}
         sizes: dict[Size, tuple[str, str]] = {}
         for origin in () if kernel.has_required else entry.origins:
-            source = f"that size comes from the {origin.kind} at {origin.where.file}:{origin.where.line}"
+            source = f"that size comes from the {origin.kind} at {origin.where.place}"
             found = (self._doubt_on_size(entry, origin), source)
             sizes[origin.size] = min(found, sizes.get(origin.size, found))
         return sizes
@@ -116,7 +116,7 @@ class DefinitionChecks:
             doubt, size, overrun = min(cases, key=lambda case: (bool(case[0]), items(case[1])))
             others = {case[1] for case in cases} - {size}
             notes = (
-                overrun.inner and f"the access is at {overrun.inner.file}:{overrun.inner.line}",
+                overrun.inner and f"the access is at {overrun.inner.place}",
                 sizes[size][1],
                 others and f"also overrun at {wording.sizes(others)}",
                 doubt or (overrun.doubt == Doubt.RANGE and "that access is made as soon as the data fills a group"),

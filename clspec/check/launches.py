@@ -92,7 +92,7 @@ class _Site:
             return
         kernel = self._entries[0].kernel
         requires = f"{self._kernel} requires {wording.sizes(required)}"
-        note = f"it is defined at {kernel.where.file}:{kernel.where.line}"
+        note = f"it is defined at {kernel.where.place}"
         for shape, size in self._sized:
             if size not in required:
                 message = f"{requires} but is launched at {label(size)}"

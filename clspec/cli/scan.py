@@ -6,13 +6,9 @@ import click
 
 from clspec.cli import console
 from clspec.cli.options import input_options
-from clspec.model import Entry, Inputs, Launch, Location, Size
+from clspec.model import Entry, Inputs, Launch, Size
 
 _MAX_COLUMN = 44
-
-
-def _place(where: Location) -> str:
-    return f"{where.file}:{where.line}"
 
 
 def _sizes(sizes: tuple[Size, ...]) -> list[str]:
@@ -22,13 +18,13 @@ def _sizes(sizes: tuple[Size, ...]) -> list[str]:
 def _kernel_row(entry: Entry) -> tuple[str, ...]:
     kernel = entry.kernel
     copies = "skipped" if entry.skipped else "has its size" if kernel.has_required else str(len(entry.copies))
-    return (kernel.name, _place(kernel.where), copies, " ".join(_sizes(entry.sizes)) or "-")
+    return (kernel.name, kernel.where.place, copies, " ".join(_sizes(entry.sizes)) or "-")
 
 
 def _launch_row(launch: Launch) -> tuple[str, ...]:
     sizes = _sizes(launch.sizes) + ["NULL"] * launch.null
     return (
-        _place(launch.where),
+        launch.where.place,
         launch.kernel or "?",
         "yes" if launch.complete else "no",
         " ".join(sizes) or "-",

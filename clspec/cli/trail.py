@@ -6,16 +6,12 @@ from clspec.config import suggestion
 from clspec.model import InputError, Launch, Location, Plan, Step, label
 
 
-def _place(where: Location) -> str:
-    return f"{where.file}:{where.line}"
-
-
 def _steps(steps: Iterable[Step]) -> Iterator[str]:
-    return (f"      {_place(step.where)}: {step.text}" for step in steps)
+    return (f"      {step.where.place}: {step.text}" for step in steps)
 
 
 def _launch(launch: Launch) -> Iterator[str]:
-    yield f"  launched at {_place(launch.where)}: {'complete' if launch.complete else 'not complete'}"
+    yield f"  launched at {launch.where.place}: {'complete' if launch.complete else 'not complete'}"
     for shape in reversed({shape.size: shape for shape in reversed(launch.shapes)}.values()):
         yield f"    {label(shape.size) if shape.size else 'no local size'}{' (likely)' if shape.likely else ''}"
         yield from _steps(shape.trail)
@@ -32,10 +28,10 @@ def explained(plan: Plan, kernel: str) -> str:
         raise InputError("kernel-missing", Location(kernel), f"no kernel has this name{hint}")
     lines = []
     for entry in entries:
-        lines.append(f"{kernel}, defined at {_place(entry.kernel.where)}")
+        lines.append(f"{kernel}, defined at {entry.kernel.where.place}")
         lines += [line for launch in entry.launches for line in _launch(launch)]
         others = (origin for origin in entry.origins if origin.kind != "launch")
-        lines += [f"  {label(origin.size)} from the {origin.kind} at {_place(origin.where)}" for origin in others]
+        lines += [f"  {label(origin.size)} from the {origin.kind} at {origin.where.place}" for origin in others]
         if not entry.launches:
             lines.append("  no launch names it")
     if not entries:

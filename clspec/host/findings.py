@@ -60,7 +60,7 @@ class Records:
         unnamed = outcomes if first.kernel is None else strays
         subject = "the kernel" if first.kernel is None else _ANOTHER
         gaps += [(outcome, outcome.kernel_gap, subject) for outcome in unnamed if outcome.kernel_gap]
-        reason, dead_end = "", self._steps(())
+        reason, dead_end = "", tuple[Step, ...]()
         if gaps:
             outcome, gap, subject = gaps[0]
             reason = f"{subject} depends on {gap.what}"
@@ -88,7 +88,7 @@ def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:
     for launch in launches:
         if launch.complete or _ANOTHER in launch.reason or launch.reason.endswith(UNCALLED):
             continue
-        notes = tuple(f"{step.where.file}:{step.where.line}: {step.text}" for step in launch.dead_end[1:][-1:])
+        notes = tuple(f"{step.where.place}: {step.text}" for step in launch.dead_end[1:][-1:])
         if launch.kernel is None:
             found.append(Diagnostic("kernel-unknown", "warning", launch.where, launch.reason, notes))
         else:

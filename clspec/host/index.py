@@ -11,11 +11,10 @@ from clspec.host.form import Class, Field, Function, FunctionKey, Type, Unit, Us
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD, Entry, Ledger, Source
 from clspec.host.values import Value
 from clspec.kernels.includes import FileFinder
-from clspec.kernels.lex import read_text
+from clspec.kernels.lex import read_text, word_set
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 
-_WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32 for c in range(256))
 _INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
 _LAUNCH_FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
@@ -33,10 +32,10 @@ _FEW_FILES = 4
 
 def _words(data: bytes) -> set[bytes]:
     """Also `#name` for each file that is included, and `:name` for each base class."""
-    words = set(data.translate(_WORDS_ONLY).split())
+    words = word_set(data)
     words.update(b"#" + name.lower() for name in _INCLUDE.findall(data))
     if b"class" in words or b"struct" in words:
-        words.update(b":" + word for bases in _BASES.findall(data) for word in bases.translate(_WORDS_ONLY).split())
+        words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     return words
 
 
@@ -48,10 +47,9 @@ class Index:
     def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs) -> None:
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
-        self.kernels: dict[str, list[Kernel]] = defaultdict(list)
+        self.kernels: dict[str, list[Kernel]] = {}
         for kernel in kernels:
-            self.kernels[kernel.name].append(kernel)
-        self.kernels = dict(self.kernels)
+            self.kernels.setdefault(kernel.name, []).append(kernel)
         self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
         self._holders: dict[bytes, list[str]] = defaultdict(list)
         for name, file in list(self.files.items()):

@@ -296,6 +296,10 @@ def sequence(items: Sequence[Value], kind: Kind | None = None, base: Value = UNS
     return Record({**dict(enumerate(items)), COUNT: Const(len(items))}, base, kind)
 
 
+def key_of(index: Value) -> Key:
+    return index.value if type(index) is Const else index
+
+
 def names(path: Path) -> list[Field]:
     return [key for key in path if type(key) is Field]
 

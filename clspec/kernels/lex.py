@@ -76,15 +76,20 @@ def fingerprint(significant_bytes: bytes) -> int:
     return int.from_bytes(hashlib.sha256(significant_bytes).digest()[:8])
 
 
+def word_set(data: bytes) -> set[bytes]:
+    """Its runs of ASCII letters, digits and underscores."""
+    return set(data.translate(_WORDS_ONLY).split())
+
+
 def words(code: str) -> str:
     """The distinct identifiers in blanked code, in any order, with a space before and after each."""
-    found = set(code.encode("latin-1").translate(_WORDS_ONLY).split())
+    found = word_set(code.encode("latin-1"))
     return " " + b" ".join([word for word in found if word[0] > 57]).decode() + " "
 
 
 def among(names: Iterable[str], text: str) -> list[str]:
     """Those of `names` that are words of the text, in code or not."""
-    found = set(text.encode("latin-1").translate(_WORDS_ONLY).split())
+    found = word_set(text.encode("latin-1"))
     return [name for name in names if name.encode(errors="replace") in found]
 
 

@@ -44,7 +44,7 @@ def _errors(build: Build) -> list[tuple[Location, str]]:
 def failure(build: Build, code: str, severity: Severity, what: str) -> Diagnostic:
     """One finding for a failed build, at its first error; the next few are its notes."""
     (where, text), *others = _errors(build)
-    notes = [f"{at.file}:{at.line}: {other}" if at.line else other for at, other in others[:_MOST_NOTES]]
+    notes = [f"{at.place}: {other}" if at.line else other for at, other in others[:_MOST_NOTES]]
     if len(others) > _MOST_NOTES:
         notes.append(f"and {len(others) - _MOST_NOTES} more errors")
     if not build.unit.described:

@@ -6,7 +6,7 @@ Launch code is mostly kernel arguments and the arithmetic behind them.
 import re
 from collections import defaultdict
 
-from clspec.host.c.text import masked
+from clspec.host.c.text import blanked, masked
 from clspec.kernels.macros import Macro
 
 # Calls that change nothing that is followed, alone or inside a check.
@@ -34,19 +34,11 @@ _CHECK_WORDS = re.compile(r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|er
 _MIN_STATEMENTS = 3
 
 
-def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
-    parts, done = [], 0
-    for start, end in spans:
-        parts += [text[done:start], " " * (end - start)]
-        done = end
-    return "".join([*parts, text[done:]])
-
-
 def _without(code: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
     """Also without the branches and loops that this leaves empty."""
     dropped = list(spans)
     while spans:
-        code = _blanked(code, spans)
+        code = blanked(code, spans)
         spans = [match.span() for match in _EMPTY.finditer(code)]
         dropped += spans
     return code, dropped
@@ -77,12 +69,7 @@ def pruned(text: str) -> str:
             found = idle.intersection(_WORD.findall(" ".join(sources[name])))
             idle -= found
             live += found
-    parts, done = [], 0
-    for start, end in sorted(dropped):
-        if end > (start := max(start, done)):
-            parts += [text[done:start], "\n" * text.count("\n", start, end)]
-            done = end
-    return "".join([*parts, text[done:]])
+    return blanked(text, dropped, keeps_lines=True)
 
 
 def simplified(macro: Macro) -> Macro:

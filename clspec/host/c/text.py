@@ -1,6 +1,7 @@
 """Tells code from comments and literals in C and C++."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from clspec.kernels.lex import CHARACTER, COMMENT, STRING
@@ -50,6 +51,16 @@ def _cleaned(match: re.Match[str]) -> str:
 def cleaned(text: str) -> str:
     """The text with the same lines, without comments, and with each literal on one line."""
     return _LEXEME.sub(_cleaned, text)
+
+
+def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = False) -> str:
+    """With spaces in place of the spans, which may overlap; or with only their line ends."""
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if end > (start := max(start, done)):
+            parts += [text[done:start], "\n" * text.count("\n", start, end) if keeps_lines else " " * (end - start)]
+            done = end
+    return "".join([*parts, text[done:]])
 
 
 def closing(code: str, start: int) -> int:

@@ -12,7 +12,7 @@ from clspec.host.c.mentions import Mentions
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.statements import Statements
-from clspec.host.c.text import closing
+from clspec.host.c.text import blanked, closing
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
@@ -108,19 +108,11 @@ class CUnit(Unit):
     def expression(self, text: str, line: int, file: str = "") -> Node:
         return Statements(self, line, (), file).snippet(text, (file or self.name, line))
 
-    def _without(self, code: str, spans: Iterable[tuple[int, int]]) -> str:
-        parts, done = [], 0
-        for start, end in sorted(spans):
-            if end > (start := max(start, done)):
-                parts += [code[done:start], " " * (end - start)]
-                done = end
-        return "".join([*parts, code[done:]])
-
     @cached_property
     def bare(self) -> str:
         """The code that may be compiled, with no directives."""
         lines = [(line.start, line.end) for line in self.directives.lines]
-        return self._without(self.directives.masked, [*lines, *self.macros.dead()])
+        return blanked(self.directives.masked, [*lines, *self.macros.dead()])
 
     @cached_property
     def code(self) -> str:
@@ -134,7 +126,7 @@ class CUnit(Unit):
                 if any(self.bare.count(a, *arm) != self.bare.count(b, *arm) for a, b in ("{}", "()"))
             ]
             spans += uneven[1:]
-        return self._without(self.bare, spans)
+        return blanked(self.bare, spans)
 
     @cached_property
     def skim(self) -> Skim:

@@ -1,14 +1,14 @@
-"""Evaluates expressions and declarations."""
+"""Evaluates expressions."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
+from clspec.host.form import At, Node, Type, Variable
 from clspec.host.run import types
-from clspec.host.run.flow import Flow, decided
-from clspec.host.run.records import is_aggregate, pointee, spread
-from clspec.host.run.store import Frame
+from clspec.host.run.flow import decided
+from clspec.host.run.names import Names
+from clspec.host.run.records import is_aggregate, spread
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -19,14 +19,12 @@ from clspec.host.values import (
     ONE,
     UNSET,
     ZERO,
-    Cell,
     Choice,
     Closure,
     Const,
     External,
     Handle,
     Key,
-    Kind,
     Load,
     Op,
     Record,
@@ -34,27 +32,17 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    key_of,
     leaves,
     names,
+    sequence,
 )
 
 PLACES = {"local", "name", "field", "arrow", "index", "deref"}
 _PLAIN = (Const, Op, Load, Handle)  # A variable that holds one of these is no reference and no array.
-_MAX_CONSTANT_DEPTH = 40
 
 
-class Expressions(Flow):
-    MAX_DEPTH = 24
-    depth = 0
-    _constant_depth = 0
-
-    @abstractmethod
-    def create(self, type: Type, value: Node | None, arguments: Sequence[Node] | None, at: At | None) -> Value:
-        """The first value of a variable."""
-
-    @abstractmethod
-    def external(self, name: str, at: At | None, bound: Sequence[Value]) -> Value: ...
-
+class Expressions(Names):
     @abstractmethod
     def attribute(self, node: Node) -> Value: ...
 
@@ -129,104 +117,12 @@ class Expressions(Flow):
         def item(holder: Value) -> Value:
             value = self.value(holder)
             if is_aggregate(value):
-                return self.step(holder, index.value if type(index) is Const else index)
+                return self.step(holder, key_of(index))
             if self.frame.unit.is_python and type(index) is Const and isinstance(index.value, int) and index.value < 0:
                 return self.target(value, compute("+", (self.count(value), index)))
             return self.target(value, index)
 
         return spread(place, item)
-
-    def definitions(self, node: Node) -> Sequence[Definition]:
-        _, name, qualifier, _, at = node
-        frame = self.frame
-        if qualifier and qualifier[0] == "module":
-            listed: Sequence[Definition] = qualifier[1].find(name)
-            return listed
-        if qualifier and qualifier[0] == "type" and qualifier[1].library:
-            return ()
-        if qualifier:
-            scope = self.evaluate(qualifier)
-            if type(scope) is Kind and scope.definition:
-                return scope.definition.find(name)
-        elif frame.owner and not frame.unit.is_python and (found := frame.owner.find(name)):
-            return found
-        found = frame.unit.find(name, at[1] if at[0] == frame.unit.name else 0)
-        if len(found) > 1:
-            inside = qualifier[1].name if qualifier and qualifier[0] == "type" else frame.function.scope
-            return [item for item in found if getattr(item, "scope", "") == inside] or found
-        return found
-
-    def _named(self, node: Node) -> Value:
-        found = self.definitions(node)
-        bound = [self.evaluate(argument) for argument in node[3]]
-        if not found:
-            return self.external(node[1], node[4], bound)
-        first = next((item for item in found if isinstance(item, Variable)), found[0])  # A struct may share its name.
-        if isinstance(first, Function):
-            if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
-                bound = [*scope.bound, *bound]
-            functions = [item for item in found if isinstance(item, Function)]
-            return Closure(functions, self.frame.this if first.owner else None, None, bound)
-        if isinstance(first, Class):
-            return Kind(Type(first.name), first, bound)
-        if isinstance(first, Type):
-            return self.kind(first)
-        return among(self._variable(item) for item in found if isinstance(item, Variable))
-
-    def _variable(self, variable: Variable) -> Value:
-        if variable.is_member:
-            if self.frame.this is None:
-                return Ref(pointee(Unknown("an object")), (variable.field,))
-            return self.step(self.frame.this, variable.field)
-        if variable.initial and not variable.home and self.index.is_constant(variable):
-            return self.constant(variable)
-        return Ref(GLOBALS, (variable.field,))
-
-    def constant(self, variable: Variable) -> Value:
-        """The place of a global that keeps its first value."""
-        entry = self.index.constants.get(variable)
-        if entry is None:
-            if self._constant_depth > _MAX_CONSTANT_DEPTH:
-                return Unknown(f"`{variable.name}`, which is defined through itself", variable.at)
-            asked, self.asked = self.asked, {}
-            entry = self.index.ledger.record(lambda: self._first_value(variable))
-            if not self.asked:
-                self.index.constants[variable] = entry
-            self.asked = asked | self.asked
-        value = self.index.ledger.reuse(entry)
-        return self.allocate(value) if type(value) in (Record, Choice) else value
-
-    def _first_value(self, variable: Variable) -> Value:
-        outer, events, memory, steps = self.frame, len(self.events), self.memory, self.steps
-        self.frame, self.memory = Frame(variable.setup, None, ()), {}
-        self._constant_depth += 1
-        value = self.create(variable.type, variable.initial, None, variable.at)
-        value = value.through(variable.at) if type(value) is Const else value
-        value = self.frozen(value) if self.memory else value
-        self._constant_depth -= 1
-        self.frame, self.memory, self.alive, self.steps = outer, memory, True, steps
-        del self.events[events:]
-        return value
-
-    def kind(self, type: Type) -> Kind:
-        cell = self.frame.slots.get(type.name)
-        if cell and isinstance(bound := self.held(cell), Kind):
-            return bound
-        owner = self.frame.owner
-        if owner and not type.library:
-            nested = owner.find(type.name)
-            if nested and isinstance(nested[0], Type):
-                type = nested[0]._replace(form=type.form or nested[0].form)
-        type, definition = self.frame.unit.resolve(type)
-        wanted = definition and definition.template
-        return Kind(type, definition, [self.evaluate(argument) for argument in type.arguments] if wanted else ())
-
-    def _type(self, node: Node) -> Value:
-        """A template argument or a qualifier, which the grammar cannot tell from a constant."""
-        kind = self.kind(node[1])
-        if not kind.definition and len(node) > 2 and any(isinstance(i, Variable) for i in self.definitions(node[2])):
-            return self.evaluate(node[2])
-        return kind
 
     def _address(self, node: Node) -> Value:
         place = self.place(node[1])
@@ -300,7 +196,7 @@ class Expressions(Flow):
         return self.array([Record({0: Const(key), 1: record.fields[key]}, UNSET, LIST) for key in keys])
 
     def array(self, items: Sequence[Value]) -> Ref:
-        return self.allocate(Record({**dict(enumerate(items)), COUNT: Const(len(items))}, UNSET, ARRAY), (0,))
+        return self.allocate(sequence(items, ARRAY), (0,))
 
     def _and(self, node: Node) -> Value:
         return self._logic(node, False)
@@ -391,7 +287,7 @@ class Expressions(Flow):
                 fields[key_node] = value
             else:
                 key = self.evaluate(key_node)
-                fields[key.value if type(key) is Const else key] = value
+                fields[key_of(key)] = value
                 if type(key) is Const and isinstance(key.value, int):
                     position = key.value + 1
         if not node[3]:
@@ -404,59 +300,3 @@ class Expressions(Flow):
         closure = Closure([node[1]], self.frame.this, self.frame)
         self.frame.lambdas.append(closure)
         return closure
-
-    def bind(self, slot: str, type: Type, value: Value, at: At | None) -> None:
-        frame = self.frame
-        cell = frame.own.get(slot)
-        if cell is None:
-            cell = frame.slots[slot] = frame.own[slot] = Cell(slot.partition("#")[0], at, type, frame.unit)
-        if at and isinstance(value, Const):
-            value = value.through(at)
-        elif isinstance(value, Unknown) and type.name and type.name != "auto" and not pointee(value).type:
-            pointee(value).type, pointee(value).unit = type, frame.unit
-        self.memory[cell] = value
-
-    def _declare(self, node: Node) -> None:
-        _, slot, type, value, arguments, at = node
-        if type.form == "&" and (source := value or (arguments and arguments[0])):
-            if source[0] in PLACES or source[0] == "cond":
-                self.bind(slot, type, self.object(source), at)
-            else:
-                self.bind(slot, type, self.reference(source, type, at), at)
-        else:
-            self.bind(slot, type, self.create(type, value, arguments, at), at)
-
-    @abstractmethod
-    def reference(self, node: Node, type: Type, at: At | None) -> Value:
-        """The place that a reference to the expression is bound to."""
-
-    def _static(self, node: Node) -> None:
-        _, slot, variable, value, arguments, at = node
-        place = Ref(GLOBALS, (variable.field,))
-        if value or arguments or self.kind(variable.type).definition:
-            self._note(place, self.create(variable.type, value, arguments, at), at, False)
-        self.bind(slot, Type(form="&"), place, None)
-
-    def _initialize(self, node: Node) -> None:
-        _, variable, arguments, at = node
-        place = self.step(self.frame.this or UNSET, variable.field) if variable.is_member else None
-        outer, self.frame.unit = self.frame.unit, self.frame.unit if arguments is not None else variable.unit
-        if variable.type.form == "&" and arguments:
-            value = self.read(self.object(arguments[0]))
-        else:
-            value = self.create(variable.type, None if arguments is not None else variable.initial, arguments, at)
-        self.frame.unit = outer
-        if value is not UNSET:
-            self.write(place or Ref(GLOBALS, (variable.field,)), value, at)
-
-    def _return(self, node: Node) -> None:
-        if node[1]:
-            result = self.frame.function.result
-            if result.form == "&" and node[1][0] in PLACES:
-                value = self.object(node[1])
-            else:
-                value = self.create(result, node[1], None, node[2]) if node[1][0] == "list" else self.evaluate(node[1])
-                value = value.through(node[2]) if type(value) is Const else value
-                value = self.allocate(value) if result.form == "&" else value
-            self.memory[self.frame.result] = value
-        self.leave("return")

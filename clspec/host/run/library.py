@@ -6,7 +6,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.effects import MUTATORS, READS_ONLY
 from clspec.host.form import At, Type
 from clspec.host.run import types
-from clspec.host.run.objects import Argument, Objects, key_of
+from clspec.host.run.objects import Argument, Objects
 from clspec.host.run.records import spread
 from clspec.host.run.store import is_null
 from clspec.host.values import (
@@ -29,6 +29,7 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    key_of,
     leaves,
     names,
     sequence,

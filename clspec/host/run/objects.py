@@ -8,7 +8,8 @@ from typing import NamedTuple
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Function, Node, Type, Variable
 from clspec.host.run import types
-from clspec.host.run.expressions import PLACES, Expressions
+from clspec.host.run.declarations import Declarations
+from clspec.host.run.expressions import PLACES
 from clspec.host.run.records import indices
 from clspec.host.run.store import Allocated, Frame
 from clspec.host.run.types import INTEGER
@@ -31,6 +32,7 @@ from clspec.host.values import (
     Ref,
     Unknown,
     Value,
+    key_of,
     sequence,
 )
 
@@ -50,7 +52,10 @@ class Argument(NamedTuple):
     place: Value | None = None
 
 
-class Objects(Expressions):
+class Objects(Declarations):
+    MAX_DEPTH = 24
+    depth = 0
+
     @abstractmethod
     def invoke(
         self,
@@ -325,7 +330,3 @@ class Objects(Expressions):
             keys = range(int(count.value or 0)) if is_short and type(count) is Const else [ANY]
             fields |= {key: values[1] for key in keys if key not in indices(collection)}
         return Record(fields, collection, collection.kind if type(collection) is Record else LIST)
-
-
-def key_of(index: Value) -> Key:
-    return index.value if type(index) is Const else index

@@ -35,6 +35,7 @@ from clspec.host.values import (
     Wants,
     among,
     choose,
+    key_of,
     leaves,
     names,
 )
@@ -175,7 +176,7 @@ class Store(Records):
 
     def target(self, pointer: Value, index: Value | None = None) -> Value:
         """The place that a pointer leads to. A place that is not a Ref reads as itself."""
-        key = index.value if type(index) is Const else index
+        key = None if index is None else key_of(index)
         if type(pointer) is Ref:
             if index is None or key == 0:
                 return pointer
@@ -184,7 +185,7 @@ class Store(Records):
             last = pointer.path[-1]
             if last != 0:
                 total = compute("+", (last if isinstance(last, Value) else Const(last), index))
-                key = total.value if type(total) is Const else total
+                key = key_of(total)
             return Ref(pointer.cell, (*pointer.path[:-1], key))
         if type(pointer) is Choice or type(pointer) is Pick:
             return spread(pointer, lambda leaf: self.target(leaf, index))
