@@ -78,7 +78,10 @@ def load(
     choices = choose(library, config, host.launches, recorded, workspace)
 
     supplied = {e.kernel.name for e in choices.entries if any(origin.kind != "launch" for origin in e.origins)}
-    unsettled = (d for d in host.diagnostics if d.code != "size-unknown" or d.kernel not in supplied)
+    unsettled = (
+        d._replace(severity="note") if d.code == "size-unknown" and d.kernel in supplied else d
+        for d in host.diagnostics
+    )
     found = {*tree.diagnostics, *library.diagnostics, *unsettled, *choices.diagnostics}
     plan = Plan(tree.extra | tree.files, config, choices.entries, host.launches, host.allocations, recorded, ())
     diagnostics = unsilenced(sorted(found, key=lambda d: (d.where, d.code, d.message, d.notes)), plan)

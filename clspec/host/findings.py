@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from clspec.host.form import At
 from clspec.host.solve.launches import UNCALLED, Gap, Outcome
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
-from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
+from clspec.model import Diagnostic, Launch, Location, Severity, Shape, Step, items
 
 _ANOTHER = "the kernel of another call"
 _MAX_STEP_TEXT = 160
@@ -86,11 +86,12 @@ class Records:
 def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:
     found = []
     for launch in launches:
-        if launch.complete or _ANOTHER in launch.reason or launch.reason.endswith(UNCALLED):
+        if launch.complete or _ANOTHER in launch.reason:  # The other call has a finding at the same place.
             continue
         notes = tuple(f"{step.where.place}: {step.text}" for step in launch.dead_end[1:][-1:])
         if launch.kernel is None:
-            found.append(Diagnostic("kernel-unknown", "warning", launch.where, launch.reason, notes))
+            severity: Severity = "note" if launch.reason.endswith(UNCALLED) else "warning"
+            found.append(Diagnostic("kernel-unknown", severity, launch.where, launch.reason, notes))
         else:
             message = f"{launch.kernel}: {launch.reason}"
             found.append(Diagnostic("size-unknown", "warning", launch.where, message, notes, launch.kernel))

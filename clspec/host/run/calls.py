@@ -212,8 +212,6 @@ class Calls(OpenCL):
         self.depth -= 1
         self.stack.pop()
         self.frame = caller
-        if function.is_damaged:
-            self.missed.add("*")
         return self.read(result) if function.result.form == "&" else result
 
     def _run_lambdas(self, frame: Frame, result: Value) -> None:

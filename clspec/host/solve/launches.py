@@ -48,6 +48,11 @@ class Outcome(NamedTuple):
     is_uncalled: bool = False
 
 
+def _lost(at: At, why: str) -> Outcome:
+    """For a site that no run got to."""
+    return Outcome((at,), None, kernel_gap=Gap(why, at), size_gap=Gap(why, at), is_uncalled=True)
+
+
 def _has_open_parameter(outcome: Outcome) -> bool:
     return any(gap and gap.what.startswith("the parameter") for gap in (outcome.kernel_gap, outcome.size_gap))
 
@@ -120,9 +125,13 @@ class Launches(Question[Outcome]):
         return dict.fromkeys(function for _, holders in unit.sites for function in holders)
 
     def unreached(self, unit: Unit) -> Sequence[Outcome]:
-        places = [at for at, holders in unit.sites if at and (not holders or any(f.is_damaged for f in holders))]
-        gaps = {at: Gap("code that did not parse", at) for at in places}
-        return [Outcome((at,), None, kernel_gap=gap, size_gap=gap, is_uncalled=True) for at, gap in gaps.items()]
+        return [_lost(at, "code that did not parse") for at, holders in unit.sites if at and not holders]
+
+    def unseen(self, run: Run) -> Sequence[Outcome]:
+        function = run.function
+        places = [at or function.at for at, holders in function.unit.sites if function in holders]
+        reached = {at for event in self.events(run) for at in event.chain}
+        return [_lost(at, run.damage) for at in places if at not in reached]
 
     def places(self, result: Outcome) -> Iterable[At]:
         gaps = filter(None, (result.kernel_gap, result.size_gap))
@@ -166,8 +175,8 @@ class Launches(Question[Outcome]):
         elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
             is_open = all(outcome.size_gap for outcome in results) and len({o.kernel for o in results}) == 1
             wants |= solver.doubts - {LIFT} if is_open else solver.doubts
-        if run.is_damaged:
-            gap = Gap(f"{run.function.name}(), part of which did not parse", run.function.at)
+        if run.damage:
+            gap = Gap(run.damage, run.function.at)
             results = [outcome._replace(size_gap=outcome.size_gap or gap) for outcome in results]
         return Verdict(results, frozenset(wants))
 

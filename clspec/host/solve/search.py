@@ -28,14 +28,15 @@ _MAX_GLANCES = 2
 class Run:
     def __init__(self, index: Index, function: Function, plan: Wants) -> None:
         machine = Machine(index, plan)
-        self.is_damaged = False
+        self.damage = ""  # why some of what it does may not be seen
         try:
             machine.start(function)
         except (OverBudget, RecursionError):
-            self.is_damaged = True
+            self.damage = f"{function.name}(), which is too long or too deep to follow"
         self.function, self.asked, self.missed = function, machine.asked, machine.missed
         self.entered = machine.entered
-        self.is_damaged |= function.is_damaged
+        if broken := sorted(found.name for found in self.entered if found.is_damaged):
+            self.damage = f"{broken[0]}(), part of which did not parse"
         index.ledger.spend(machine.steps)
         self.events: list[Event] = []
         self.writes: dict[str, list[Event]] = defaultdict(list)
@@ -74,8 +75,8 @@ class Question(ABC, Generic[R]):
         """What counts of the results of a function that nothing can call."""
         return results
 
-    def unseen(self, function: Function) -> Sequence[R]:
-        """The results that stand for a function whose text could not be followed."""
+    def unseen(self, run: Run) -> Sequence[R]:
+        """The results that stand for what a damaged run may have missed."""
         return ()
 
 
@@ -171,8 +172,8 @@ class Search:
             return run
 
         for function in starts:
-            if visit(function, None).is_damaged:
-                found.results.extend(question.unseen(function))
+            if (run := visit(function, None)).damage:
+                found.results.extend(question.unseen(run))
         for lift, function in pending:
             wrappers = {("inline", other.name) for _, other in pending[-_MAX_SHARED:]}  # One run serves them all.
             for caller in self.index.callers(function, home):
@@ -181,7 +182,7 @@ class Search:
                     found.replies.append(Reply(lift, False, True))
                 else:
                     run = visit(caller, lift._replace(plan=lift.plan | wrappers))
-                    is_missed = function.name in run.missed or run.is_damaged
+                    is_missed = function.name in run.missed or bool(run.damage)
                     found.replies.append(Reply(lift, function in run.entered, is_missed))
         return found
 

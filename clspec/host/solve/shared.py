@@ -93,8 +93,8 @@ class Writes(Question[Stored]):
     def uncalled(self, results: Sequence[Stored]) -> Sequence[Stored]:
         return [stored for stored in results if not isinstance(stored.value, Unknown)]
 
-    def unseen(self, function: Function) -> Sequence[Stored]:
-        return [Stored(Unknown(f"`{self.steps[-1].name}` in {function.name}(), which did not parse", function.at))]
+    def unseen(self, run: Run) -> Sequence[Stored]:
+        return [Stored(Unknown(f"`{self.steps[-1].name}` in {run.damage}", run.function.at))]
 
     def _reaches(self, event: Written, written: Sequence[Step]) -> bool:
         last, mine = written[-1], self.steps[-1]
