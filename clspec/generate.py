@@ -46,7 +46,7 @@ class Generation:
         self._own = _own_files()
         edition = f"{zlib.crc32(ascii(self._own).encode()):08x}"
         self._workspace = Workspace(inputs.jobs, self._directory.state, progress, edition)
-        self.project: Project = load(inputs, self._workspace, output, allocations=False)
+        self.project: Project = load(inputs, self._workspace, output, thorough=False)
         self._emitter = Emitter(self.project)
         self._watched: stamp.Watched = {}
 

@@ -26,21 +26,19 @@ def _config_paths(inputs: Inputs) -> list[str]:
     return [inputs.config] if inputs.config else [os.path.join(root, FILE_NAME) for root in inputs.roots]
 
 
-def _host_facts(
-    tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Workspace, allocations: bool
-) -> HostFacts:
+def _host_facts(tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool) -> HostFacts:
     """Host analysis sees only the names and files of kernels, so most edits to them leave its result alone."""
     files = list(tree.files.values())
 
     def analyse() -> tuple[HostFacts, dict[str, int | str | None]]:
         from clspec import host
 
-        facts = host.analyse(tree, kernels, inputs, workspace, thorough=allocations)
+        facts = host.analyse(tree, kernels, inputs, workspace, thorough)
         paths = [*facts.consulted, *filter(None, [inputs.compile_commands])]
         return facts, {os.path.abspath(path): stamp.signature(path) for path in paths}
 
     names = [(kernel.name, kernel.where.file) for kernel in kernels]
-    key = (inputs, allocations, names, [file.name if file.kind == "kernel" else file for file in files])
+    key = (inputs, thorough, names, [file.name if file.kind == "kernel" else file for file in files])
     facts, watched = workspace.remember("host", "", key, analyse, lambda result: stamp.is_current(result[1]))
     tree.watched |= watched
     return facts
@@ -55,9 +53,9 @@ def _recorded(inputs: Inputs) -> tuple[Recorded, ...]:
 
 
 def load(
-    inputs: Inputs, workspace: Workspace | None = None, output: str | None = None, allocations: bool = True
+    inputs: Inputs, workspace: Workspace | None = None, output: str | None = None, thorough: bool = True
 ) -> Project:
-    """`output` is a directory that must not be scanned. Finding `allocations` costs time."""
+    """`output` is a directory that must not be scanned. `thorough` also finds what only checks need."""
     workspace = workspace or Workspace(inputs.jobs)
     named = [*_config_paths(inputs), *inputs.profiles]
     signatures = {os.path.abspath(path): stamp.signature(path) for path in named}
@@ -74,7 +72,7 @@ def load(
     defines = [*inputs.defines, *option_values(options, "-D")]
     include_dirs = [*inputs.include_dirs, *(os.path.join(tree.directories[0], d) for d in option_values(options, "-I"))]
     library = Library(tree, defines, include_dirs, workspace)
-    host = _host_facts(tree, library.kernels, inputs, workspace, allocations)
+    host = _host_facts(tree, library.kernels, inputs, workspace, thorough)
     choices = choose(library, config, host.launches, recorded, workspace)
 
     supplied = {e.kernel.name for e in choices.entries if any(origin.kind != "launch" for origin in e.origins)}

@@ -47,7 +47,7 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
     from clspec.pipeline import load
     from clspec.workspace import Workspace
 
-    plan = load(inputs, Workspace(inputs.jobs, progress=console.ProgressBar()), allocations=False).plan
+    plan = load(inputs, Workspace(inputs.jobs, progress=console.ProgressBar()), thorough=False).plan
     if as_json:
         from clspec.emit.documents import dumps, scan_document
 
