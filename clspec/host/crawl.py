@@ -14,10 +14,11 @@ from typing import Generic, NamedTuple, TypeVar
 
 from clspec import stamp
 from clspec.host.form import At
-from clspec.host.index import Index, include_word
+from clspec.host.index import Index
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD
-from clspec.host.solve.search import Findings, Lift, Question, Reply
+from clspec.host.solve.search import Answers, Lift, Question, Reply
 from clspec.host.solve.shared import Shared
+from clspec.host.words import include_word
 from clspec.model import Diagnostic, Location, SourceFile
 from clspec.workspace import Workspace
 
@@ -28,7 +29,7 @@ _MIN_USERS = 5  # a file that this many others include is likely to hold their w
 
 
 class Report(NamedTuple, Generic[R]):
-    found: Findings[R]
+    found: Answers[R]
     lines: dict[At, str]
     diagnostics: tuple[Diagnostic, ...]
     snapshot: str  # names the state of the tree that it was made from
@@ -47,7 +48,7 @@ class Crawl:
         self.consulted: set[str] = set()
         self._stamps = {name: file.stamp for name, file in self.index.finder.tree.files.items()}
         self._setting = zlib.crc32(
-            ascii((setting, list(self._stamps), sorted(index.launchers), index.launch_macros)).encode()
+            ascii((setting, list(self._stamps), index.launchers.words, index.launchers.macros)).encode()
         )
         self._snapshot = f"{zlib.crc32(ascii(self._stamps).encode()):x}"
         workspace.remember("host-snapshots", self._snapshot, None, lambda: self._stamps)
@@ -84,7 +85,7 @@ class Crawl:
             self._shared, self._needed = Shared(index), 0
         unit, question = index.unit(file), ask(self._shared)
 
-        def explore() -> Findings[R]:
+        def explore() -> Answers[R]:
             index.ledger.note(FILE, file.name)
             is_start = file.name in starting
             found = self._shared.search.explore(
@@ -100,7 +101,7 @@ class Crawl:
             message = f"its launches are not seen: {type(error).__name__}: {error}"
             failures.append(Diagnostic("analysis-failed", "warning", Location(file.name), message))
             replies = [Reply(lift, False, True) for lift in lifts[file.name]]
-            found, account = index.ledger.record(lambda: Findings[R]([], [], replies))
+            found, account = index.ledger.record(lambda: Answers[R]([], [], replies))
             account.sources.add((FILE, file.name))
         index.ledger.account.parts.clear()
         self._needed = self._needed or index.loaded
@@ -120,7 +121,7 @@ class Crawl:
 
     def answer(self, stage: str, ask: Callable[[Shared], Question[R]], starts: Collection[str]) -> list[R]:
         """`starts` are the files that may hold events."""
-        found: Findings[R] = Findings([], [], [])
+        found: Answers[R] = Answers([], [], [])
         starting = set(starts)
         lifts: dict[str, list[Lift]] = defaultdict(list)
         for number in count():
@@ -147,7 +148,7 @@ class Crawl:
         is_python = done.kind == "python"
         return [name for name in names if name != done.name and (self.index.files[name].kind == "python") == is_python]
 
-    def _collect(self, report: Report[R], found: Findings[R]) -> None:
+    def _collect(self, report: Report[R], found: Answers[R]) -> None:
         found.results.extend(report.found.results)
         found.opens.extend(report.found.opens)
         found.replies.extend(report.found.replies)

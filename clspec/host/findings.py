@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from clspec.host.form import At
 from clspec.host.solve.launches import UNCALLED, Gap, Outcome
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
-from clspec.model import Diagnostic, Launch, Location, Severity, Shape, Step, items
+from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
 
-_ANOTHER = "the kernel of another call"
 _MAX_STEP_TEXT = 160
 _MAX_SHAPES_A_SIZE = 8
 _LAUNCH_WORDS = ("clEnqueue", "enqueue")
 
 
-class Records:
+class Findings:
     def __init__(self, lines: Mapping[At, str]) -> None:
         self.lines = lines
+        self.diagnostics: list[Diagnostic] = []
         self._made: dict[At, Step] = {}
 
     def location(self, at: At) -> Location:
@@ -55,19 +55,19 @@ class Records:
             outcomes = [first._replace(size=None, size_gap=Gap(f"a set of more than {MAX_VALUES} sizes", None))]
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
         strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
-        gaps = [(outcome, outcome.size_gap, "the size") for outcome in outcomes if outcome.size_gap]
-        gaps = gaps if first.kernel else []
-        unnamed = outcomes if first.kernel is None else strays
-        subject = "the kernel" if first.kernel is None else _ANOTHER
-        gaps += [(outcome, outcome.kernel_gap, subject) for outcome in unnamed if outcome.kernel_gap]
-        reason, dead_end = "", tuple[Step, ...]()
-        if gaps:
-            outcome, gap, subject = gaps[0]
-            reason = f"{subject} depends on {gap.what}"
-            dead_end = self._steps([*outcome.chain, *filter(None, [gap.at])])
+        own = [(o, gap) for o in outcomes if (gap := o.size_gap if first.kernel else o.kernel_gap)]
+        gaps = own or [(stray, stray.kernel_gap) for stray in strays if stray.kernel_gap]
         shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes), bool(gaps))
         dropped = any(outcome.status_dropped for outcome in outcomes)
-        return Launch(self.location(at), first.kernel, shapes, not gaps, first.files, reason, dead_end, dropped)
+        launch = Launch(self.location(at), first.kernel, shapes, not gaps, first.files, status_dropped=dropped)
+        if gaps:
+            outcome, gap = gaps[0]
+            subject = "the kernel of another call" if not own else "the size" if first.kernel else "the kernel"
+            dead_end = self._steps([*outcome.chain, *filter(None, [gap.at])])
+            launch = launch._replace(reason=f"{subject} depends on {gap.what}", dead_end=dead_end)
+            if own:  # Otherwise the other call has a finding at the same place.
+                self.diagnostics.append(_finding(launch, gap))
+        return launch
 
     def _shapes(self, outcomes: Sequence[Outcome], is_open: bool, has_gaps: bool) -> tuple[Shape, ...]:
         found: dict[object, dict[object, Shape]] = defaultdict(dict)
@@ -83,16 +83,9 @@ class Records:
         return tuple(sorted(shapes, key=lambda shape: (shape.size or (), shape.global_size or (), shape.divides)))
 
 
-def diagnostics(launches: Iterable[Launch]) -> list[Diagnostic]:
-    found = []
-    for launch in launches:
-        if launch.complete or _ANOTHER in launch.reason:  # The other call has a finding at the same place.
-            continue
-        notes = tuple(f"{step.where.place}: {step.text}" for step in launch.dead_end[1:][-1:])
-        if launch.kernel is None:
-            severity: Severity = "note" if launch.reason.endswith(UNCALLED) else "warning"
-            found.append(Diagnostic("kernel-unknown", severity, launch.where, launch.reason, notes))
-        else:
-            message = f"{launch.kernel}: {launch.reason}"
-            found.append(Diagnostic("size-unknown", "warning", launch.where, message, notes, launch.kernel))
-    return found
+def _finding(launch: Launch, gap: Gap) -> Diagnostic:
+    notes = tuple(f"{step.where.place}: {step.text}" for step in launch.dead_end[1:][-1:])
+    if launch.kernel:
+        message = f"{launch.kernel}: {launch.reason}"
+        return Diagnostic("size-unknown", "warning", launch.where, message, notes, launch.kernel)
+    return Diagnostic("kernel-unknown", "note" if gap == UNCALLED else "warning", launch.where, launch.reason, notes)

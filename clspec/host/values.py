@@ -62,12 +62,22 @@ class Unknown(Value):
         self.what, self.at, self.wants, self.inputs, self.likely = what, at, wants, inputs, likely
         self.cell: Cell | None = None  # what it points to
 
+    def echo(self, at: At | None, likely: Value | None = None) -> "Unknown":
+        """Another value that is not known for the same reason. `at` places it if this one has no place."""
+        return type(self)(self.what, self.at or at, likely=likely)
+
 
 ANY = Unknown("any index")
 
 
 class Status(Unknown):
     """An OpenCL call's error code. No size depends on it, so tests of it are not kept."""
+
+    __slots__ = ()
+
+
+class Given(Unknown):
+    """A parameter of a function whose callers are not known."""
 
     __slots__ = ()
 

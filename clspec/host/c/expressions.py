@@ -10,6 +10,7 @@ from tree_sitter import Node as Syntax
 from clspec.host.c.prepare import TEST
 from clspec.host.c.syntax import LIBRARIES, child, declarator, number, spelling
 from clspec.host.form import At, Field, Node, Type
+from clspec.host.scalars import size_of
 from clspec.host.values import ONE, ZERO, Const
 
 if TYPE_CHECKING:
@@ -298,7 +299,7 @@ class Expressions(ABC):
         if written := node.child_by_field_name("type"):
             type = self.type(written)
             is_name = type.name.isidentifier() and not type.form and child(written, "type").type == "type_identifier"
-            return ("sizeof", self.name(type.name, node) if is_name else None, self.unit.index.size_of(type))
+            return ("sizeof", self.name(type.name, node) if is_name else None, size_of(type))
         return ("sizeof", self.part(node, "value"), None)
 
     def _call_expression(self, node: Syntax, is_dropped: bool = False) -> Node:

@@ -9,7 +9,6 @@ from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, occurrences
 from clspec.host.c.writes import is_member_access, may_resize, may_write
 from clspec.host.form import At, Function, Type, Use, Variable
-from clspec.host.index import SITE_WORDS
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -111,7 +110,7 @@ class Mentions:
             for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
                     yield Use(definition.setup)
-                    yield from unit.index.writers(definition.field, [definition])
+                    yield from unit.index.references.writers(definition.field, [definition])
                 elif isinstance(definition, Type) and known != name:
                     yield from self._everywhere(known)
         for macro, _ in self._in_macros(name):
@@ -158,7 +157,7 @@ class Mentions:
 
     def sites(self) -> Iterator[tuple[At | None, Sequence[Function]]]:
         unit, code = self.unit, self.unit.bare
-        for word in sorted((*unit.index.launchers, *SITE_WORDS)):
+        for word in unit.index.launchers.words:
             if unit.name not in unit.index.files_with(word):
                 continue
             is_call = word != "EnqueueArgs" and not any(isinstance(found, Function) for found in unit.find(word))
@@ -170,7 +169,7 @@ class Mentions:
                     yield place, []
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield None, self._generated_at(at) or self._setups(item)
-        for macro in unit.index.launch_macros:
+        for macro in unit.index.launchers.macros:
             for at in occurrences(code, macro) if unit.name in unit.index.files_with(macro) else ():
                 item = self._item_at(at)
                 holders = self._generated_at(at) or ([unit.function(item)] if item and item.kind == "function" else [])

@@ -93,7 +93,7 @@ class CUnit(Unit):
 
     def marked(self, text: str, line: int) -> str:
         """The text with the place of each launch in its name, so that it survives macro expansion."""
-        pattern = self.index.site_pattern
+        pattern = self.index.launchers.pattern
         if not pattern.search(text):
             return text
         number = self.name.encode(errors="surrogateescape").hex()

@@ -13,7 +13,7 @@ from clspec.host.run.objects import Argument
 from clspec.host.run.opencl import OpenCL
 from clspec.host.run.records import MAX_STEPS, pointee
 from clspec.host.run.store import Chain, Frame
-from clspec.host.run.types import INTEGER
+from clspec.host.scalars import INTEGER
 from clspec.host.values import (
     ARRAY,
     LIFT,
@@ -131,7 +131,7 @@ class Calls(OpenCL):
             if function.size < _SMALL and not is_dropped and _may_matter(function.result):
                 return True
             for value, _ in arguments:
-                if type(value) is Closure or (type(value) is External and value.name in self.index.launchers):
+                if type(value) is Closure or (type(value) is External and value.name in self.index.launchers.names):
                     return True
         return self.planned(("inline", function.name))
 

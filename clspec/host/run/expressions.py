@@ -9,6 +9,7 @@ from clspec.host.run import types
 from clspec.host.run.flow import decided
 from clspec.host.run.names import Names
 from clspec.host.run.records import is_aggregate, spread
+from clspec.host.scalars import size_of
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -181,7 +182,7 @@ class Expressions(Names):
     def _sizeof(self, node: Node) -> Value:
         operand, size = node[1], node[2]
         if operand and operand[0] == "name" and not any(isinstance(i, Variable) for i in self.definitions(operand)):
-            size = self.index.size_of(self.kind(Type(operand[1])).type)
+            size = size_of(self.kind(Type(operand[1])).type)
             operand = None
         return Op("sizeof", (self.object(operand) if operand else UNSET, Const(size)))
 

@@ -263,7 +263,7 @@ class Library(Objects):
         if not names(count.path) or not (self.frame.loops or (self.depth == 1 and type(fixed) is Const)):
             return False
         variables = types.walk(count.cell, count.path)[0][-1]
-        writers = self.index.writers(names(count.path)[-1], variables)
+        writers = self.index.references.writers(names(count.path)[-1], variables)
         return all(use.function is self.frame.function or not use.may_resize for use in writers) and not any(
             v.initial for v in variables
         )

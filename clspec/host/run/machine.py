@@ -173,7 +173,7 @@ class Machine(Calls):
                 functions = [first] if is_class else self._overrides([first], this)
                 return Closure(functions, self.frame.this if is_super else None if is_class else this)
             shared = next((item for item in found if isinstance(item, Variable) and item.initial), None)
-            if shared and (value is UNSET or (type(value) is Load and self.index.is_constant(shared))):
+            if shared and (value is UNSET or (type(value) is Load and self.index.references.is_constant(shared))):
                 return self.value(self.constant(shared))
             if name in self.index.kernels and type(value) is Load and not self.frame.unit.sets(name):
                 return Handle(Const(str(name), (at,)), leaf, at)
@@ -187,7 +187,7 @@ class Machine(Calls):
         owner = functions[0].owner
         if not owner or not functions[0].is_virtual or all(type(v) is Record for v in leaves(self.read(this))):
             return functions
-        found = (item for heir in self.index.heirs(owner) for item in heir.own(functions[0].name))
+        found = (item for heir in self.index.references.heirs(owner) for item in heir.own(functions[0].name))
         return [*functions, *(item for item in found if isinstance(item, Function))]
 
     def _method_call(self, node: Node) -> Value:
@@ -197,7 +197,7 @@ class Machine(Calls):
         arguments, keywords = self._operands(node)
         if not self.alive:
             return UNSET
-        if not self._is_python and name in self.index.launchers and (result := self.api(name, arguments, node)):
+        if not self._is_python and name in self.index.launchers.names and (result := self.api(name, arguments, node)):
             return result
         objects = leaves(holder if self._is_python else this)
         if 1 < len(objects) <= _MAX_CALLEES and any((kind := self.kind_at(o)) and kind.definition for o in objects):
@@ -225,7 +225,7 @@ class Machine(Calls):
         if functions:
             return self.invoke(self._overrides(functions, this), this, arguments, at, keywords, bound, None, node[6])
         if kind and kind.definition and name not in [item.name for item in found if isinstance(item, Variable)]:
-            heirs = (item for heir in self.index.heirs(kind.definition) for item in heir.own(name))
+            heirs = (item for heir in self.index.references.heirs(kind.definition) for item in heir.own(name))
             if functions := [item for item in heirs if isinstance(item, Function)]:
                 return self.invoke(functions, this, arguments, at, keywords, bound, None, node[6])
         if any(isinstance(item, Variable) for item in found):

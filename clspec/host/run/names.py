@@ -75,7 +75,7 @@ class Names(Flow):
             if self.frame.this is None:
                 return Ref(pointee(Unknown("an object")), (variable.field,))
             return self.step(self.frame.this, variable.field)
-        if variable.initial and not variable.home and self.index.is_constant(variable):
+        if variable.initial and not variable.home and self.index.references.is_constant(variable):
             return self.constant(variable)
         return Ref(GLOBALS, (variable.field,))
 

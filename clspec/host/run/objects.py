@@ -12,7 +12,7 @@ from clspec.host.run.declarations import Declarations
 from clspec.host.run.expressions import PLACES
 from clspec.host.run.records import indices
 from clspec.host.run.store import Allocated, Frame
-from clspec.host.run.types import INTEGER
+from clspec.host.scalars import FLOAT, INTEGER
 from clspec.host.values import (
     ANY,
     ARRAY,
@@ -43,7 +43,6 @@ _SEQUENCES = {"vector", "deque", "list", "initializer_list", "set", "span"}
 _MAPS = {"map", "unordered_map"}
 _TEXTS = {"string", "string_view", "stringstream", "ostringstream"}
 _HOLDERS = {"unique_ptr", "shared_ptr", "optional", "function", "reference_wrapper", "atomic"}
-_FLOAT = re.compile(r"(cl_)?(float|double)")
 _MAX_FILL = 64
 
 
@@ -116,7 +115,7 @@ class Objects(Declarations):
         if INTEGER.fullmatch(type.name):
             is_whole = isinstance(value, Const) and not isinstance(value.value, float)
             return value if is_whole or not isinstance(value, Const | Op) else compute("int", (value,))
-        if _FLOAT.fullmatch(type.name):
+        if FLOAT.fullmatch(type.name):
             return compute("float", (value,))
         if type.name in _TEXTS:
             return self.text(value)
@@ -259,14 +258,12 @@ class Objects(Declarations):
         return self.converted(value, node[1], None) if isinstance(value, Const | Op) else self._real(value, node[1])
 
     def _real(self, value: Value, type: Type) -> Value:
-        return Op("float", (value,)) if _FLOAT.fullmatch(type.name) and value is not UNSET else value
+        return Op("float", (value,)) if FLOAT.fullmatch(type.name) and value is not UNSET else value
 
     def _make(self, node: Node) -> Value:
         _, type, arguments, at, on_heap = node
-        if not on_heap:
-            return self.create(type, None, arguments, at)
         value = self.create(type, None, arguments, at)
-        return self.allocate(value, (0,) if type.form == "[]" else ())
+        return self.allocate(value, (0,) if type.form == "[]" else ()) if on_heap else value
 
     def _library_object(self, kind: Kind, arguments: Sequence[Argument] | None, at: At) -> Value:
         name, values = kind.type.name, [argument.value for argument in arguments or ()]
@@ -284,7 +281,7 @@ class Objects(Declarations):
             return Record(dict(enumerate(self.ranges(arguments or ()))), NULL, LAUNCH_ARGUMENTS)
         if name == "Buffer" and len(values) >= 3:
             self.events.append(Allocated(self.chain(at), self.guard, values[2], values[1]))
-        if name in _HOLDERS or name in RANGES or INTEGER.fullmatch(name) or _FLOAT.fullmatch(name):
+        if name in _HOLDERS or name in RANGES or INTEGER.fullmatch(name) or FLOAT.fullmatch(name):
             return self.converted(values[0], kind.type, at)
         if len(values) == 1 and (name.startswith("cl_") or type(values[0]) is Handle):
             return values[0]

@@ -74,7 +74,7 @@ class OpenCL(Library):
     def api(self, name: str, arguments: Sequence[Argument], node: Node) -> Value | None:
         """A function of the C API, or a pointer to one."""
         values, at = [argument.value for argument in arguments], node[4]
-        if name in self.index.launchers and len(values) == 9:
+        if name in self.index.launchers.names and len(values) == 9:
             return self._launch(node, values[1], values[2], self._pointed(values[5]), self._pointed(values[4]))
         if name.endswith("clEnqueueTask") and len(values) == 5:
             return self._launch(node, values[1], ONE, [Const(1, (at,))] * 3, [ONE] * 3)

@@ -8,6 +8,7 @@ from clspec.host.form import At, Class, Field, Function
 from clspec.host.index import Index
 from clspec.host.run import types
 from clspec.host.run.records import MAX_PATH, Records, after, indices, is_aggregate, pointee, spread
+from clspec.host.scalars import INTEGER
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -97,7 +98,7 @@ Event = Launched | Allocated | Written
 
 class Store(Records):
     def __init__(self, index: Index, plan: Wants) -> None:
-        super().__init__(index.suspects)
+        super().__init__(index.references.suspects)
         self.index, self.plan = index, plan
         self.memory: Memory = {}
         self.guard: Guard | None = None
@@ -282,7 +283,7 @@ class Store(Records):
         if type(value) is Ref:
             if value.cell.is_shared:
                 found = types.walk(value.cell, value.path)[1] if home and names(value.path[-1:]) else None
-                if found and types.INTEGER.fullmatch(found.type.name) and not (found.type.form or found.type.const):
+                if found and INTEGER.fullmatch(found.type.name) and not (found.type.form or found.type.const):
                     self._note(value, Unknown("a variable whose address is kept", None, likely=UNSET), None, True)
                 return self.load(value.cell, value.path[:-1] if value.path[-1:] == (0,) else value.path)
             if home and value.path in ((), (0,)):

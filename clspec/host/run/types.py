@@ -1,13 +1,10 @@
 """The declared types along an access path."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from clspec.host.form import Class, Field, Type, Unit, Variable
 from clspec.host.values import Cell, Path
-
-INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
 
 
 class Declared(NamedTuple):

@@ -1,4 +1,4 @@
-"""The kernels and sizes that reach a launch, and the sizes of buffers."""
+"""The kernels and sizes that reach a launch."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,18 +7,15 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from clspec.host.form import At, Function, Unit
-from clspec.host.run.opencl import ALLOC_HOST_PTR
-from clspec.host.run.store import Allocated, Chain, Event, Launched
+from clspec.host.run.store import Chain, Event, Launched
+from clspec.host.solve.multiples import is_multiple
 from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
-from clspec.host.solve.solver import Named, Solver, culprit, solved
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, World, distinct, identity, terms
-from clspec.host.values import GLANCE, LIFT, UNSET, Const, Op, Status, Unknown, Value, Want
+from clspec.host.solve.solver import Named, Solver, culprit, glances, solved
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, World, distinct, identity
+from clspec.host.values import LIFT, UNSET, Const, Given, Op, Status, Unknown, Value
 from clspec.model import Size, items
 
-UNCALLED = "a function that nothing calls"
-BUFFER_WORDS = ("clCreateBuffer", "Buffer")
-_MAX_DEPTH = 6
 _MAX_WHOLES = 8
 _MAX_WORLDS = 2
 Row = tuple[tuple[Value, ...], World]
@@ -29,6 +26,10 @@ class Gap(NamedTuple):
 
     what: str
     at: At | None
+    is_given: bool = False  # at a parameter
+
+
+UNCALLED = Gap("a function that nothing calls", None)
 
 
 class Outcome(NamedTuple):
@@ -54,12 +55,12 @@ def _lost(at: At, why: str) -> Outcome:
 
 
 def _has_open_parameter(outcome: Outcome) -> bool:
-    return any(gap and gap.what.startswith("the parameter") for gap in (outcome.kernel_gap, outcome.size_gap))
+    return any(gap and gap.is_given for gap in (outcome.kernel_gap, outcome.size_gap))
 
 
 def _gap(leaf: Value, otherwise: str) -> Gap:
     found = culprit(leaf)
-    return Gap(found.what, found.at) if found else Gap(otherwise, None)
+    return Gap(found.what, found.at, type(found) is Given) if found else Gap(otherwise, None)
 
 
 def _size(row: Sequence[Value]) -> Size | None:
@@ -68,49 +69,6 @@ def _size(row: Sequence[Value]) -> Size | None:
         return None
     x, y, z = (*numbers, 1, 1, 1)[:3]
     return (x, y, z)
-
-
-def is_multiple(value: Value, divisor: int, solver: Solver, world: World, depth: int = 0) -> bool:
-    """Whether an expression that is not constant rounds to a multiple, in one of the usual ways."""
-    if type(value) is Const:
-        return isinstance(value.value, int | float) and value.value % divisor == 0
-    if divisor == 1 or any(solver.is_zero(symbol, value, divisor, world) for symbol in ("%", "modulo")):
-        return True
-    if type(value) is not Op or depth > _MAX_DEPTH:
-        return False
-    symbol, operands = value.symbol, value.operands
-    multiples = (is_multiple(operand, divisor, solver, world, depth + 1) for operand in reversed(operands))
-    if symbol == "<<":
-        shift = operands[1].value if type(operands[1]) is Const else None
-        return isinstance(shift, int) and 0 <= shift < 64 and (1 << shift) % divisor == 0
-    if symbol == "*":
-        return any(multiples)
-    if symbol == "&":
-        return divisor & (divisor - 1) == 0 and any(multiples)
-    if symbol in ("+", "-"):
-        return not any(_residue(value, divisor, solver, world, depth + 1).values())
-    return symbol in ("min", "max", "int", "unary-") and all(multiples)
-
-
-def _residue(value: Value, divisor: int, solver: Solver, world: World, depth: int) -> dict[object, int]:
-    """A sum as coefficients modulo the divisor, in which `x % divisor` counts as `x`."""
-    total: dict[object, int] = {}
-    pending = [(value, 1)]
-    while pending:
-        term, sign = pending.pop()
-        if type(term) is Op and term.symbol in ("+", "-"):
-            pending += [(term.operands[0], sign), (term.operands[1], -sign if term.symbol == "-" else sign)]
-        elif (
-            type(term) is Op
-            and term.symbol in ("%", "modulo")
-            and is_multiple(term.operands[1], divisor, solver, {}, depth)
-        ):
-            pending.append((term.operands[0], sign))
-        elif type(term) is Const and isinstance(term.value, int):
-            total[1] = (total.get(1, 0) + sign * term.value) % divisor
-        elif not is_multiple(term, divisor, solver, world, depth):
-            total[term] = total.get(term, 0) + sign
-    return total
 
 
 class Launches(Question[Outcome]):
@@ -138,9 +96,10 @@ class Launches(Question[Outcome]):
         return [*result.chain, *result.trail, *(gap.at for gap in gaps if gap.at)]
 
     def uncalled(self, results: Sequence[Outcome]) -> Sequence[Outcome]:
-        gap = Gap(UNCALLED, None)
         return [
-            Outcome(o.chain, None, kernel_gap=gap, size_gap=gap, is_uncalled=True) if _has_open_parameter(o) else o
+            Outcome(o.chain, None, kernel_gap=UNCALLED, size_gap=UNCALLED, is_uncalled=True)
+            if _has_open_parameter(o)
+            else o
             for o in results
         ]
 
@@ -279,15 +238,9 @@ class Launches(Question[Outcome]):
         if len(rows) > _MAX_WHOLES or not found:
             found = [(None, False)]
         if any(not whole and (self.thorough or not even) for whole, even in found):
-            solver.wants |= _glances(leaf for row, _ in rows for leaf in row)
+            solver.wants |= glances(leaf for row, _ in rows for leaf in row)
         solver.doubts, solver.passed = doubts, passed
         return list(dict.fromkeys(found))
-
-
-def _glances(values: Iterable[Value]) -> set[Want]:
-    """What would make these values constant, at little cost."""
-    wants = {want for value in values for term in terms(value) if isinstance(term, Unknown) for want in term.wants}
-    return {GLANCE if want == LIFT else want for want in wants if want[0] != "unroll"}
 
 
 def _trail(row: Sequence[Value]) -> tuple[At, ...]:
@@ -301,39 +254,3 @@ def _combined(base: Outcome, sized: Outcome) -> Outcome:
         files=base.files,
         kernel_gap=base.kernel_gap,
     )
-
-
-class Buffer(NamedTuple):
-    at: At
-    size: int
-    host_pinned: bool
-
-
-class Buffers(Question[Buffer]):
-    def __init__(self, shared: Shared) -> None:
-        self.shared = shared
-
-    def starts(self, unit: Unit) -> Iterable[Function]:
-        return dict.fromkeys(use.function for word in BUFFER_WORDS for use in unit.uses(word) if use.function)
-
-    def events(self, run: Run) -> Sequence[Event]:
-        return [event for event in run.events if type(event) is Allocated]
-
-    def judge(self, event: Event, run: Run) -> Verdict[Buffer]:
-        assert type(event) is Allocated
-
-        def work(solver: Solver) -> list[Buffer]:
-            sizes = solver.within_budget(partial(solver.tested, event.size, {}))
-            solver.wants = _glances(size for size, _ in sizes)
-            return [
-                Buffer(
-                    event.chain[0], size.value, type(flags) is Const and bool(int(flags.value or 0) & ALLOC_HOST_PTR)
-                )
-                for size, world in sizes
-                if type(size) is Const and isinstance(size.value, int) and solver.allows(event.guard, world)
-                for flags, _ in solver.tested(event.flags, world)
-                if type(flags) is not Const or not isinstance(flags.value, str)
-            ]
-
-        results, solver = solved(self.shared, work, event.chain[0], lambda _: [])
-        return Verdict(results, frozenset(solver.wants))

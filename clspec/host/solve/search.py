@@ -107,7 +107,7 @@ class Reply(NamedTuple):
     is_missed: bool  # it may also call the function in a way that was not followed
 
 
-class Findings(NamedTuple, Generic[R]):
+class Answers(NamedTuple, Generic[R]):
     results: list[R]
     opens: list[Open[R]]
     replies: list[Reply]
@@ -148,15 +148,15 @@ class Search:
 
     def alone(self, question: Question[R], function: Function) -> list[R]:
         """Without its callers."""
-        found: Findings[R] = Findings([], [], [])
+        found: Answers[R] = Answers([], [], [])
         self._visit(question, function, None, found)
         return [*found.results, *(result for opened in found.opens for result in opened.results)]
 
     def explore(
         self, question: Question[R], starts: Iterable[Function], lifts: Iterable[Lift], home: Unit | None
-    ) -> Findings[R]:
+    ) -> Answers[R]:
         """With a `home`, only its callers are visited, and each visit has a budget of its own."""
-        found: Findings[R] = Findings([], [], [])
+        found: Answers[R] = Answers([], [], [])
         pending = [(lift, self.index.function(lift.path[-1])) for lift in lifts]
         visits = failures = 0
 
@@ -176,7 +176,7 @@ class Search:
                 found.results.extend(question.unseen(run))
         for lift, function in pending:
             wrappers = {("inline", other.name) for _, other in pending[-_MAX_SHARED:]}  # One run serves them all.
-            for caller in self.index.callers(function, home):
+            for caller in self.index.references.callers(function, home):
                 is_spent = visits > MAX_VISITS or (not home and self.is_exhausted())
                 if caller is None or caller.key in lift.path or len(lift.path) > MAX_CALLER_DEPTH or is_spent:
                     found.replies.append(Reply(lift, False, True))
@@ -205,7 +205,7 @@ class Search:
         return verdicts, run, plan
 
     def _visit(
-        self, question: Question[R], function: Function, lift: Lift | None, found: Findings[R]
+        self, question: Question[R], function: Function, lift: Lift | None, found: Answers[R]
     ) -> tuple[Run, Lift | None]:
         """Answers for the events that come from the lift, or for the function's own."""
         self.ledger.spend(_VISIT_COST)
@@ -223,8 +223,8 @@ class Search:
             path,
             plan | {("inline", function.name)},
             chains,
-            self.index.call_words(function),
-            self.index.homes(function),
+            self.index.references.call_words(function),
+            self.index.references.homes(function),
             glances,
         )
         found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))

@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from clspec.host.form import Class, Field, Function, Variable
-from clspec.host.index import Index, related
+from clspec.host.index import Index
 from clspec.host.ledger import Entry
+from clspec.host.references import related
 from clspec.host.run import types
 from clspec.host.run.store import Event, Written, is_null
 from clspec.host.solve.programs import Programs
@@ -294,7 +295,7 @@ class Shared:
         )
 
     def _functions(self, step: Step, skips_constructors: bool) -> list[Function | None]:
-        found = [use.function for use in self.index.writers(step.name, step.variables)]
+        found = [use.function for use in self.index.references.writers(step.name, step.variables)]
         for variable in step.variables:
             is_object = not variable.type.form and variable.unit.resolve(variable.type)[1]
             if (
@@ -335,7 +336,7 @@ class Shared:
             values.append(Stored(ZERO))
         if not is_lacking and (not 2 <= len(kinds) <= _MAX_SEPARATED or unknowns):
             return Summary(values)
-        writing = self.index.ancestors(last.name, last.variables)
+        writing = self.index.references.ancestors(last.name, last.variables)
         inlined = [("inline", name) for name in writing or () if len(writing or ()) <= _MAX_INLINED]
         return Summary(values, frozenset({*inlined, *[LIFT] * (bool(inlined) and len(kinds) > 1)}))
 

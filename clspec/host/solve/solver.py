@@ -1,6 +1,6 @@
 """Evaluates the values of one event, and says what would sharpen the answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -8,7 +8,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field
 from clspec.host.run.records import OverBudget, Records, indices, spread
 from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, terms
-from clspec.host.values import ARRAY, Const, Handle, Load, Op, Path, Record, Unknown, Value
+from clspec.host.values import ARRAY, GLANCE, LIFT, Const, Handle, Load, Op, Path, Record, Unknown, Value, Want
 
 if TYPE_CHECKING:
     from clspec.host.solve.shared import Shared
@@ -34,7 +34,7 @@ class Solver(Worlds):
         super().__init__(level, relevant)
         self.shared = shared
         self._guesses: dict[Value, list[Value]] = {}
-        self.records = Records(shared.index.suspects)
+        self.records = Records(shared.index.references.suspects)
 
     def stored(self, load: Load) -> Sequence[Stored]:
         summary = self.shared.summary(load)
@@ -63,7 +63,7 @@ class Solver(Worlds):
             return handle
         if type(name) is not Const or not isinstance(name.value, str):
             found = culprit(name) or Unknown("a kernel name that is not a text", handle.at)
-            return self._term((handle, name), Unknown(found.what, found.at or handle.at))
+            return self._term((handle, name), found.echo(handle.at))
         files = self.shared.programs.files(handle, name.value, self, world)
         return self._term((name.value, files, name.trail), Named(handle, name, files))
 
@@ -95,6 +95,12 @@ def culprit(leaf: Value) -> Unknown | None:
     """The first unknown that keeps a value from being constant."""
     found = [term for term in terms(leaf) if isinstance(term, Unknown)]
     return next((term for term in found if term.at), found[0] if found else None)
+
+
+def glances(values: Iterable[Value]) -> set[Want]:
+    """What would make these values constant, at little cost."""
+    wants = {want for value in values for term in terms(value) if isinstance(term, Unknown) for want in term.wants}
+    return {GLANCE if want == LIFT else want for want in wants if want[0] != "unroll"}
 
 
 def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Callable[[Unknown], T]) -> tuple[T, Solver]:

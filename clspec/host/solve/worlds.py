@@ -20,6 +20,7 @@ from clspec.host.values import (
     Choice,
     Const,
     External,
+    Given,
     Guard,
     Handle,
     Kind,
@@ -209,7 +210,7 @@ class Worlds(ABC):
         likely = among(leaf for leaf, _ in unknown[:MAX_VALUES])
         first = next((term for term in terms(unknown[0][0]) if isinstance(term, Unknown)), Unknown("a computation"))
         shared = {key: value for key, value in unknown[0][1].items() if all(w.get(key) is value for _, w in unknown)}
-        return [*(o for o in options if type(o[0]) is not Op), (Unknown(first.what, first.at, likely=likely), shared)]
+        return [*(o for o in options if type(o[0]) is not Op), (first.echo(None, likely), shared)]
 
     def decide(self, test: Value, world: World) -> list[tuple[bool, World]]:
         if (test,) in world:
@@ -351,12 +352,11 @@ class Worlds(ABC):
     def _load(self, load: Load, world: World) -> Options:
         cell, named = load.cell, names(load.path)
         if not named:
-            what = f"the parameter `{cell.name}`" if not cell.source else cell.source.what
-            inputs = cell.source.inputs if cell.source else ()
-            likely = cell.source.likely if cell.source else None
             if self.is_testing and cell.type and cell.type.form == "*" and not load.path and load not in self._terms:
                 return [(load, world)]  # Whether a pointer is null is not worth a visit to the callers.
-            unknown = Unknown(what, cell.at, cell.wants, inputs, likely and self.follow(likely, load.path))
+            source = cell.source or Given(f"the parameter `{cell.name}`")
+            likely = source.likely and self.follow(source.likely, load.path)
+            unknown = (Unknown if cell.source else Given)(source.what, cell.at, cell.wants, source.inputs, likely)
             return self.options(self._term(load, unknown), world)
         if self.is_testing and cell is not GLOBALS and named[-1] not in self.relevant:
             self.passed.add(named[-1])

@@ -1,0 +1,70 @@
+"""Which host files hold which words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from clspec.kernels.lex import word_set
+from clspec.sources import Tree
+
+FEW_FILES = 4
+# The bindings' own headers, which projects often keep a copy of.
+BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
+_INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
+_BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
+
+
+def _words(data: bytes) -> set[bytes]:
+    """Also `#name` for each file that is included, and `:name` for each base class."""
+    words = word_set(data)
+    words.update(b"#" + name.lower() for name in _INCLUDE.findall(data))
+    if b"class" in words or b"struct" in words:
+        words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
+    return words
+
+
+def include_word(file: str) -> str:
+    return "#" + file.rpartition("/")[2].lower()
+
+
+class Words:
+    def __init__(self, tree: Tree) -> None:
+        self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
+        self._holders: dict[bytes, list[str]] = defaultdict(list)
+        for name, file in list(self.files.items()):
+            with open(file.path, "rb") as stream:
+                words = _words(stream.read())
+            if BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
+                del self.files[name]
+                continue
+            for word in words:
+                self._holders[word].append(name)
+        self._sets: dict[str, dict[str, None]] = {}
+
+    def files_with(self, word: str) -> Collection[str]:
+        if word not in self._sets:
+            self._sets[str(word)] = dict.fromkeys(self._holders.get(word.encode(errors="surrogateescape"), ()))
+        return self._sets[word]
+
+    def containing(self, part: bytes) -> Iterable[str]:
+        """The names that have this in them."""
+        return (word.decode() for word in self._holders if part in word and word[0] not in b"#:")
+
+    def holders_in_sight(self, word: str, homes: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The files with a word that may include one of `homes`, and the words that the answer rests on.
+
+        A rare word, or no `homes`, gives all files that have it.
+        """
+        holders = self.files_with(word)
+        if not homes or len(holders) <= FEW_FILES:
+            return list(holders), [word]
+        names, words = list(dict.fromkeys(homes)), []
+        seen = set(names)
+        for name in names:
+            if len(names) > len(holders):
+                return list(holders), [word]
+            words.append(include_word(name))
+            fresh = [other for other in self.files_with(words[-1]) if other not in seen]
+            names += fresh
+            seen.update(fresh)
+        return sorted(name for name in names if name in holders), words
