@@ -1,26 +1,47 @@
 """`clspec gen`."""
 
+import os
 import sys
 
 import click
 
+from clspec import stamp
 from clspec.cli import console
 from clspec.cli.options import input_options
 from clspec.diagnostics import render
 from clspec.model import Inputs
 
 
-@click.command()
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Puts the lines of a leading @FILE in its place. The context's object is what to watch for that."""
+        ctx.obj = {}
+        if args and args[0].startswith("@"):
+            path = os.path.abspath(args[0][1:])
+            ctx.obj = {path: stamp.signature(path)}
+            with open(path, encoding="utf-8-sig", errors="surrogateescape") as stream:
+                args = [*filter(None, stream.read().split("\n")), *args[1:]]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Command)
 @input_options
 @click.option("-o", "--output", metavar="OUT", required=True, help="The directory to write into.")
 @click.option("--depfile", metavar="FILE", help="Write a make rule that lists the inputs.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no notes, and nothing at all when nothing has changed.")
-def command(inputs: Inputs, output: str, depfile: str | None, strict: bool, quiet: bool) -> None:
-    """Write the copies, the table and the dispatcher."""
+@click.pass_obj
+def command(
+    argument_file: stamp.Watched, inputs: Inputs, output: str, depfile: str | None, strict: bool, quiet: bool
+) -> None:
+    """Write the copies, the table and the dispatcher.
+
+    A first argument of @FILE stands for the lines of that file, one argument on each.
+    """
     from clspec.generate import Generation
 
     generation = Generation(inputs, output, console.ProgressBar())
+    generation.project.tree.watched |= argument_file
     plan = generation.project.plan
     errors = render([d for d in plan.diagnostics if not (quiet and d.severity == "note")], plan.files)
     summary = f"clspec: {console.summary(plan)}\n"

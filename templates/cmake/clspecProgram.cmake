@@ -1,17 +1,20 @@
-# Finds the clspec command that was installed with this package, or else the one on PATH.
-function(_clspec_find_program)
-  set(hints "")
-  # The way up to the prefix from share/cmake/clspec, and from site-packages/clspec/templates/cmake on
-  # Windows and elsewhere.
-  foreach(up ../../.. ../../../../.. ../../../../../..)
-    get_filename_component(prefix "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${up}" ABSOLUTE)
-    list(APPEND hints "${prefix}/bin" "${prefix}/Scripts")
-  endforeach()
-  if(NOT EXISTS "${clspec_EXECUTABLE}")
-    unset(clspec_EXECUTABLE CACHE)
-  endif()
-  find_program(clspec_EXECUTABLE clspec HINTS ${hints} DOC "The clspec command" NO_CMAKE_FIND_ROOT_PATH)
-  mark_as_advanced(clspec_EXECUTABLE)
-endfunction()
+# Sets _clspec_command to the user's choice, or the command that was installed with this package, or the one on PATH.
+# The package's own is not cached, since find_package may go on to another installation.
+set(_clspec_command "${clspec_EXECUTABLE}")
 
-_clspec_find_program()
+# The way up to the prefix from share/cmake/clspec, and from clspec/templates/cmake in each layout of site-packages.
+foreach(_clspec_up ../../.. ../../../.. ../../../../.. ../../../../../..)
+  foreach(_clspec_name bin/clspec Scripts/clspec.exe)
+    get_filename_component(_clspec_path "${CMAKE_CURRENT_LIST_DIR}/${_clspec_up}/${_clspec_name}" ABSOLUTE)
+    if(NOT _clspec_command AND EXISTS "${_clspec_path}")
+      set(_clspec_command "${_clspec_path}")
+    endif()
+  endforeach()
+endforeach()
+unset(_clspec_path)
+
+if(NOT _clspec_command)
+  find_program(clspec_EXECUTABLE clspec DOC "The clspec command" NO_CMAKE_FIND_ROOT_PATH)
+  mark_as_advanced(clspec_EXECUTABLE)
+  set(_clspec_command "${clspec_EXECUTABLE}")
+endif()

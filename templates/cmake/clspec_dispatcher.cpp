@@ -1,2 +1,2 @@
-// The dispatcher for targets that compile no C.
+// The dispatcher for targets that are written in C++.
 #include "clspec_dispatcher.c"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import clspec
 from tests.integration.projects import HEAD, KERNEL, LAUNCHER, MAIN, compile_, configure, observe
 from tests.support import need, run, write_tree
 
@@ -135,16 +134,97 @@ def test_each_configuration_has_its_own_table(project, build, runs_on_copy):
     runs_on_copy("Other/app", 300)
 
 
+def test_values_reach_gen_whatever_they_hold(project, build):
+    lists = r"""
+        target_compile_definitions(app PRIVATE [[A="x y"]] "B=a\;b" "C=a,b>c" D=%E% $<$<COMPILE_LANGUAGE:C>:GROUP=600>)
+        clspec_specialize(app SOURCES $<TARGET_PROPERTY:app,SOURCE_DIR> PROFILES $<$<CONFIG:None>:absent>
+                          DEFINES "F=1;G=é" "H=a\;b" "I=#$(J)" $<$<CONFIG:None>:K> ${MORE})
+    """
+    source = project(APP + lists, languages="C CXX")
+    expected = ['A="x y"', "B=a;b", "C=a,b>c", "D=%E%", "GROUP=600", "F=1", "G=é", "H=a;b", "I=#$(J)"]
+    for more in ([], ["L"]):
+        configure(source, build, f"-DMORE={';'.join(more)}")
+        compile_(build, "--target", "app_clspec_gen")
+        assert json.loads((build / "app_clspec/clspec.json").read_bytes())["defines"] == expected + more
+
+
+def test_the_projects_headers_are_read_and_never_hidden(project, build, runs_on_copy):
+    lists = """
+        configure_file(config.in made/config.h)
+        target_include_directories(app PRIVATE . ${CMAKE_BINARY_DIR}/made /usr/include/CL)
+        clspec_specialize(app SOURCES fill.c fill.cl kernels)
+    """
+    files = {
+        "config.in": "#define GROUP 600\n",
+        "fill.c": '#include "config.h"\n' + LAUNCHER,
+        "kernels/other.cl": '#include "shared.h"\n',
+        "kernels/shared.h": '#ifndef __OPENCL_VERSION__\n#include "../host.h"\n#endif\n',
+        "host.h": MAIN,
+        "main.c": "#include <kernels/shared.h>\n",
+    }
+    configure(project(APP + lists, files), build)
+    compile_(build)
+    runs_on_copy(size=600)
+    document = json.loads((build / "app_clspec/clspec.json").read_bytes())
+    assert "shared.h" in document["files"]
+    assert document["include_dirs"] == ["../../src", "../made"]
+
+
+def test_a_call_from_a_directory_with_no_language(tmp_path, build, runs_on_copy):
+    top = """
+        cmake_minimum_required(VERSION 3.5)
+        project(top NONE)
+        add_subdirectory(inner)
+        clspec_specialize(inner::app SOURCES .)
+        target_sources(app PRIVATE ${CMAKE_SOURCE_DIR}/main.cpp ${CMAKE_SOURCE_DIR}/fill.cpp)
+    """
+    inner = """
+        add_executable(app)
+        add_executable(inner::app ALIAS app)
+        target_compile_options(app PRIVATE -include cstdio)
+        target_link_libraries(app OpenCL::OpenCL)
+    """
+    lists = {"CMakeLists.txt": top, "inner/CMakeLists.txt": HEAD.format(languages="C CXX") + inner}
+    configure(write_tree(tmp_path / "src", lists | {"main.cpp": MAIN, "fill.cpp": LAUNCHER, "fill.cl": KERNEL}), build)
+    compile_(build)
+    runs_on_copy("inner/app")
+
+
+def test_an_installed_static_library_brings_its_dispatcher(project, build, runs_on_copy, tmp_path):
+    lists = """
+        add_library(fill STATIC fill.c)
+        target_link_libraries(fill PRIVATE OpenCL)
+        clspec_specialize(fill)
+        install(TARGETS fill EXPORT fill)
+        install(EXPORT fill DESTINATION cmake)
+    """
+    configure(project(lists), tmp_path / "library", f"-DCMAKE_INSTALL_PREFIX={tmp_path / 'prefix'}")
+    compile_(tmp_path / "library", "--target", "install")
+    shutil.rmtree(tmp_path / "library")
+    user = """
+        cmake_minimum_required(VERSION 3.10)
+        project(user C)
+        include(../prefix/cmake/fill.cmake)
+        add_executable(app ../src/main.c)
+        target_link_libraries(app OpenCL fill)
+    """
+    configure(write_tree(tmp_path / "user", {"CMakeLists.txt": user}), build)
+    compile_(build)
+    runs_on_copy()
+
+
 def test_keywords(project, build, tmp_path, capped_env):
     lists = """
         add_custom_command(OUTPUT made/made.cl VERBATIM
                            COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/made.in made/made.cl)
+        add_custom_target(early ${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/early.in made/early.cl)
         clspec_specialize(app SOURCES . ${CMAKE_BINARY_DIR}/made EXCLUDE "old*" CONFIG "my sizes.toml"
                           PROFILES ../runs.profile DEFINES NAME=named INCLUDE_DIRECTORIES ../include
-                          DEPENDS ${CMAKE_BINARY_DIR}/made/made.cl OUTPUT_DIRECTORY generated)
+                          DEPENDS early ${CMAKE_BINARY_DIR}/made/made.cl OUTPUT_DIRECTORY generated)
     """
     files = {
         "made.in": KERNEL.replace("fill", "made"),
+        "early.in": KERNEL.replace("fill", "early"),
         "old.cl": KERNEL.replace("fill", "old"),
         "named.cl": '#include "keyword.h"\n' + KERNEL.replace("fill", "NAME").replace("__kernel", "ENTRY"),
         "my sizes.toml": "[kernels.made]\nsizes = [300]\n[kernels.named]\nsizes = [400]\n",
@@ -154,7 +234,7 @@ def test_keywords(project, build, tmp_path, capped_env):
     }
     configure(project(APP + lists, files), build)
     compile_(build)
-    assert sizes(build / "generated") == {"fill": [517], "made": [300], "named": [400]}
+    assert sizes(build / "generated") == {"early": [], "fill": [517], "made": [300], "named": [400]}
 
     recorder = [tmp_path / "src/main.c", tmp_path / "src/fill.c", build / "generated/clspec.c"]
     run([need("cc"), "-DGROUP=700", "-Igenerated", *recorder, "-lOpenCL", "-pthread"], cwd=build)
@@ -179,7 +259,8 @@ def test_strict_fails_every_build_until_the_warning_is_gone(project, build):
         ("clspec_specialize(OpenCL::OpenCL)", "compiles nothing"),
         (APP + "clspec_specialize(app SOURCE .)", "unknown arguments: SOURCE"),
         (APP + "clspec_specialize(app)\nclspec_specialize(app)", "already specialized"),
-        (f"find_package(clspec {clspec.__version__}.1 CONFIG REQUIRED)", f"version: {clspec.__version__}"),
+        (APP + "clspec_specialize(app SOURCES ${MISSPELT})", "SOURCES has no value"),
+        (APP + 'clspec_specialize(app OUTPUT_DIRECTORY "")', "OUTPUT_DIRECTORY has no value"),
     ],
 )
 def test_misuse_is_explained(project, build, lists, message):

@@ -61,9 +61,9 @@ def test_wheel(repository, tmp_path, capped_env):
     assert f"clspec_DIR:PATH={environment}" in migrate(tmp_path, env, capped_env)
 
     # On Windows the directory on PATH is called Scripts, and CMake does not look above it.
-    shutil.copytree(environment / "bin", environment / "Scripts", symlinks=True)
-    env["PATH"] = env["PATH"].replace(str(environment / "bin"), str(environment / "Scripts"))
-    configure(tmp_path / "cmake", tmp_path / "windows", env=env)
+    for scripts in (environment / "Scripts", environment / "Python311/Scripts"):
+        shutil.copytree(environment / "bin", scripts, symlinks=True)
+        configure(tmp_path / "cmake", scripts / "build", env=env | {"PATH": f"{scripts}{os.pathsep}{SYSTEM_PATH}"})
 
 
 def test_git_url_with_cmake_dir(repository, tmp_path, capped_env):
@@ -71,5 +71,5 @@ def test_git_url_with_cmake_dir(repository, tmp_path, capped_env):
     install(f"git+{repository.as_uri()}", environment)
     env = {"PATH": SYSTEM_PATH, "PYTHONPATH": ""}
     package = run([environment / "bin/clspec", "--cmake-dir"], env, tmp_path).stdout.strip()
-    cache = migrate(tmp_path, env, capped_env, f"-Dclspec_DIR={package}")
-    assert f"clspec_EXECUTABLE:FILEPATH={environment}/bin/clspec" in cache
+    migrate(tmp_path, env, capped_env, f"-Dclspec_DIR={package}")
+    assert f"{environment}/bin/clspec gen" in (tmp_path / "cmake/build/build.ninja").read_text()
