@@ -2,7 +2,8 @@
      -DCLSPEC_LAYER    as a shared library: an OpenCL loader layer
      -DCLSPEC_DROP_IN  as a shared library: a stand-in for the OpenCL library itself
 
-   No lock is held across a call into the driver, except a program's own lock while a variant is made. */
+   No lock is held across a call into the driver, except a program's own lock while a variant is made, and
+   one while the watch on a driver is first tried. */
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -24,6 +25,7 @@
 #endif
 #include "opencl.h"
 #include "buffer.c"
+#include "sorted.c"
 #include "hash.c"
 #include "atomic.c"
 #ifdef _WIN32
@@ -33,14 +35,19 @@
 #endif
 #include "files.c"
 
+/* Guards the dispatcher's own lists and counts. Setting an argument and launching never take it. */
+static clspec_mutex clspec_books = CLSPEC_UNLOCKED;
+
 #include "table.h"
 #include "table.c"
 #include "text.c"
 #include "match.c"
 #include "splice.c"
+#include "options.c"
 #include "includes.c"
 #include "survey.c"
 
+#include "messages.c"
 #include "settings.c"
 #include "sizes.c"
 #include "members.c"

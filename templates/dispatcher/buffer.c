@@ -8,6 +8,10 @@ typedef struct {
 
 #define CLSPEC_EMPTY_BUFFER {NULL, 0, 0, 0}
 
+/* A buffer as an array of another type. */
+#define CLSPEC_COUNT(buffer, type) ((buffer).size / sizeof(type))
+#define CLSPEC_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
+
 static void clspec_append(clspec_buffer *buffer, const void *bytes, size_t count)
 {
     if (buffer->failed)
@@ -47,4 +51,45 @@ static void clspec_free_buffer(clspec_buffer *buffer)
 {
     free(buffer->data);
     memset(buffer, 0, sizeof *buffer);
+}
+
+/* Makes `buffer` hold `size` zero bytes, and a NUL after them. */
+static int clspec_make_room(clspec_buffer *buffer, size_t size)
+{
+    clspec_free_buffer(buffer);
+    buffer->data = (char *)calloc(1, size + 1);
+    if (buffer->data)
+        buffer->size = size, buffer->capacity = size + 1;
+    return buffer->data != NULL;
+}
+
+static const char *clspec_text_of(const clspec_buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+/* A list of texts keeps each one's NUL. */
+static void clspec_list_text(clspec_buffer *list, const char *text)
+{
+    clspec_append(list, text, strlen(text) + 1);
+}
+
+static const char *clspec_after_text(const char *text)
+{
+    return text + strlen(text) + 1;
+}
+
+/* The offset of the first `needle` at or after `from`, or `length`. */
+static size_t clspec_find(const char *source, size_t length, size_t from, const char *needle)
+{
+    size_t size = strlen(needle);
+    while (from + size <= length) {
+        const char *at = (const char *)memchr(source + from, needle[0], length - size + 1 - from);
+        if (!at)
+            break;
+        if (!memcmp(at, needle, size))
+            return (size_t)(at - source);
+        from = (size_t)(at - source) + 1;
+    }
+    return length;
 }

@@ -40,8 +40,8 @@ static int clspec_take_headers(clspec_recipe *recipe, const clspec_request *requ
         if (!header || !header->source.size)
             continue;
         spliced |= header->splicer != NULL;
-        clspec_append(&recipe->headers, request->names[i], strlen(request->names[i]) + 1);
-        clspec_append(&recipe->headers, header->source.data, strlen(header->source.data) + 1);
+        clspec_list_text(&recipe->headers, request->names[i]);
+        clspec_list_text(&recipe->headers, header->source.data);
         recipe->header_count++;
     }
     if (recipe->headers.failed)
@@ -51,7 +51,7 @@ static int clspec_take_headers(clspec_recipe *recipe, const clspec_request *requ
 
 static int clspec_may_hold_copies(const clspec_program *program)
 {
-    return program->splicer || strstr(program->source.data, "CLSPEC_NO_COPIES") ||
+    return program->splicer || clspec_holds_copies(program->source.data, program->source.size) ||
            (clspec_joint_config().has_sizes && strstr(program->source.data, "include"));
 }
 
@@ -189,7 +189,7 @@ static int clspec_was_given_copies(const clspec_recipe *recipe)
     for (i = 0; i < recipe->part_count; i++)
         if (clspec_was_given_copies(recipe->parts[i]))
             return 1;
-    return recipe->splicer || strstr(clspec_text_of(&recipe->source), "CLSPEC_NO_COPIES");
+    return recipe->splicer || clspec_holds_copies(recipe->source.data, recipe->source.size);
 }
 
 static cl_program clspec_link_without_copies(cl_context context, cl_uint count, const cl_device_id *devices,

@@ -2,11 +2,6 @@
 
 #define CLSPEC_INFIX "_clspec_"
 
-static int clspec_compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The index of the first name that starts with these bytes, or of the first one after them. */
 static size_t clspec_first_name(const clspec_catalogue *catalogue, const char *start, size_t length)
 {
@@ -48,7 +43,7 @@ static int clspec_index_names(clspec_catalogue *catalogue)
         if (*at)
             *at++ = 0;
     }
-    qsort((void *)catalogue->sorted, catalogue->count, sizeof *catalogue->sorted, clspec_compare_names);
+    qsort((void *)catalogue->sorted, catalogue->count, sizeof *catalogue->sorted, clspec_by_name);
     for (i = 0; i < catalogue->count; i++, name = clspec_after_text(name)) {
         if (clspec_is_copy(catalogue, name))
             continue;

@@ -3,16 +3,6 @@
 #define CLSPEC_AMD 0x1002
 #define CLSPEC_NVIDIA 0x10DE
 
-/* Makes `buffer` hold `size` zero bytes, and a NUL after them. */
-static int clspec_make_room(clspec_buffer *buffer, size_t size)
-{
-    clspec_free_buffer(buffer);
-    buffer->data = (char *)calloc(1, size + 1);
-    if (buffer->data)
-        buffer->size = size, buffer->capacity = size + 1;
-    return buffer->data != NULL;
-}
-
 /* Puts the answer to a query of any length in `into`, and tells whether there was one. The last arguments
    are the query's own, up to its name. */
 #define CLSPEC_FETCH(into, query, ...)                                                                     \
@@ -98,22 +88,6 @@ static int clspec_fits_local_memory(cl_kernel kernel, cl_device_id device)
     uint64_t used, available;
     return !CLSPEC_ASK(used, GetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE) ||
            !CLSPEC_ASK(available, GetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE) || used <= available;
-}
-
-/* Whether any of the build options asks for OpenCL C 2.0 or later, or C++ for OpenCL. */
-static int clspec_is_modern(const char *options)
-{
-    while ((options = strstr(options, "-cl-std=")) != NULL) {
-        options += 8;
-        if (strncmp(options, "CL1", 3) && strncmp(options, "cl1", 3))
-            return 1;
-    }
-    return 0;
-}
-
-static int clspec_asks_for_partial_groups(const char *options)
-{
-    return clspec_is_modern(options) && !strstr(options, "-cl-uniform-work-group-size");
 }
 
 /* Before OpenCL 3.0 there was no query, and no choice. */

@@ -39,13 +39,18 @@ static int clspec_append_to_file(const char *path, const char *text)
     return clspec_write_and_close(clspec_open_to_append(path), text, strlen(text));
 }
 
+static int clspec_is_separator(char c)
+{
+    return c == '/' || c == '\\';
+}
+
 /* Makes the directories above a file. `path` is changed and restored. */
 static void clspec_make_parents(char *path)
 {
     char *at;
     for (at = path + 1; *at; at++) {
         char separator = *at;
-        if (separator != '/' && separator != '\\')
+        if (!clspec_is_separator(separator))
             continue;
         *at = 0;
         clspec_make_directory(path);
@@ -53,35 +58,32 @@ static void clspec_make_parents(char *path)
     }
 }
 
-static const char *clspec_text_of(const clspec_buffer *buffer)
+/* The same for `a/b.h` and `./a/../a/b.h`, so that files that include each other are read once. */
+static uint64_t clspec_place_of(const char *path)
 {
-    return buffer->data ? buffer->data : "";
+    const char *end = path + strlen(path);
+    uint64_t place = 0, ups = 0;
+    while (end > path) {
+        const char *start = end;
+        size_t size;
+        while (start > path && !clspec_is_separator(start[-1]))
+            start--;
+        size = (size_t)(end - start);
+        if (size == 2 && !memcmp(start, "..", 2))
+            ups++;
+        else if (size && (size > 1 || *start != '.') && !(ups && ups--))
+            place = 31 * place + clspec_fingerprint(start, size);
+        end = start > path ? start - 1 : path;
+    }
+    return place + 2 * ups + (uint64_t)clspec_is_separator(*path);
 }
 
-static void clspec_append_hex(clspec_buffer *buffer, const unsigned char digest[32])
+/* Appends the path as seen from the first `size` bytes of `directory`. */
+static void clspec_append_path(clspec_buffer *into, const char *directory, size_t size, const char *path)
 {
-    int i;
-    for (i = 0; i < 64; i++)
-        clspec_append(buffer, &"0123456789abcdef"[(digest[i / 2] >> (i % 2 ? 0 : 4)) & 15], 1);
-}
-
-/* Hashes one of several fields, so that no two lists of fields hash alike. */
-static void clspec_hash_field(clspec_hash *hash, const void *bytes, size_t count)
-{
-    uint64_t length = count;
-    clspec_hash_add(hash, &length, sizeof length);
-    clspec_hash_add(hash, bytes, count);
-}
-
-static void clspec_hash_text(clspec_hash *hash, const char *text)
-{
-    clspec_hash_field(hash, text, strlen(text));
-}
-
-static void clspec_digest_of(const void *bytes, size_t count, unsigned char digest[32])
-{
-    clspec_hash hash;
-    clspec_hash_start(&hash);
-    clspec_hash_add(&hash, bytes, count);
-    clspec_hash_finish(&hash, digest);
+    if (size && !clspec_is_absolute(path)) {
+        clspec_append(into, directory, size);
+        clspec_append_text(into, "/");
+    }
+    clspec_append_text(into, path);
 }

@@ -16,6 +16,16 @@ static clspec_atomic clspec_started;
 /* Fills `clspec_next` if the OpenCL library is loaded, or with `load`, can be. */
 static void clspec_bind(int load);
 
+/* Leaves `clspec run` the proof that the dispatcher is in the way of the program's calls. */
+static void clspec_leave_mark(void)
+{
+    clspec_buffer path = CLSPEC_EMPTY_BUFFER;
+    clspec_file file;
+    if (clspec_environment("CLSPEC_RUN_MARK", &path) && (file = clspec_open_new(path.data)) != CLSPEC_NO_FILE)
+        clspec_close(file);
+    clspec_free_buffer(&path);
+}
+
 /* The environment is read this late because the application may set it itself. */
 CLSPEC_COLD void clspec_start(void)
 {

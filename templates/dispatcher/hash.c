@@ -1,4 +1,4 @@
-/* SHA-256 (FIPS 180-4), for fingerprints and cache keys. */
+/* Hashes: SHA-256 (FIPS 180-4) for fingerprints and cache keys, CRC-32 for words, and a quick one for numbers. */
 
 typedef struct {
     uint32_t state[8];
@@ -76,4 +76,62 @@ static void clspec_hash_finish(clspec_hash *hash, unsigned char digest[32])
     clspec_hash_add(hash, length, 8);
     for (i = 0; i < 32; i++)
         digest[i] = (unsigned char)(hash->state[i / 4] >> (24 - 8 * (i % 4)));
+}
+
+/* Hashes one of several fields, so that no two lists of fields hash alike. */
+static void clspec_hash_field(clspec_hash *hash, const void *bytes, size_t count)
+{
+    uint64_t length = count;
+    clspec_hash_add(hash, &length, sizeof length);
+    clspec_hash_add(hash, bytes, count);
+}
+
+static void clspec_hash_text(clspec_hash *hash, const char *text)
+{
+    clspec_hash_field(hash, text, strlen(text));
+}
+
+static void clspec_digest_of(const void *bytes, size_t count, unsigned char digest[32])
+{
+    clspec_hash hash;
+    clspec_hash_start(&hash);
+    clspec_hash_add(&hash, bytes, count);
+    clspec_hash_finish(&hash, digest);
+}
+
+static void clspec_append_hex(clspec_buffer *buffer, const unsigned char digest[32])
+{
+    int i;
+    for (i = 0; i < 64; i++)
+        clspec_append(buffer, &"0123456789abcdef"[(digest[i / 2] >> (i % 2 ? 0 : 4)) & 15], 1);
+}
+
+static uint64_t clspec_fingerprint(const char *bytes, size_t count)
+{
+    unsigned char digest[32];
+    uint64_t value = 0;
+    int i;
+    clspec_digest_of(bytes, count, digest);
+    for (i = 0; i < 8; i++)
+        value = value << 8 | digest[i];
+    return value;
+}
+
+static uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
+{
+    static const uint32_t nibbles[16] = {
+        0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
+        0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c, 0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
+    for (crc = ~crc; count--; bytes++) {
+        crc ^= (unsigned char)*bytes;
+        crc = crc >> 4 ^ nibbles[crc & 15];
+        crc = crc >> 4 ^ nibbles[crc & 15];
+    }
+    return ~crc;
+}
+
+/* Spreads a number's bits over the high end of a word. */
+CLSPEC_HOT uintptr_t clspec_scatter(uint64_t number)
+{
+    return (uintptr_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> (64 - 8 * sizeof(uintptr_t)));
 }

@@ -50,31 +50,6 @@ static void clspec_add_input(clspec_inputs *all, clspec_input *input, const char
     }
 }
 
-static int clspec_is_separator(char c)
-{
-    return c == '/' || c == '\\';
-}
-
-/* The same for `a/b.h` and `./a/../a/b.h`, so that files that include each other are read once. */
-static uint64_t clspec_place_of(const char *path)
-{
-    const char *end = path + strlen(path);
-    uint64_t place = 0, ups = 0;
-    while (end > path) {
-        const char *start = end;
-        size_t size;
-        while (start > path && !clspec_is_separator(start[-1]))
-            start--;
-        size = (size_t)(end - start);
-        if (size == 2 && !memcmp(start, "..", 2))
-            ups++;
-        else if (size && (size > 1 || *start != '.') && !(ups && ups--))
-            place = 31 * place + clspec_fingerprint(start, size);
-        end = start > path ? start - 1 : path;
-    }
-    return place + 2 * ups + (uint64_t)clspec_is_separator(*path);
-}
-
 /* Adds the file `name` in the first `size` bytes of `directory`. Returns 0 if it is not there. */
 static int clspec_include_file(clspec_inputs *all, const char *directory, size_t size, const char *name, int is_certain)
 {
@@ -82,11 +57,7 @@ static int clspec_include_file(clspec_inputs *all, const char *directory, size_t
     size_t i;
     if (!input)
         return all->complete = 0;
-    if (size && !clspec_is_separator(name[0]) && !(name[0] && name[1] == ':')) {
-        clspec_append(&input->path, directory, size);
-        clspec_append_text(&input->path, "/");
-    }
-    clspec_append_text(&input->path, name);
+    clspec_append_path(&input->path, directory, size, name);
     all->complete &= !input->path.failed;
     input->place = input->path.failed ? 0 : clspec_place_of(input->path.data);
     for (i = 0; (other = clspec_input_at(all, i)) != NULL && !(other->path.data && other->place == input->place); i++)
@@ -140,11 +111,9 @@ static int clspec_include_by_macro(clspec_inputs *all, const clspec_input *from,
     int found = 0;
     for (i = 0; (input = clspec_input_at(all, i)) != NULL; i++)
         for (j = 0; j < CLSPEC_COUNT(input->text.directives, clspec_range); j++) {
-            clspec_range rest = CLSPEC_ITEMS(input->text.directives, clspec_range)[j], word;
-            if (clspec_take_keyword(&input->text, &rest) != CLSPEC_DEFINE)
-                continue;
-            word = clspec_take_token(&input->text, &rest);
-            if (word.end - word.first == strlen(name) && !memcmp(input->text.bytes + word.first, name, strlen(name)))
+            clspec_range rest = CLSPEC_ITEMS(input->text.directives, clspec_range)[j];
+            if (clspec_take_keyword(&input->text, &rest) == CLSPEC_DEFINE &&
+                clspec_word_is(&input->text, clspec_take_token(&input->text, &rest), name))
                 found |= clspec_include_mentioned(all, from, &input->text, rest, depth - 1);
         }
     return found;
@@ -199,21 +168,6 @@ static void clspec_follow_includes(clspec_inputs *all, const clspec_input *input
     }
 }
 
-/* Reads one word of the options, without its double quotes. Returns what follows it. */
-static const char *clspec_take_option(const char *at, clspec_buffer *word)
-{
-    int quoted = 0;
-    word->size = 0;
-    clspec_append_text(word, "");
-    for (at += strspn(at, " \t\r\n"); *at && (quoted || !strchr(" \t\r\n", *at)); at++) {
-        if (*at == '"')
-            quoted = !quoted;
-        else
-            clspec_append(word, at, 1);
-    }
-    return at;
-}
-
 static void clspec_add_define(clspec_inputs *all, clspec_buffer *directives, const char *option)
 {
     size_t name = strcspn(option, "=");
@@ -224,7 +178,7 @@ static void clspec_add_define(clspec_inputs *all, clspec_buffer *directives, con
     clspec_append_text(directives, value);
     clspec_append_text(directives, " \n");
     if (strpbrk(value, "/\\") || (*value && !clspec_is_digit(*value)))
-        clspec_append(&all->values, value, strlen(value) + 1);
+        clspec_list_text(&all->values, value);
 }
 
 static void clspec_read_options(clspec_inputs *all, const char *options)
@@ -232,7 +186,7 @@ static void clspec_read_options(clspec_inputs *all, const char *options)
     clspec_input *input = (clspec_input *)calloc(1, sizeof *input);
     clspec_buffer word = CLSPEC_EMPTY_BUFFER;
     char flag = 0; /* the option that this word belongs to */
-    clspec_append(&all->directories, "", 1);
+    clspec_list_text(&all->directories, "");
     while (input && options && *options && (options = clspec_take_option(options, &word), !word.failed)) {
         const char *value = word.data;
         if (!flag && !strncmp(value, "-i", 2))
@@ -240,7 +194,7 @@ static void clspec_read_options(clspec_inputs *all, const char *options)
         if (!flag && value[0] == '-' && (value[1] == 'I' || value[1] == 'D'))
             flag = value[1], value += 2;
         if (flag == 'I' && *value)
-            clspec_append(&all->directories, value, strlen(value) + 1);
+            clspec_list_text(&all->directories, value);
         else if (flag == 'D' && *value)
             clspec_add_define(all, &input->content, value);
         flag = *value ? (char)0 : flag;

@@ -7,6 +7,12 @@ typedef struct {
     const clspec_definition *definition; /* NULL: another function with the name of a known helper */
 } clspec_match;
 
+static int clspec_list_has(uint32_t list, uint32_t word)
+{
+    return bsearch(&word, clspec_table_data + list + 1, clspec_table_data[list], sizeof word, clspec_by_first_word) !=
+           NULL;
+}
+
 static int clspec_by_key(const void *one, const void *other)
 {
     const clspec_definition *a = (const clspec_definition *)one, *b = (const clspec_definition *)other;
@@ -96,12 +102,6 @@ static void clspec_match_text(const clspec_text *text, clspec_buffer *matches)
     }
 }
 
-static void clspec_sort_by_first_word(clspec_buffer *items, size_t size)
-{
-    if (items->size)
-        qsort(items->data, items->size / size, size, clspec_by_first_word);
-}
-
 /* One match of the helper with this anchor, or NULL if there is none or an unknown function shares its
  * name. With a list, only the definitions in it are known. The matches are sorted by anchor. */
 static const clspec_match *clspec_known_helper(const clspec_buffer *matches, uint32_t anchor, const uint32_t *list)
@@ -110,7 +110,7 @@ static const clspec_match *clspec_known_helper(const clspec_buffer *matches, uin
     size_t i = clspec_count_below(matches, sizeof *all, anchor);
     for (; i < CLSPEC_COUNT(*matches, clspec_match) && all[i].anchor == anchor; i++) {
         uint32_t row = all[i].definition ? (uint32_t)(all[i].definition - clspec_table_definitions) : 0;
-        if (!all[i].definition || (list && !bsearch(&row, list + 1, list[0], sizeof row, clspec_by_first_word)))
+        if (!all[i].definition || (list && !clspec_list_has(*list, row)))
             return NULL;
         found = &all[i];
     }

@@ -16,19 +16,13 @@ typedef struct clspec_member {
 /* The kernel's size number `index` in this file's table, or 0 past the last. */
 static clspec_key clspec_table_size_at(const char *kernel, size_t index)
 {
-    size_t low = 0, high = CLSPEC_TABLE_SIZE_COUNT, count = high, size[3];
+    size_t count = CLSPEC_TABLE_SIZE_COUNT, size[3];
     int i;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(clspec_table_sizes[middle].kernel, kernel) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low + index >= count || strcmp(clspec_table_sizes[low + index].kernel, kernel))
+    index += clspec_lower_bound(&kernel, clspec_table_sizes, count, sizeof *clspec_table_sizes, clspec_by_name);
+    if (index >= count || strcmp(clspec_table_sizes[index].kernel, kernel))
         return 0;
     for (i = 0; i < 3; i++)
-        size[i] = clspec_table_sizes[low + index].size[i];
+        size[i] = clspec_table_sizes[index].size[i];
     return clspec_key_of(3, size);
 }
 

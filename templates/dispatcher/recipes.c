@@ -1,8 +1,6 @@
 /* A recipe is one build, compile or link as the application asked for it, kept so that it can be done again.
    Once it is sealed, only its atomic members change. */
 
-#define CLSPEC_SWITCH_OFF " -DCLSPEC_NO_COPIES"
-
 typedef enum { CLSPEC_BUILD, CLSPEC_COMPILE, CLSPEC_LINK } clspec_step;
 
 typedef struct clspec_recipe {
@@ -60,11 +58,6 @@ static clspec_recipe *clspec_new_recipe(clspec_step step, const char *options)
 static const char *clspec_switches_of(const clspec_recipe *recipe, int with_copies)
 {
     return with_copies ? clspec_text_of(&recipe->switches) : CLSPEC_SWITCH_OFF;
-}
-
-static const char *clspec_after_text(const char *text)
-{
-    return text + strlen(text) + 1;
 }
 
 static int clspec_names_header(const clspec_recipe *recipe, const char *name, size_t length)
@@ -159,42 +152,6 @@ static int clspec_any_options(const clspec_recipe *recipe, int (*test)(const cha
         if (clspec_any_options(recipe->parts[i], test))
             return 1;
     return test(recipe->options.data);
-}
-
-/* Appends " -I" and a path that starts at the recipe's directory. */
-static void clspec_append_anchored(clspec_buffer *into, const clspec_recipe *recipe, const char *path)
-{
-    const char *quote = strchr(recipe->directory.data, ' ') || strchr(path, ' ') ? "\"" : "";
-    clspec_append_text(into, " -I ");
-    clspec_append_text(into, quote);
-    if (!clspec_is_absolute(path)) {
-        clspec_append_text(into, recipe->directory.data);
-        clspec_append_text(into, "/");
-    }
-    clspec_append_text(into, path);
-    clspec_append_text(into, quote);
-}
-
-/* The options as they must read from another directory. */
-static void clspec_anchor_options(const clspec_recipe *recipe, clspec_buffer *into)
-{
-    clspec_buffer word = CLSPEC_EMPTY_BUFFER;
-    const char *at = recipe->options.data;
-    clspec_append_anchored(into, recipe, ".");
-    clspec_append_text(into, " ");
-    while (*at && !word.failed) {
-        const char *start = at;
-        at = clspec_take_option(at, &word);
-        if (!strcmp(clspec_text_of(&word), "-I")) {
-            at = clspec_take_option(at, &word);
-            clspec_append_anchored(into, recipe, word.data);
-        } else if (!strncmp(clspec_text_of(&word), "-I", 2)) {
-            clspec_append_anchored(into, recipe, word.data + 2);
-        } else {
-            clspec_append(into, start, (size_t)(at - start));
-        }
-    }
-    free(word.data);
 }
 
 static int clspec_is_current(const clspec_recipe *recipe, const char *options)

@@ -24,7 +24,7 @@ static cl_program clspec_repeat_source(const clspec_recipe *recipe, const clspec
     size_t mark;
     if (repeat->with_copies && recipe->splicer && recipe->splicer->splice(source->data, source->size, &spliced))
         source = &spliced;
-    mark = strncmp(source->data, "\xEF\xBB\xBF", 3) ? 0 : 3; /* A byte order mark is allowed only first. */
+    mark = clspec_byte_order_mark(source->data, source->size);
     clspec_append_text(&whole, repeat->prefix);
     clspec_append(&whole, source->data + mark, source->size - mark);
     program = clspec_program_from(repeat->context, &whole);
@@ -85,7 +85,7 @@ static cl_program clspec_repeat_translation(const clspec_recipe *recipe, clspec_
     if (clspec_is_current(recipe, recipe->options.data)) {
         clspec_append_text(&options, recipe->options.data);
     } else { /* The application may only have changed its directory. */
-        clspec_anchor_options(recipe, &options);
+        clspec_anchor_options(&options, recipe->directory.data, recipe->options.data);
         repeat->stale |= !clspec_is_current(recipe, clspec_text_of(&options));
     }
     own = options.size;

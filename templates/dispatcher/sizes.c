@@ -65,9 +65,3 @@ CLSPEC_HOT int clspec_divides(cl_uint work_dim, const size_t *global, const size
             return 0;
     return 1;
 }
-
-/* Spreads a number's bits over the high end of a word. */
-CLSPEC_HOT uintptr_t clspec_scatter(uint64_t number)
-{
-    return (uintptr_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> (64 - 8 * sizeof(uintptr_t)));
-}

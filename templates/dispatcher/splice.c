@@ -1,5 +1,9 @@
 /* Adds the copies to a source, as clspec/emit/splice.py does for the files that gen writes. */
 
+/* The macro that leaves every copy out of a build, and the option that defines it. */
+#define CLSPEC_SWITCH "CLSPEC_NO_COPIES"
+#define CLSPEC_SWITCH_OFF " -D" CLSPEC_SWITCH
+
 typedef struct {
     uint32_t key; /* twice the offset, plus one if it precedes a definition */
     const clspec_match *match;
@@ -131,6 +135,11 @@ static void clspec_list_insertions(const clspec_splicer *s, clspec_buffer *inser
     clspec_sort_by_first_word(insertions, sizeof(clspec_insertion));
 }
 
+static int clspec_holds_copies(const char *source, size_t length)
+{
+    return clspec_find(source, length, 0, CLSPEC_SWITCH) < length;
+}
+
 /* Returns 1 and the source with its copies, or 0 if nothing matched or it holds copies already. */
 static int clspec_splice(const char *source, size_t length, clspec_buffer *out)
 {
@@ -138,7 +147,7 @@ static int clspec_splice(const char *source, size_t length, clspec_buffer *out)
     clspec_splicer s;
     size_t i = 0;
     int done;
-    if (!CLSPEC_TABLE_DEFINITION_COUNT || clspec_find(source, length, 0, "CLSPEC_NO_COPIES") < length)
+    if (!CLSPEC_TABLE_DEFINITION_COUNT || clspec_holds_copies(source, length))
         return 0;
     memset(&s, 0, sizeof s);
     s.out = out, s.line = 1;
@@ -148,7 +157,7 @@ static int clspec_splice(const char *source, size_t length, clspec_buffer *out)
         clspec_list_insertions(&s, &insertions);
     }
     if (insertions.size) {
-        clspec_copy_source(&s, length >= 3 && !memcmp(source, "\xef\xbb\xbf", 3) ? 3 : 0);
+        clspec_copy_source(&s, clspec_byte_order_mark(source, length));
         clspec_follow_recipe(&s, CLSPEC_TABLE_PRELUDE, NULL);
         for (; i < CLSPEC_COUNT(insertions, clspec_insertion); i++) {
             clspec_insertion next = CLSPEC_ITEMS(insertions, clspec_insertion)[i];

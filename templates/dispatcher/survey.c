@@ -11,12 +11,6 @@ typedef struct {
     uint32_t name, definition;
 } clspec_macro;
 
-static int clspec_list_has(uint32_t list, uint32_t word)
-{
-    return bsearch(&word, clspec_table_data + list + 1, clspec_table_data[list], sizeof word, clspec_by_first_word) !=
-           NULL;
-}
-
 /* Numbers, operators and type names cannot lead anywhere. */
 static int clspec_is_inert(const clspec_text *text, clspec_range rest)
 {
@@ -53,7 +47,7 @@ static int clspec_proof_holds(const uint32_t *proof, const clspec_buffer *matche
     const uint32_t *helpers = clspec_table_data + proof[CLSPEC_PROOF_HELPERS];
     size_t i;
     for (i = 1; i <= helpers[0]; i++)
-        if (!clspec_known_helper(matches, clspec_table_definitions[helpers[i]].anchor, helpers))
+        if (!clspec_known_helper(matches, clspec_table_definitions[helpers[i]].anchor, &proof[CLSPEC_PROOF_HELPERS]))
             return 0;
     for (i = 0; i < CLSPEC_COUNT(*macros, clspec_macro); i++) {
         clspec_macro macro = CLSPEC_ITEMS(*macros, clspec_macro)[i];
@@ -109,7 +103,7 @@ static void clspec_choose_switches(const clspec_inputs *all, clspec_buffer *swit
     }
     if (is_stale || matches.failed) {
         clspec_free_buffer(switches);
-        clspec_append_text(switches, " -DCLSPEC_NO_COPIES");
+        clspec_append_text(switches, CLSPEC_SWITCH_OFF);
     }
     clspec_free_buffer(&matches);
     clspec_free_buffer(&macros);
@@ -125,10 +119,8 @@ static void clspec_survey_build(const char *source, size_t length, const char *o
     clspec_read_inputs(&all, source, length, options);
     clspec_hash_start(&hash);
     for (i = 0; (input = clspec_input_at(&all, i)) != NULL; i++) {
-        uint64_t size = input->text.length;
-        clspec_hash_add(&hash, &size, sizeof size);
         clspec_hash_add(&hash, &input->name, sizeof input->name);
-        clspec_hash_add(&hash, input->text.source, input->text.length);
+        clspec_hash_field(&hash, input->text.source, input->text.length);
     }
     clspec_hash_finish(&hash, out->digest);
     out->complete = all.complete;

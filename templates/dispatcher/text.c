@@ -5,8 +5,6 @@
  */
 
 #define CLSPEC_MAX_TEXT 0x7fffffffu
-#define CLSPEC_COUNT(buffer, type) ((buffer).size / sizeof(type))
-#define CLSPEC_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
 
 typedef struct {
     uint32_t first, end; /* indexes of significant bytes */
@@ -22,33 +20,6 @@ typedef struct {
     clspec_buffer directives; /* clspec_range */
 } clspec_text;
 
-static uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
-{
-    static const uint32_t nibbles[16] = {
-        0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
-        0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c, 0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
-    for (crc = ~crc; count--; bytes++) {
-        crc ^= (unsigned char)*bytes;
-        crc = crc >> 4 ^ nibbles[crc & 15];
-        crc = crc >> 4 ^ nibbles[crc & 15];
-    }
-    return ~crc;
-}
-
-static uint64_t clspec_fingerprint(const char *bytes, size_t count)
-{
-    clspec_hash hash;
-    unsigned char digest[32];
-    uint64_t value = 0;
-    int i;
-    clspec_hash_start(&hash);
-    clspec_hash_add(&hash, bytes, count);
-    clspec_hash_finish(&hash, digest);
-    for (i = 0; i < 8; i++)
-        value = value << 8 | digest[i];
-    return value;
-}
-
 static int clspec_is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -59,19 +30,10 @@ static int clspec_is_word_byte(char c)
     return ((c | 32) >= 'a' && (c | 32) <= 'z') || clspec_is_digit(c) || c == '_';
 }
 
-/* The offset of the first `needle` at or after `from`, or `length`. */
-static size_t clspec_find(const char *source, size_t length, size_t from, const char *needle)
+/* The length of the byte order mark at the start: 0 or 3. Compilers allow one only there. */
+static size_t clspec_byte_order_mark(const char *source, size_t length)
 {
-    size_t size = strlen(needle);
-    while (from + size <= length) {
-        const char *at = (const char *)memchr(source + from, needle[0], length - size + 1 - from);
-        if (!at)
-            break;
-        if (!memcmp(at, needle, size))
-            return (size_t)(at - source);
-        from = (size_t)(at - source) + 1;
-    }
-    return length;
+    return length >= 3 && !memcmp(source, "\xEF\xBB\xBF", 3) ? 3 : 0;
 }
 
 /* The length of the line end at an offset: 0, 1 or 2. */
@@ -197,6 +159,11 @@ static clspec_range clspec_take_token(const clspec_text *text, clspec_range *res
     return token;
 }
 
+static int clspec_word_is(const clspec_text *text, clspec_range word, const char *expected)
+{
+    return word.end - word.first == strlen(expected) && !memcmp(text->bytes + word.first, expected, strlen(expected));
+}
+
 static uint32_t clspec_range_crc(const clspec_text *text, clspec_range range)
 {
     return clspec_crc(0, text->bytes + range.first, range.end - range.first);
@@ -231,32 +198,4 @@ static clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec
             return kinds[i].kind;
     }
     return CLSPEC_OTHER_DIRECTIVE;
-}
-
-/* The index of the first of `count` sorted items that is not less than `key`. */
-static size_t clspec_lower_bound(const void *key, const void *items, size_t count, size_t size,
-                                 int (*compare)(const void *, const void *))
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (compare((const char *)items + middle * size, key) < 0)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-/* Orders words, and structures by a word that is their first member. */
-static int clspec_by_first_word(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
-/* The number of items in a sorted buffer whose first word is less than `word`. */
-static size_t clspec_count_below(const clspec_buffer *items, size_t size, uint32_t word)
-{
-    return clspec_lower_bound(&word, items->data, items->size / size, size, clspec_by_first_word);
 }

@@ -1,11 +1,6 @@
 /* Whether a program has variables at program scope. A second program would have its own, so such a program
    gets no variants. Drivers count constants among them, or (PoCL 3) count nothing, so three signs are read. */
 
-static int clspec_word_is(const clspec_text *text, clspec_range word, const char *expected)
-{
-    return word.end - word.first == strlen(expected) && !memcmp(text->bytes + word.first, expected, strlen(expected));
-}
-
 /* Only such a variable is declared `global` without being a pointer or a parameter. */
 static int clspec_declares_variable(const clspec_text *text)
 {

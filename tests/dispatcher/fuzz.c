@@ -54,7 +54,7 @@ static void try_recipe(const char *text, const char *options, int with_header)
     }
     clspec_survey_source(recipe);
     REQUIRE(clspec_is_current(recipe, options) == recipe->complete);
-    clspec_anchor_options(recipe, &anchored);
+    clspec_anchor_options(&anchored, recipe->directory.data, options);
     clspec_source_has_variables(recipe);
     clspec_any_options(recipe, clspec_asks_for_partial_groups);
     clspec_drop_recipe(recipe);
