@@ -9,7 +9,8 @@ _OTHER_INERT = """
 """
 _FREE_NAMES = """
     if for while switch return sizeof vec_step defined else do case __attribute__ aligned vec_type_hint
-    work_group_size_hint max_constant_size opencl_unroll_hint _Pragma __builtin_expect typeof __typeof__ printf prefetch
+    work_group_size_hint kernel_exec __kernel_exec max_constant_size opencl_unroll_hint _Pragma __builtin_expect
+    typeof __typeof__ printf prefetch
     abs abs_diff add_sat all any bitselect cbrt ceil clamp clz copysign cross ctz degrees distance dot erf
     erfc fabs fdim floor fma fmax fmin fmod fract frexp hadd hypot ilogb ldexp length lgamma lgamma_r mad
     mad24 mad_hi mad_sat max maxmag min minmag mix modf mul24 mul_hi nan nextafter normalize popcount pow

@@ -158,11 +158,20 @@ class Reader:
         """The macros in a head that are statements by themselves, and the head after the last of them."""
         made, head = [], []
         for phrase in heads.phrases(statement.head, self.macros.__contains__, self.candidates):
-            head.append(phrase)
-            if phrase.expansion.is_statement:
-                made.append(phrase)
-                head = []
+            if not phrase.expansion.is_statement:
+                head.append(phrase)
+                continue
+            own = heads.own_part(head, is_kernel=True)
+            is_body = self.has_keyword(heads.atoms(own))
+            made.append(heads.joined([*own, phrase], self.candidates) if is_body else phrase)
+            head = []
         return made, head
+
+    def has_keyword(self, atoms: Sequence[Atom]) -> bool:
+        texts = {atom.text for atom in atoms}
+        return not texts.isdisjoint(heads.KEYWORDS) or (
+            "void" in texts and any(is_option_keyword(text, self.macros) for text in texts)
+        )
 
     def kernels(self) -> list[Definition]:
         found: dict[int, Definition] = {}  # by the offset of each token in a head
@@ -194,23 +203,33 @@ class Reader:
             definition = _made_by_macro(self.source, phrase, statement)
             if any(function.is_kernel for function in definition.functions):
                 yield definition
-        is_template = any(phrase.tokens[0].text == "template" for phrase in head)
-        head = list(heads.own_part(head, is_kernel=True))
+        while length := heads.bodiless(head, bool(statement.opens)):
+            yield from self.written_kernel(head[:length], statement._replace(opens=(), end=0))
+            head = head[length:]
+        yield from self.written_kernel(head, statement)
+
+    def written_kernel(self, whole: Sequence[Phrase], statement: Statement) -> Iterator[Definition]:
+        head = heads.own_part(whole, is_kernel=True)
         atoms = heads.atoms(head)
-        texts = {atom.text for atom in atoms}
-        if not (texts & heads.KEYWORDS or ("void" in texts and any(is_option_keyword(t, self.macros) for t in texts))):
+        if not self.has_keyword(atoms):
             return
         definition = self.written(head, atoms, statement, is_kernel=True)
-        required = tuple(required_sizes(atoms, self.candidates))
-        definition.functions = [function._replace(required=required) for function in definition.functions]
-        if not statement.opens and statement.end:
-            self._prototypes += definition.functions
-        elif not definition.functions:
-            self.unread.append((head[0].tokens[0], "its name or parameter list is behind a macro that is not defined"))
-        else:
-            if is_template:
-                definition.flaw = "it is a template"
+        if required := tuple(required_sizes(atoms, self.candidates)):
+            definition.functions = [function._replace(required=required) for function in definition.functions]
+        if not statement.opens:
+            if statement.end:
+                self._prototypes += definition.functions
+                return
+            if not definition.functions or not any(atom.text == "void" for atom in atoms):
+                return  # It is prose, such as "kernel failed (%d)".
+            definition.flaw = "its body is not written after its head"
+        elif any(phrase.tokens[0].text == "template" for phrase in whole):
+            definition.flaw = "it is a template"
+        if definition.functions:
             yield definition
+        else:
+            cause = "its name is not a plain ASCII word before a parameter list, or is in a macro that is not defined"
+            self.unread.append((head[0].tokens[0], cause))
 
     def written(
         self, head: Sequence[Phrase], atoms: Sequence[Atom], statement: Statement, is_kernel: bool
@@ -261,7 +280,7 @@ def _made_by_macro(source: Source, phrase: Phrase, statement: Statement) -> Defi
             names = [] if texts & {"=", "typedef"} else [d.name for d in heads.declarators(atoms)]
             required = tuple(required_sizes(atoms, _no_macros))
             is_kernel = bool(texts & heads.KEYWORDS and part.opens)
-            definition.functions += [Function(name, phrase.tokens[0], is_kernel, required) for name in names]
+            definition.functions += [Function(name, _naming(phrase, name), is_kernel, required) for name in names]
             called.update(set(part.words.split()) - set(names))
             if not names:
                 definition.flaw = "the macro that makes it also declares types or variables"
@@ -273,7 +292,13 @@ def _made_by_macro(source: Source, phrase: Phrase, statement: Statement) -> Defi
             definition.flaw = "the macro that makes it also calls it"
         if inner.fault:
             definition.flaw = "a macro opens its body and does not close it"
+    if phrase.tokens[0].branches != phrase.tokens[-1].branches:
+        definition.flaw = "a macro holds its body, and an #if splits its head"
     return definition
+
+
+def _naming(phrase: Phrase, name: str) -> Token:
+    return next((token for token in phrase.tokens if token.text == name), phrase.tokens[0])
 
 
 def _is_called(name: str, tokens: list[str]) -> bool:

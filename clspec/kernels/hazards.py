@@ -12,11 +12,11 @@ from clspec.kernels.uses import Uses
 
 FUNCTION_NAMES = ("__func__", "__FUNCTION__")
 
-_VARIABLE_STATIC = re.compile(
-    r"\bstatic\b(?![^;={]{0,999}?\b(?:(?:__)?constant\b|const\b[^;=*]{0,999}+[;=]))(?=[^;={(]*+[;=])"
-)
+_UNREPEATABLE = ("__COUNTER__", "__PRETTY_FUNCTION__", "__builtin_FUNCTION")
+_STATIC = re.compile(r"\bstatic\b(?=([^;={\[]{0,999}))")
+_CONSTANT = re.compile(r"\b(?:const|(?:__)?constant)\b")
 _STATEFUL_PRAGMA = re.compile(r"\b(?:once|push_macro|pop_macro|pack|poison)\b")
-_STATEFUL_OPERATOR = re.compile(r"_Pragma.*" + _STATEFUL_PRAGMA.pattern)
+_STATEFUL_OPERATOR = re.compile(r"_Pragma[^)\n]{0,200}" + _STATEFUL_PRAGMA.pattern)
 
 
 class Hazard(Exception):
@@ -43,6 +43,8 @@ def _directives(source: Source, directives: tuple[Directive, ...]) -> Iterator[D
             raise Hazard(f"`#pragma {directive.text}` in {source.file.name} would not act twice alike")
         if directive.keyword == "include" and not source.includes[directive.start]:
             raise Hazard(f"it includes {directive.text}, which was not found")
+        if directive.keyword in ("import", "include_next"):
+            raise Hazard(f"it holds an #{directive.keyword}, which is not followed")
         if directive.keyword in ("line", "") and directive.text:
             raise Hazard("it holds a #line directive")
         yield directive
@@ -87,6 +89,34 @@ def _bodies(definition: Definition, footprint: Footprint) -> Iterator[str]:
         yield lex.blank(source.text)
 
 
+def _has_static_variable(code: str) -> bool:
+    """For code inside a function. A qualifier before a `*` is that of what a variable points to."""
+    return any(not _CONSTANT.search(match[1].rpartition("*")[2]) for match in _STATIC.finditer(code))
+
+
+def _check_statics(definition: Definition, footprint: Footprint, uses: Uses) -> None:
+    """A macro may give `static` to a function's head too, so only those in bodies count."""
+    source = definition.source
+    if "static" in footprint.words or uses.macros_matching(source, footprint.words, _has_static_variable):
+        for body in _bodies(definition, footprint):
+            if _has_static_variable(body) or uses.macros_matching(
+                source, lex.words(body).split(), _has_static_variable
+            ):
+                raise Hazard("each copy would have its own static variable")
+
+
+def _check_pragmas(definition: Definition, footprint: Footprint, uses: Uses) -> None:
+    source, words = definition.source, footprint.words
+    if uses.mentions(source, words, ("_Pragma",)):
+        texts = [source.text[slice(*definition.span)], *(included.text for included in footprint.included)]
+        if (
+            any(map(_STATEFUL_OPERATOR.search, texts))
+            or uses.macros_matching(source, words, _STATEFUL_OPERATOR.search)
+            or uses.mentions(source, words, ("push_macro", "pop_macro"))  # as in `PRAGMA(pop_macro("N"))`
+        ):
+            raise Hazard("it uses a _Pragma that would not act twice alike")
+
+
 def _surplus(text: str) -> int:
     code = lex.blank(text)
     return code.count("{") - code.count("}")
@@ -110,7 +140,7 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
         raise Hazard("an earlier #line directive leaves its line numbers open")
     footprint = _footprint(definition)
     words = footprint.words
-    for word in sorted(uses.mentions(source, words, ("__COUNTER__", "__PRETTY_FUNCTION__"))):
+    for word in sorted(uses.mentions(source, words, _UNREPEATABLE)):
         raise Hazard(f"it uses {word}, which differs in a copy")
     if uses.mentions(source, words, ("amdgpu_flat_work_group_size",)):
         raise Hazard("its amdgpu_flat_work_group_size would override a required size")
@@ -122,12 +152,8 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
         raise Hazard("it uses __func__ and has several names")
     if definition.expansions and "overloadable" in words:
         raise Hazard("the macro that makes it also defines overloads")
-    if ("static" in words and any(map(_VARIABLE_STATIC.search, _bodies(definition, footprint)))) or (
-        uses.macros_matching(source, words, _VARIABLE_STATIC.search)
-    ):
-        raise Hazard("each copy would have its own static variable")
-    if uses.macros_matching(source, words, _STATEFUL_OPERATOR.search):
-        raise Hazard("it uses a _Pragma that would not act twice alike")
+    _check_statics(definition, footprint, uses)
+    _check_pragmas(definition, footprint, uses)
     if not definition.expansions:
         _check_braces(definition, uses)
     return footprint

@@ -9,22 +9,16 @@ from clspec.kernels import lex
 from clspec.kernels.macros import Branches, Macro, Variant, compatible, variants
 from clspec.kernels.outline import Token
 
-KEYWORDS = frozenset({"kernel", "__kernel"})
-ATTRIBUTES = frozenset(
-    {
-        "__attribute__",
-        "__attribute",
-        "__declspec",
-        "_Pragma",
-        "__launch_bounds__",
-        "__kernel_exec",
-        "kernel_exec",
-    }
-)
+_WITH_HINTS = frozenset({"kernel_exec", "__kernel_exec"})
+KEYWORDS = _WITH_HINTS | {"kernel", "__kernel"}
+ATTRIBUTES = _WITH_HINTS | {"__attribute__", "__attribute", "__declspec", "_Pragma", "__launch_bounds__"}
 SPECIFIERS = KEYWORDS | ATTRIBUTES | {"void", "static", "inline", "extern", '"', "[", "]"}
 
 # A name like this, which nothing in the project defines, is a keyword that comes from -D.
 OPTION_KEYWORD = re.compile(r"_*(?:[A-Z]+_)?KERNEL(?:_FQ|_FUNC|_FUNCTION|_DECL|_QUALIFIER|_KEYWORD)?_*")
+
+# Two words in a row tell a parameter list from the arguments of an unknown macro.
+_DECLARES = re.compile(r"\w\s++\w")
 
 Candidates = Callable[[Token, str], Sequence[Macro | None]]
 
@@ -37,7 +31,7 @@ class Expansion:
         self.takes_arguments = any(variant.tokens and _takes_arguments(variant) for variant in found)
         self.variants = () if all(variant.tokens == [text.partition(" ")[0]] for variant in found) else found
         self.words = frozenset(token for variant in self.variants for token in variant.tokens)
-        self.is_statement = not self.words.isdisjoint("{;")
+        self.is_statement = not self.words.isdisjoint("{};")
         self.groups = [list(_grouped(variant.tokens)) for variant in self.variants]
 
 
@@ -82,6 +76,12 @@ def phrases(head: Sequence[Token], is_macro: Callable[[str], bool], candidates: 
             found = _expansion(head[index:end], candidates)
         yield Phrase(tuple(head[index:end]), found)
         index = end
+
+
+def joined(head: Sequence[Phrase], candidates: Candidates) -> Phrase:
+    """Several phrases as one, as if a single macro made them all."""
+    tokens = tuple([token for phrase in head for token in phrase.tokens])
+    return Phrase(tokens, _expansion(tokens, candidates))
 
 
 @lru_cache(maxsize=64)
@@ -139,27 +139,67 @@ def _groups_after(head: Sequence[Atom], index: int) -> list[Atom]:
     return groups
 
 
+def _is_within(inner: Branches, outer: Branches) -> bool:
+    return inner[: len(outer)] == outer
+
+
 def declarators(head: Sequence[Atom]) -> list[Declarator]:
     """The function's name in each branch: the last word before a group that is no attribute."""
-    found: list[tuple[Atom, Declarator]] = []
+    found: list[tuple[Branches, bool, Declarator]] = []  # each with whether its list plainly declares something
     for index, atom in enumerate(head):
-        if atom.text in SPECIFIERS or not atom.text.isidentifier() or not (groups := _groups_after(head, index)):
+        name = atom.text
+        if name in SPECIFIERS or not (name.isidentifier() and name.isascii()):
             continue
-        name, first, last = atom.text, atom.phrase.tokens[0], atom.phrase.tokens[-1]
-        lists = [group.phrase.tokens[0] for group in groups if not group.variant]
-        if (
-            not atom.variant
-            and len(lists) > 1
-            and lists[0].end <= lists[1].start
-            and lists[0].branches == first.branches
-        ):
-            last, *lists = lists  # A macro that the project does not define makes the name.
-            name += "".join(last.text.split())
-        is_whole = all(len(variant.tokens) == 1 for variant in atom.phrase.variants)
-        found = [(other, kept) for other, kept in found if not compatible(other.branches, atom.branches)]
-        parameters = tuple(lists) if all(not group.variant for group in groups) else ()
-        found.append((atom, Declarator(name, first, last, is_whole, parameters)))
-    return [declarator for _, declarator in found]
+        if not (groups := _groups_after(head, index)):
+            continue
+        declares = any(_DECLARES.search(group.text) for group in groups)
+        if not declares and any(plain and _is_within(atom.branches, where) for where, plain, _ in found):
+            continue  # An unknown macro follows the parameters.
+        found = [
+            (where, plain, earlier)
+            for where, plain, earlier in found
+            if not (_is_within(atom.branches, where) if plain else compatible(atom.branches, where))
+        ]
+        found.append((atom.branches, declares, _declarator(atom, groups)))
+    return [declarator for _, _, declarator in found]
+
+
+def _declarator(atom: Atom, groups: Sequence[Atom]) -> Declarator:
+    name, first, last = atom.text, atom.phrase.tokens[0], atom.phrase.tokens[-1]
+    lists = [group.phrase.tokens[0] for group in groups if not group.variant]
+    is_written = len(lists) == len(groups)
+    if not atom.variant and len(lists) > 1 and lists[0].end <= lists[1].start and lists[0].branches == first.branches:
+        last, *lists = lists  # A macro that the project does not define makes the name.
+        name += "".join(last.text.split())
+    is_whole = all(len(variant.tokens) == 1 for variant in atom.phrase.variants)
+    return Declarator(name, first, last, is_whole, tuple(lists) if is_written else ())
+
+
+def bodiless(head: Sequence[Phrase], has_body: bool) -> int:
+    """The length of a kernel's head at the start, if what follows it is neither attributes nor its body.
+
+    An unknown macro or an included file holds that body. `has_body` says whether a brace follows the whole.
+    """
+    for length in range(2, len(head)):
+        before, group = head[length - 2].tokens[0], head[length - 1].tokens[0]
+        is_list = group.text[0] == "(" and before.text not in ATTRIBUTES and _DECLARES.search(group.text)
+        if is_list and any(atom.text == "void" for atom in atoms(head[:length])):
+            rest = [phrase for phrase in head[length:] if _is_within(phrase.tokens[0].branches, group.branches)]
+            texts = [atom.text for atom in atoms(rest)]
+            is_followed = _starts_function(texts) if has_body else any(map(_is_unknown, texts))
+            return length if is_followed else 0
+    return 0
+
+
+def _is_unknown(text: str) -> bool:
+    return text.isidentifier() and text not in ATTRIBUTES
+
+
+def _starts_function(texts: Sequence[str]) -> bool:
+    return "void" in texts or any(
+        (result == "*" or _is_unknown(result)) and _is_unknown(name) and group[0] == "("
+        for result, name, group in zip(texts, texts[1:], texts[2:], strict=False)
+    )
 
 
 def own_part(head: Sequence[Phrase], is_kernel: bool) -> Sequence[Phrase]:

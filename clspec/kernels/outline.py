@@ -5,7 +5,6 @@ The walk skips over bodies and knows no macros, so an outline depends on nothing
 
 import re
 import zlib
-from functools import reduce
 from typing import NamedTuple
 
 from clspec.kernels import lex
@@ -19,11 +18,9 @@ _MAX_HEAD = 256
 
 _FLAT = r"[^(){};#]*+"
 _GROUP = rf"\({_FLAT}(?:\({_FLAT}(?:\({_FLAT}\){_FLAT})*+\){_FLAT})*+\)"
-_AT_TOP = re.compile(rf"\w+|{_GROUP}|[!-~]", re.A)
+_UTF8_LETTER = r"[\xc3-\xe1\xe4-\xed][\x80-\xbf]++"
+_AT_TOP = re.compile(rf"(?:[\w$]++|{_UTF8_LETTER})++|{_GROUP}|[!-~]", re.A)
 _IN_PARENTHESES = re.compile(r"[()#]")
-_IN_BODY = re.compile(r"[{}#]")
-# Most of a body is blocks that hold no directive, and one match passes over them all.
-_BLOCKS = re.compile(reduce(lambda inner, _: rf"[^{{}}#]*+(?:\{{{inner}\}}[^{{}}#]*+)*+", range(4), "[^{}#]*+"))
 _DIRECTIVE = re.compile(r"#[ \t]*([A-Za-z_]*)([^\n]*)")
 _LITERAL = re.compile(f"{lex.STRING}|{lex.CHARACTER}", re.S)
 _FIRST_WORD_OF_BRANCH = re.compile(r"\s*#[ \t]*if[^\n]*\s*(\w+)")
@@ -42,7 +39,7 @@ class Token(NamedTuple):
 class Statement(NamedTuple):
     head: tuple[Token, ...]  # from every branch that can lead here
     opens: tuple[int, ...]  # the `{` of the body in each branch; none for a declaration
-    end: int  # 0 if the body is never closed
+    end: int  # 0 if the text ends before it does
     end_line: int
     branches: Branches  # at its end
     words: str
@@ -98,6 +95,12 @@ def _merge(states: list[_State]) -> _State:
     return first._replace(head=tuple(head[span] for span in sorted(head)), opens=tuple(sorted(opens)))
 
 
+def _opens_scope(head: list[Token]) -> bool:
+    """Whether a brace after this head is that of `extern "C"` or a namespace."""
+    last = head[-1].text
+    return last == '"' or (last.isidentifier() and any(token.text == "namespace" for token in head))
+
+
 class _Walker:
     def __init__(self, text: str, file: str) -> None:
         self.text = lex.unix_lines(text)
@@ -116,6 +119,7 @@ class _Walker:
         self.conditionals: dict[int, Span] = {}
         self.fault: tuple[int, str] | None = None
         self.counted, self.line = 0, 1
+        self.next_hash = -1
 
     def line_at(self, offset: int) -> int:
         if offset > self.counted:
@@ -126,22 +130,15 @@ class _Walker:
     def run(self) -> Outline:
         code, at = self.code, 0
         while True:
-            skipping = self.depth or self.dead
-            if skipping and (blocks := _BLOCKS.match(code, at)):
-                at = blocks.end()
-            match = (_IN_BODY if skipping else _IN_PARENTHESES if self.parentheses else _AT_TOP).search(code, at)
+            if self.depth or self.dead:
+                at = self.skip(at)
+            match = (_IN_PARENTHESES if self.parentheses else _AT_TOP).search(code, at)
             if not match or len(self.stack) > MAX_CONDITIONALS:
                 break
             text, (start, at) = match[0], match.span()
             if text == "#":
                 if self.starts_line(start):
                     at = self.directive(start)
-            elif self.dead:
-                continue
-            elif self.depth:
-                self.depth += 1 if text == "{" else -1
-                if not self.depth:
-                    self.finish(at)
             elif self.parentheses:
                 self.parentheses += 1 if text == "(" else -1
                 if not self.parentheses:
@@ -152,6 +149,22 @@ class _Walker:
         return Outline(
             tuple(self.statements), tuple(self.directives), tuple(self.macros), self.conditionals, self.fault
         )
+
+    def skip(self, at: int) -> int:
+        """Passes over a body or a dead branch, as far as the end of the body or the next `#`."""
+        code = self.code
+        if self.next_hash < at:
+            self.next_hash = found if (found := code.find("#", at)) >= 0 else len(code)
+        if self.dead:
+            return self.next_hash
+        while (end := code.find("}", at, self.next_hash) + 1) > 0:
+            self.depth += code.count("{", at, end) - 1
+            at = end
+            if not self.depth:
+                self.finish(end)
+                return end
+        self.depth += code.count("{", at, self.next_hash)
+        return self.next_hash
 
     def starts_line(self, offset: int) -> bool:
         while offset and self.code[offset - 1] in " \t\f\v":
@@ -171,7 +184,7 @@ class _Walker:
                 rest, self.head = self.head[cut:], self.head[:cut]
                 self.finish(self.head[-1].end)
                 self.head = rest
-        elif self.head and (self.head[-1].text == '"' or any(t.text == "namespace" for t in self.head[-2:])):
+        elif self.head and _opens_scope(self.head):
             self.finish(start)
         else:
             self.opens, self.depth = (start,), 1
@@ -274,7 +287,7 @@ class _Walker:
             self.fault = self.fault or (self.head[-1].line, f"a {bracket} that opens here is never closed")
         elif self.stack:
             self.fault = self.fault or (self.stack[-1].line, "this #if has no #endif")
-        self.finish(0 if self.depth or self.parentheses else len(self.code))
+        self.finish(0)
 
 
 def outline(text: str, file: str = "") -> Outline:

@@ -40,7 +40,7 @@ class Piece(NamedTuple):
 @lru_cache(maxsize=256)
 def _signs(keywords: tuple[str, ...]) -> re.Pattern[str]:
     """A quick test for text that may define a kernel, or a macro for the keyword."""
-    gap = r"(?:\s|\\[ntr]?|\")"
+    gap = r"(?:\s|\\[ntr]?|\"|/\*[^*]{0,200}\*/|//[^\n]{0,200}\n)"
     macros = [rf"{re.escape(word)}\b" for word in keywords]
     return re.compile(
         "|".join([rf"kernel(?:{gap}++(?:void|__attribute__|[A-Z_]+\b|\w+\s*\()|(?<=__kernel)\b)", *macros])
@@ -168,6 +168,8 @@ def _python_strings(text: str, name: str, signs: re.Pattern[str]) -> Iterator[Pi
                 continue
             case ast.Constant(value=str() as constant, lineno=line):
                 value = constant
+            case ast.Constant(value=bytes() as data, lineno=line):
+                value = data.decode(errors="replace")
             case ast.JoinedStr(values=values, lineno=line):
                 value = "".join(str(v.value) if isinstance(v, ast.Constant) else "_" for v in values)
                 template = True

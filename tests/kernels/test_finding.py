@@ -114,6 +114,8 @@ def test_options_supply_what_the_tree_lacks(tmp_path):
         ("\nint f(int a {\n}\n", "source-unparsable", 2, "parenthesis"),
         ("\n#if A\n", "source-unparsable", 2, "no #endif"),
         ("\n\n#endif\n", "source-unparsable", 3, "no #if"),
+        ("\nkernel void größe(int a) {}\n", "kernel-unread", 2, "plain ASCII"),
+        ("\nkernel void my$kernel(int a) {}\n", "kernel-unread", 2, "plain ASCII"),
         ("\nkernel void SIGNATURE {}\n", "kernel-unread", 2, "macro that is not defined"),
     ],
 )
@@ -121,6 +123,29 @@ def test_what_cannot_be_read_is_reported(tmp_path, text, code, line, cause):
     (finding,) = plan(tmp_path, {"k.cl": text}).diagnostics
     assert (finding.code, *finding.where[:2]) == (code, "k.cl", line)
     assert cause in finding.message
+
+
+@pytest.mark.parametrize(
+    "body", ["UNKNOWN", "UNKNOWN(1)", '\n#include "body.inc"', "BEGIN a = 1; END", "BEGIN a = 1; }"]
+)
+@pytest.mark.parametrize("rest", ["", "kernel void g(int a) {}", "int helper(int a) { return a; }"])
+def test_a_kernel_whose_body_is_out_of_sight_is_reported_and_spoils_no_other(tmp_path, body, rest):
+    text = f"#define BEGIN {{\n#define END }}\nkernel void f(int a) {body}\n{rest}"
+    result = plan(tmp_path, {"k.cl": text, "body.inc": "{}", "clspec.toml": '[kernels."*"]\nsizes = [517]'})
+    assert [(e.kernel.name, len(e.copies)) for e in result.entries] == [("f", 0)] + [("g", 1)] * (" g(" in rest)
+    assert [(d.code, d.where.line) for d in result.diagnostics] == [("kernel-skipped", 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("k.clcpp", "namespace a::b { kernel void f() {} }"),
+        ("k.h", "kernel /* entry */ void f() {}"),
+        ("k.py", 'source = b"kernel void f() {}"'),
+    ],
+)
+def test_a_kernel_is_found_in_rare_surroundings(tmp_path, name, text):
+    assert found(tmp_path, {name: text}) == [("f", name, 1)]
 
 
 def test_kernels_in_python_that_does_not_parse_are_reported(tmp_path):

@@ -43,6 +43,20 @@ SHAPES = {
     "keyword and name in one macro": Shape(
         f"#define DECLARE(name) kernel void name\nDECLARE(f)(global int *out) {BODY}\n"
     ),
+    "body in a macro": Shape(
+        f"#define CODE(T) {{ {STORE}(T)get_local_size(0); }}\nkernel void\nf(global int *out) CODE(int)\n"
+        f"kernel void g(global int *out) {BODY}\n",
+        {"": ["f", "g"]},
+    ),
+    "unknown macro after the parameters": Shape(
+        f"kernel void f(global int *out) HINT(8) {BODY}\n", {"-DHINT(n)=": ["f"]}
+    ),
+    "a head in each of two groups": Shape(
+        "#ifdef A\nkernel void f(global int *out)\n#endif\n"
+        f"#ifndef A\nkernel void f(global uint *out)\n#endif\n{BODY}\n",
+        BOTH,
+    ),
+    "keyword with hints": Shape(f"__kernel_exec(48, int) void f(global int *out) {BODY}\n"),
     "whole head in a macro": Shape(
         "typedef struct { int f_int; } S;\n#define HEAD(name, T) kernel void name##_##T(global T *out)\n"
         f"HEAD(f, int) {{ S s = {{7}}; {STORE}s.f_int + get_local_size(0) + sizeof(__func__); }}\n",

@@ -22,6 +22,14 @@ UNSAFE = {
     "once": ('kernel void once(global int *out) {\n#include "once.h"\n}', "#pragma once"),
     "lost": ('kernel void lost(global int *out) {\n#include "nowhere.h"\n}', "was not found"),
     "stateful": ("kernel void stateful(global int *out) { static global int n; out[0] = n++; }", "static variable"),
+    "structure": ("kernel void structure() { static global struct { int n; } s; }", "static variable"),
+    "attributed": ("kernel void attributed() { static global int n __attribute__((aligned(4))); }", "static variable"),
+    "pointer": ("kernel void pointer() { static constant int *global p; }", "static variable"),
+    "kept": ("#define KEPT static\nkernel void kept() { KEPT global int n; }", "static variable"),
+    "own_name": ("kernel void own_name(global int *out) { out[0] = *__builtin_FUNCTION(); }", "__builtin_FUNCTION"),
+    "imported": ('kernel void imported(global int *out) {\n#import "../step.h"\n}', "#import"),
+    "popped": ('kernel void popped() { _Pragma("pop_macro(\\"A\\")") }', "_Pragma"),
+    "popping": ('#define PRAGMA(x) _Pragma(#x)\nkernel void popping() { PRAGMA(pop_macro("A")) }', "_Pragma"),
     "typed_int": (
         "#define MAKE(T) typedef T t_##T; kernel void typed_##T(global T *out) {}\nMAKE(int)",
         "declares types",
@@ -42,7 +50,7 @@ def generated(tmp_path_factory):
     files |= {f"unsafe/{name[:20]}.cl": text for name, (text, _) in UNSAFE.items()} | {
         "unsafe/once.h": "#pragma once\n"
     }
-    files["table.cl"] = "kernel void table(global int *out) { static constant int t[2] = {1, 2}; out[0] = t[1]; }"
+    files["table.cl"] = "#define HEAD static\nHEAD kernel void table() { static constant int t[2] = {1, 2}; }"
     return Generated(tmp_path_factory.mktemp("traps"), files, '[kernels."*"]\nsizes = [32, 48]\n')
 
 
