@@ -1,5 +1,5 @@
-/* Build, compile and link. Where copies may be in the way, the first try blocks and has no callback, so that
-   a second one can follow without them. */
+/* Build, compile and link. Where copies may be in the way, the driver gets no callback and so blocks: only
+   then is a failure known in time to try again without them. */
 
 typedef struct {
     clspec_step step;
@@ -19,6 +19,12 @@ static void clspec_say_copies_broke(const char *step)
     clspec_say("a program does not %s with its copies, so it was made without them; `clspec check` tells why", step);
 }
 
+/* Whether the call got as far as the compiler. */
+static int clspec_was_accepted(cl_int status)
+{
+    return status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE;
+}
+
 static cl_int clspec_forward_request(const clspec_request *request, const char *options, int with_callback)
 {
     clspec_notify notify = with_callback ? request->notify : NULL;
@@ -36,7 +42,7 @@ static int clspec_take_headers(clspec_recipe *recipe, const clspec_request *requ
     int spliced = 0;
     cl_uint i;
     for (i = 0; request->headers && request->names && i < request->header_count && request->names[i]; i++) {
-        const clspec_program *header = clspec_find_program(request->headers[i]);
+        const clspec_program *header = clspec_find_counted_program(request->headers[i]);
         if (!header || !header->source.size)
             continue;
         spliced |= header->splicer != NULL;
@@ -100,7 +106,7 @@ static cl_int clspec_try_request(clspec_program *program, const clspec_request *
         clspec_note_making(program, recipe, request->device_count, request->devices);
     if (!options.failed)
         status = clspec_forward_request(request, options.size ? options.data : request->options, with_callback);
-    accepted = status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE;
+    accepted = clspec_was_accepted(status);
     if (in_use && accepted) {
         clspec_add(&program->generation, 1);
         clspec_note_making(program, recipe, request->device_count, request->devices);
@@ -120,14 +126,11 @@ static cl_int clspec_make_program(clspec_program *program, const clspec_request 
     }
     if (!clspec_may_hold_copies(program) || (request->data && !request->notify))
         return clspec_try_request(program, request, 1, 1);
-    if (clspec_try_request(program, request, 1, 0) == CL_SUCCESS) {
-        if (request->notify)
-            request->notify(request->handle, request->data);
-        return CL_SUCCESS;
-    }
-    status = clspec_try_request(program, request, 0, 1);
-    if (status == CL_SUCCESS)
+    status = clspec_try_request(program, request, 1, 0);
+    if (status != CL_SUCCESS && (status = clspec_try_request(program, request, 0, 0)) == CL_SUCCESS)
         clspec_say_copies_broke(request->step == CLSPEC_BUILD ? "build" : "compile");
+    if (request->notify && clspec_was_accepted(status))
+        request->notify(request->handle, request->data);
     return status;
 }
 

@@ -85,28 +85,35 @@ static void clspec_append_without_headers(clspec_buffer *into, const clspec_reci
     clspec_append_text(into, "\n");
 }
 
+/* The text that a survey reads: the source, or in `joined`, the input headers and the source. */
+static const clspec_buffer *clspec_recipe_text(const clspec_recipe *recipe, clspec_buffer *joined)
+{
+    const char *header = recipe->headers.data;
+    cl_uint i;
+    if (!recipe->header_count)
+        return &recipe->source;
+    for (i = 0; i < recipe->header_count; i++, header = clspec_after_text(header)) {
+        header = clspec_after_text(header);
+        clspec_append_without_headers(joined, recipe, header);
+    }
+    clspec_append_without_headers(joined, recipe, clspec_text_of(&recipe->source));
+    return joined;
+}
+
 /* Reads the files that the recipe includes under `options`, as they are now. Returns whether all were found. */
 static int clspec_survey_recipe(const clspec_recipe *recipe, const clspec_member *member, const char *options,
                                 unsigned char digest[32], clspec_buffer *switches)
 {
     clspec_buffer joined = CLSPEC_EMPTY_BUFFER;
-    const clspec_buffer *text = recipe->header_count ? &joined : &recipe->source;
-    const char *header = recipe->headers.data;
+    const clspec_buffer *text = clspec_recipe_text(recipe, &joined);
     clspec_survey survey;
-    cl_uint i;
-    for (i = 0; i < recipe->header_count; i++, header = clspec_after_text(header)) {
-        header = clspec_after_text(header);
-        clspec_append_without_headers(&joined, recipe, header);
-    }
-    if (recipe->header_count)
-        clspec_append_without_headers(&joined, recipe, clspec_text_of(&recipe->source));
-    memset(&survey, 0, sizeof survey);
     member->survey(clspec_text_of(text), text->size, options, &survey);
     memcpy(digest, survey.digest, 32);
-    if (switches && !recipe->header_count)
-        clspec_append_text(switches, clspec_text_of(&survey.switches));
-    else if (switches && strstr(clspec_text_of(&survey.switches), CLSPEC_SWITCH_OFF))
+    if (switches &&
+        (joined.failed || survey.switches.failed || strstr(clspec_text_of(&survey.switches), CLSPEC_SWITCH_OFF)))
         clspec_append_text(switches, CLSPEC_SWITCH_OFF);
+    else if (switches && !recipe->header_count)
+        clspec_append_text(switches, clspec_text_of(&survey.switches));
     member->discard(&survey.switches);
     free(joined.data);
     return survey.complete && !joined.failed;

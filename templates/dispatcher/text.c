@@ -44,6 +44,24 @@ static size_t clspec_line_end(const clspec_text *text, size_t at)
     return text->source[at] == '\r' && at + 1 < text->length && text->source[at + 1] == '\n' ? 2 : 1;
 }
 
+/* The length of the line continuation at an offset, or 0. As in clang, blanks may follow its backslash. */
+static size_t clspec_continuation(const clspec_text *text, size_t at)
+{
+    size_t end = at + 1;
+    if (text->source[at] != '\\')
+        return 0;
+    while (end < text->length && (text->source[end] == ' ' || text->source[end] == '\t'))
+        end++;
+    return clspec_line_end(text, end) ? end + clspec_line_end(text, end) - at : 0;
+}
+
+/* The offset after the byte, or the whole continuation, at an offset. */
+static size_t clspec_step_over(const clspec_text *text, size_t at)
+{
+    size_t length = clspec_continuation(text, at);
+    return at + (length ? length : 1);
+}
+
 static void clspec_keep_byte(clspec_text *text, size_t at)
 {
     char c = text->source[at];
@@ -59,7 +77,7 @@ static size_t clspec_skip_comment(const clspec_text *text, size_t at)
     const char *source = text->source, *closing = "*/";
     if (source[at + 1] == '/') {
         while (at < text->length && !clspec_line_end(text, at))
-            at += source[at] == '\\' ? 1 + clspec_line_end(text, at + 1) : 1;
+            at = clspec_step_over(text, at);
         return at;
     }
     if (text->length - at >= strlen(CLSPEC_OPENING) && !memcmp(source + at, CLSPEC_OPENING, strlen(CLSPEC_OPENING)))
@@ -75,8 +93,11 @@ static size_t clspec_scan_literal(clspec_text *text, size_t at)
     clspec_keep_byte(text, at++);
     while (at < text->length && !clspec_line_end(text, at)) {
         char c = text->source[at];
-        if (c == '\\' && at + 1 < text->length)
-            at += clspec_line_end(text, at + 1) == 2 ? 2 : 1;
+        if (clspec_continuation(text, at)) {
+            at = clspec_step_over(text, at);
+            continue;
+        }
+        at += c == '\\' && at + 1 < text->length;
         clspec_keep_byte(text, at++);
         if (c == quote)
             break;
@@ -132,7 +153,7 @@ static int clspec_scan(clspec_text *text, const char *source, size_t length)
         } else if (c == '"' || c == '\'') {
             at = clspec_scan_literal(text, at);
         } else if (c == '\\') {
-            at += 1 + clspec_line_end(text, at + 1);
+            at = clspec_step_over(text, at);
         } else {
             clspec_keep_byte(text, at++);
         }

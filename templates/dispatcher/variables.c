@@ -21,16 +21,21 @@ static int clspec_declares_variable(const clspec_text *text)
 
 static int clspec_source_has_variables(const clspec_recipe *recipe)
 {
+    clspec_buffer joined = CLSPEC_EMPTY_BUFFER, options = CLSPEC_EMPTY_BUFFER;
+    const clspec_buffer *text = clspec_recipe_text(recipe, &joined);
     clspec_inputs all;
     int found = 0;
     size_t i;
     for (i = 0; i < recipe->part_count; i++)
         found |= clspec_source_has_variables(recipe->parts[i]);
-    clspec_read_inputs(&all, clspec_text_of(&recipe->source), recipe->source.size, recipe->options.data);
+    clspec_anchor_options(&options, recipe->directory.data, recipe->options.data);
+    clspec_read_inputs(&all, clspec_text_of(text), text->size, options.data);
     for (i = 0; clspec_input_at(&all, i); i++)
         found |= clspec_declares_variable(&clspec_input_at(&all, i)->text);
     clspec_free_inputs(&all);
-    return found;
+    free(joined.data);
+    free(options.data);
+    return found || joined.failed || options.failed;
 }
 
 /* A little-endian number in a binary; 0 past its end. */

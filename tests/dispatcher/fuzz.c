@@ -145,6 +145,7 @@ static void mutate(clspec_buffer *input)
                                          "\n",
                                          "\r",
                                          "\\\r\n",
+                                         "\\ \n",
                                          "\n#if 0\n",
                                          "\n#else\n",
                                          "\n#endif\n",

@@ -4,9 +4,10 @@ import pytest
 
 from tests.dispatcher.harness import BUILT
 
-STEPS = (
-    "arguments references events threads clones svm enumeration rebuilds callbacks linking devices subdevices".split()
-)
+STEPS = [
+    *"arguments references events threads clones svm svm=back".split(),
+    *"enumeration rebuilds callbacks linking devices subdevices".split(),
+]
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread", "POCL_MAX_PTHREAD_COUNT": 2}
 
 

@@ -42,6 +42,15 @@ def test_an_edited_kernel_runs_as_it_was_loaded(grinding, app):
     assert (result.lines, result.ran) == (added(64, 517, bias=5), ["group", "group"])
 
 
+@pytest.mark.parametrize("continuation", ["\\\n", "\\ \t\n", "\\ \r\n"])
+@pytest.mark.parametrize("opening", ["// ", "#define UNUSED ", '#define UNUSED "'])
+def test_a_definition_on_a_continued_line_is_not_code(grinding, app, opening, continuation):
+    group = SOURCE[SOURCE.index("kernel void group") : SOURCE.index("kernel void range")]
+    grinding.write({"k.cl": opening + continuation + group.replace("\n", " ") + "\n" + SOURCE})
+    result = grinding(app, "load=k.cl", "build", "kernel=group", *launch(517))
+    assert (result.lines, result.ran, result.builds) == (added(517), ["group_clspec_517x1x1"], 1)
+
+
 def test_the_mirrored_source_is_not_spliced_again(grinding, app, out):
     result = grinding(app, f"load={out}/kernels/kernels.cl", "build", "kernel=group", *launch(517, 300), "names")
     assert result.lines == [*added(517, 300), "group;range;mixed;pinned;skipped;count"]

@@ -6,7 +6,7 @@ from tests.dispatcher.harness import APP, BUILT, link
 from tests.support import need
 
 SEEDS = ("sequences=1", "sequences=2")
-STEPS = "arguments references events threads clones svm enumeration rebuilds callbacks linking".split()
+STEPS = "arguments references events threads clones svm=back enumeration rebuilds callbacks linking".split()
 
 
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])

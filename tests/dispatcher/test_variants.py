@@ -13,6 +13,7 @@ INCLUDING = {
     "inc/bias.h": "#define BIAS 1\n",
 }
 LOADED = ("load=k.cl", "build=-I inc", "kernel=group")
+VARIABLE = "global uint total = 4;\n#define BIAS total\n"
 
 
 def test_a_header_edited_after_the_build_stops_variants(grinding, app):
@@ -45,9 +46,19 @@ def test_a_computed_include_is_followed(grinding, app):
 )
 def test_a_program_with_variables_gets_no_variant(request, app, driver, options):
     runner = request.getfixturevalue(driver)
-    runner.write({"k.cl": f"global uint total = 4;\n#define BIAS total\n{SOURCE}"})
+    runner.write({"k.cl": VARIABLE + SOURCE})
     result = runner(app, "load=k.cl", f"build={options}", "kernel=group", *launch(517, 300))
     assert (result.lines, result.builds) == ([*added(517, bias=4), "-54"], 1)
+    assert "variables that a variant would not share" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "steps", [[f"link={VARIABLE}"], ["build=-cl-std=CL2.0 -I inc", "cd=/"]], ids=["in memory", "after a move"]
+)
+def test_a_variable_in_a_header_counts_too(capped, app, steps):
+    capped.write({"k.cl": f'#include "given.h"\n{SOURCE}'} | ({"inc/given.h": VARIABLE} if "cd=/" in steps else {}))
+    result = capped(app, "load=k.cl", *steps, "kernel=group", *launch(128, 300))
+    assert result.lines == [*added(128, bias=4), "-54"]
     assert "variables that a variant would not share" in result.stderr
 
 

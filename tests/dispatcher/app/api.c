@@ -159,20 +159,25 @@ static void clones(const char *unused)
     OK(clReleaseMemObject(out));
 }
 
-static void svm(const char *unused)
+/* `svm=back` ends by giving the argument a buffer again. NVIDIA's driver refuses that launch with
+   CL_INVALID_KERNEL_ARGS: once an argument was an SVM pointer, it must stay one. */
+static void svm(const char *and_back)
 {
     cl_mem out = new_buffer(context, 2048);
     cl_kernel mixed = new_mixed(out, 1000, 0);
     cl_uint *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 2 * sizeof *shared, 0), values[2] = {5, 9};
     CHECK(shared);
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, shared, values, sizeof values, 0, NULL, NULL));
+    check_each_size(mixed, out, 1000);
     OK(clSetKernelArgSVMPointer(mixed, 3, shared));
     OK(clSetKernelExecInfo(mixed, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof shared, &shared));
     check_each_size(mixed, out, 1005);
     OK(clSetKernelArgSVMPointer(mixed, 3, shared + 1));
     check_each_size(mixed, out, 1009);
-    OK(clSetKernelArg(mixed, 3, sizeof(cl_mem), NULL));
-    check_each_size(mixed, out, 1000);
+    if (*and_back) {
+        OK(clSetKernelArg(mixed, 3, sizeof(cl_mem), NULL));
+        check_each_size(mixed, out, 1000);
+    }
     OK(clReleaseKernel(mixed));
     OK(clReleaseMemObject(out));
     clSVMFree(context, shared);

@@ -99,6 +99,17 @@ static void linking(const char *unused)
     OK(clReleaseProgram(linked));
 }
 
+/* Compiles the current source with the text of "given.h" in memory, and links it. */
+static void link_with_header(const char *text)
+{
+    const char *name = "given.h";
+    cl_program header = clCreateProgramWithSource(context, 1, &text, NULL, NULL), part = program;
+    OK(clCompileProgram(part, 0, NULL, "-cl-std=CL2.0", 1, &header, &name, NULL, NULL));
+    CHECK(program = clLinkProgram(context, 0, NULL, NULL, 1, &part, NULL, NULL, NULL));
+    OK(clReleaseProgram(header));
+    OK(clReleaseProgram(part));
+}
+
 /* One kernel on two devices of one context, and the same source in another context. */
 static void devices(const char *unused)
 {
@@ -143,4 +154,4 @@ static void subdevices(const char *unused)
 
 const step program_steps[] = {{"enumeration", enumeration}, {"rebuilds", rebuilds}, {"callbacks", callbacks},
                               {"linking", linking},         {"devices", devices},   {"subdevices", subdevices},
-                              {NULL, NULL}};
+                              {"link", link_with_header},   {NULL, NULL}};
