@@ -20,6 +20,10 @@ from clspec.model import DEFAULT_CAP
 
 _LOGGER = Path(__file__).resolve().parents[2] / "tests/support/cap_layer.c"
 _BUILD_ROUNDS = 3
+_UNSIZED_RANGES: list[Extent] = [
+    *[(524_288,), (524_289,), (16_777_216,), (16_777_213,)],
+    *[(1024, 1024), (1021, 1021), (509, 2039), (1031, 1021), (16, 65_536)],
+]
 _SIZED_COLUMNS = ["Kernel", "Size", "Empty", "Original", "By hand", "clspec", "Over hand", "Over original"]
 
 
@@ -56,17 +60,7 @@ class Benchmark:
         columns = ["Global size", "Local size", "Original", "clspec", "Over original", "Kernel launched"]
         heading("`out[i] = 2 * in[i] + 1`, in µs", columns)
         kernels = self._build(UNGROUPED)
-        shapes: list[tuple[Extent, Extent | None]] = [
-            (global_size, None)
-            for global_size in [
-                (524_288,),
-                (524_289,),
-                (16_777_216,),
-                (16_777_213,),
-                (1024, 1024),
-                (1021, 1021),
-            ]
-        ]
+        shapes: list[tuple[Extent, Extent | None]] = [(global_size, None) for global_size in _UNSIZED_RANGES]
         for global_size, size in [*shapes, ((640, 480), UNGROUPED.sizes[0])]:
             result = self._device.compare(kernels, affine(*global_size), size)
             original, own = result["original"], result["clspec"]

@@ -71,6 +71,7 @@ static clspec_mutex clspec_books = CLSPEC_UNLOCKED;
 #include "queries.c"
 #include "routes.c"
 #include "demand.c"
+#include "groups.c"
 #include "padding.c"
 #include "record.c"
 #include "launch.c"

@@ -13,6 +13,7 @@ static clspec_program *clspec_new_program(cl_program handle)
         clspec_free_program(program);
         return NULL;
     }
+    program->vendor = clspec_vendor_of(clspec_device_at(program, 0));
     clspec_watch_program(program);
     if (!program->watched)
         clspec_store(&clspec_any_unwatched, 1);

@@ -83,7 +83,7 @@ static cl_int clspec_launch_unsized(clspec_kernel *kernel, const clspec_launch *
 {
     size_t group = clspec_remembered_group(kernel, launch);
     cl_int status;
-    if (group < CLSPEC_GOOD_GROUP && !clspec_why_alone(kernel) && clspec_launch_padded(kernel, launch) == CL_SUCCESS)
+    if (clspec_needs_padding(group) && !clspec_why_alone(kernel) && clspec_launch_padded(kernel, launch) == CL_SUCCESS)
         return CL_SUCCESS;
     status = clspec_enqueue(launch, kernel->handle);
     if (status == CL_SUCCESS)

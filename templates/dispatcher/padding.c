@@ -1,9 +1,6 @@
 /* Launches on guarded copies, which run on a padded range and drop the extra items. */
 
-#define CLSPEC_GOOD_GROUP 128 /* Smaller groups cannot keep a light kernel's device busy. */
-#define CLSPEC_GOOD_ROW 16    /* Narrower ones read memory in pieces. */
-#define CLSPEC_BAD_GROUP 32   /* Below this, on a range of CLSPEC_LARGE_RANGE items, the user is told. */
-#define CLSPEC_LARGE_RANGE 65536
+#define CLSPEC_BAD_GROUP 32 /* Below this, on a range of CLSPEC_LARGE_RANGE items, the user is told. */
 
 #define CLSPEC_HOW_TO_PAD                                                                                  \
     "round the global size up, pass the true size as an argument, and let the extra items do nothing. "    \
@@ -14,66 +11,6 @@ typedef struct {
     size_t global[3], local[3];
     uint64_t bounds[4];
 } clspec_padded;
-
-/* How many items the range has, up to CLSPEC_LARGE_RANGE. */
-static size_t clspec_range_items(cl_uint work_dim, const size_t *global)
-{
-    uint64_t items = 1;
-    cl_uint i;
-    for (i = 0; i < work_dim; i++)
-        items *= global[i] < CLSPEC_LARGE_RANGE ? global[i] : CLSPEC_LARGE_RANGE;
-    return items < CLSPEC_LARGE_RANGE ? (size_t)items : CLSPEC_LARGE_RANGE;
-}
-
-/* The items in the group that a driver finds by taking the largest divisors that fit, in order. One that is
-   too narrow, or a range that one group covers, counts as what it is worth. */
-static size_t clspec_natural_group(cl_uint work_dim, const size_t *global)
-{
-    size_t items = 1, width = 0;
-    cl_uint i;
-    if (global[0] % CLSPEC_GOOD_GROUP == 0 || clspec_range_items(work_dim, global) <= CLSPEC_DEFAULT_CAP)
-        return CLSPEC_DEFAULT_CAP;
-    for (i = 0; i < work_dim; i++) {
-        size_t divisor = global[i] < CLSPEC_DEFAULT_CAP / items ? global[i] : CLSPEC_DEFAULT_CAP / items;
-        while (global[i] % divisor)
-            divisor--;
-        items *= divisor;
-        width = i ? width : divisor;
-    }
-    return width < CLSPEC_GOOD_ROW && width < global[0] && items >= CLSPEC_GOOD_GROUP ? CLSPEC_GOOD_GROUP - 1 : items;
-}
-
-/* Searching for divisors costs more than a launch may, so the last answer is kept beside its range's hash. */
-static size_t clspec_remembered_group(clspec_kernel *kernel, const clspec_launch *launch)
-{
-    const uintptr_t mask = 2 * CLSPEC_DEFAULT_CAP - 1;
-    uintptr_t shape = 0, last = clspec_load(&kernel->last_shape);
-    cl_uint i;
-    for (i = 0; i < launch->work_dim; i++)
-        shape = clspec_scatter((uint64_t)launch->global[i] + (shape >> 7) + 1) & ~mask;
-    if (!last || (last & ~mask) != shape) {
-        last = shape | clspec_natural_group(launch->work_dim, launch->global);
-        clspec_store(&kernel->last_shape, last);
-    }
-    return last & mask;
-}
-
-/* Powers of two, up to 256 items: rows of 32 first, then the other dimensions, then longer rows. */
-static void clspec_choose_local(const clspec_launch *launch, size_t limit, size_t local[3])
-{
-    static const struct {
-        cl_uint dimension;
-        size_t most;
-    } steps[] = {{0, 32}, {1, 8}, {2, 8}, {0, 256}, {1, 256}, {2, 64}};
-    size_t items = 1, i;
-    local[0] = local[1] = local[2] = 1;
-    for (i = 0; i < sizeof steps / sizeof *steps; i++) {
-        cl_uint d = steps[i].dimension;
-        while (d < launch->work_dim && local[d] < launch->global[d] && local[d] < steps[i].most &&
-               2 * items <= limit && 2 * items <= CLSPEC_DEFAULT_CAP)
-            local[d] *= 2, items *= 2;
-    }
-}
 
 /* Fills in the rest from `padded->local`. Fails if an id would wrap around. */
 static int clspec_pad(const clspec_launch *launch, clspec_padded *padded)
@@ -152,6 +89,7 @@ static void clspec_hint_at_padding(clspec_kernel *kernel, const clspec_launch *l
         return;
     device = clspec_device_of(kernel->program, launch->queue);
     if (!clspec_required_size(kernel->handle, device) && !clspec_runs_partial_groups(kernel, device))
-        clspec_say("kernel '%s' has no local size, and its global size divides only into groups of %u, which are "
-                   "many times slower: " CLSPEC_HOW_TO_PAD, kernel->name.data, (unsigned)group);
+        clspec_say("kernel '%s' has no local size, and for this driver its global size divides only into groups of "
+                   "%u, which are many times slower. Pass a local size; if no good one divides, " CLSPEC_HOW_TO_PAD,
+                   kernel->name.data, (unsigned)group);
 }

@@ -29,6 +29,7 @@ typedef struct {
     cl_program handle;
     cl_context context;
     clspec_buffer devices; /* of the context */
+    cl_uint vendor;        /* of the first of them */
     clspec_buffer source;  /* the application's own; empty for a binary or a link */
     const clspec_member *splicer;
     int icd_version; /* 10 * major + minor; 0 if the driver is not an ICD */

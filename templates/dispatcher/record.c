@@ -137,7 +137,7 @@ static clspec_tally *clspec_tally_of(clspec_use *use, const clspec_launch *launc
     if ((tally = clspec_find_tally(use, global)) != NULL)
         return tally;
     awkward = launch->local ? !clspec_divides(launch->work_dim, launch->global, launch->local)
-                            : clspec_natural_group(launch->work_dim, launch->global) < CLSPEC_GOOD_GROUP;
+                            : clspec_needs_padding(clspec_natural_group(CLSPEC_AMD, launch->work_dim, launch->global));
     if (use->ranges[awkward] < CLSPEC_RECORDED_RANGES && clspec_record.tallies < CLSPEC_RECORDED_LINES)
         use->ranges[awkward]++;
     else if (memset(global, 0, sizeof global), (tally = clspec_find_tally(use, global)) != NULL)

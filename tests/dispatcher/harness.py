@@ -17,6 +17,7 @@ SOURCE = KERNELS.read_text()
 BUILT = (f"load={KERNELS}", "build")
 GROUP = (*BUILT, "kernel=group")
 RUN = (sys.executable, "-m", "clspec", "run")
+AMD, NVIDIA = 0x1002, 0x10DE
 
 
 class Outcome(NamedTuple):

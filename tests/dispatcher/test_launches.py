@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dispatcher.harness import APP, BUILT, GROUP, SOURCE, added, generate, launch, link
+from tests.dispatcher.harness import AMD, APP, BUILT, GROUP, NVIDIA, SOURCE, added, generate, launch, link
 
 
 def test_the_bare_program_is_refused_above_the_cap(capped, bare):
@@ -138,6 +138,32 @@ def test_a_guarded_copy_pads_ranges_that_do_not_divide(grinding, app):
     assert result.lines == ["1003*1000", "1009*1009", "1000*1000", "1000*1000", "1313*1313"]
     assert all(kernel.startswith("range_clspec_guard") for kernel in result.ran)
     assert not result.stderr
+
+
+@pytest.mark.parametrize(
+    ("vendor", "extents", "local"),
+    [
+        (AMD, "1009", "256x1x1"),
+        (AMD, "509x9", "32x8x1"),
+        (AMD, "16x64", "null"),
+        (AMD, "67x5x7", "67x3x1"),
+        (AMD, "1x1x1009", "1x1x64"),
+        (NVIDIA, "509x9", "null"),
+        (NVIDIA, "1021x2", "128x2x1"),
+        (NVIDIA, "16x64", "16x16x1"),
+        (NVIDIA, "335", "256x1x1"),
+    ],
+)
+def test_a_range_is_padded_only_where_its_driver_would_choose_a_poor_group(capped, app, bare, vendor, extents, local):
+    steps = (*BUILT, "kernel=range", f"launch=null/{extents}")
+    result = capped(app, *steps, CAP_LAYER_VENDOR=vendor)
+    assert result.launches == [("range" if local == "null" else "range_clspec_guard", local, 0)]
+    assert result.lines == capped(bare, *steps).lines
+
+
+def test_the_hint_follows_the_driver(capped, app):
+    result = capped(app, *GROUP, "launch=null/1021x1021", "launch=null/16x4096", CAP_LAYER_VENDOR=NVIDIA)
+    assert re.findall(r"divides only into groups of (\d+)", result.stderr) == ["16"]
 
 
 def test_a_range_that_divides_badly_gets_one_hint(capped, app):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dispatcher.harness import BUILT, GROUP, SOURCE, added, compile_for_amd, launch
+from tests.dispatcher.harness import AMD, BUILT, GROUP, SOURCE, added, compile_for_amd, launch
 from tests.support import cc, run, write_tree
 
 INCLUDING = {
@@ -93,7 +93,7 @@ def test_sizes_past_the_live_variants_come_back_from_the_cache(grinding, app):
     assert (result.lines, result.builds) == (added(*sizes), 1 + 20)
 
 
-@pytest.mark.parametrize(("vendor", "builds"), [(0x1002, 2), (0, 5)], ids=["AMD", "other"])
+@pytest.mark.parametrize(("vendor", "builds"), [(AMD, 2), (0, 5)], ids=["AMD", "other"])
 def test_on_amd_one_variant_serves_a_range_of_sizes(grinding, app, vendor, builds):
     sizes = (300, 301, 512, 600, 640)
     result = grinding(app, *GROUP, *launch(*sizes), CAP_LAYER_VENDOR=vendor)
@@ -101,14 +101,14 @@ def test_on_amd_one_variant_serves_a_range_of_sizes(grinding, app, vendor, build
 
 
 def test_a_driver_that_ignores_amds_attribute_gets_the_exact_size(grinding, app):
-    result = grinding(app, *GROUP, *launch(300, 300), CAP_LAYER_VENDOR=0x1002, CAP_LAYER_NO_RANGES=1)
+    result = grinding(app, *GROUP, *launch(300, 300), CAP_LAYER_VENDOR=AMD, CAP_LAYER_NO_RANGES=1)
     assert (result.lines, result.builds) == (added(300, 300), 3)
 
 
 def test_amds_compiler_lifts_its_cap_for_a_variant(capped, app):
     kept = {"POCL_CACHE_DIR": capped.directory / "pocl", "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES": 1}
     capped(
-        app, *GROUP, *launch(517), "kernel=count", *launch(600), CAP_LAYER_VENDOR=0x1002, CLSPEC_CACHE_DIR="off", **kept
+        app, *GROUP, *launch(517), "kernel=count", *launch(600), CAP_LAYER_VENDOR=AMD, CLSPEC_CACHE_DIR="off", **kept
     )
     variant = next(path for path in capped.directory.glob("pocl/**/*.cl") if "a clspec variant" in path.read_text())
     assembly = compile_for_amd(variant, "-S", "-w").read_text()
