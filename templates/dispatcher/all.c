@@ -20,6 +20,13 @@
 #define CLSPEC_COLD static __declspec(noinline)
 #endif
 
+/* The functions that those pieces are compiled into. GCC can optimize them in a build that asks for none. */
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__OPTIMIZE__)
+#define CLSPEC_FAST __attribute__((optimize("O2")))
+#else
+#define CLSPEC_FAST
+#endif
+
 #ifndef CLSPEC_DROP_IN /* Microsoft's compiler cannot export what was declared without that. */
 #include "clspec.h"
 #endif

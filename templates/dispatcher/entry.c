@@ -31,7 +31,7 @@ __attribute__((constructor(101))) static void clspec_constructor(void)
 #endif
 
 /* Another constructor may call OpenCL first. Naming ours here also keeps the linker from dropping it. */
-static const clspec_dispatcher *clspec_leader(void)
+CLSPEC_HOT const clspec_dispatcher *clspec_leader(void)
 {
     if (!clspec_load(&clspec_joined))
         clspec_constructor();
@@ -48,7 +48,7 @@ static const clspec_dispatcher *clspec_leader(void)
 
 #define CLSPEC_DEFINE_ENTRY(result, name, slot, parameters, arguments, lacking)                            \
     CLSPEC_ENTRY result CL_API_CALL cl##name parameters;                                                   \
-    CLSPEC_ENTRY result CL_API_CALL cl##name parameters                                                    \
+    CLSPEC_ENTRY CLSPEC_FAST result CL_API_CALL cl##name parameters                                        \
     {                                                                                                      \
         CLSPEC_ENTRY_NAME return clspec_leader()->name arguments;                                          \
     }

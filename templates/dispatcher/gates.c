@@ -46,7 +46,7 @@ CLSPEC_COLD void clspec_start(void)
 }
 
 #define CLSPEC_DEFINE_GATE(result, name, slot, parameters, arguments, lacking)                             \
-    static result CL_API_CALL clspec_gate_##name parameters                                                \
+    static CLSPEC_FAST result CL_API_CALL clspec_gate_##name parameters                                    \
     {                                                                                                      \
         if (!clspec_load(&clspec_started))                                                                 \
             clspec_start();                                                                                \

@@ -103,9 +103,9 @@ CLSPEC_COLD cl_int clspec_launch_unknown(cl_kernel handle, clspec_key key, const
     return status;
 }
 
-static cl_int clspec_on_EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint work_dim,
-                                             const size_t *offset, const size_t *global, const size_t *local,
-                                             cl_uint wait_count, const cl_event *waits, cl_event *event)
+CLSPEC_HOT cl_int clspec_on_EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint work_dim,
+                                                 const size_t *offset, const size_t *global, const size_t *local,
+                                                 cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
     clspec_launch launch = {queue, work_dim, wait_count, offset, global, local, waits, event, NULL};
     clspec_kernel *kernel = clspec_find_kernel(handle);

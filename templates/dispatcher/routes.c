@@ -117,7 +117,7 @@ CLSPEC_HOT clspec_route *clspec_claim_copy(const clspec_kernel *kernel, clspec_k
     return clspec_open_copy(kernel, offer);
 }
 
-static void clspec_mark_used(clspec_kernel *kernel, clspec_route *route)
+CLSPEC_HOT void clspec_mark_used(clspec_kernel *kernel, clspec_route *route)
 {
     uintptr_t now = clspec_load(&kernel->ticks) + 1; /* A lost tick only blurs the order of eviction. */
     clspec_store(&kernel->ticks, now);
@@ -125,7 +125,7 @@ static void clspec_mark_used(clspec_kernel *kernel, clspec_route *route)
 }
 
 /* A claimed route to a variant that has served this key on the queue's device, or NULL. */
-static clspec_route *clspec_claim_variant(clspec_kernel *kernel, clspec_key key, cl_command_queue queue)
+CLSPEC_HOT clspec_route *clspec_claim_variant(clspec_kernel *kernel, clspec_key key, cl_command_queue queue)
 {
     uintptr_t tag = clspec_scatter(key);
     clspec_route *route;

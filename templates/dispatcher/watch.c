@@ -44,7 +44,7 @@ CLSPEC_HOT const clspec_functions *clspec_driver_of(const void *handle)
 }
 
 #define CLSPEC_DEFINE_DOOR(result, name, slot, parameters, arguments, lacking)                             \
-    static result CL_API_CALL clspec_door_##name parameters                                                \
+    static CLSPEC_FAST result CL_API_CALL clspec_door_##name parameters                                    \
     {                                                                                                      \
         return clspec_see_##name(clspec_driver_of(handle), CLSPEC_UNWRAP arguments);                       \
     }

@@ -117,7 +117,7 @@ static cl_int clspec_see_CompileProgram(const clspec_functions *to, cl_program h
 
 #define CLSPEC_UNWRAP(...) __VA_ARGS__
 #define CLSPEC_DEFINE_ON_ENTRY(result, name, slot, parameters, arguments, lacking)                         \
-    static result clspec_on_##name parameters                                                              \
+    CLSPEC_HOT result clspec_on_##name parameters                                                          \
     {                                                                                                      \
         return clspec_see_##name(&clspec_next, CLSPEC_UNWRAP arguments);                                   \
     }
