@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from clspec.config import suggestion
+from clspec.kernels.copier import place_orders
 from clspec.kernels.library import Library
-from clspec.kernels.orders import Batch, Outcome, Wish, place_orders
+from clspec.kernels.orders import Batch, Outcome, Wish
 from clspec.model import (
     DEFAULT_CAP,
     Config,

@@ -1,13 +1,14 @@
 """Turns a plan into text: sources with their copies, the table and the dispatcher."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
-from clspec.emit import dispatcher, recipes, table
-from clspec.emit.recipes import Block
+from clspec.emit import dispatcher, recipes
+from clspec.emit.layout import Layout, lay_out
 from clspec.emit.splice import Splicer
-from clspec.kernels import lex
+from clspec.emit.table import Row
+from clspec.kernels import keys, lex
 from clspec.kernels.definitions import Definition
 from clspec.kernels.orders import Order
 from clspec.kernels.scope import Source, closure
@@ -16,28 +17,21 @@ from clspec.pipeline import Project
 from clspec.workspace import Workspace
 
 
-class _File:
-    """The copies and clones of the definitions in one file."""
-
-    def __init__(self, project: Project, name: str) -> None:
-        self.name = name
-        self.orders: dict[Definition, Order] = {}
-        self.blocks: dict[Source, dict[Definition, Sequence[Block]]] = defaultdict(dict)
-        for place, order in project.batches[name].orders.items() if name in project.batches else ():
-            definition = project.library.at(place)
-            self.orders[definition] = order
-            self.blocks[definition.source][definition] = recipes.blocks(definition, order)
-
-
 class Emitter:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._last: _File | None = None  # Callers mostly go through the files in order.
+        self._layouts = lru_cache(maxsize=1)(self._lay_out)  # Callers mostly go through the files in order.
 
-    def _file(self, name: str) -> _File:
-        if not self._last or self._last.name != name:
-            self._last = _File(self._project, name)
-        return self._last
+    def _lay_out(self, name: str) -> dict[Source, dict[Definition, tuple[Layout, list[int]]]]:
+        """The definitions in a file that get copies or clones."""
+        found: dict[Source, dict[Definition, tuple[Layout, list[int]]]] = defaultdict(dict)
+        for definition, order in self._orders(name):
+            found[definition.source][definition] = lay_out(definition, order)
+        return found
+
+    def _orders(self, name: str) -> list[tuple[Definition, Order]]:
+        batch = self._project.batches.get(name)
+        return [(self._project.library.at(place), order) for place, order in batch.orders.items()] if batch else []
 
     @cached_property
     def mirrored(self) -> dict[str, list[Source]]:
@@ -53,8 +47,8 @@ class Emitter:
         return dict(sorted(found.items()))
 
     def spliced(self, source: Source) -> str:
-        blocks = self._file(source.file.name).blocks.get(source)
-        return Splicer(source).spliced(blocks) if blocks else source.text
+        layouts = self._layouts(source.file.name)[source]
+        return Splicer(source).spliced(layouts.values()) if layouts else source.text
 
     def content(self, name: str) -> bytes:
         """A mirrored file with its copies."""
@@ -73,21 +67,22 @@ class Emitter:
     def mirror(self) -> Iterator[tuple[str, bytes]]:
         return ((name, self.content(name)) for name in self.mirrored)
 
-    def rows(self, name: str) -> list[table.Row]:
+    def rows(self, name: str) -> list[Row]:
         """What the table must hold for the definitions in a file."""
-        file = self._file(name)
-        return [table.row(d, order, file.blocks[d.source][d]) for d, order in file.orders.items()]
+        rows, shared = [], dict[Layout, Layout]()
+        for definition, order in self._orders(name):
+            layout, offsets = self._layouts(name)[definition.source][definition]
+            key, points = keys.measure(definition, offsets)
+            rows.append(Row(key, shared.setdefault(layout, layout), points, order.included, order.premises))
+        return rows
 
     def copy_text(self, kernel: Kernel, copy: Copy) -> tuple[str, str]:
         """The original and one copy of it."""
         definition = self._project.library.definitions[kernel]
-        key = copy_suffix(copy.size, bool(copy.guard)) + copy.guard.rpartition("_")[2]
-        blocks = self._file(kernel.where.file).blocks[definition.source][definition]
-        block = next(block for block in blocks if block.key == key)
-        texts = (
-            definition.source.text[slice(*definition.span)],
-            Splicer(definition.source).follow(block.after),
-        )
+        source, suffix = definition.source, copy_suffix(copy.size, bool(copy.guard))
+        layout, offsets = self._layouts(kernel.where.file)[source][definition]
+        block = next(b for b in recipes.blocks(layout) if (b.suffix, b.switch) == (suffix, copy.guard))
+        texts = source.text[slice(*definition.span)], "".join(Splicer(source).follow(block.after, offsets))
         original, copied = (text.encode("latin-1").decode(errors="replace") for text in texts)
         return original, copied
 

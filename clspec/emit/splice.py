@@ -1,10 +1,10 @@
 """Follows recipes on a source's own text, as `templates/dispatcher/splice.c` does at run time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from clspec.emit.recipes import Block, Cut, Helper, Kind, Step, enclosed, prelude
+from clspec.emit.layout import Layout
+from clspec.emit.recipes import Cut, Helper, Kind, Step, prelude, recipes
 from clspec.kernels import lex
-from clspec.kernels.definitions import Definition
 from clspec.kernels.scope import Source
 from clspec.model import CLOSING, OPENING
 
@@ -17,45 +17,40 @@ class Splicer:
         self._out: list[str] = []
         self._copied = self._counted = self._directive = self._depth = self._disturbed = 0
         self._line = 1
-        self._taken: dict[Cut | Helper, str] = {}  # Each copy of a definition takes the same cuts.
 
-    def follow(self, steps: Iterable[Step]) -> str:
-        taken = self._taken
-        return "".join([step if isinstance(step, str) else taken.get(step) or self._take(step) for step in steps])
+    def follow(self, steps: Iterable[Step], offsets: Sequence[int]) -> list[str]:
+        """`offsets` are those of the layout's marks."""
+        return [step if isinstance(step, str) else self._take(step, offsets) for step in steps]
 
-    def spliced(self, blocks: Mapping[Definition, Sequence[Block]]) -> str:
-        insertions: list[tuple[int, bool, list[Step]]] = []
-        for definition, own in blocks.items():
-            start, end = definition.span
-            insertions.append((start, True, enclosed([step for block in own for step in block.before], start)))
-            insertions.append((end, False, enclosed([step for block in own for step in block.after], end)))
+    def spliced(self, definitions: Iterable[tuple[Layout, Sequence[int]]]) -> str:
+        insertions = []
+        for layout, offsets in definitions:
+            before, after = recipes(layout)
+            insertions += [(offsets[0], True, before, offsets), (offsets[-1], False, after, offsets)]
         self._copy(len(lex.BOM) if self._text.startswith(lex.BOM) else 0)
-        self._out.append(self.follow(prelude()))
-        for offset, _, steps in sorted(insertions, key=lambda insertion: insertion[:2]):
+        self._out.append(prelude())
+        for offset, _, steps, offsets in sorted(insertions, key=lambda insertion: insertion[:2]):
             if steps:
-                self._taken.clear()
                 self._pass_directives(offset)
                 self._copy(offset)
-                self._out.append(self.follow(steps))
+                self._out += self.follow(steps, offsets)
                 self._disturbed = self._depth
         self._pass_directives(len(self._text))
         self._copy(len(self._text))
         return "".join(self._out)
 
-    def _take(self, step: Cut | Helper) -> str:
+    def _take(self, step: Cut | Helper, offsets: Sequence[int]) -> str:
         if isinstance(step, Helper):
             return step.name
-        kind, start, end = step
+        kind, start, end = step.kind, offsets[step.start], offsets[step.end]
         if kind == Kind.BYTES:
-            text = self._text[start:end]
-        elif kind == Kind.LINE:
-            text = str(self._line_at(start))
-        elif kind == Kind.NEWLINES:
-            text = "\n" * self._lines.count("\n", start, end)
-        else:
-            text = " ".join(lex.uncommented(self._lines[start:end]).split())
-        self._taken[step] = text
-        return text
+            return self._text[start:end]
+        if kind == Kind.LINE:
+            return str(self._line_at(start))
+        if kind == Kind.NEWLINES:
+            return "\n" * self._lines.count("\n", start, end)
+        text = self._lines[start:end]
+        return text if text.isidentifier() else " ".join(lex.uncommented(text).split())
 
     def _line_at(self, offset: int) -> int:
         self._line += self._lines.count("\n", self._counted, offset) - self._lines.count("\n", offset, self._counted)

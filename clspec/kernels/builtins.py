@@ -1,6 +1,7 @@
 """OpenCL C's own names, by whether they can tell a work-item anything about its group."""
 
 import re
+from functools import lru_cache
 
 _SCALARS = "char uchar short ushort int uint long ulong half float double"
 _OTHER_INERT = """
@@ -23,7 +24,7 @@ INERT = frozenset(
     [f"{scalar}{width}" for scalar in _SCALARS.split() for width in ("", 2, 3, 4, 8, 16)] + _OTHER_INERT.split()
 )
 
-GROUP = re.compile(
+_GROUP = re.compile(
     r"(?:__)?local|barrier|to_local|enqueue_kernel|wait_group_events|_*asm_*|CLK_LOCAL_MEM_FENCE"
     r"|get_(?:local_|group_id|num_groups|enqueued_|global_linear_id)\w*"
     r"|(?:async_|intel_|memory_scope_|get_(?:num_|max_)?)?(?:work|sub)_group(?:s|_(?!size\b|size_hint)\w+)?"
@@ -43,6 +44,12 @@ _FREE_FAMILIES = re.compile(
 _FREE = INERT.union(_FREE_NAMES.split())
 
 
+@lru_cache(maxsize=4096)
+def is_of_group(word: str) -> bool:
+    return bool(_GROUP.fullmatch(word))
+
+
+@lru_cache(maxsize=4096)
 def is_free_call(word: str) -> bool:
     """Whether a word before a parenthesis is a keyword, a type, or a built-in that knows nothing of groups."""
     return word in _FREE or bool(_FREE_FAMILIES.fullmatch(word))

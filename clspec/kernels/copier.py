@@ -1,64 +1,68 @@
-"""Collects, for each definition, the copies and clones that must be made of it."""
+"""Turns wishes into orders: works out which definitions must be copied or cloned for each kernel."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from clspec.kernels import lex
+from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
-from clspec.kernels.hazards import FUNCTION_NAMES, Footprint, Hazard, examine
+from clspec.kernels.hazards import FUNCTION_NAMES, Hazard, examine
 from clspec.kernels.helpers import FOLDED, GLOBAL_SIZE, Helpers, Subject
 from clspec.kernels.library import Library
-from clspec.kernels.proof import Proof, prove
-from clspec.model import Kernel, Size
-
-
-class Callee(NamedTuple):
-    name: str
-    takes_arguments: bool
-
-
-class Guard(NamedTuple):
-    """The guarded copies of a kernel, or the clone of a helper that they call."""
-
-    tag: str  # names the proof, and the clones that belong to it
-    sizes: tuple[Size, ...]
-    helpers: tuple[Callee, ...]  # those that it calls whose clones take the true global size
-    proof: Proof | None  # a kernel's
-
-    @property
-    def switch(self) -> str:
-        return f"CLSPEC_PROVED_{self.tag}"
-
-
-class Job:
-    """All that is added beside one definition."""
-
-    def __init__(self, definition: Definition, footprint: Footprint, mentioned: Iterable[str]) -> None:
-        self.definition = definition
-        self.footprint = footprint
-        self.mentioned = frozenset(mentioned)  # of the names that a copy redefines only where they are used
-        self.sizes: dict[Size, set[str]] = {}  # with the kernels that need each
-        self.helpers: tuple[str, ...] = ()  # those that it calls whose clones are folded
-        self.guards: dict[str, Guard] = {}
+from clspec.kernels.orders import Batch, Guard, Order, Outcome, Wish
+from clspec.kernels.proof import Prover
+from clspec.model import Kernel, Size, SourceFile
+from clspec.workspace import Workspace
 
 
 class Copier:
     def __init__(self, library: Library) -> None:
+        self.orders: dict[Definition, Order] = {}
         self._library = library
-        self._jobs: dict[Definition, Job] = {}
         self._subjects: dict[Definition, Subject] = {}
-
-    @cached_property
-    def _folding(self) -> Helpers:
-        return Helpers(self._library.uses, FOLDED)
+        self._prover = Prover(library.uses)
+        self._folding = Helpers(library.uses, FOLDED)
 
     @cached_property
     def _padding(self) -> Helpers:
         return Helpers(self._library.uses, GLOBAL_SIZE)
 
-    def jobs(self) -> tuple[Job, ...]:
-        return tuple(self._jobs.values())
+    def grant(self, kernel: Kernel, wish: Wish) -> Outcome:
+        sizes, guarded = wish
+        try:
+            if sizes:
+                self._add_sizes(kernel, sizes)
+        except Hazard as hazard:
+            return Outcome(skipped=str(hazard))
+        try:
+            return Outcome() if guarded is None else Outcome(switch=self.add_guard(kernel, guarded))
+        except Hazard as hazard:
+            return Outcome(unguarded=str(hazard))
+
+    def add_guard(self, kernel: Kernel, sizes: Sequence[Size]) -> str:
+        """Returns the macro that compiles the guarded copies. Raises Hazard if there can be none."""
+        tag, helpers, premises = self._prover.prove(self._library.definitions[kernel])
+        own = self._subject(kernel)
+        for subject, callees in self._callees_with_global_size(own, helpers):
+            self._order(subject).guards.setdefault(tag, Guard(tag, (), callees))
+        order = self._order(own)
+        guard = order.guards[tag]
+        order.guards[tag] = guard._replace(sizes=tuple(sorted({*guard.sizes, *sizes})))
+        order.premises[guard.switch] = premises
+        return guard.switch
+
+    def _add_sizes(self, kernel: Kernel, sizes: Sequence[Size]) -> None:
+        own = self._subject(kernel)
+        for size in sizes:
+            self._order(own).sizes.setdefault(size, []).append(kernel.name)
+        callers = [own]
+        for caller in callers:
+            for name in self._order(caller).helpers:
+                for clone in self._folding.clones(caller.definition.source, name):
+                    known = self._order(clone).sizes
+                    if missing := [size for size in sizes if size not in known]:
+                        known.update((size, []) for size in missing)
+                        callers.append(clone)
 
     def _subject(self, kernel: Kernel) -> Subject:
         definition = self._library.definitions[kernel]
@@ -66,42 +70,27 @@ class Copier:
             self._subjects[definition] = Subject(definition, examine(definition, self._library.uses))
         return self._subjects[definition]
 
-    def _job(self, subject: Subject) -> Job:
+    def _order(self, subject: Subject) -> Order:
         definition, footprint = subject
-        if definition not in self._jobs:
-            mentioned = self._library.uses.mentions(definition.source, footprint.words, FOLDED + FUNCTION_NAMES)
-            self._jobs[definition] = Job(definition, footprint, mentioned)
-        return self._jobs[definition]
+        if definition not in self.orders:
+            source, start = definition.source, definition.span[0]
+            self.orders[definition] = Order(
+                self._library.place(definition),
+                sizes={},
+                guards={},
+                premises={},
+                helpers=tuple([n for n in self._folding.called_by(subject) if self._folding.clones(source, n)]),
+                mentioned=tuple(sorted(self._library.uses.mentions(source, footprint.words, FOLDED + FUNCTION_NAMES))),
+                changed={name: None if at is None else at - start for name, at in footprint.changed.items()},
+                included=tuple([word for included in footprint.included for word in keys.file_key(included)]),
+            )
+        return self.orders[definition]
 
-    def add_sizes(self, kernel: Kernel, sizes: Sequence[Size]) -> None:
-        """Raises Hazard if the kernel cannot be copied."""
-        if not sizes:
-            return
-        own = self._subject(kernel)
-        for subject in (own, *self._folding.needed_by(own).values()):
-            job, source = self._job(subject), subject.definition.source
-            job.helpers = tuple(name for name in self._folding.called_by(subject) if self._folding.clones(source, name))
-            for size in sizes:
-                job.sizes.setdefault(size, set()).add(kernel.name)
-
-    def add_guard(self, kernel: Kernel, sizes: Sequence[Size]) -> str:
-        """Returns the macro that compiles the guarded copies. Raises Hazard if there can be none."""
-        proof = prove(self._library.definitions[kernel], self._library.uses)
-        own = self._subject(kernel)
-        callees = self._callees_with_global_size(own, proof)
-        texts = [definition.code for definition in (own.definition, *proof.helpers)]
-        texts += sorted(f"{macro.name} {macro.body}" for macro in proof.macros)
-        tag = f"{lex.fingerprint(lex.significant(''.join(texts))) >> 16:012x}"
-        for subject, helpers in callees:
-            job = self._job(subject)
-            known = job.guards[tag].sizes if tag in job.guards else ()
-            job.guards[tag] = Guard(tag, tuple(sorted({*known, *sizes})), helpers, proof if subject is own else None)
-        return self._jobs[own.definition].guards[tag].switch
-
-    def _callees_with_global_size(self, kernel: Subject, proof: Proof) -> list[tuple[Subject, tuple[Callee, ...]]]:
+    def _callees_with_global_size(
+        self, kernel: Subject, reached: set[str]
+    ) -> list[tuple[Subject, tuple[tuple[str, bool], ...]]]:
         """The kernel and each helper that may ask for the global size, with those that each calls."""
-        reached = {function.name for helper in proof.helpers for function in helper.functions}
-        subjects, found = [kernel], []
+        subjects, seen, found = [kernel], {kernel.definition}, []
         for subject in subjects:
             callees = []
             for name in filter(reached.__contains__, self._padding.called_by(subject)):
@@ -110,7 +99,41 @@ class Copier:
                 is_written = all(d.parameters for clone in clones for d in clone.definition.declarators)
                 if len(forms) != 1 or not is_written or name in subject.footprint.changed:
                     raise Hazard(f"it calls {name}, which asks for the global size and cannot be cloned")
-                callees.append(Callee(name, forms.pop()))
-                subjects += [clone for clone in clones if clone not in subjects]
+                callees.append((name, forms.pop()))
+                subjects += [clone for clone in clones if clone.definition not in seen]
+                seen.update(clone.definition for clone in clones)
             found.append((subject, tuple(callees)))
         return found
+
+
+def place_orders(
+    library: Library, wishes: Mapping[Kernel, Wish], workspace: Workspace
+) -> tuple[dict[Kernel, Outcome], dict[str, Batch]]:
+    """What came of each wish, and the orders by the name of the file that they change."""
+    by_file: dict[str, dict[Kernel, Wish]] = defaultdict(dict)
+    for kernel, wish in wishes.items():
+        by_file[kernel.where.file][kernel] = wish
+
+    def grant(file: SourceFile) -> tuple[list[Outcome], list[Order]]:
+        copier = Copier(library)
+        outcomes = [copier.grant(kernel, wish) for kernel, wish in by_file[file.name].items()]
+        library.release(file.name)
+        return outcomes, list(copier.orders.values())
+
+    files = [library.files[name] for name in by_file]
+    wanted = [(library.context, [(k.name, k.where.line, wish) for k, wish in own.items()]) for own in by_file.values()]
+    results = workspace.each("orders", grant, files, wanted, "forked")
+    outcomes: dict[Kernel, Outcome] = {}
+    batches: dict[str, Batch] = defaultdict(lambda: Batch({}, []))
+    for file, key, (own, orders) in zip(files, wanted, results, strict=True):
+        outcomes.update(zip(by_file[file.name], own, strict=True))
+        for order in orders:
+            known = batches[order.place[0]].orders
+            if order.place in known:  # Kernels in several files can need clones of one helper.
+                known[order.place].sizes.update(order.sizes)
+                known[order.place].guards.update(order.guards)
+            else:
+                known[order.place] = order._replace(sizes=order.sizes.copy(), guards=order.guards.copy())
+        for name in {order.place[0] for order in orders}:
+            batches[name].key.append((file.name, file.stamp, key))
+    return outcomes, dict(batches)

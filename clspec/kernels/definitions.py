@@ -10,7 +10,7 @@ from clspec.kernels import heads, lex
 from clspec.kernels.attributes import required_sizes
 from clspec.kernels.heads import Atom, Declarator, Phrase
 from clspec.kernels.macros import Branches, ExpansionLimit, Macro
-from clspec.kernels.outline import Statement, Token, outline
+from clspec.kernels.outline import Directive, Statement, Token, outline
 from clspec.kernels.scope import MacroTable, Source
 from clspec.model import Size, Span
 
@@ -38,6 +38,10 @@ class Definition:
         self.declarators: list[Declarator] = []
         self.expansions: list[list[str]] = []  # if a macro makes the bodies too
         self.flaw = ""  # why it cannot be copied
+
+    @property
+    def is_kernel(self) -> bool:
+        return any(function.is_kernel for function in self.functions)
 
     @property
     def is_renamed(self) -> bool:
@@ -103,13 +107,21 @@ class Definition:
     def code(self) -> str:
         return lex.blank(self.source.text[slice(*self.span)])
 
+    @property
+    def body(self) -> str:
+        """Its code from the first brace on."""
+        return self.code[self.opens[0] - self.span[0] :]
+
+    @property
+    def directives(self) -> tuple[Directive, ...]:
+        return self.source.outline.directives[self.source.directive_range(*self.span)]
+
     @cached_property
     def strangers(self) -> list[Span]:
         """Code of other statements that shares this one's `#if` groups. A copy leaves it out."""
-        start, end = self.span
-        directives = self.source.outline.directives[self.source.directive_range(start, end)]
-        if all(directive.in_body for directive in directives):
+        if all(directive.in_body for directive in self.directives):
             return []
+        start, end = self.span
         own = {token.start for token in self.head}
         statements = self.source.outline.statements
         spans = []
@@ -201,7 +213,7 @@ class Reader:
         made, head = self.split(statement)
         for phrase in made:
             definition = _made_by_macro(self.source, phrase, statement)
-            if any(function.is_kernel for function in definition.functions):
+            if definition.is_kernel:
                 yield definition
         while length := heads.bodiless(head, bool(statement.opens)):
             yield from self.written_kernel(head[:length], statement._replace(opens=(), end=0))

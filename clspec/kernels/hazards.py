@@ -54,7 +54,7 @@ def _footprint(definition: Definition) -> Footprint:
     source = definition.source
     changed: dict[str, int | None] = {}
     included: dict[Source, None] = {}
-    for directive in _directives(source, source.outline.directives[source.directive_range(*definition.span)]):
+    for directive in _directives(source, definition.directives):
         if directive.keyword in ("define", "undef"):
             name = _name_in(directive)
             after_keyword = source.text.find(directive.keyword, directive.start) + len(directive.keyword)
@@ -84,7 +84,7 @@ def _bodies(definition: Definition, footprint: Footprint) -> Iterator[str]:
                 inside.append(token if depth else ";")
             yield " ".join(inside)
     else:
-        yield definition.code[definition.opens[0] - definition.span[0] :]
+        yield definition.body
     for source in footprint.included:
         yield lex.blank(source.text)
 

@@ -59,16 +59,3 @@ class Helpers:
                     raise Hazard
                 subjects.append(Subject(definition, examine(definition, self._uses)))
         return subjects
-
-    def needed_by(self, subject: Subject) -> dict[Definition, Subject]:
-        """The clones that a copy can reach."""
-        found: dict[Definition, Subject] = {}
-        pending = [subject]
-        while pending:
-            caller = pending.pop()
-            for name in self.called_by(caller):
-                for clone in self.clones(caller.definition.source, name):
-                    if clone.definition not in found:
-                        found[clone.definition] = clone
-                        pending.append(clone)
-        return found

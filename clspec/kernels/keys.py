@@ -2,13 +2,15 @@
 
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from clspec.kernels import lex
 from clspec.kernels.definitions import Definition
 from clspec.kernels.macros import Macro
+from clspec.kernels.scope import Source
 
 
 class Key(NamedTuple):
@@ -33,24 +35,29 @@ def crc(word: str) -> int:
     return zlib.crc32(word.encode("latin-1"))
 
 
-def measure(definition: Definition, offsets: Iterable[int] = ()) -> tuple[Key, dict[int, int]]:
+def measure(definition: Definition, offsets: Sequence[int]) -> tuple[Key, tuple[int, ...]]:
     """The definition's key, and each offset as a point."""
     text, (start, end), anchor = definition.source.text, definition.span, definition.anchor
     counts, parts = {start: 0}, []
     for first, last in pairwise(sorted({start, anchor.start, end, *offsets})):
         parts.append(lex.significant(text[first:last]))
         counts[last] = counts[first] + len(parts[-1])
-    points = {
-        offset: 2 * count - (offset == end or not lex.is_significant(text, offset)) for offset, count in counts.items()
-    }
+    points = tuple([2 * counts[at] - (at == end or not lex.is_significant(text, at)) for at in offsets])
     return Key(crc(anchor.text), counts[anchor.start], counts[end], lex.fingerprint(b"".join(parts))), points
 
 
+@lru_cache(maxsize=4096)
+def helper_key(definition: Definition) -> Key:
+    return measure(definition, ())[0]
+
+
+@lru_cache(maxsize=4096)
 def macro_key(macro: Macro) -> int:
     parameters = "" if macro.parameters is None else f"({','.join(macro.parameters)})"
     return crc(f"{macro.name} {lex.significant(parameters + macro.body).decode()}")
 
 
-def file_key(text: str) -> tuple[int, ...]:
-    significant = lex.significant(text)
+@lru_cache(maxsize=256)
+def file_key(source: Source) -> tuple[int, ...]:
+    significant = lex.significant(source.text)
     return (len(significant), *divmod(lex.fingerprint(significant), 1 << 32))

@@ -1,0 +1,79 @@
+"""Describes a definition and its order without its text, so that definitions of one form share their recipes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clspec.kernels.definitions import Definition
+from clspec.kernels.orders import Guard, Order
+from clspec.kernels.parameters import local_pointers
+from clspec.model import Size, Span
+
+
+class Layout(NamedTuple):
+    """A place in the definition is a mark: an index into the sorted offsets that come with the layout."""
+
+    last: int  # the mark of its end; 0 is that of its start
+    helper: str  # its name if it is a helper
+    name: Span | str  # the text that gives its name in every branch, or else its only name, or else nothing
+    names: tuple[Span, ...]  # the text that gives its name in each branch
+    renamed: tuple[str, ...]  # if there is no such text, the functions that it defines
+    gaps: tuple[Span, ...]  # the code of other statements in it
+    changed: tuple[tuple[str, Span | None], ...]  # the macros that it changes, and where it writes each name
+    pointers: tuple[tuple[int, int, int, bool], ...]  # the members of each LocalPointer
+    lists: tuple[tuple[int | None, int], ...]  # the `)` of each parameter list, after its start if it is empty
+    bodies: tuple[int, ...]  # just inside the `{` of each branch
+    sizes: tuple[tuple[Size, tuple[str, ...]], ...]  # each with those of `renamed` that need it
+    guards: tuple[Guard, ...]
+    helpers: tuple[str, ...]
+    mentioned: tuple[str, ...]
+
+
+def _gaps(definition: Definition) -> Iterator[Span]:
+    """The code of other statements in a definition's span. Their directives stay."""
+    source, done = definition.source, 0
+    for start, end in definition.strangers:
+        start = max(start, done)
+        for directive in source.outline.directives[source.directive_range(start, end)]:
+            yield start, directive.start
+            start = directive.end
+        if start < end:
+            yield start, end
+        done = max(done, end)
+
+
+def lay_out(definition: Definition, order: Order) -> tuple[Layout, list[int]]:
+    """The layout, and the offset of each mark."""
+    start, end = definition.span
+    functions = list(dict.fromkeys([f.name for f in sorted(definition.functions, key=lambda f: f.is_kernel)]))
+    is_kernel, is_renamed, name = definition.is_kernel, definition.is_renamed, definition.name_span
+    names = [] if is_renamed else sorted({(d.first.start, d.last.end) for d in definition.declarators})
+    gaps = list(_gaps(definition))
+    changed = {macro: (start + at, start + at + len(macro)) for macro, at in order.changed.items() if at is not None}
+    pointers = local_pointers(definition) if is_kernel and order.sizes else []
+    lists = sorted(definition.parameter_ends.items()) if order.guards else []
+    bodies = [at + 1 for at in definition.opens] if is_kernel and (pointers or order.guards) else []
+
+    places = [*names, *gaps, *changed.values(), *lists, *[pointer[:3] for pointer in pointers]]
+    offsets = sorted({start, end, *bodies, *[at for place in places for at in place if at is not None]})
+    mark = {offset: index for index, offset in enumerate(offsets)}
+
+    def marked(span: Span) -> Span:
+        return mark[span[0]], mark[span[1]]
+
+    layout = Layout(
+        last=mark[end],
+        helper="" if is_kernel else functions[0],
+        name=marked(name) if name else functions[0] if len(functions) == 1 else "",
+        names=tuple(map(marked, names)),
+        renamed=tuple(functions) if is_renamed else (),
+        gaps=tuple(map(marked, gaps)),
+        changed=tuple([(macro, marked(changed[macro]) if macro in changed else None) for macro in order.changed]),
+        pointers=tuple([(mark[p.start], mark[p.type_end], mark[p.end], p.is_restrict) for p in pointers]),
+        lists=tuple([(None if first is None else mark[first], mark[last]) for last, first in lists]),
+        bodies=tuple([mark[at] for at in bodies]),
+        sizes=tuple([(size, tuple(own) if is_renamed else ()) for size, own in sorted(order.sizes.items())]),
+        guards=tuple(order.guards.values()),
+        helpers=order.helpers,
+        mentioned=order.mentioned,
+    )
+    return layout, offsets
