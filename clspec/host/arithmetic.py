@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clspec.host.values import (
+    NONE,
     ONE,
     UNSET,
     ZERO,
+    Character,
     Closure,
     Const,
     Handle,
@@ -32,7 +34,7 @@ OBJECTS = (Ref, Handle, Closure)
 
 def _plus(a: Any, b: Any) -> Any:
     if isinstance(a, str) and not isinstance(b, str):
-        return a[b:]
+        return a + str(b) if type(b) is Character else a[b:]
     return a + b
 
 
@@ -63,12 +65,14 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "int": int,
     "float": float,
+    "bool": bool,
     "ceil": math.ceil,
     "floor": math.floor,
     "sqrt": math.sqrt,
     "log2": math.log2,
     "log": math.log,
     "round": lambda a: math.floor(a + 0.5),
+    "round to even": round,
     "bit_length": int.bit_length,
     "text": str,
     "join": lambda *parts: "".join(map(str, parts)),
@@ -103,6 +107,9 @@ def compute(symbol: str, operands: Sequence[Value]) -> Value:
         if UNSET in operands:
             return Unknown("a variable that is not set")
         return _object_test(symbol, operands) or Op(symbol, operands)
+    if NONE in constants and symbol in ("==", "!="):
+        is_equal = all(constant.value is None or constant is ZERO for constant in constants)  # ZERO is any false value
+        return ONE if is_equal == (symbol == "==") else ZERO
     trail = constants[0].trail
     for constant in constants[1:]:
         trail += tuple(at for at in constant.trail if at not in trail)

@@ -18,7 +18,7 @@ from clspec.host.index import Index
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD
 from clspec.host.solve.search import Answers, Lift, Question, Reply
 from clspec.host.solve.shared import Shared
-from clspec.host.words import include_word
+from clspec.host.words import include_word, word_of
 from clspec.model import Diagnostic, Location, SourceFile
 from clspec.workspace import Workspace
 
@@ -67,7 +67,7 @@ class Crawl:
             return True
         if any(not changed.isdisjoint(index.files_with(word)) for word in sources[WORD]):
             return False
-        holders = ((word, index.files_with(word.removesuffix("()"))) for word in sources[DEFINITION])
+        holders = ((word, index.files_with(word_of(word))) for word in sources[DEFINITION])
         return not any(index.named(n).may_define(word) for word, names in holders for n in changed if n in names)
 
     def _report(

@@ -9,7 +9,8 @@ A node is a tuple that starts with its kind. `at` is an `At`. Expressions:
     assign place value at | update place symbol value at yields_old | list (key, value)s at is_map
     call callee arguments keywords at text is_dropped looks_like_launch
     make Type arguments at on_heap | cast Type value
-    lambda Function | sizeof operand bytes | type Type name | this | module Unit at | block statements value
+    lambda Function (slot, Type, copied)s | sizeof operand bytes | type Type name | this | module Unit at
+    block statements value | unparsed what at called_names | truth value | with manager at
 
 Statements:
 
@@ -39,6 +40,7 @@ class Type(NamedTuple):
     const: bool = False
     length: Node | None = None
     library: bool = False  # it is written with the namespace of a library, so no class of the project is meant
+    scope: str = ""  # the namespace that it is written with
 
 
 class Parameter(NamedTuple):
@@ -46,6 +48,7 @@ class Parameter(NamedTuple):
     type: Type = Type()
     default: Node | None = None
     gathers: str = ""  # "*" for the other positional arguments, "**" for the other keywords
+    is_changed: bool = False  # a Python function changes the collection that it is given
 
 
 class Function(ABC):
@@ -62,7 +65,7 @@ class Function(ABC):
     is_static = False  # it takes no object, or other files cannot call it
     is_property = False
     is_virtual = False
-    assigned: Sequence[str] = ()  # the slots of the enclosing function that a lambda writes
+    is_wrapped = False  # a call of its name may reach other code, which calls it with other arguments
     is_damaged = False  # some of its text did not parse
     template: Sequence[Parameter] = ()
 
@@ -166,6 +169,7 @@ class Class(ABC):
     unit: "Unit"
     at: At
     template: Sequence[Parameter] = ()
+    scope = ""  # its namespace
     is_dynamic = False  # it sets attributes whose names it is given
 
     @property
@@ -299,8 +303,8 @@ class Unit(ABC):
             found = () if type.library else self.find(type.name)
             if not found:
                 break
-            if kind := next((item for item in found if isinstance(item, Class)), None):
-                return type, kind
+            if kinds := [item for item in found if isinstance(item, Class)]:
+                return type, next((kind for kind in kinds if kind.scope == type.scope), kinds[0])
             alias = next((item for item in found if isinstance(item, Type)), None)
             if alias is None:
                 break

@@ -11,7 +11,7 @@ from clspec.host.launchers import Launchers
 from clspec.host.ledger import DEFINITION, FILE, PATH, WORD, Entry, Ledger, Source
 from clspec.host.references import References
 from clspec.host.values import Value
-from clspec.host.words import BINDINGS, FEW_FILES, Words
+from clspec.host.words import BINDINGS, FEW_FILES, Words, word_of
 from clspec.kernels.includes import FileFinder
 from clspec.kernels.lex import read_text
 from clspec.model import Inputs, Kernel, SourceFile
@@ -77,7 +77,7 @@ class Index(Words):
     def definers(self, name: str, asker: Unit) -> list[Unit]:
         """The C and C++ files that may define a name. The asker notes those that it takes one from."""
         if name not in self._definers:
-            holders: Iterable[str] = self.files_with(name.removesuffix("()"))
+            holders: Iterable[str] = self.files_with(word_of(name))
             if len(self.files_with(name)) > FEW_FILES:
                 holders = [found for found in holders if not only_calls(read_text(self.files[found].path), name)]
             self._definers[name] = [unit.name for unit in self.units_of(holders, False) if unit.may_define(name)]

@@ -2,12 +2,16 @@
 
 import re
 
+from clspec.host.arithmetic import compute
 from clspec.host.form import Type
+from clspec.host.values import Const, Op, Value
 
 INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
 FLOAT = re.compile(r"(cl_)?(float|double)")
+_UNSIGNED = re.compile(r"(cl_)?u")
 _SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "uint": 4, "unsigned": 4, "float": 4}
 _SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
+_SIZES |= {"unsigned short": 2}
 
 
 def size_of(type: Type) -> int | None:
@@ -20,3 +24,22 @@ def size_of(type: Type) -> int | None:
         return int(match[3]) // 8
     size = _SIZES.get(match[1]) or _SIZES.get("cl_" + match[1])
     return size and size * {None: 1, "3": 4}.get(match[2], int(match[2] or 1))
+
+
+def as_number(value: Value, type: Type) -> Value:
+    """The value once it is stored as the type, if both are numbers."""
+    if type.form or not isinstance(value, Const | Op):
+        return value
+    if isinstance(value, Const) and not isinstance(value.value, int | float):
+        return value
+    if FLOAT.fullmatch(type.name):
+        return compute("float", (value,))
+    if type.name == "bool" and isinstance(value, Const):
+        return compute("bool", (value,))
+    if not INTEGER.fullmatch(type.name):
+        return value
+    if isinstance(value, Op) or isinstance(value.value, float):
+        return compute("int", (value,))
+    if not 0 <= int(value.value or 0) < 256 and _UNSIGNED.match(type.name) and (size := size_of(type) or 8) < 4:
+        return compute("&", (value, Const(256**size - 1)))
+    return value

@@ -46,6 +46,21 @@ class Const(Value):
 
 
 ZERO, ONE, NULL = Const(0), Const(1), Const(None)
+NONE = Const(None)  # Python's, in a comparison: unlike a null pointer, it differs from 0
+
+
+class EmptyString(str):
+    """C's, which is true as any other pointer is."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+class Character(int):
+    """A C character, which joins a text as itself."""
+
+    def __str__(self) -> str:
+        return chr(self)
 
 
 class Unknown(Value):
@@ -72,6 +87,12 @@ ANY = Unknown("any index")
 
 class Status(Unknown):
     """An OpenCL call's error code. No size depends on it, so tests of it are not kept."""
+
+    __slots__ = ()
+
+
+class Spread(Unknown):
+    """Any number of arguments."""
 
     __slots__ = ()
 
@@ -163,6 +184,15 @@ class Ref(Value):
 
     def __init__(self, cell: Cell, path: Path = ()) -> None:
         self.cell, self.path = cell, path
+
+
+class Alias(Value):
+    """A C++ reference that a call returns or a member holds."""
+
+    __slots__ = ("place",)
+
+    def __init__(self, place: Value) -> None:
+        self.place = place
 
 
 class Load(Value):
@@ -302,12 +332,28 @@ def among(values: Iterable[Value]) -> Value:
     return result
 
 
+def ordered(values: Sequence[Value]) -> list[Value] | None:
+    """In ascending order, if all are whole numbers."""
+    numbers = [(v.value, v) for v in values if type(v) is Const and isinstance(v.value, int)]
+    return [v for _, v in sorted(numbers, key=lambda pair: pair[0])] if len(numbers) == len(values) else None
+
+
+def wants_of(value: Value) -> Wants:
+    """What would make the value better known."""
+    if type(value) is Op:
+        return NO_WANTS.union(*map(wants_of, value.operands))
+    found = (leaf.cell if type(leaf) is Load else leaf for leaf in leaves(value))
+    return NO_WANTS.union(*(item.wants for item in found if isinstance(item, Cell | Unknown | Carried)))
+
+
 def sequence(items: Sequence[Value], kind: Kind | None = None, base: Value = UNSET) -> Record:
     return Record({**dict(enumerate(items)), COUNT: Const(len(items))}, base, kind)
 
 
 def key_of(index: Value) -> Key:
-    return index.value if type(index) is Const else index
+    if type(index) is not Const:
+        return index
+    return int(index.value) if type(index.value) is Character else index.value
 
 
 def names(path: Path) -> list[Field]:

@@ -27,6 +27,11 @@ def include_word(file: str) -> str:
     return "#" + file.rpartition("/")[2].lower()
 
 
+def word_of(name: str) -> str:
+    """The word that a definition of the name holds."""
+    return "operator" if name.startswith("operator") and not name.isidentifier() else name
+
+
 class Words:
     def __init__(self, tree: Tree) -> None:
         self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}

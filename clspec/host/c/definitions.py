@@ -142,7 +142,7 @@ class CClass(Class):
     unit: "CUnit"
 
     def __init__(self, unit: "CUnit", item: Item) -> None:
-        self.unit, self.item, self.name = unit, item, item.name
+        self.unit, self.item, self.name, self.scope = unit, item, item.name, item.scope
         self.at = (unit.name, unit.directives.number(item.body))
         self._own: dict[str, Sequence[Definition]] = {}
 
@@ -179,9 +179,9 @@ class CClass(Class):
             if any(item.kind == "declaration" for item in items) and not any(isinstance(f, Type) for f in found):
                 found = self._outside(name, found)
             self._own[name] = found
-            if self.template:  # Any specialization may be meant.
-                others = [item for item in self.unit.find(self.name) if isinstance(item, CClass) and not item.template]
-                found += [item for other in others for item in other.own(name)]
+            versions = [item for item in self.unit.find(self.name) if isinstance(item, CClass)] if self.template else []
+            if self in versions[:1]:  # Any specialization may be meant.
+                found += [item for other in versions[1:] for item in other.own(name)]
         return self._own[name]
 
     def _outside(self, name: str, inside: list[Definition]) -> list[Definition]:

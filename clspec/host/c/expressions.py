@@ -11,7 +11,7 @@ from clspec.host.c.prepare import TEST
 from clspec.host.c.syntax import LIBRARIES, child, declarator, number, spelling
 from clspec.host.form import At, Field, Node, Type
 from clspec.host.scalars import size_of
-from clspec.host.values import ONE, ZERO, Const
+from clspec.host.values import ONE, ZERO, Character, Const, EmptyString
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _WORDS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
 _STREAM = re.compile(r"(?i).*(in|ss|stream|file|fs|is|\))$")
+_CALLED = re.compile(r"(\w+)\s*[(<]")
 _MAX_ITEMS = 1024
 _MAX_TEXT = 60
 _MAX_STRING = 400
@@ -31,7 +32,6 @@ class Expressions(ABC):
         self.scope: dict[str, str] = {}  # the slot of each name in sight
         self.types: dict[str, Type] = {}
         self.assigned: list[str] = []
-        self.labels: dict[str, tuple[int, list[str]]] = {}  # how much was assigned before each, and what a goto repeats
 
     @abstractmethod
     def _lambda_expression(self, node: Syntax) -> Node: ...
@@ -47,9 +47,7 @@ class Expressions(ABC):
 
     def lower(self, node: Syntax) -> Node:
         method = getattr(self, "_" + node.type, None)
-        if method is None:
-            return ("unknown", f"`{_short(node)}`", self.at(node), ())
-        lowered: Node = method(node)
+        lowered: Node = method(node) if method else unparsed(spelling(node), self.at(node))
         return lowered
 
     def part(self, node: Syntax, field: str) -> Node:
@@ -65,18 +63,19 @@ class Expressions(ABC):
             item.type == "type_qualifier" and item.text in (b"const", b"constexpr")
             for item in (holder.named_children if holder else ())
         )
-        library = False
+        library, scope = False, ""
         while node is not None:
             if node.type == "type_descriptor":
                 found = self.type(node.child_by_field_name("type"), node)
                 return found._replace(form=declarator(node.child_by_field_name("declarator")).form)
             if node.type == "qualified_identifier":
-                library |= spelling(child(node, "scope")) in LIBRARIES
+                scope = spelling(child(node, "scope"))
+                library |= scope in LIBRARIES
             elif node.type in ("template_type", "template_function"):
                 arguments = tuple(map(self.template_argument, child(node, "arguments").named_children))
-                return Type(spelling(child(node, "name")), arguments, "", const, None, library)
+                return Type(spelling(child(node, "name")), arguments, "", const, None, library, scope)
             elif not node.type.endswith(("struct_specifier", "class_specifier", "enum_specifier", "union_specifier")):
-                return Type(" ".join(spelling(node).split()), (), "", const, None, library)
+                return Type(" ".join(spelling(node).split()), (), "", const, None, library, scope)
             node = node.child_by_field_name("name")
         return Type(const=const)
 
@@ -128,11 +127,16 @@ class Expressions(ABC):
 
     def _char_literal(self, node: Syntax) -> Node:
         text = spelling(node)
-        return ("const", Const(ord(text[1]))) if len(text) == 3 else ("unknown", "a character", self.at(node), ())
+        return (
+            ("const", Const(Character(ord(text[1]))))
+            if len(text) == 3
+            else ("unknown", "a character", self.at(node), ())
+        )
 
     def _string_literal(self, node: Syntax) -> Node:
         text = spelling(node).partition('"')[2][:-1][:_MAX_STRING].replace("\\\\", "\\")
-        return ("const", Const(text[1:-1] if node.type == "raw_string_literal" else text, (self.at(node),)))
+        text = text[1:-1] if node.type == "raw_string_literal" else text
+        return ("const", Const(text or EmptyString(), (self.at(node),)))
 
     _raw_string_literal = _string_literal
 
@@ -177,8 +181,7 @@ class Expressions(ABC):
         left, right = self.lower(parts[0]), self.lower(parts[2])
         if symbol in ("&&", "||"):
             return ("and" if symbol == "&&" else "or", left, right)
-        is_stream = left[0] == "seq" or (symbol == ">>" and _STREAM.match(spelling(parts[0])))
-        if symbol == ">>" and is_stream and self.unit.has_references and self._is_statement(node):
+        if symbol == ">>" and self.unit.has_references and self._reads_stream(node, left):
             self.note(right)
             read = ("name", "operator>>", ("type", Type(library=True)), (), self.at(node))
             return ("seq", [left, ("call", read, [("address", right)], (), self.at(node), _short(node), False, False)])
@@ -186,13 +189,17 @@ class Expressions(ABC):
             return ("seq", [left, self.store(target, ("op", "join", (target, right)), node), target])
         return ("op", symbol, (left, right))
 
-    def _is_statement(self, node: Syntax) -> bool:
+    def _reads_stream(self, node: Syntax, left: Node) -> bool:
+        """A shift would be pointless as a statement. In a condition, the left side tells."""
         parent = node.parent
         while parent and parent.type in ("binary_expression", "parenthesized_expression", "unary_expression"):
             if parent.type == "binary_expression" and parent.children[1].type not in (">>", "&&", "||"):
                 return False
             parent = parent.parent
-        return bool(parent and parent.type in ("expression_statement", "condition_clause"))
+        if not parent or parent.type != "condition_clause":
+            return bool(parent and parent.type == "expression_statement")
+        name = self.types[left[1]].name if left[0] == "local" else spelling(node.children[0])
+        return left[0] == "seq" or bool(_STREAM.match(name))
 
     def _text_stream(self, node: Node) -> Node | None:
         node = node[1][-1] if node[0] == "seq" and node[1] else node
@@ -216,8 +223,9 @@ class Expressions(ABC):
     def _assignment_expression(self, node: Syntax) -> Node:
         target, value, symbol = self.part(node, "left"), self.part(node, "right"), child(node, "operator").type
         if target[0] == "call" and target[1][:2] == ("name", "tie"):
-            parts = [self.store(part, self.element(value, n, self.at(node)), node) for n, part in enumerate(target[2])]
-            return ("seq", parts)
+            at, whole = self.at(node), ("local", "#tied")
+            parts = [self.store(part, self.element(whole, n, at), node) for n, part in enumerate(target[2])]
+            return ("block", [("declare", whole[1], Type(), value, None, at)], ("seq", parts))
         if symbol == "=":
             return self.store(target, value, node)
         self.note(target)
@@ -239,6 +247,10 @@ class Expressions(ABC):
 
     def _field_expression(self, node: Syntax) -> Node:
         base, name = self.part(node, "argument"), child(node, "field")
+        if _is_member_pointer(node):  # Any member may be meant.
+            callee = ("name", "operator.*", ("type", Type(library=True)), (), self.at(node))
+            pointer = base if child(node, "operator").type == "->*" else ("address", base)
+            return ("call", callee, [pointer], (), self.at(node), _short(node), False, False)
         arguments: list[Node] = []
         while name.type in ("dependent_name", "template_method", "qualified_identifier") and name.named_children:
             if name.type == "template_method":
@@ -308,6 +320,8 @@ class Expressions(ABC):
         if function.type == "primitive_type" and arguments:
             return self.cast(self.type(function), arguments[0], node)
         callee, at = self.part(node, "function"), self.at(node)
+        if function.type == "parenthesized_expression" and _is_member_pointer(inner := function.named_children[0]):
+            callee = self.name(spelling(inner.children[-1]), inner)
         while callee[0] == "deref" and callee[1][0] in ("name", "local", "field", "arrow"):
             callee = callee[1]
         if callee[0] == "name":
@@ -319,11 +333,25 @@ class Expressions(ABC):
             at = callee[3]
         return ("call", callee, arguments, (), at, _short(node), is_dropped, False)
 
+    def _parameter_pack_expansion(self, node: Syntax) -> Node:
+        pattern = self.part(node, "pattern")
+        is_forwarded = pattern[0] == "call" and pattern[1][:2] in (("name", "forward"), ("name", "move")) and pattern[2]
+        pack = pattern[2][0] if is_forwarded else pattern
+        return ("spread", pack if pack[0] == "local" else unparsed(spelling(node), self.at(node)))
+
     def _user_defined_literal(self, node: Syntax) -> Node:
         return self.lower(node.named_children[0])
 
     def _delete_expression(self, _: Syntax) -> Node:
         return ("const", ZERO)
+
+
+def _is_member_pointer(node: Syntax) -> bool:
+    return child(node, "operator").type in (".*", "->*")
+
+
+def unparsed(text: str, at: At) -> Node:
+    return ("unparsed", f"`{' '.join(text.split())[:_MAX_TEXT]}`", at, frozenset(_CALLED.findall(text)))
 
 
 def _short(node: Syntax) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, occurrences
-from clspec.host.c.writes import is_member_access, may_resize, may_write
+from clspec.host.c.writes import Effect, is_member_access, may_resize, may_write
+from clspec.host.effects import READS_ONLY
 from clspec.host.form import At, Function, Type, Use, Variable
 
 if TYPE_CHECKING:
@@ -60,8 +61,18 @@ class Mentions:
     def _everywhere(self, name: str) -> list[Use]:
         return [use for unit in self.unit.others(name) for use in unit.uses(name)]
 
-    def _writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
-        return may_write(code, at, at + len(name), is_array, self.unit.has_references, self.unit.macros.names)
+    def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
+        return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)
+
+    def _effect(self, callee: str) -> Effect:
+        """A name that suggests logging is no proof where the project defines it."""
+        if callee in self.unit.macros.names:
+            return "any"
+        if not READS_ONLY.fullmatch(callee):
+            return "lent"
+        found = (*self.unit.find(callee), *self.unit.members(callee)) if callee[:2] != "cl" else ()
+        types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
+        return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
 
     def direct(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
         """Those that no macro hides."""
@@ -72,7 +83,7 @@ class Mentions:
             if unit.generated and (made := self._generated_at(at)):
                 yield from map(Use, made)
             elif item is None:
-                yield from [Use(None, self._writes(code, at, name, is_array))] * self._is_stray(at)
+                yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)
             elif at == item.named_at or item.kind == "enum":
                 continue
             elif item.kind == "function":
@@ -81,10 +92,10 @@ class Mentions:
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
                     is_lent = function.result.form == "&" and code[item.body : at].rstrip().endswith(_LENDING)
                     yield Use(
-                        function, is_lent or self._writes(code, at, name, is_array), may_resize(code, at + len(name))
+                        function, is_lent or self.writes(code, at, name, is_array), may_resize(code, at + len(name))
                     )
             elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
-                yield from (Use(setup, self._writes(code, at, name, is_array)) for setup in self._setups(item))
+                yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self._setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
                 yield Use(None, False)
 
@@ -94,7 +105,7 @@ class Mentions:
             if macro in seen:
                 continue
             seen.add(macro)
-            is_written = self._writes(self.unit.directives.masked, at, name, is_array)
+            is_written = self.writes(self.unit.directives.masked, at, name, is_array)
             for other in self.unit.others(macro):
                 if self.unit in other.macros.included or self.unit.is_header:
                     found = other.mentions.uses(macro, is_array, (), seen)

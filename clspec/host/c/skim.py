@@ -12,9 +12,8 @@ _NAMESPACE = re.compile(r'\bnamespace(?:\s+(?:\w+\s*::\s*)*(\w+))?\s*$|\bextern\
 _CLASS = re.compile(r"\b(?:class|struct|union)\b((?:\s+\w+(?:\s*\([^()]*\))?)*?)(?:\s+(?:\w+::)*(\w+))?")
 _CLASS_HEAD = re.compile(_CLASS.pattern + r"\s*(?:<[^{]*>\s*)?(?:final\s*)?(:[^:{][^{]*)?$")
 _ENUM = re.compile(r"\benum\b(?:\s+(?:class|struct)\b)?\s*(\w*)\s*(?::[\w\s:]+)?$")
-_CALLED = re.compile(
-    r"(?:(\w+)\s*(?:<[^()<>]*(?:<[^()<>]*>[^()<>]*)*>\s*)?::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*(?:<[^()]*>\s*)?$"
-)
+_ANGLES = r"(?:<[^()<>]*(?:<[^()<>]*>[^()<>]*)*>\s*)?"
+_CALLED = re.compile(rf"(?:(\w+)\s*{_ANGLES}::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*{_ANGLES}$")
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
 _LABEL = re.compile(r"(?:\s*(?:public|private|protected|signals|slots|Q_OBJECT)\b\s*:?)*\s*")

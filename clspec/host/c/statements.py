@@ -7,13 +7,16 @@ from typing import NamedTuple
 from tree_sitter import Node as Syntax
 
 from clspec.host import form
-from clspec.host.c.expressions import Expressions
+from clspec.host.c.expressions import Expressions, unparsed
 from clspec.host.c.prepare import TEST
 from clspec.host.c.syntax import child, declarator, parse, spelling
+from clspec.host.c.text import masked, occurrences
 from clspec.host.form import At, Function, Lowered, Node, Parameter, Type, Variable
 from clspec.host.values import ZERO
 
 _WRITTEN = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:[-+*/|&<>]*=(?!=)|\+\+|--)|(?:&|\+\+|--)\s*(\w+)")
+_INERT = {"type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier"}
+_WORD = re.compile(r"[A-Za-z_]\w*")
 _SERIOUS = re.compile(r"[{}]|nqueue|CreateKernel")
 _VALUE_NAME = re.compile(r"[A-Z_0-9]+|[a-z_]\w*(?<!_t)|k[A-Z]\w*")
 
@@ -74,7 +77,7 @@ class Statements(Expressions):
         root = parse(f"int x = ({text});")
         value = declarator(root.children[0].child_by_field_name("declarator")).value
         if root.has_error or value is None:
-            return ("unknown", f"`{text[:60]}`", at, ())
+            return unparsed(text, at)
         line, self.line = self.line, at[1]
         lowered = self.lower(value)
         self.line = line
@@ -128,7 +131,7 @@ class Statements(Expressions):
         if method:
             lowered: list[Node] = method(node)
             return lowered
-        return [("do", self._ERROR(node))] if kind == "ERROR" else []
+        return [] if kind in _INERT else [("do", self._ERROR(node))]
 
     def _ERROR(self, node: Syntax) -> Node:
         """What it seems to assign is no longer known."""
@@ -136,7 +139,8 @@ class Statements(Expressions):
         self.is_damaged |= bool(_SERIOUS.search(text))
         unknown = ("unknown", "code that did not parse", self.at(node), ())
         names = {one or other for one, other in _WRITTEN.findall(text)}
-        return ("seq", [*(self.store(self.name(name, node), unknown, node) for name in sorted(names)), unknown])
+        stores = [self.store(self.name(name, node), unknown, node) for name in sorted(names)]
+        return ("seq", [*stores, unparsed(text, self.at(node))])
 
     def on_expression_statement(self, node: Syntax) -> list[Node]:
         return [
@@ -147,11 +151,15 @@ class Statements(Expressions):
     def on_declaration(self, node: Syntax) -> list[Node]:
         found: list[Node] = [("do", self._ERROR(item)) for item in node.children if item.type == "ERROR"]
         storage = {spelling(item) for item in node.named_children if item.type == "storage_class_specifier"}
-        found += self.on_enum_specifier(child(node, "type")) if child(node, "type").type == "enum_specifier" else []
+        written = child(node, "type")
+        if written.type in ("enum_specifier", "struct_specifier", "class_specifier"):
+            found += self.statement(written)
+        elif written.type == "type_identifier" and child(node, "declarator").type == "parenthesized_declarator":
+            return [("do", self.snippet(spelling(node).rstrip(";"), self.at(node)))]  # `f(g(x));` looks like one.
         for name, type, value, arguments, is_function in self.declared(node, True):
             at = self.at(name)
             if name.type == "structured_binding_declarator" and value:
-                found += self._unpacked(name, value)
+                found += self._unpacked(name, value, type.form)
             elif is_function or "extern" in storage:
                 continue
             elif "static" in storage and self.function and not self._is_fixed(spelling(name), type, value, arguments):
@@ -169,12 +177,13 @@ class Statements(Expressions):
         uses = self.unit.mentions.direct(name, type.form == "[]")
         return type.const or sum(use.may_write and use.function is self.function for use in uses) <= 1
 
-    def _unpacked(self, names: Syntax, value: Node) -> list[Node]:
-        at, whole = self.at(names), self.declare("#whole", Type())
-        found: list[Node] = [("declare", whole, Type(), value, None, at)]
+    def _unpacked(self, names: Syntax, value: Node, form: str) -> list[Node]:
+        type = Type(form=form)
+        at, whole = self.at(names), self.declare("#whole", type)
+        found: list[Node] = [("declare", whole, type, value, None, at)]
         for position, name in enumerate(names.named_children):
             part = self.element(("local", whole), position, at)
-            found.append(("declare", self.declare(spelling(name), Type()), Type(), part, None, at))
+            found.append(("declare", self.declare(spelling(name), type), type, part, None, at))
         return found
 
     def on_enum_specifier(self, node: Syntax) -> list[Node]:
@@ -235,7 +244,7 @@ class Statements(Expressions):
         serial, found = self.serial, declarator(node.child_by_field_name("declarator"))
         type = self.type(node.child_by_field_name("type"), node)._replace(form=found.form)
         if found.name and found.name.type == "structured_binding_declarator":
-            target = self._unpacked(found.name, form.item(serial, at))
+            target = self._unpacked(found.name, form.item(serial, at), type.form)
         else:
             slot = self.declare(spelling(found.name) if found.name else "", type)
             target = [("declare", slot, type, form.item(serial, at), None, at)]
@@ -277,15 +286,20 @@ class Statements(Expressions):
         return [("stop",)]
 
     def on_goto_statement(self, node: Syntax) -> list[Node]:
-        label = spelling(child(node, "label"))
-        if label in self.labels:
-            mark, slots = self.labels[label]
-            slots += self.assigned[mark:]
-        return [("goto", label)]
+        return [("goto", spelling(child(node, "label")))]
 
     def on_labeled_statement(self, node: Syntax) -> list[Node]:
-        label, slots = spelling(child(node, "label")), list[str]()
-        self.labels[label] = len(self.assigned), slots
+        label, root = spelling(child(node, "label")), node
+        while root.parent:
+            root = root.parent
+        repeated = re.match(rf"(?s).*\bgoto\s+{label}\b", masked(spelling(root)[node.start_byte - root.start_byte :]))
+        code = repeated[0] if repeated else ""
+        slots = [
+            slot
+            for name, slot in self.scope.items()
+            if any(self.unit.mentions.writes(code, at, name, True) for at in occurrences(code, name))
+            or re.search(rf"\b{name}(?:\.\w+)+\s*[-+*/<>]*=[^=]", code)
+        ]
         return [("label", label, slots, self.at(node)), *self.statement(node.named_children[-1])]
 
     def on_attributed_statement(self, node: Syntax) -> list[Node]:
@@ -302,19 +316,40 @@ class Statements(Expressions):
         blocks = [self.statements(item.child_by_field_name("body") or item) for item in node.named_children]
         return [("try", blocks[0], blocks[1:])]
 
+    on_seh_try_statement = on_try_statement
+
+    def on_struct_specifier(self, node: Syntax) -> list[Node]:
+        """The methods of a local class count as lambdas that other code calls."""
+        body = node.child_by_field_name("body")
+        methods = [item for item in (body.named_children if body else ()) if item.type == "function_definition"]
+        return [("do", self._closure(item, declarator(child(item, "declarator")).parameters, [])) for item in methods]
+
+    on_class_specifier = on_struct_specifier
+
     def _lambda_expression(self, node: Syntax) -> Node:
         outer, self.scope = self.scope, dict(self.scope)
-        at, mark = self.at(node), len(self.assigned)
-        body: list[Node] = []
+        lowered = self._closure(node, child(node, "declarator").child_by_field_name("parameters"), self._copies(node))
+        self.scope = outer
+        return lowered
+
+    def _copies(self, node: Syntax) -> list[tuple[str, Type, Node]]:
+        """What a lambda takes when it is made."""
+        found = []
+        listed = [part.strip() for part in spelling(child(node, "captures"))[1:-1].split(",")]
+        used = _WORD.findall(spelling(child(node, "body"))) if "=" in listed else listed
+        for name in dict.fromkeys(used):
+            if name in self.scope and f"&{name}" not in listed:
+                type = self.types[self.scope[name]]
+                found.append((self.scope[name], type._replace(form=type.form.strip("&")), ("local", self.scope[name])))
         for capture in child(node, "captures").named_children:
             if capture.type == "lambda_capture_initializer":
-                value = self.part(capture, "right")
-                body.append(
-                    ("declare", self.declare(spelling(child(capture, "left")), Type()), Type(), value, None, at)
-                )
-        parameters = self.parameters(child(node, "declarator").child_by_field_name("parameters"))
-        body += self.statements(node.child_by_field_name("body"))
+                value, type = self.part(capture, "right"), Type(form="&" * spelling(capture).startswith("&"))
+                found.append((self.declare(spelling(child(capture, "left")), type), type, value))
+        return found
+
+    def _closure(self, node: Syntax, listed: Syntax | None, copies: Sequence[tuple[str, Type, Node]]) -> Node:
+        outer, self.scope, at = self.scope, dict(self.scope), self.at(node)
+        parameters = self.parameters(listed)
+        body = self.statements(node.child_by_field_name("body"))
         self.scope = outer
-        function = Lowered(f"the lambda at {at[0]}:{at[1]}", self.unit, at, parameters, body, None)
-        function.assigned = tuple(self.assigned[mark:])
-        return ("lambda", function)
+        return ("lambda", Lowered(f"the lambda at {at[0]}:{at[1]}", self.unit, at, parameters, body, None), copies)

@@ -22,6 +22,7 @@ from clspec.model import SourceFile
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
+_OPERATOR = re.compile(r"operator\s*(?:\(\s*\)|[^\w\s(]+)")
 _LIBRARY = re.compile(
     r"f?(?:min|max|abs|open|close|read|write|seek|tell|printf|scanf)|std(?:err|out)|[mc]alloc|mem(?:cpy|set)|free|exit"
     r"|rewind|SEEK_\w+|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
@@ -143,7 +144,9 @@ class CUnit(Unit):
         for item in (*self.skim.items, *self.skim.classes):
             text = self.code[item.start : item.end] if item.kind in ("enum", "declaration") else ""
             if item.kind == "declaration":
-                names = [a or b for a, b in _DECLARED.findall(text[:4000])] + ["operator()"] * ("operator" in text)
+                names = [a or b for a, b in _DECLARED.findall(text[:4000])] + [
+                    "".join(found.split()) for found in _OPERATOR.findall(text)
+                ]
             else:
                 names = re.findall(r"[{,]\s*(\w+)", text) if text else [item.name]
             for name in dict.fromkeys(names):

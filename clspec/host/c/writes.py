@@ -1,9 +1,14 @@
 """Judges from the text around a name whether the code may write it."""
 
 import re
+from collections.abc import Callable
+from typing import Literal
 
 from clspec.host.c.text import enclosing_call
-from clspec.host.effects import MUTATORS, READS_ONLY
+from clspec.host.effects import MUTATORS
+
+# Which of its arguments a call may write: a macro any, and a function those that it gets by address or reference.
+Effect = Literal["any", "lent", "none"]
 
 _PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)|(?:\.|->)(?:at|back|front)\s*\([^;()]*\)))*\s*"
 _STORE = re.compile(
@@ -27,7 +32,9 @@ def may_resize(code: str, end: int) -> bool:
     return not _INDEXED.match(code, end)
 
 
-def may_write(code: str, start: int, end: int, is_array: bool, has_references: bool, macros: set[str]) -> bool:
+def may_write(
+    code: str, start: int, end: int, is_array: bool, has_references: bool, effect_of: Callable[[str], Effect]
+) -> bool:
     if _STORE.match(code, end):
         return True
     before = code[max(0, start - _REACH) : start].rstrip()
@@ -40,7 +47,6 @@ def may_write(code: str, start: int, end: int, is_array: bool, has_references: b
         return True
     is_argument = before.endswith(("(", ",", ")", "{")) and _WHOLE_ARGUMENT.match(code, end)
     if is_address or is_argument:
-        callee = enclosing_call(code, start)
-        is_macro = callee in macros
-        return (is_address or is_array or has_references or is_macro) and (is_macro or not READS_ONLY.fullmatch(callee))
+        effect = effect_of(enclosing_call(code, start))
+        return effect == "any" or (effect == "lent" and (is_address or is_array or has_references))
     return is_array and before.endswith(("=", "return", "?", ":")) and not code[end : end + 8].lstrip().startswith("[")

@@ -7,7 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
-from clspec.host.python.lower import Definer, Lowerer, last_name, own_nodes
+from clspec.host.ledger import WORD
+from clspec.host.python.lower import Lowerer
+from clspec.host.python.syntax import Definer, changed, last_name, own_nodes
+from clspec.host.values import Kind, among
+from clspec.kernels.lex import read_text
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
@@ -69,6 +73,7 @@ class PythonFunction(Function):
         self.name = owner.name if owner and self.is_constructor else node.name
         self.is_static = bool(self._decorators & {"staticmethod", "classmethod"})
         self.is_property = bool(self._decorators & {"property", "cached_property"})
+        self.is_setter = "setter" in self._decorators
         self.is_virtual = bool(owner) and not self.is_constructor
 
     @property
@@ -77,7 +82,13 @@ class PythonFunction(Function):
 
     @cached_property
     def _listed(self) -> list[Parameter]:
-        return Lowerer(self.unit).parameters(self.node.args)
+        names = {found.id for found in changed(ast.walk(self.node)) if type(found) is ast.Name}
+        return Lowerer(self.unit).parameters(self.node.args, names)
+
+    @cached_property
+    def is_wrapped(self) -> bool:  # type: ignore[override]
+        is_rebound = not self.owner and self.unit.assigns(self.name)
+        return is_rebound or any(map(self.unit.is_own_decorator, self.node.decorator_list))
 
     @cached_property
     def parameters(self) -> Sequence[Parameter]:
@@ -87,11 +98,15 @@ class PythonFunction(Function):
     def body(self) -> Block:
         block = Lowerer(self.unit).function(self.node.args, self.node.body)
         if self.owner and len(self.parameters) < len(self._listed):
-            first: Node = ("name", self.owner.name, None, (), self.at) if self.is_static else ("this",)
+            first: Node = self._any_class(self.owner) if self.is_static else ("this",)
             block.insert(0, ("declare", self._listed[0].name, Type(), first, None, None))
-        if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(self.node.body)):
-            return [*block, ("return", ("unknown", f"the generator {self.name}()", self.at, ()), self.at)]
         return [*block, ("return", ("number", None), self.at)]
+
+    def _any_class(self, owner: Class) -> Node:
+        """What a class method gets first."""
+        self.unit.index.ledger.by_file[self.unit.name].add((WORD, f":{owner.name}"))
+        kinds = (owner, *self.unit.index.references.heirs(owner))
+        return ("const", among(Kind(Type(kind.name), kind) for kind in kinds))
 
 
 class PythonClass(Class):
@@ -111,11 +126,22 @@ class PythonClass(Class):
 
     @cached_property
     def fields(self) -> Sequence[Variable]:
-        lowerer = Lowerer(self.unit)
-        return [
-            Variable(name, self.unit, lowerer.at(node), Type(), lowerer.optional(node.value), self, True)
-            for name, node in assignments(self.node.body).items()
-        ]
+        lowerer, found = Lowerer(self.unit), []
+        for name, node in assignments(self.node.body).items():
+            at, initial = lowerer.at(node), lowerer.optional(node.value)
+            if initial and self._is_reassigned(name):
+                unknown = ("unknown", f"`{self.name}.{name}`, which other code sets", at, ())
+                initial = ("cond", unknown, initial, unknown)
+            found.append(Variable(name, self.unit, at, Type(), initial, self, True))
+        return found
+
+    def _is_reassigned(self, name: str) -> bool:
+        """Whether code sets the attribute on the class itself."""
+        index = self.unit.index
+        holders = [other for other in index.files_with(self.name) if other in index.files_with(name)]
+        index.ledger.by_file[self.unit.name].add((WORD, self.name))
+        pattern = re.compile(rf"(?:\b{self.name}|\bcls|__class__|type\(self\))\.{name}\s*[-+*/]*=(?!=)")
+        return any(pattern.search(read_text(index.files[other].path)) for other in holders)
 
     @cached_property
     def constructors(self) -> Sequence[Function]:
@@ -136,7 +162,7 @@ class PythonClass(Class):
             declared = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
             found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), declared, None, self, True)
         found.update({field.name: field for field in self.fields})
-        found.update({method.node.name: method for method in reversed(self.methods)})
+        found.update({method.node.name + "=" * method.is_setter: method for method in reversed(self.methods)})
         return found
 
     def own(self, name: str) -> Sequence[Definition]:

@@ -1,122 +1,89 @@
 """Lowers Python's syntax tree."""
 
 import ast
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from clspec.host import form
 from clspec.host.form import At, Field, Lowered, Node, Parameter, Type
-from clspec.host.values import ONE, Const
+from clspec.host.python.syntax import Definer, bound_names, last_name, leading, option_name, own_nodes
+from clspec.host.values import NONE, ONE, Const
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
-Definer = ast.FunctionDef | ast.AsyncFunctionDef
 _SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "divide", ast.FloorDiv: "//", ast.Mod: "modulo"},
     **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
     **{ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">"},
     **{ast.GtE: ">=", ast.USub: "unary-", ast.UAdd: "unary+", ast.Not: "unary!", ast.Invert: "unary~"},
 }
-_QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
+_YIELDED = ("local", "#yielded")
 _MAX_TEXT = 60
 _MAX_STRING = 400
 
 
-def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """The nodes of one scope. Those of functions and classes inside it are left out."""
-    pending = list(body)[::-1]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, Definer | ast.ClassDef | ast.Lambda):
-            pending += list(ast.iter_child_nodes(node))[::-1]
-
-
-def bound_names(body: Iterable[ast.AST]) -> list[str]:
-    found: dict[str, None] = {}
-    outer: set[str] = set()
-    for node in own_nodes(body):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            found[node.id] = None
-        elif isinstance(node, Definer):
-            found[node.name] = None
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            outer.update(node.names)
-    return [name for name in found if name not in outer]
-
-
-def last_name(node: ast.AST) -> str:
-    if isinstance(node, ast.Call | ast.Subscript):
-        return last_name(node.func if isinstance(node, ast.Call) else node.value)
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-
-
-def leading(call: ast.Call) -> list[ast.expr]:
-    """The first three arguments of what may be a launch, whose sizes may be given by keyword."""
-    named = {keyword.arg: keyword.value for keyword in call.keywords}
-    later = ("queue", "global_size", "local_size")[len(call.args) :]
-    return [*call.args[:3], *(named[name] for name in later if all(name in named for name in later))]
-
-
-def looks_like_launch(call: ast.Call, kernels: Iterable[str]) -> bool:
-    """A queue, a global size and a local size come first."""
-    first = leading(call)
-    if len(first) < 3 or any(isinstance(a, ast.Starred) or isinstance(getattr(a, "value", 0), str) for a in first):
-        return False
-    return bool(_QUEUE.fullmatch(last_name(first[0]))) or last_name(call.func) in kernels
-
-
-def option_name(call: ast.Call) -> str:
-    """The attribute that an option with a default is stored in."""
-    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-    if last_name(call.func) not in ("add_argument", "add_option") or "default" not in keywords:
-        return ""
-    flags = [str(node.value) for node in (*call.args, keywords.get("dest")) if isinstance(node, ast.Constant)]
-    name = (
-        flags[-1] if "dest" in keywords else next((flag for flag in flags if flag.startswith("--")), "".join(flags[:1]))
-    )
-    return name.lstrip("-").replace("-", "_")
-
-
 class Lowerer:
-    def __init__(self, unit: "PythonUnit", scope: Iterable[str] = ()) -> None:
-        self.unit, self.scope = unit, set(scope)
+    is_function = is_generator = False
+
+    def __init__(self, unit: "PythonUnit", scope: Mapping[str, str] | None = None) -> None:
+        self.unit, self.scope = unit, dict(scope or {})  # the slot of each name in sight
         self.assigned: list[str] = []
 
     def at(self, node: ast.AST) -> At:
         return (self.unit.name, getattr(node, "lineno", 1))
 
-    def parameters(self, listed: ast.arguments) -> list[Parameter]:
+    def parameters(self, listed: ast.arguments, changed: Collection[str] = ()) -> list[Parameter]:
         positional = [*listed.posonlyargs, *listed.args]
         defaults = [*[None] * (len(positional) - len(listed.defaults)), *listed.defaults]
         rows = [(name, default, "") for name, default in zip(positional, defaults, strict=True)]
         rows += [(listed.vararg, None, "*")] if listed.vararg else []
         rows += [(name, default, "") for name, default in zip(listed.kwonlyargs, listed.kw_defaults, strict=True)]
         rows += [(listed.kwarg, None, "**")] if listed.kwarg else []
-        return [
-            Parameter(name.arg, Type(last_name(name.annotation or name)), self.optional(default), gathers)
-            for name, default, gathers in rows
-        ]
+        found = []
+        for name, default, gathers in rows:
+            is_changed, type = name.arg in changed, Type(last_name(name.annotation or name))
+            is_kept = is_changed and isinstance(default, ast.List | ast.Dict | ast.Set)  # from one call to the next
+            lowered = self._unknown(default) if default and is_kept else self.optional(default)
+            found.append(Parameter(name.arg, type, lowered, gathers, is_changed))
+        return found
 
     def function(self, listed: ast.arguments, body: Sequence[ast.stmt]) -> list[Node]:
         """Its locals are declared first, so that a nested function shares them."""
         given = {argument.arg for argument in ast.walk(listed) if isinstance(argument, ast.arg)}
         own = [name for name in bound_names(body) if name not in given]
-        self.scope |= {*given, *own}
-        return [*(("declare", name, Type(), None, None, None) for name in own), *self.block(body)]
+        self.is_function = True
+        self.scope |= {name: name for name in (*given, *own)}
+        declared: list[Node] = [("declare", name, Type(), None, None, None) for name in own]
+        if not any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body)):
+            return [*declared, *self.block(body)]
+        at, self.is_generator = self.at(body[0]), True  # It runs to its end at once, and returns what it yielded.
+        declared.append(("declare", _YIELDED[1], Type(), ("list", [], at, False), None, None))
+        return [*declared, *self.block(body), ("return", _YIELDED, at)]
+
+    def _method_call(self, holder: Node, name: str, arguments: Sequence[Node], at: At) -> Node:
+        return ("call", ("arrow", holder, Field(name, self.unit), at, ()), arguments, (), at, name, True, False)
+
+    def _Yield(self, node: ast.Yield | ast.YieldFrom) -> Node:
+        name = "append" if isinstance(node, ast.Yield) else "extend"
+        return self._method_call(_YIELDED, name, [self.lower(node.value or ast.Constant(None))], self.at(node))
+
+    _YieldFrom = _Yield
+
+    def _Await(self, node: ast.Await) -> Node:
+        return self.lower(node.value)
+
+    def _test(self, node: ast.AST) -> Node:
+        return self.lower(node) if isinstance(node, ast.Compare) else ("truth", self.lower(node))
 
     def _closure(self, node: Definer | ast.Lambda) -> Node:
         inner, at = Lowerer(self.unit, self.scope), self.at(node)
         body = [ast.copy_location(ast.Return(node.body), node)] if isinstance(node, ast.Lambda) else node.body
         name = f"the function at {at[0]}:{at[1]}"
-        function = Lowered(name, self.unit, at, self.parameters(node.args), inner.function(node.args, body), None)
-        function.assigned = [
-            name for found in own_nodes(body) if isinstance(found, ast.Nonlocal) for name in found.names
-        ]
-        self.assigned += function.assigned
-        return ("lambda", function)
+        parameters = self.parameters(node.args)
+        copies = [(f"#default {given.name}", Type(), given.default) for given in parameters if given.default]
+        parameters = [p._replace(default=p.default and ("local", f"#default {p.name}")) for p in parameters]
+        return ("lambda", Lowered(name, self.unit, at, parameters, inner.function(node.args, body), None), copies)
 
     _Lambda = _closure
 
@@ -144,7 +111,7 @@ class Lowerer:
         return ("const", Const(plain, (self.at(node),)))
 
     def _Name(self, node: ast.Name) -> Node:
-        return ("local", node.id) if node.id in self.scope else self._global(self.unit, node.id, node)
+        return ("local", self.scope[node.id]) if node.id in self.scope else self._global(self.unit, node.id, node)
 
     def _global(self, unit: "PythonUnit", name: str, node: ast.AST) -> Node:
         home, name = unit.origin(name)
@@ -170,8 +137,10 @@ class Lowerer:
         return ("index", self.lower(node.value), self.lower(node.slice), self.at(node))
 
     def _Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Node:
-        items = [("*", self.lower(e.value)) if isinstance(e, ast.Starred) else (None, self.lower(e)) for e in node.elts]
-        return ("list", items, self.at(node), False)
+        return ("list", [(None, self.lower(item)) for item in node.elts], self.at(node), False)
+
+    def _Starred(self, node: ast.Starred) -> Node:
+        return ("spread", self.lower(node.value))
 
     _List = _Set = _Tuple
 
@@ -188,7 +157,8 @@ class Lowerer:
         return ("op", symbol, (self.lower(node.left), self.lower(node.right))) if symbol else self._unknown(node)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Node:
-        return ("op", _SYMBOLS[type(node.op)], (self.lower(node.operand),))
+        operand = self._test(node.operand) if isinstance(node.op, ast.Not) else self.lower(node.operand)
+        return ("op", _SYMBOLS[type(node.op)], (operand,))
 
     def _BoolOp(self, node: ast.BoolOp) -> Node:
         result = self.lower(node.values[-1])
@@ -206,11 +176,13 @@ class Lowerer:
             tests: list[ast.expr] = [ast.Compare(node.left, [ast.Eq()], [item]) for item in listed.elts]
             return self._BoolOp(ast.BoolOp(ast.Or(), [*tests, ast.Constant(False)]))
         symbol = _SYMBOLS.get(type(node.ops[0])) if len(node.ops) == 1 else None
-        operands = (node.left, *node.comparators)
-        return ("op", symbol, [self.lower(part) for part in operands]) if symbol else self._unknown(node)
+        if not symbol:
+            return self._unknown(node)
+        is_none = isinstance(listed, ast.Constant) and listed.value is None
+        return ("op", symbol, (self.lower(node.left), ("const", NONE) if is_none else self.lower(listed)))
 
     def _IfExp(self, node: ast.IfExp) -> Node:
-        return ("cond", self.lower(node.test), self.lower(node.body), self.lower(node.orelse))
+        return ("cond", self._test(node.test), self.lower(node.body), self.lower(node.orelse))
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Node:
         return ("op", "join", [self.lower(part) for part in node.values] or [("const", Const(""))])
@@ -223,33 +195,48 @@ class Lowerer:
 
     def _Call(self, node: ast.Call, is_dropped: bool = False) -> Node:
         at = self.at(node)
-        is_launch = looks_like_launch(node, self.unit.index.kernels)
+        if last_name(node.func) == "partial" and node.args and not isinstance(node.args[0], ast.Starred):
+            return self._partial(node)
+        is_launch = self.unit.looks_like_launch(node)
         given = leading(node) if is_launch and len(node.args) < 3 else node.args
-        arguments = [("spread", self.lower(a.value)) if isinstance(a, ast.Starred) else self.lower(a) for a in given]
+        arguments = list(map(self.lower, given))
         keywords = [(keyword.arg or "**", self.lower(keyword.value)) for keyword in node.keywords]
         if name := option_name(node):
             option = ("arrow", ("unknown", "the options", at, ()), Field(name, self.unit), at, ())
             return ("assign", option, dict(keywords)["default"], at)
         return ("call", self.lower(node.func), arguments, keywords, at, self._text(node), is_dropped, is_launch)
 
+    def _partial(self, node: ast.Call) -> Node:
+        """A lambda that keeps the callee and the first arguments."""
+        at = self.at(node)
+        given = ast.copy_location(ast.Tuple(node.args[1:], ast.Load()), node)
+        copies = [("#callee", Type(), self.lower(node.args[0])), ("#given", Type(), self.lower(given))]
+        copies += [(f"#={keyword.arg or '**'}", Type(), self.lower(keyword.value)) for keyword in node.keywords]
+        arguments = [("spread", ("local", slot)) for slot in ("#given", "#rest")]
+        keywords = [*((slot[2:], ("local", slot)) for slot, _, _ in copies[2:]), ("**", ("local", "#named"))]
+        call = ("call", ("local", "#callee"), arguments, keywords, at, self._text(node), False, False)
+        parameters = [Parameter("#rest", gathers="*"), Parameter("#named", gathers="**")]
+        function = Lowered(f"the partial at {at[0]}:{at[1]}", self.unit, at, parameters, [("return", call, at)], None)
+        return ("lambda", function, copies)
+
     def _ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Node:
-        outer, at = set(self.scope), self.at(node)
+        outer, at, first = dict(self.scope), self.at(node), self.lower(node.generators[0].iter)
         result = ("local", f"#result{id(node)}")
         names = bound_names(generator.target for generator in node.generators)
-        self.scope |= set(names)
+        self.scope |= {name: f"{name}#{id(node)}" for name in names}
         if isinstance(node, ast.DictComp):
             add: Node = ("assign", ("index", result, self.lower(node.key), at), self.lower(node.value), at)
         else:
-            append = ("arrow", result, Field("append", self.unit), at, ())
-            add = ("call", append, [self.lower(node.elt)], (), at, "a comprehension", True, False)
+            add = self._method_call(result, "append", [self.lower(node.elt)], at)
         body: list[Node] = [("do", add)]
         for generator in reversed(node.generators):
             for test in reversed(generator.ifs):
-                body = [("if", self.lower(test), body, [])]
+                body = [("if", self._test(test), body, [])]
             body = [*self._store(generator.target, form.item(id(generator), at)), *body]
-            body = form.each(self.lower(generator.iter), body, at, (), id(generator))
+            items = first if generator is node.generators[0] else self.lower(generator.iter)
+            body = form.each(items, body, at, (), id(generator))
+        declared = [("declare", self.scope[name], Type(), None, None, None) for name in names]
         self.scope = outer
-        declared = [("declare", name, Type(), None, None, None) for name in names if name not in outer]
         empty: Node = ("list", [], at, isinstance(node, ast.DictComp))
         return ("block", [*declared, ("declare", result[1], Type(), empty, None, None), *body], result)
 
@@ -265,9 +252,20 @@ class Lowerer:
                 item = ("index", ("local", whole), ("number", position), at) if is_exact else self._unknown(target)
                 found += self._store(part.value if isinstance(part, ast.Starred) else part, item)
             return found
+        if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
+            return [("do", self._method_call(self.lower(target.value), "splice", [value], at))]
         place = self.lower(target)
         self.assigned += place[1:2] if place[0] == "local" else ()
         return [("do", ("assign", place, value, at))]
+
+    def on_Delete(self, node: ast.Delete) -> list[Node]:
+        holders = [target.value for target in node.targets if isinstance(target, ast.Subscript)]
+        return [("do", self._method_call(self.lower(holder), "remove", (), self.at(node))) for holder in holders]
+
+    def on_ClassDef(self, node: ast.ClassDef) -> list[Node]:
+        """The methods of a class inside a function count as nested functions that other code calls."""
+        methods = [item for item in node.body if isinstance(item, Definer)] if self.is_function else []
+        return [("do", self._closure(method)) for method in methods]
 
     def block(self, body: Iterable[ast.stmt]) -> list[Node]:
         found: list[Node] = []
@@ -297,15 +295,21 @@ class Lowerer:
         ]
 
     def on_FunctionDef(self, node: Definer) -> list[Node]:
-        return [("do", ("assign", ("local", node.name), self._closure(node), None))] if node.name in self.scope else []
+        if node.name not in self.scope:
+            return []
+        value, at = self._closure(node), self.at(node)
+        for decorator in filter(self.unit.is_own_decorator, reversed(node.decorator_list)):
+            value = ("call", self.lower(decorator), [value], (), at, self._text(decorator), False, False)
+        return [("do", ("assign", ("local", node.name), value, None))]
 
     on_AsyncFunctionDef = on_FunctionDef
 
     def on_Return(self, node: ast.Return) -> list[Node]:
-        return [("return", self.lower(node.value or ast.Constant(None)), self.at(node))]
+        value = _YIELDED if self.is_generator else self.lower(node.value or ast.Constant(None))
+        return [("return", value, self.at(node))]
 
     def on_If(self, node: ast.If) -> list[Node]:
-        return [("if", self.lower(node.test), self.block(node.body), self.block(node.orelse))]
+        return [("if", self._test(node.test), self.block(node.body), self.block(node.orelse))]
 
     def on_Assert(self, node: ast.Assert) -> list[Node]:
         return [("do", self.lower(node.test))]
@@ -315,7 +319,7 @@ class Lowerer:
 
     def on_While(self, node: ast.While) -> list[Node]:
         mark, at = len(self.assigned), self.at(node)
-        test, body = self.lower(node.test), self.block(node.body)
+        test, body = self._test(node.test), self.block(node.body)
         return [("loop", test, body, None, True, at, tuple(self.assigned[mark:])), *self._otherwise(node.orelse, at)]
 
     def on_For(self, node: ast.For | ast.AsyncFor) -> list[Node]:
@@ -329,15 +333,18 @@ class Lowerer:
     def on_With(self, node: ast.With | ast.AsyncWith) -> list[Node]:
         found: list[Node] = []
         for item in node.items:
-            value = self.lower(item.context_expr)
+            value = ("with", self.lower(item.context_expr), self.at(node))
             found += self._store(item.optional_vars, value) if item.optional_vars else [("do", value)]
-        return found + self.block(node.body)
+        body = self.block(node.body)
+        is_suppressing = any(last_name(item.context_expr) in ("suppress", "raises") for item in node.items)
+        return [*found, ("try", body, [[]])] if is_suppressing else found + body
 
     on_AsyncWith = on_With
 
     def on_Try(self, node: ast.Try) -> list[Node]:
         tried = ("try", self.block([*node.body, *node.orelse]), [self.block(one.body) for one in node.handlers])
-        return [tried, *self.block(node.finalbody)]
+        final = self.block(node.finalbody)  # It also runs when an exception or a jump leaves the block.
+        return [("try", [tried], [[*final, ("stop",)]]), *final] if final else [tried]
 
     on_TryStar = on_Try
 
@@ -350,7 +357,10 @@ class Lowerer:
                 test = ("op", "==", (subject, self.lower(pattern.value)))
             elif isinstance(pattern, ast.MatchAs) and not pattern.pattern and not case.guard:
                 test = ("const", ONE)
-            found = [("if", test, self.block(case.body), found)]
+            captured = subject if isinstance(pattern, ast.MatchAs) else ("unknown", "a pattern", self.at(pattern), ())
+            names = [ast.copy_location(ast.Name(name, ast.Store()), pattern) for name in bound_names([pattern])]
+            stores = [store for name in names for store in self._store(name, captured)]
+            found = [("if", test, [*stores, *self.block(case.body)], found)]
         return found
 
     def on_Raise(self, _: ast.Raise) -> list[Node]:

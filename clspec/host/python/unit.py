@@ -8,17 +8,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from clspec.host.effects import MUTATORS
 from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
 from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
-from clspec.host.python.lower import Definer, Lowerer, last_name, looks_like_launch, option_name, own_nodes
+from clspec.host.python.lower import Lowerer
+from clspec.host.python.syntax import Definer, changed, last_name, leading, option_name, own_nodes
 from clspec.kernels.includes import nearest
 from clspec.kernels.lex import read_text
 from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
+_QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
+_NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
+_ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
 _LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
 _MAX_REEXPORTS = 8
 
@@ -77,7 +80,10 @@ class PythonUnit(Unit):
 
     @cached_property
     def classes(self) -> list[PythonClass]:
-        return [found for listed in self._defined.values() for found in listed if isinstance(found, PythonClass)]
+        found = [known for listed in self._defined.values() for known in listed if isinstance(known, PythonClass)]
+        for known in found:
+            found += [PythonClass(self, node) for node in known.node.body if isinstance(node, ast.ClassDef)]
+        return found
 
     @cached_property
     def _stores(self) -> Counter[str]:
@@ -138,7 +144,7 @@ class PythonUnit(Unit):
             parent, _, last = dotted.rpartition(".")
             module = self._module(level, parent) if parent or level else None
             return module.origin(last, depth + 1) if module and module is not self else (None, dotted)
-        if name in self._stores or name in self._globals:
+        if self.assigns(name):
             return self, name
         for alias, source in self._imports.items():
             module = self._module(*source) if alias[0] == "*" else None
@@ -192,9 +198,8 @@ class PythonUnit(Unit):
 
     @cached_property
     def _functions(self) -> list[PythonFunction]:
-        found = (definition for listed in self._defined.values() for definition in listed)
-        listed = (item for one in found for item in (one.methods if isinstance(one, PythonClass) else [one]))
-        return [function for function in listed if isinstance(function, PythonFunction)]
+        found = [item for listed in self._defined.values() for item in listed if isinstance(item, PythonFunction)]
+        return found + [method for known in self.classes for method in known.methods]
 
     def _scopes(self, *words: str) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
         """The module and the functions, or those of them whose text holds one of the words."""
@@ -207,24 +212,37 @@ class PythonUnit(Unit):
     def _mentions(self, function: Function, nodes: Iterable[ast.AST]) -> dict[tuple[str, bool], bool]:
         """Each name, with whether it is an attribute, and whether the code may write it."""
         found: dict[tuple[str, bool], bool] = defaultdict(bool)
-        for node in nodes:
-            writes = type(getattr(node, "ctx", None)) is ast.Store
-            if type(node) is ast.Call:
-                name = last_name(node.func)
-                if name == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
+        listed = list(nodes)
+        called = {last_name(node.func) for node in listed if type(node) is ast.Call}
+        written = set(changed(listed, set(filter(self._changes_argument, called))))
+        for node in listed:
+            if type(node) is ast.Attribute:
+                found[node.attr, True] |= type(node.ctx) is ast.Store or node in written
+            elif type(node) is ast.Name:
+                is_first = function is self.module and node.id in self._constants
+                found[node.id, False] |= (type(node.ctx) is ast.Store and not is_first) or node in written
+            elif type(node) is ast.Call:
+                if last_name(node.func) == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
                     found[str(node.args[1].value), True] = True
                 elif option := option_name(node):
                     found[option, True] = True
-                if name in MUTATORS and isinstance(node.func, ast.Attribute):
-                    node, writes = node.func.value, True
-            while writes and isinstance(node, ast.Subscript):
-                node = node.value
-            if type(node) is ast.Attribute:
-                found[node.attr, True] |= writes
-            elif type(node) is ast.Name:
-                is_first = function is self.module and type(node.ctx) is ast.Store and node.id in self._constants
-                found[node.id, False] |= writes and not is_first
         return dict(found)
+
+    def _changes_argument(self, name: str) -> bool:
+        """For the functions of this file."""
+        functions = self.functions(name) if f"def {name}(" in self.text else ()
+        return any(parameter.is_changed for function in functions for parameter in function.parameters)
+
+    def assigns(self, name: str) -> bool:
+        return name in self._stores or name in self._globals
+
+    def is_own_decorator(self, node: ast.AST) -> bool:
+        """A library's decorator is taken to hand the arguments on as they are."""
+        if last_name(node) in ("setter", "getter", "deleter"):
+            return False
+        while isinstance(node, ast.Call | ast.Attribute):
+            node = node.func if isinstance(node, ast.Call) else node.value
+        return isinstance(node, ast.Name) and self.origin(node.id)[0] is not None
 
     def _uses(self, name: str, is_attribute: bool) -> list[Use]:
         found = []
@@ -265,15 +283,33 @@ class PythonUnit(Unit):
 
     def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
         named = [name for name in self.index.kernels if self.name in self.index.files_with(name)]
-        for function, nodes in self._scopes(*_LAUNCH_HINTS, *named):
+        for function, nodes in self._scopes(*_LAUNCH_HINTS, *named, *self._handles[0], *self._handles[1]):
             listed = list(nodes)
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
             if any(isinstance(node, ast.Call) and self._may_launch(node, is_near) for node in listed):
                 yield None, [function]
 
+    @cached_property
+    def _handles(self) -> tuple[set[str], set[str]]:
+        """The names that this file gives to queues, and to kernels."""
+        kernels = {
+            name for name, made in _ASSIGNED.findall(self.text) if made == "Kernel(" or made in self.index.kernels
+        }
+        return set(_NEW_QUEUE.findall(self.text)), kernels
+
+    def looks_like_launch(self, call: ast.Call) -> bool:
+        """A queue, a global size and a local size come first."""
+        first = leading(call)
+        if len(first) < 3 or any(isinstance(a, ast.Starred) or isinstance(getattr(a, "value", 0), str) for a in first):
+            return False
+        queue, callee = last_name(first[0]), last_name(call.func)
+        if _QUEUE.fullmatch(queue) or callee in self.index.kernels:
+            return True
+        return queue in self._handles[0] or callee in self._handles[1]
+
     def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
         """`is_near`: the function names a kernel."""
-        if looks_like_launch(call, self.index.kernels) or last_name(call.func) == "enqueue_nd_range_kernel":
+        if self.looks_like_launch(call) or last_name(call.func) == "enqueue_nd_range_kernel":
             root = call.func
             while isinstance(root, ast.Attribute):
                 root = root.value

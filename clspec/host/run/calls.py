@@ -5,28 +5,28 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from clspec.host.form import At, Function, Parameter, Type
+from clspec.host.form import At, Function, Node, Parameter, Type
 from clspec.host.ledger import FILE
-from clspec.host.run import types
-from clspec.host.run.flow import guarded
-from clspec.host.run.objects import Argument
-from clspec.host.run.opencl import OpenCL
+from clspec.host.run.expressions import Argument
+from clspec.host.run.lambdas import Lambdas
 from clspec.host.run.records import MAX_STEPS, pointee
 from clspec.host.run.store import Chain, Frame
 from clspec.host.scalars import INTEGER
 from clspec.host.values import (
     ARRAY,
+    GLOBALS,
     LIFT,
     UNSET,
+    Alias,
     Cell,
     Closure,
     Const,
     External,
     Handle,
-    Kind,
     Load,
     Record,
     Ref,
+    Spread,
     Unknown,
     Value,
     leaves,
@@ -49,6 +49,14 @@ def _may_matter(result: Type) -> bool:
     return not is_buffer and not _SELDOM_NEEDED.fullmatch(result.name)
 
 
+def _declared(parameter: Parameter, function: Function) -> Type:
+    """Its type, with the form that an alias or a view hides."""
+    type = parameter.type
+    if type.form or function.unit.is_python or INTEGER.fullmatch(type.name):
+        return type
+    return type._replace(form="&" if type.name == "span" else function.unit.resolve(type)[0].form)
+
+
 def _suits(parameter: Parameter, value: Value) -> bool:
     """False only where the argument plainly cannot convert."""
     name, form = parameter.type.name.lower(), parameter.type.form
@@ -61,7 +69,7 @@ def _suits(parameter: Parameter, value: Value) -> bool:
     return not is_number if type(value) is Ref else True
 
 
-class Calls(OpenCL):
+class Calls(Lambdas):
     stack: list[Function]
     visits: Counter[Chain]
 
@@ -73,6 +81,9 @@ class Calls(OpenCL):
             this = Ref(Cell("this", function.at, Type(function.owner.name), function.owner.unit).shared(_LIFTED))
         self.frame = Frame(function, this, ())
         self._enter(function, this, None, (), _NO_KEYWORDS, (), None)
+
+    def enter_openly(self, closure: Closure) -> None:
+        self._enter(closure.functions[0], closure.this, None, (), _NO_KEYWORDS, (), closure.frame)
 
     def _open(self, parameter: Parameter, function: Function, is_top: bool) -> Argument:
         cell = Cell(parameter.name.partition("#")[0], function.at, parameter.type, function.unit)
@@ -97,6 +108,9 @@ class Calls(OpenCL):
         function = functions[0]
 
         def first() -> Value:
+            if function.is_wrapped:
+                self.missed.add(function.name)
+                return self._pass_over(function, this, arguments, at, "a decorator or an assignment replaces")
             if not outer and not self._enters(function, arguments, is_dropped):
                 return self._pass_over(function, this, arguments, at)
             if self.depth >= self.MAX_DEPTH or self.stack.count(function) >= _MAX_RECURSION or self.steps > MAX_STEPS:
@@ -157,10 +171,12 @@ class Calls(OpenCL):
                 if type(leaf) is Closure:
                     self.escape(leaf)
                 self.expose(self.allocate(leaf) if type(leaf) is Record else self.container(leaf), output, calls)
-            if function.unit.is_python:
-                continue
             parameters = function.parameters
-            declared = parameters[index].type if index < len(parameters) else Type(form="*")
+            if function.unit.is_python:
+                if index < len(parameters) and parameters[index].is_changed:
+                    self.change(value, output)
+                continue
+            declared = _declared(parameters[index], function) if index < len(parameters) else Type(form="*")
             if declared.form == "&" and place:
                 self.expose(place, output, calls)
                 if not declared.const:
@@ -170,7 +186,7 @@ class Calls(OpenCL):
         self.skip(calls)
         result = Unknown(f"the result of {what}", at, wants, inputs)
         pointee(result).type, pointee(result).unit = function.result, function.unit
-        return result
+        return Alias(Ref(pointee(result))) if function.result.form == "&" and not function.result.const else result
 
     def _enter(
         self,
@@ -203,7 +219,7 @@ class Calls(OpenCL):
             self.guard = guard
         if at is None and function.result.form in ("*", "&") and not function.result.const and type(result) is Ref:
             self.frozen(result, result)  # A caller may write through it.
-        self._run_lambdas(frame, result)
+        self.finish_lambdas(frame, result)
         if not frame.lambdas:
             for cell in frame.own.values():
                 if cell not in self.outside and not function.is_constructor:
@@ -212,24 +228,7 @@ class Calls(OpenCL):
         self.depth -= 1
         self.stack.pop()
         self.frame = caller
-        return self.read(result) if function.result.form == "&" else result
-
-    def _run_lambdas(self, frame: Frame, result: Value) -> None:
-        """A lambda that was stored, handed on or never called may run with any arguments."""
-        for closure in {closure.functions[0]: closure for closure in frame.lambdas}.values():
-            function = closure.functions[0]
-            is_returned = closure is result and self.depth > 1
-            if (function.name in self.missed or function not in self.entered) and not is_returned:
-                state = self.memory, self.guard, self.alive
-                self.memory, self.guard, self.alive = dict(self.memory), guarded(None, Unknown("a call"), True), True
-                self._enter(function, closure.this, None, (), _NO_KEYWORDS, (), frame)
-                self.memory, self.guard, self.alive = state
-
-    def escape(self, closure: Closure) -> None:
-        super().escape(closure)
-        for slot in closure.functions[0].assigned:
-            if closure.frame and (cell := closure.frame.slots.get(slot)):
-                self.spoil(Ref(cell), Unknown("a variable that a lambda changes", likely=UNSET), cell.at, False)
+        return Alias(result) if function.result.form == "&" and result is not UNSET else result
 
     def _bind_template(self, function: Function, this: Value | None, bound: Sequence[Value], is_open: bool) -> None:
         owner = function.owner
@@ -254,25 +253,6 @@ class Calls(OpenCL):
         ]
         return [*kind.bound, *defaults, *[UNSET] * count][:count]
 
-    def kind_at(self, this: Value) -> Kind | None:
-        """The class of the object at a place."""
-        for place in leaves(this)[:1]:
-            if type(place) is not Ref:
-                return None
-            value = self.read(place)
-            if type(value) is Record and value.kind and value.kind is not ARRAY and value.kind.type.name:
-                return value.kind
-            if type(value) is Load:
-                place = Ref(value.cell, value.path)
-            found = types.walk(place.cell, place.path)[1]
-            if found and found.type.name not in ("", "auto", "void"):
-                is_template = found.definition and found.definition.template
-                outer, self.frame.unit = self.frame.unit, found.unit
-                bound = [self.evaluate(node) for node in found.type.arguments] if is_template else []
-                self.frame.unit = outer
-                return Kind(found.type, found.definition, bound)
-        return None
-
     def _bind_parameters(
         self,
         function: Function,
@@ -283,14 +263,18 @@ class Calls(OpenCL):
     ) -> None:
         unused = dict(keywords)
         spread = unused.pop("**", None)
+        first_spread, rest = next(((n, a.value) for n, a in enumerate(arguments) if type(a.value) is Spread), (0, None))
         for index, parameter in enumerate(function.parameters):
             name = parameter.name.partition("#")[0]
             if at is None:
                 argument = self._open(parameter, function, is_top)
             elif parameter.gathers == "*":
-                argument, arguments = Argument(self.array([a.value for a in arguments[index:]])), ()
+                argument, arguments = Argument(rest or self.array([a.value for a in arguments[index:]])), ()
+                rest = None
             elif parameter.gathers:
                 argument = Argument(self.allocate(Record(dict(unused), spread or UNSET, ARRAY), (0,)))
+            elif rest and index >= first_spread and name not in unused:
+                argument = Argument(rest)
             elif index < len(arguments):
                 argument = arguments[index]
             elif name in unused:
@@ -298,13 +282,20 @@ class Calls(OpenCL):
             elif spread and (value := self.value(self.target(spread, Const(name)))) is not UNSET:
                 argument = Argument(value)
             elif default := function.default(index):
-                argument = Argument(self.evaluate(default))
+                argument = Argument(self._default(default))
             else:
                 argument = Argument(Unknown(f"the parameter `{name}`", at))
-            self._bind_argument(parameter, argument, at)
+            self._bind_argument(parameter.name, _declared(parameter, function), argument, at)
 
-    def _bind_argument(self, parameter: Parameter, argument: Argument, at: At | None) -> None:
-        declared, (value, place) = parameter.type, argument
+    def _default(self, node: Node) -> Value:
+        """Python evaluates it where the function is defined, so what this run has put in globals does not count."""
+        held = self.memory.pop(GLOBALS, None) if self.frame.unit.is_python else None
+        value = self.evaluate(node)
+        self.memory |= {GLOBALS: held} if held else {}
+        return value
+
+    def _bind_argument(self, slot: str, declared: Type, argument: Argument, at: At | None) -> None:
+        value, place = argument
         if declared.form == "[]":
             declared = declared._replace(form="*")
             if type(value) is Record:
@@ -317,4 +308,4 @@ class Calls(OpenCL):
         if declared.form == "&":
             is_place = place is not None and all(type(leaf) is Ref for leaf in leaves(place))
             value = place if place is not None and is_place else self.allocate(value)
-        self.bind(parameter.name, declared, value, None)
+        self.bind(slot, declared, value, None)

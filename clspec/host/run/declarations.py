@@ -1,13 +1,13 @@
 """Runs the statements that give a variable, a member or a result its first value."""
 
-from abc import abstractmethod
-
 from clspec.host.form import At, Node, Type
 from clspec.host.run.expressions import PLACES, Expressions
 from clspec.host.run.records import pointee
+from clspec.host.scalars import as_number
 from clspec.host.values import (
     GLOBALS,
     UNSET,
+    Alias,
     Cell,
     Const,
     Ref,
@@ -31,16 +31,16 @@ class Declarations(Expressions):
     def _declare(self, node: Node) -> None:
         _, slot, type, value, arguments, at = node
         if type.form == "&" and (source := value or (arguments and arguments[0])):
-            if source[0] in PLACES or source[0] == "cond":
-                self.bind(slot, type, self.object(source), at)
-            else:
-                self.bind(slot, type, self.reference(source, type, at), at)
+            self.bind(slot, type, self.reference(source, type, at), at)
         else:
             self.bind(slot, type, self.create(type, value, arguments, at), at)
 
-    @abstractmethod
     def reference(self, node: Node, type: Type, at: At | None) -> Value:
         """The place that a reference to the expression is bound to."""
+        if node[0] in PLACES or node[0] == "cond":
+            return self.object(node)
+        value, place = self.located(node)
+        return place or self.allocate(self.converted(value, type._replace(form=""), at))
 
     def _static(self, node: Node) -> None:
         _, slot, variable, value, arguments, at = node
@@ -53,8 +53,11 @@ class Declarations(Expressions):
         _, variable, arguments, at = node
         place = self.step(self.frame.this or UNSET, variable.field) if variable.is_member else None
         outer, self.frame.unit = self.frame.unit, self.frame.unit if arguments is not None else variable.unit
-        if variable.type.form == "&" and arguments:
-            value = self.read(self.object(arguments[0]))
+        if variable.type.form == "&" and (source := arguments[0] if arguments else variable.initial):
+            bound = self.reference(source, variable.type, at)
+            is_fixed = variable.type.const and isinstance(bound, Ref) and bound.cell.is_shared
+            value = self.read(bound) if is_fixed else Alias(bound)
+            self.aliased.add(variable.name)
         else:
             value = self.create(variable.type, None if arguments is not None else variable.initial, arguments, at)
         self.frame.unit = outer
@@ -64,11 +67,11 @@ class Declarations(Expressions):
     def _return(self, node: Node) -> None:
         if node[1]:
             result = self.frame.function.result
-            if result.form == "&" and node[1][0] in PLACES:
-                value = self.object(node[1])
+            if result.form == "&":
+                value = self.reference(node[1], result, node[2])
             else:
-                value = self.create(result, node[1], None, node[2]) if node[1][0] == "list" else self.evaluate(node[1])
+                value = self.evaluate(node[1])
+                value = self.converted(value, result, node[2]) if node[1][0] == "list" else as_number(value, result)
                 value = value.through(node[2]) if type(value) is Const else value
-                value = self.allocate(value) if result.form == "&" else value
             self.memory[self.frame.result] = value
         self.leave("return")

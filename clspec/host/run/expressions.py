@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Node, Type, Variable
@@ -20,6 +21,8 @@ from clspec.host.values import (
     ONE,
     UNSET,
     ZERO,
+    Alias,
+    Character,
     Choice,
     Closure,
     Const,
@@ -43,6 +46,15 @@ PLACES = {"local", "name", "field", "arrow", "index", "deref"}
 _PLAIN = (Const, Op, Load, Handle)  # A variable that holds one of these is no reference and no array.
 
 
+class Argument(NamedTuple):
+    value: Value
+    place: Value | None = None
+
+
+def _is_reference(result: Value) -> bool:
+    return type(result) is Alias or (type(result) is Choice and any(type(leaf) is Alias for leaf in leaves(result)))
+
+
 class Expressions(Names):
     @abstractmethod
     def attribute(self, node: Node) -> Value: ...
@@ -50,6 +62,18 @@ class Expressions(Names):
     @abstractmethod
     def accumulate(self, place: Value, symbol: str, value: Value, at: At | None) -> Value:
         """What `place symbol= value` stores."""
+
+    @abstractmethod
+    def called(self, node: Node) -> Value:
+        """The result of a call, which may be an Alias."""
+
+    @abstractmethod
+    def operator(self, name: str, place: Value, operand: Value, at: At | None) -> Value | None:
+        """The result of the object's own method for an operator or a setter, if it has one."""
+
+    @abstractmethod
+    def converted(self, value: Value, type: Type, at: At | None) -> Value:
+        """The value as it initializes a variable of the type."""
 
     def evaluate(self, node: Node) -> Value:
         value: Value = self.handlers[node[0]](self, node)
@@ -67,6 +91,10 @@ class Expressions(Names):
 
     def _unknown(self, node: Node) -> Value:
         return Unknown(node[1], node[2], NO_WANTS, [self.evaluate(operand) for operand in node[3]])
+
+    def _unparsed(self, node: Node) -> Value:
+        self.missed |= node[3]
+        return Unknown(node[1], node[2])
 
     def _stored(self, node: Node) -> Value:
         return self.value(self.place(node))
@@ -100,7 +128,30 @@ class Expressions(Names):
             return spread(pointer, lambda leaf: self.target(leaf, None if self._is_to_struct(leaf) else ZERO))
         if kind == "cond":
             return self.branch(self.evaluate(node[1]), lambda: self.object(node[2]), lambda: self.object(node[3]))
-        return self.allocate(self.evaluate(node))
+        return self._referred(self.called(node)) if kind == "call" else self.allocate(self.evaluate(node))
+
+    def _referred(self, result: Value) -> Value:
+        if not _is_reference(result):
+            return self.allocate(result)
+        return spread(result, lambda leaf: leaf.place if type(leaf) is Alias else self.allocate(leaf))
+
+    def _call(self, node: Node) -> Value:
+        return self._plain(self.called(node))
+
+    def _plain(self, result: Value) -> Value:
+        return self.value(self._referred(result)) if _is_reference(result) else result
+
+    def located(self, node: Node) -> Argument:
+        """The value, with its place if a reference could be bound to it."""
+        if node[0] in PLACES:
+            place = self.place(node)
+        elif node[0] != "call":
+            return Argument(self.evaluate(node))
+        elif _is_reference(result := self.called(node)):
+            place = self._referred(result)
+        else:
+            return Argument(result)
+        return Argument(self.value(place), place)
 
     def _is_to_struct(self, pointer: Value) -> bool:
         found = types.walk(pointer.cell, pointer.path)[1] if type(pointer) is Load else None
@@ -117,6 +168,8 @@ class Expressions(Names):
 
         def item(holder: Value) -> Value:
             value = self.value(holder)
+            if type(value) is Record and (result := self.operator("operator[]", holder, index, node[3])):
+                return self._referred(result)
             if is_aggregate(value):
                 return self.step(holder, key_of(index))
             if self.frame.unit.is_python and type(index) is Const and isinstance(index.value, int) and index.value < 0:
@@ -137,14 +190,19 @@ class Expressions(Names):
 
     def _op(self, node: Node) -> Value:
         symbol = node[1]
+        if symbol == "items":
+            return self.iterated(*self.located(node[2][0]))
         operands = [self.evaluate(operand) for operand in node[2]]
         first = operands[0]
+        is_object = type(first) is Record and len(operands) == 2 and node[2][0][0] in PLACES
+        if is_object and (result := self.operator("operator" + symbol, self.place(node[2][0]), operands[1], None)):
+            return self._plain(result)
+        if symbol == "-" and type(first) is Ref and type(operands[1]) is Const:
+            return self.target(first, compute("unary-", operands[1:]))
         if symbol == "count":
             return self.count(first)
         if symbol == "slice":
             return self._slice(first, operands[1:])
-        if symbol == "items":
-            return self.iterated(first)
         if symbol == "+" and type(first) is Ref and not self._holds_text(first):
             if self.frame.unit.is_python:
                 return self.accumulate(self.allocate(first), "+", operands[1], None)
@@ -186,18 +244,34 @@ class Expressions(Names):
             operand = None
         return Op("sizeof", (self.object(operand) if operand else UNSET, Const(size)))
 
-    def iterated(self, collection: Value) -> Value:
+    def iterated(self, collection: Value, place: Value | None = None) -> Value:
         """The items that a loop meets. A map gives pairs, or in Python its keys."""
-        record = self.read(self.container(collection))
+        if type(collection) is not Record or place is None:
+            place = self.container(collection)
+        record = self.read(place)
         if type(record) is not Record or self.part(record, COUNT) is not UNSET or record.base is not UNSET:
-            return collection
+            return self.step(place, 0) if type(collection) is Record else collection
         keys = [key for key in record.fields if type(key) in (int, str)]
         if self.frame.unit.is_python:
             return self.array([Const(key) for key in keys])
-        return self.array([Record({0: Const(key), 1: record.fields[key]}, UNSET, LIST) for key in keys])
+        return self.array([self.entry(Const(key), self.step(place, key)) for key in keys])
 
     def array(self, items: Sequence[Value]) -> Ref:
         return self.allocate(sequence(items, ARRAY), (0,))
+
+    def _truth(self, node: Node) -> Value:
+        return self._filled(self.evaluate(node[1]))
+
+    def _filled(self, value: Value) -> Value:
+        """As a test in Python, where an empty collection is false."""
+
+        def test(leaf: Value) -> Value:
+            if type(leaf) is not Ref or leaf.path[-1:] != (0,):
+                return leaf
+            count = self.count(self.iterated(leaf))
+            return Unknown("the length of a collection") if count is UNSET else count
+
+        return spread(value, test) if any(type(leaf) is Ref for leaf in leaves(value)) else value
 
     def _and(self, node: Node) -> Value:
         return self._logic(node, False)
@@ -208,6 +282,7 @@ class Expressions(Names):
     def _logic(self, node: Node, stops_at: bool) -> Value:
         left = self.evaluate(node[1])
         is_python = self.frame.unit.is_python
+        test = self._filled(left) if is_python else left
 
         def short() -> Value:
             return left if is_python else ONE if stops_at else ZERO
@@ -219,7 +294,7 @@ class Expressions(Names):
             truth = decided(right)
             return Choice(right, ONE, ZERO) if truth is None else ONE if truth else ZERO
 
-        return self.branch(left, short, long) if stops_at else self.branch(left, long, short)
+        return self.branch(test, short, long) if stops_at else self.branch(test, long, short)
 
     def _cond(self, node: Node) -> Value:
         return self.branch(self.evaluate(node[1]), lambda: self.evaluate(node[2]), lambda: self.evaluate(node[3]))
@@ -236,9 +311,20 @@ class Expressions(Names):
 
     def _assign(self, node: Node) -> Value:
         value = self.evaluate(node[2])
-        place = self.place(node[1])
-        if type(value) is Record and value.kind is LIST and type(place) is Ref:
+        target = node[1]
+        if target[0] == "arrow" and self.frame.unit.is_python:
+            holder = self.target(self.evaluate(target[1]))
+            if self.operator(target[2] + "=", holder, value, node[3]):
+                return value
+            place = self.step(holder, target[2])
+        else:
+            place = self.place(target)
+        if type(place) is Ref and not self.frame.unit.is_python:
+            if self.operator("operator=", place, value, node[3]):
+                return value
             value = self.reshaped(value, place, node[3])
+            if target[0] == "index" and type(value) is Const and type(value.value) is Character:
+                self.spoil(self.place(target[1]), Unknown("a text whose characters are set"), node[3], False)
         self.write(place, value, node[3])
         if type(value) in (Record, Load, Choice) and not self.frame.unit.is_python:
             self._copy_members(place, value, node[3])
@@ -257,15 +343,21 @@ class Expressions(Names):
                     self.write(part, new if leaf is place else among([new, self.read(part)]), at)
 
     @abstractmethod
-    def reshaped(self, value: Record, place: Ref, at: At) -> Value:
-        """A braced list as the type of the place that it is assigned to."""
+    def reshaped(self, value: Value, place: Ref, at: At | None) -> Value:
+        """A braced list or a number as the type of the place that it is assigned to."""
 
     def _update(self, node: Node) -> Value:
         _, target, symbol, operand, at, yields_old = node
         value = self.evaluate(operand)
         place = self.place(target)
         old = self.value(place)
+        if type(old) is Record and (result := self.operator(f"operator{symbol}=", place, value, at)):
+            return self._plain(result)
         new = self.accumulate(place, symbol, value, at)
+        if self.frame.unit.is_python and type(old) is Ref:  # A list changes in place.
+            self.write(self.container(old), self.read(self.container(new)), at)
+            return old
+        new = self.reshaped(new, place, at) if type(place) is Ref and not self.frame.unit.is_python else new
         self.write(place, new, at)
         return old if yields_old else new
 
@@ -273,9 +365,9 @@ class Expressions(Names):
         fields: dict[Key, Value] = {}
         position, base = 0, UNSET if self.frame.unit.is_python else ZERO
         for key_node, item in node[1]:
-            value = self.evaluate(item)
+            value = self.evaluate(item[1] if item[0] == "spread" else item)
             value = value.through(node[2]) if type(value) is Const and not value.trail else value
-            if key_node == "*":
+            if item[0] == "spread":
                 items = self.items(value)
                 if items is None:
                     return Unknown("a list of unknown length", node[2], frozenset({LIFT}), (value,))
@@ -296,8 +388,3 @@ class Expressions(Names):
         if self.frame.unit.is_python:
             return self.allocate(Record(fields, base, ARRAY), (0,))
         return Record(fields, base, LIST)
-
-    def _lambda(self, node: Node) -> Value:
-        closure = Closure([node[1]], self.frame.this, self.frame)
-        self.frame.lambdas.append(closure)
-        return closure

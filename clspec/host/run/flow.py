@@ -37,6 +37,7 @@ Varying = dict[tuple[Cell, Path], list[Value]]
 MAX_ROUNDS = 256
 _MAX_OPEN_EXITS = 16  # a loop that may have ended this often is not unrolled further
 _MAX_PASSES = 5
+_MAX_INTERRUPTED = 16
 
 
 def guarded(guard: Guard | None, test: Value, holds: bool) -> Guard:
@@ -64,7 +65,7 @@ def _condition(guards: Sequence[Guard]) -> Value:
 
 def decided(test: Value) -> bool | None:
     if type(test) is Const:
-        return bool(test.value) or test.value == ""
+        return bool(test.value)
     truth = compute("unary!", (test,))
     return not truth.value if type(truth) is Const else None
 
@@ -208,9 +209,16 @@ class Flow(Store, ABC):
         before = State(dict(self.memory), self.guard)
         test = Unknown("an exception")
         self.guard = guarded(before.guard, test, False)
+        outer, history = self.history, dict[Cell, list[Value]]()
+        self.history = history
         self.execute(node[1])
+        self.history = outer
         ends = [State(self.memory, self.guard)] if self.alive else []
-        thrown = self._merge(Unknown("an exception"), dict(self.memory), before.memory)
+        thrown = before.memory
+        for cell, values in history.items():
+            if outer is not None:
+                outer.setdefault(cell, []).extend(values)
+            self._interrupt(thrown, cell, values)
         for handler in node[2]:
             self.memory, self.alive = dict(thrown), True
             self.guard = guarded(guarded(before.guard, test, True), Unknown("an exception"), True)
@@ -218,6 +226,20 @@ class Flow(Store, ABC):
             ends += [State(self.memory, self.guard)] if self.alive else []
         self.alive = False
         self.join(ends)
+
+    def _interrupt(self, memory: Memory, cell: Cell, values: Sequence[Value]) -> None:
+        """An exception may leave the cell with any of the values."""
+        old = memory.get(cell) or (self.load(cell) if cell.is_shared else None)
+        if old is None:
+            return
+        if len(values) <= _MAX_INTERRUPTED:
+            for value in values:
+                old = memory[cell] = self._merged_cell(cell, Unknown("an exception"), value, old)
+        elif cell.is_shared:
+            memory.pop(cell, None)  # Its writers account for them.
+        else:
+            lost = Unknown("a variable that an exception interrupts", cell.at, likely=values[-1])
+            memory[cell] = Record({}, lost, old.kind) if type(old) is Record else lost
 
     def _loop(self, node: Node) -> None:
         if not node[4] and node[1] and node[1][0] == "const" and not node[1][1].value:  # `do { } while (0)`

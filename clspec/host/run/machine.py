@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from clspec.host.form import Field, Function, Node, Type, Variable
+from clspec.host.form import At, Field, Function, Node, Type, Variable
 from clspec.host.run import types
-from clspec.host.run.calls import Calls
-from clspec.host.run.objects import FUNCTORS, RANGES, Argument
-from clspec.host.run.records import spread
+from clspec.host.run.attributes import Attributes
+from clspec.host.run.expressions import Argument
+from clspec.host.run.objects import FUNCTORS, RANGES
 from clspec.host.values import (
     UNSET,
     Choice,
@@ -19,9 +19,9 @@ from clspec.host.values import (
     Op,
     Pick,
     Record,
-    Unknown,
+    Ref,
+    Spread,
     Value,
-    among,
     leaves,
 )
 
@@ -29,8 +29,8 @@ _LIBRARY_TYPES = {*RANGES, *FUNCTORS, "Kernel", "kernel", "EnqueueArgs", "Buffer
 _MAX_CALLEES = 16
 
 
-class Machine(Calls):
-    def _call(self, node: Node) -> Value:
+class Machine(Attributes):
+    def called(self, node: Node) -> Value:
         callee = node[1]
         if callee[0] in ("field", "arrow"):
             return self._method_call(node)
@@ -45,6 +45,16 @@ class Machine(Calls):
             name, value = callee[1][1].partition("#")[0], self.evaluate(callee[1])
         place = self.place(callee) if callee[0] in ("name", "local") and type(value) in (Record, Load) else None
         return self._apply(value, place, name, arguments, keywords, node) if self.alive else UNSET
+
+    def operator(self, name: str, place: Value, operand: Value, at: At | None) -> Value | None:
+        if type(place) is not Ref or not self.index.files_with("setter" if self._is_python else "operator"):
+            return None
+        if not self._is_python and type(self.read(place) if place.path else self.memory.get(place.cell)) is not Record:
+            return None
+        kind = self.kind_at(place)
+        found = kind.definition.find(name) if kind and kind.definition and kind.type.form != "[]" else ()
+        functions = [item for item in found if isinstance(item, Function)]
+        return self.invoke(functions, place, [Argument(operand)], at or self.frame.function.at) if functions else None
 
     def _is_own_method(self, name: str) -> bool:
         owner = self.frame.owner
@@ -103,6 +113,8 @@ class Machine(Calls):
         if functions := [item for item in found if isinstance(item, Function)]:
             return self.invoke(functions, this, arguments, at, keywords)
         if self._is_python:
+            if values and type(values[-1]) is Spread:
+                values += values[-1:] * 2
             if len(values) >= 3 and (node[7] or any(type(option) is Handle for option in options)):
                 return self.kernel_call(callee, values, keywords, node)
         elif not arguments and (not kind or kind.type.name != "function"):
@@ -121,74 +133,18 @@ class Machine(Calls):
     ) -> Value:
         at, name, values = node[4], callee.name.rpartition(".")[2], [argument.value for argument in arguments]
         if self._is_python:
-            if name == "dict" and keywords and not values:
-                return self._mapping(keywords)
-            if name == "super" and self.frame.owner and self.frame.owner.bases:
-                return Kind(Type("super"), self.frame.owner.bases[0])
-            if name in ("getattr", "setattr") and (result := self._by_name(name, values, node)):
+            if name == "super" and self.frame.owner:
+                return Kind(Type("super"), self.frame.owner)
+            if name in ("getattr", "setattr") and (result := self.by_name(name, values, node)):
                 return result
             result = self.pyopencl(callee.name, values, keywords, node) or self.kernel_by_name(name, UNSET, values, at)
+            result = result or self.builtin(name, values, keywords, at)
         elif name in _LIBRARY_TYPES:
             result = self.construct(Kind(Type(name)), arguments, at)
         else:
             result = self.functor(callee, arguments, node) or self.api(name, arguments, node)
         result = result or self.function(name, arguments, at, callee.bound)
         return result or self.unmodelled(name, [*arguments, *map(Argument, keywords.values())], at, node[5])
-
-    def _mapping(self, items: Mapping[str, Value]) -> Value:
-        mapping = self.function("dict", (), self.frame.function.at, ()) or UNSET
-        for key, value in items.items():
-            self.write(self.target(mapping, Const(key)), value, None)
-        return mapping
-
-    def _by_name(self, name: str, values: Sequence[Value], node: Node) -> Value | None:
-        key = values[1] if len(values) > 1 else None
-        if type(key) is not Const or not isinstance(key.value, str):
-            return None
-        field = Field(key.value, self.frame.unit)
-        if name == "setattr" and len(values) == 3:
-            self.write(self.step(self.target(values[0]), field), values[2], node[4])
-            return UNSET
-        return self._attribute(values[0], field, node)
-
-    def attribute(self, node: Node) -> Value:
-        return self._attribute(self.evaluate(node[1]), node[2], node)
-
-    def _attribute(self, holder: Value, name: Field, node: Node) -> Value:
-        """In Python: a field, a method, a property, or a program's kernel."""
-        at = node[3] if node[0] == "arrow" else node[4]
-
-        def of(leaf: Value) -> Value:
-            if type(leaf) is External:
-                return self.value(self.external(f"{leaf.name}.{name}", at, ()))
-            is_class = type(leaf) is Kind
-            this = self.target(leaf)
-            kind = leaf if type(leaf) is Kind else self.kind_at(this)
-            found = kind.definition.find(name) if kind and kind.definition else ()
-            value = UNSET if is_class else self.value(self.step(this, name))
-            if found and isinstance(first := found[0], Function):
-                if first.is_property:
-                    return self.invoke([first], this, (), at)
-                is_super = type(leaf) is Kind and leaf.type.name == "super"
-                functions = [first] if is_class else self._overrides([first], this)
-                return Closure(functions, self.frame.this if is_super else None if is_class else this)
-            shared = next((item for item in found if isinstance(item, Variable) and item.initial), None)
-            if shared and (value is UNSET or (type(value) is Load and self.index.references.is_constant(shared))):
-                return self.value(self.constant(shared))
-            if name in self.index.kernels and type(value) is Load and not self.frame.unit.sets(name):
-                return Handle(Const(str(name), (at,)), leaf, at)
-            is_dynamic = kind and kind.definition and any(known.is_dynamic for known in kind.definition.lineage)
-            return among([value, Unknown(f"the attribute `{name}`", at)]) if value is UNSET or is_dynamic else value
-
-        return spread(holder, of)
-
-    def _overrides(self, functions: Sequence[Function], this: Value) -> Sequence[Function]:
-        """With those of the derived classes, where the object's own class is not known."""
-        owner = functions[0].owner
-        if not owner or not functions[0].is_virtual or all(type(v) is Record for v in leaves(self.read(this))):
-            return functions
-        found = (item for heir in self.index.references.heirs(owner) for item in heir.own(functions[0].name))
-        return [*functions, *(item for item in found if isinstance(item, Function))]
 
     def _method_call(self, node: Node) -> Value:
         form, base, name = node[1][:3]
@@ -218,12 +174,13 @@ class Machine(Calls):
         if not found:
             result = self.binding(this, name, arguments, node) or self.method(this, name, arguments, at, keywords)
             if result:
+                self.missed.update([] if kind else [name])  # The object may be one of the project's.
                 return result
             is_library = kind and (kind.type.library or kind.definition)
             found = () if is_library else self.frame.unit.members(name)
         functions = [item for item in found if isinstance(item, Function)]
         if functions:
-            return self.invoke(self._overrides(functions, this), this, arguments, at, keywords, bound, None, node[6])
+            return self.invoke(self.overrides(functions, this), this, arguments, at, keywords, bound, None, node[6])
         if kind and kind.definition and name not in [item.name for item in found if isinstance(item, Variable)]:
             heirs = (item for heir in self.index.references.heirs(kind.definition) for item in heir.own(name))
             if functions := [item for item in heirs if isinstance(item, Function)]:
@@ -245,11 +202,14 @@ class Machine(Calls):
         kind = holder if type(holder) is Kind else self.kind_at(this)
         is_known = type(holder) is External or (kind and kind.definition)
         if not is_known and not node[7] and (result := self.method(holder, name, arguments, at, keywords)):
+            self.missed.update(
+                [] if type(holder) in (Ref, Const) else [name]
+            )  # It may be one of the project's objects.
             return result
         if not is_known and name not in self.index.kernels:
             if functions := [item for item in self.frame.unit.members(name) if isinstance(item, Function)]:
                 return self.invoke(functions, this, arguments, at, keywords, (), None, node[6] or len(functions) > 1)
             if not node[7] and not self.frame.unit.sets(name):
                 return self.unmodelled(name, [*arguments, *map(Argument, keywords.values())], at, node[5], holder)
-        callee = self._attribute(holder, name, node[1])
+        callee = self.attribute_of(holder, name, node[1])
         return self._apply(callee, None, name, arguments, keywords, node)

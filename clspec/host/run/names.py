@@ -4,20 +4,24 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
+from clspec.host.run import types
 from clspec.host.run.flow import Flow
 from clspec.host.run.records import pointee
 from clspec.host.run.store import Frame
 from clspec.host.values import (
+    ARRAY,
     GLOBALS,
     Choice,
     Closure,
     Const,
     Kind,
+    Load,
     Record,
     Ref,
     Unknown,
     Value,
     among,
+    leaves,
 )
 
 _MAX_CONSTANT_DEPTH = 40
@@ -114,9 +118,30 @@ class Names(Flow):
             nested = owner.find(type.name)
             if nested and isinstance(nested[0], Type):
                 type = nested[0]._replace(form=type.form or nested[0].form)
+        if not type.scope and (inside := owner.scope if owner else self.frame.function.scope):
+            type = type._replace(scope=inside)
         type, definition = self.frame.unit.resolve(type)
         wanted = definition and definition.template
         return Kind(type, definition, [self.evaluate(argument) for argument in type.arguments] if wanted else ())
+
+    def kind_at(self, this: Value) -> Kind | None:
+        """The class of the object at a place."""
+        for place in leaves(this)[:1]:
+            if type(place) is not Ref:
+                return None
+            value = self.read(place)
+            if type(value) is Record and value.kind and value.kind is not ARRAY and value.kind.type.name:
+                return value.kind
+            if type(value) is Load:
+                place = Ref(value.cell, value.path)
+            found = types.walk(place.cell, place.path)[1]
+            if found and found.type.name not in ("", "auto", "void"):
+                is_template = found.definition and found.definition.template
+                outer, self.frame.unit = self.frame.unit, found.unit
+                bound = [self.evaluate(node) for node in found.type.arguments] if is_template else []
+                self.frame.unit = outer
+                return Kind(found.type, found.definition, bound)
+        return None
 
     def _type(self, node: Node) -> Value:
         """A template argument or a qualifier, which the grammar cannot tell from a constant."""

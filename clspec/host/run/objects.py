@@ -3,16 +3,14 @@
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Function, Node, Type, Variable
 from clspec.host.run import types
 from clspec.host.run.declarations import Declarations
-from clspec.host.run.expressions import PLACES
+from clspec.host.run.expressions import Argument
 from clspec.host.run.records import indices
 from clspec.host.run.store import Allocated, Frame
-from clspec.host.scalars import FLOAT, INTEGER
+from clspec.host.scalars import FLOAT, INTEGER, as_number
 from clspec.host.values import (
     ANY,
     ARRAY,
@@ -22,6 +20,7 @@ from clspec.host.values import (
     NULL,
     UNSET,
     ZERO,
+    Closure,
     Const,
     Handle,
     Key,
@@ -30,10 +29,14 @@ from clspec.host.values import (
     Op,
     Record,
     Ref,
+    Spread,
     Unknown,
     Value,
+    among,
     key_of,
+    ordered,
     sequence,
+    wants_of,
 )
 
 LAUNCH_ARGUMENTS = Kind(Type("EnqueueArgs"))
@@ -44,11 +47,6 @@ _MAPS = {"map", "unordered_map"}
 _TEXTS = {"string", "string_view", "stringstream", "ostringstream"}
 _HOLDERS = {"unique_ptr", "shared_ptr", "optional", "function", "reference_wrapper", "atomic"}
 _MAX_FILL = 64
-
-
-class Argument(NamedTuple):
-    value: Value
-    place: Value | None = None
 
 
 class Objects(Declarations):
@@ -74,13 +72,17 @@ class Objects(Declarations):
             if node[0] == "spread":
                 value = self.evaluate(node[1])
                 items = self.items(value)
-                found += map(Argument, [self.part(Unknown("a spread list"), 0)] if items is None else items)
-            elif node[0] in PLACES and not self.frame.unit.is_python:
-                place = self.place(node)
-                found.append(Argument(self.value(place), place))
+                found += map(Argument, [self._rest(value)] if items is None else items)
             else:
-                found.append(Argument(self.evaluate(node)))
+                found.append(Argument(self.evaluate(node)) if self.frame.unit.is_python else self.located(node))
         return found
+
+    def _spread(self, node: Node) -> Value:
+        """Outside a call."""
+        return Unknown("a spread list")
+
+    def _rest(self, collection: Value) -> Spread:
+        return Spread("a spread list", None, wants_of(self.count(collection)), (collection,))
 
     def create(self, type: Type, value: Node | None, arguments: Sequence[Node] | None, at: At | None) -> Value:
         if value is not None:
@@ -100,11 +102,7 @@ class Objects(Declarations):
         first = arguments[0].value
         return first if type(first) is Record else sequence([argument.value for argument in arguments], LIST, ZERO)
 
-    def reference(self, node: Node, type: Type, at: At | None) -> Value:
-        return self.allocate(self.converted(self.evaluate(node), type._replace(form=""), at))
-
     def converted(self, value: Value, type: Type, at: At | None) -> Value:
-        """The value as it initializes a variable of the type."""
         at = at or self.frame.function.at
         if isinstance(value, Record) and value.kind is LIST:
             return self._from_list(value, self.kind(type), at) if type.name != "auto" or type.form else value
@@ -112,11 +110,8 @@ class Objects(Declarations):
             return Record({0: value}, UNSET, ARRAY) if isinstance(value, Const) else value
         if type.form == "*" or not type.name or not isinstance(value, Const | Op | Handle | Ref):
             return value
-        if INTEGER.fullmatch(type.name):
-            is_whole = isinstance(value, Const) and not isinstance(value.value, float)
-            return value if is_whole or not isinstance(value, Const | Op) else compute("int", (value,))
-        if FLOAT.fullmatch(type.name):
-            return compute("float", (value,))
+        if INTEGER.fullmatch(type.name) or FLOAT.fullmatch(type.name) or type.name == "bool":
+            return as_number(value, type)
         if type.name in _TEXTS:
             return self.text(value)
         kind = self.kind(type)
@@ -124,9 +119,13 @@ class Objects(Declarations):
             return self.construct(kind, [Argument(value)], at)
         return value
 
-    def reshaped(self, value: Record, place: Ref, at: At) -> Value:
-        found = types.walk(place.cell, place.path)[1]
-        return self._from_list(value, Kind(found.type, found.definition), at) if found else value
+    def reshaped(self, value: Value, place: Ref, at: At | None) -> Value:
+        if type(value) is Record and value.kind is LIST and (found := types.walk(place.cell, place.path)[1]):
+            return self._from_list(value, Kind(found.type, found.definition), at or self.frame.function.at)
+        if not place.path:
+            return as_number(value, place.cell.type or Type())
+        found = types.walk(place.cell, place.path)[1] if type(value) is Const else None
+        return as_number(value, found.type) if found else value
 
     def _element(self, kind: Kind, position: int = 0) -> Type:
         listed = [node[1] for node in kind.type.arguments if node[0] == "type"]
@@ -149,6 +148,8 @@ class Objects(Declarations):
             if name in _SEQUENCES or name == "array":
                 if name == "array" and len(items) == 1 and type(items[0]) is Record and self._is_scalar(kind):
                     return self._from_list(items[0], kind, at)
+                if name == "set":
+                    items = ordered(items) or [among(items)] * len(items)
                 made = sequence([self.converted(item, self._element(kind), at) for item in items], kind, ZERO)
                 if name == "array" and len(kind.type.arguments) == 2:
                     made.fields[COUNT] = self.evaluate(kind.type.arguments[1])
@@ -186,11 +187,18 @@ class Objects(Declarations):
         members = [member for known in reversed(definition.lineage) for member in known.fields]
         if any(member.initial for member in members):
             self._members(place, definition, {}, at)
+        elided = None
         for position, member in enumerate(members):
-            value = record.fields.get(member.name) or record.fields.get(position)
+            value = elided or record.fields.get(member.name) or record.fields.get(position)
+            if type(value) is Const and type(value.value) is int and value.value and self._has_parts(member):
+                value = elided = Unknown("a list that leaves out inner braces", at)
             if value is not None:
                 self.write(self.step(place, member.field), self._member_value(value, member, at), at)
         return self.memory.pop(place.cell)
+
+    def _has_parts(self, member: Variable) -> bool:
+        type, definition = member.unit.resolve(member.type)
+        return type.form == "[]" or bool(not type.form and definition and not definition.constructors)
 
     def _member_value(self, value: Value, member: Variable, at: At) -> Value:
         if type(value) is not Record:
@@ -221,6 +229,8 @@ class Objects(Declarations):
             self.memory[place.cell] = self._aggregate(listed, kind, definition, at)
         else:
             self._members(place, definition, {}, at)
+        if finishing := [found for found in definition.find("__post_init__") if isinstance(found, Function)]:
+            self.invoke(finishing, place, (), at)
         return place if definition.unit.is_python else self.read(place)
 
     def _is_instance(self, value: Value, definition: Class) -> bool:
@@ -274,7 +284,7 @@ class Objects(Declarations):
         if name in RANGES and not (len(values) == 1 and type(values[0]) is Record):
             return sequence([value.through(at) if type(value) is Const else value for value in values], LIST)
         if not values:
-            return UNSET if arguments is None else ZERO
+            return UNSET if arguments is None and name != "optional" else ZERO
         if name.lower() == "kernel" or name in FUNCTORS:
             return Handle(self.text(values[1]), values[0], at) if 1 < len(values) < 4 else values[0]
         if name == "EnqueueArgs":
@@ -287,7 +297,13 @@ class Objects(Declarations):
             return values[0]
         if name in ("pair", "tuple"):
             return sequence(values, LIST)
-        return Unknown(f"a `{name}` object", at, NO_WANTS, [self.frozen(value) for value in values])
+        made = Unknown(f"a `{name}` object", at, NO_WANTS, [self.frozen(value) for value in values])
+        if any(type(value) is Closure for value in values):  # A thread, say, which hands it the other arguments.
+            self.unmodelled(name, list(map(Argument, values)), at, name)
+        return made
+
+    @abstractmethod
+    def unmodelled(self, name: str, arguments: Sequence[Argument], at: At, text: str, this: Value = UNSET) -> Value: ...
 
     def ranges(self, arguments: Sequence[Argument]) -> list[Value]:
         """The global and local range among the arguments of `EnqueueArgs`."""
@@ -324,6 +340,9 @@ class Objects(Declarations):
         if len(values) > 1:
             count = values[0]
             is_short = type(count) is Const and isinstance(count.value, int) and count.value <= _MAX_FILL
-            keys = range(int(count.value or 0)) if is_short and type(count) is Const else [ANY]
-            fields |= {key: values[1] for key in keys if key not in indices(collection)}
+            old = ZERO if collection is UNSET else self.part(collection, COUNT)
+            if is_short and type(count) is Const and type(old) is Const:
+                fields |= dict.fromkeys(range(int(old.value or 0), int(count.value or 0)), values[1])
+            else:
+                fields[ANY] = values[1]
         return Record(fields, collection, collection.kind if type(collection) is Record else LIST)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Node
+from clspec.host.run.expressions import Argument
 from clspec.host.run.library import Library
-from clspec.host.run.objects import LAUNCH_ARGUMENTS, Argument
+from clspec.host.run.objects import LAUNCH_ARGUMENTS
 from clspec.host.run.store import Allocated, Launched
 from clspec.host.values import (
     COUNT,
@@ -31,6 +32,7 @@ ALLOC_HOST_PTR = 16
 _CONSTANTS = {
     "CL_SUCCESS": 0,
     "CL_FALSE": 0,
+    "nullopt": 0,
     "CL_TRUE": 1,
     **{
         prefix + name: 1 << bit

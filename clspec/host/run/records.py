@@ -36,6 +36,7 @@ from clspec.host.values import (
 # A run stops entering calls and unrolling loops after this many steps, and gives up after twice as many.
 MAX_STEPS = 100_000
 MAX_PATH = 12
+_PAIR = {"first": 0, "second": 1}
 
 
 class OverBudget(Exception):
@@ -94,6 +95,10 @@ def _slot(key: Key) -> Key:
     return key.variable if type(key) is Field and key.variable and not key.variable.is_member else key
 
 
+def _is_positional(record: Record) -> bool:
+    return 0 in record.fields and not (record.kind and record.kind.definition)
+
+
 def _is_untouched(record: Record, key: Field, found: Value) -> bool:
     """Whether a member of a shared object still reads as itself, which its writers account for."""
     base: Value = record
@@ -146,10 +151,10 @@ class Records:
             return Load(pointee(value), (key,))
         if type(value) is External:
             return Unknown(f"`{value.name}`, which no scanned file defines", value.at)
-        if value is UNSET or (type(value) is Const and not value.value):
-            return value
         if type(value) is Const and isinstance(value.value, str):
             return Const(len(value.value)) if key == COUNT else Unknown("a part of a text")
+        if value is UNSET or (type(value) is Const and not value.value):
+            return value
         if type(value) is Handle and key == 0:  # It was reached through a pointer.
             return value
         if type(value) in (Const, Op) and type(key) is not Field:  # A number converts to a range of one.
@@ -177,7 +182,7 @@ class Records:
             other = among(value for index, value in record.fields.items() if isinstance(index, Value))
             base = self.part(record.base, key)
             return Pick(key, items, among([other, UNSET if items and type(base) is Const else base]))
-        if type(key) is Field and 0 in record.fields and not (record.kind and record.kind.definition):
+        if type(key) is Field and _is_positional(record):
             return self._by_position(record, key)
         found = self.part(record.base, key)
         if type(key) is not Field:
@@ -193,11 +198,15 @@ class Records:
         """A member of a braced list whose class was not known where it was written."""
         if key == "s" and not key.unit.members(key):  # The array of an OpenCL vector.
             return record.fields[0] if type(record.fields[0]) is Record else record
-        positions = {"first": {0}, "second": {1}}.get(key) or {
-            member.owner.fields.index(member)
-            for member in ([key.variable] if key.variable else key.unit.members(key))
-            if isinstance(member, Variable) and member.owner and member in member.owner.fields
-        }
+        positions = (
+            {_PAIR[key]}
+            if key in _PAIR
+            else {
+                member.owner.fields.index(member)
+                for member in ([key.variable] if key.variable else key.unit.members(key))
+                if isinstance(member, Variable) and member.owner and member in member.owner.fields
+            }
+        )
         if not positions:
             return Unknown(f"the member `{key}`")
         return among(self.part(record, position) for position in sorted(positions))
@@ -206,6 +215,8 @@ class Records:
         if not path:
             return new
         key = path[0]
+        if key in _PAIR and type(value) is Record and _is_positional(value):
+            key = _PAIR[key]
         inner = self.updated(self.part(value, key), path[1:], new) if len(path) > 1 else new
         if type(value) is not Record:
             return Record({_slot(key): inner}, value)

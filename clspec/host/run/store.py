@@ -13,9 +13,10 @@ from clspec.host.values import (
     ARRAY,
     COUNT,
     GLOBALS,
-    NULL,
+    LIST,
     UNSET,
     ZERO,
+    Alias,
     Carried,
     Cell,
     Changed,
@@ -110,7 +111,9 @@ class Store(Records):
         self.entered: set[Function] = set()
         self.loads: dict[Cell, Load] = {}  # two reads give one value until something may have changed it
         self.outside: dict[Cell, None] = {}  # the cells in memory that other code can reach
-        self._aliases: dict[Cell, Ref] = {}
+        self.aliased: set[Key] = set()  # the members that may hold a reference
+        self.history: dict[Cell, list[Value]] | None = None  # within `try`, what each cell has held
+        self._homes: dict[Cell, Ref] = {}  # the shared pointer that leads to each of the run's own cells
         self._holders: dict[str, Cell] = {}
 
     def planned(self, want: Want) -> bool:
@@ -167,13 +170,19 @@ class Store(Records):
         return value
 
     def step(self, place: Value, key: Key) -> Value:
-        if type(place) is Ref:
-            return (
-                Ref(place.cell, (*place.path, key))
-                if len(place.path) < MAX_PATH
-                else Unknown("a long chain of pointers")
-            )
-        return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
+        if type(place) is not Ref:
+            return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
+        if len(place.path) >= MAX_PATH:
+            return Unknown("a long chain of pointers")
+        found = Ref(place.cell, (*place.path, key))
+        if key in self.aliased and Alias in map(type, leaves(held := self.read(found))):
+            return spread(held, lambda leaf: leaf.place if type(leaf) is Alias else found)
+        return found
+
+    def entry(self, key: Value, place: Value) -> Record:
+        """The pair that a map gives for an item."""
+        self.aliased |= {1, "second"}
+        return Record({0: key, 1: Alias(place)}, UNSET, LIST)
 
     def target(self, pointer: Value, index: Value | None = None) -> Value:
         """The place that a pointer leads to. A place that is not a Ref reads as itself."""
@@ -198,6 +207,8 @@ class Store(Records):
         if type(pointer) is Op and pointer.symbol == "+":
             return self.target(pointer.operands[0], compute("+", (pointer.operands[1], index or ZERO)))
         if type(pointer) is Const and not isinstance(pointer.value, str):
+            if pointer.value:  # An optional holds its value itself.
+                return self.allocate(pointer) if index is None or index is ZERO else Unknown("an item of a number")
             return Const(None, pointer.trail)
         return pointer if pointer is UNSET else self.allocate(pointer, tail)
 
@@ -262,11 +273,13 @@ class Store(Records):
                     self.memory[other] = after(self.memory[other], frozenset({f"={name}"}))
                 self._holders[name] = cell
         self.memory[cell] = self.updated(self.held(cell), place.path, value) if place.path else value
+        if self.history is not None:
+            self.history.setdefault(cell, []).append(self.memory[cell])
 
     def _note(self, place: Ref, value: Value, at: At | None, is_shallow: bool) -> None:
         places = [place]
-        if alias := self._aliases.get(place.cell):
-            places.append(Ref(alias.cell, alias.path + place.path))
+        if home := self._homes.get(place.cell):
+            places.append(Ref(home.cell, home.path + place.path))
         for found in places:
             if found.path and any(type(key) is Field for key in found.path):
                 frozen = self.frozen(value, found if found.cell.is_shared else None)
@@ -278,8 +291,12 @@ class Store(Records):
         """The value with each pointer's target in its place. With a `home`, those targets are shared from now on."""
         if type(value) is Closure and home:
             self.escape(value)
-        if depth > _MAX_REACH or type(value) not in (Ref, Record, Choice, Pick):
+        if depth > _MAX_REACH or type(value) not in (Ref, Record, Choice, Pick, Alias):
             return value
+        if type(value) is Alias:
+            self.frozen(value.place, home, depth)
+            held = self.frozen(self.read(value.place), None, depth + 1)
+            return Unknown("a variable that a reference is kept to", likely=held) if type(held) is Const else held
         if type(value) is Ref:
             if value.cell.is_shared:
                 found = types.walk(value.cell, value.path)[1] if home and names(value.path[-1:]) else None
@@ -287,7 +304,7 @@ class Store(Records):
                     self._note(value, Unknown("a variable whose address is kept", None, likely=UNSET), None, True)
                 return self.load(value.cell, value.path[:-1] if value.path[-1:] == (0,) else value.path)
             if home and value.path in ((), (0,)):
-                self._aliases.setdefault(value.cell, home)
+                self._homes.setdefault(value.cell, home)
                 self.outside[value.cell] = None
             return self.frozen(self.read(self.container(value)), home, depth + 1)
         if type(value) is Record:
@@ -323,7 +340,7 @@ class Store(Records):
     def _pointers(self, value: Value, depth: int) -> list[Value]:
         if type(value) is Record and depth < 2 * _MAX_REACH:
             return [found for item in (*value.fields.values(), value.base) for found in self._pointers(item, depth + 1)]
-        return [value] if type(value) is Ref else []
+        return leaves(value.place) if type(value) is Alias else [value] if type(value) is Ref else []
 
     def spoil(self, place: Value, unknown: Unknown, at: At | None, is_shallow: bool) -> None:
         """A call that is not followed may write the place. What it held stays likely, unless the call is wanted."""
@@ -347,4 +364,4 @@ class Store(Records):
 
 
 def is_null(value: Value) -> bool:
-    return value is NULL or (type(value) is Const and not value.value and not isinstance(value.value, str))
+    return type(value) is Const and not value.value and not isinstance(value.value, str)

@@ -11,6 +11,8 @@ from clspec.host.arithmetic import OBJECTS, compute
 from clspec.host.run.records import OverBudget
 from clspec.host.run.store import is_null
 from clspec.host.values import (
+    ARRAY,
+    COUNT,
     GLOBALS,
     NULL,
     ONE,
@@ -227,7 +229,9 @@ class Worlds(ABC):
     def truth(self, leaf: Value, world: World) -> bool | None:
         leaf = world.get(leaf, leaf)
         if type(leaf) is Const:
-            return bool(leaf.value) or leaf.value == ""
+            return bool(leaf.value)
+        if type(leaf) is Record and leaf.kind is ARRAY and (0 not in leaf.fields or COUNT not in leaf.fields):
+            return world.get((leaf,))  # A Python collection is false while it is empty.
         if type(leaf) in (*OBJECTS, Record):
             return True
         if type(leaf) is Op and leaf.symbol == "unary!":
