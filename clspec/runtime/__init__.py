@@ -12,6 +12,12 @@ from typing import NamedTuple
 from clspec.model import InputError, Location
 from clspec.runtime import libraries, loader
 
+_TOO_LATE = (
+    "clspec.enable() had no effect: call it before the first OpenCL call of the process, which some packages make "
+    "when they are imported, or start the program with `clspec run -- python ...`, which takes the same arguments "
+    "and also serves OpenCL loaders that ignore layers"
+)
+
 
 class Outcome(NamedTuple):
     status: int
@@ -38,7 +44,7 @@ def _environment(layer: Path, record: str | None) -> dict[str, str]:
     others = [path for path in _layers() if path != str(layer)]
     variables = {
         "OPENCL_LAYERS": os.pathsep.join([*others, str(layer)]),
-        # With its cache, pyopencl would load binaries, and the dispatcher would never see their source.
+        # In a process that does not call enable(), pyopencl's cache would hide the source from the dispatcher.
         "PYOPENCL_NO_CACHE": os.environ.get("PYOPENCL_NO_CACHE", "1"),
     }
     if record is not None:
@@ -64,28 +70,40 @@ def run(command: Sequence[str], output: str | None, record: str | None) -> Outco
     return Outcome(128 - status if status < 0 else status, mark.exists())
 
 
-def _has_started(layer: str) -> bool:
-    """Whether this is a layer of clspec's that a loader has taken. Where the system allows, asking loads nothing."""
-    try:
-        return bool(ctypes.CDLL(layer, getattr(os, "RTLD_NOLOAD", 0)).clspec_layer_started())
-    except (OSError, AttributeError):
-        return False
+def _is_served(layer: Path) -> bool:
+    """Whether a loader has taken the layer, or pyopencl's is the drop-in. Where the system allows, it loads nothing."""
+    from pyopencl import _cl
+
+    started = loader.loaded_function(str(layer), "clspec_layer_started")
+    return bool((started and started()) or loader.loaded_function(_cl.__file__, "clspec_sizes"))
+
+
+def _take_effect(layer: Path) -> bool:
+    """It makes no OpenCL call while it can tell without: a driver that has started does not survive a fork."""
+    import pyopencl
+
+    if loader.awaits_layers():
+        return True
+    with contextlib.suppress(pyopencl.LogicError):  # There is no platform.
+        pyopencl.get_platforms()
+    return _is_served(layer)
 
 
 def enable(output: str | None, record: str | None) -> None:
-    if output is None and record is None and any(map(_has_started, _layers())):
-        return  # `clspec run` or an earlier call has done all that is asked.
-    layer = libraries.layer(_source(output))
-    variables = _environment(layer, record)
-    os.environ.update(variables)
-    import pyopencl
+    from clspec.runtime import pyopencl_cache  # pyopencl reads PYOPENCL_NO_CACHE now, before it is set for children.
 
-    if variables["PYOPENCL_NO_CACHE"] == "1":
-        pyopencl._PYOPENCL_NO_CACHE = True  # It may have read the variable already.
-    pyopencl.get_platforms()
-    if not _has_started(str(layer)):
-        raise RuntimeError(
-            "clspec.enable() had no effect: call it before the first OpenCL call of the process, which some packages "
-            "make when they are imported, or start the program with `clspec run -- python ...`, which also serves "
-            "OpenCL loaders that ignore layers"
-        )
+    present = [path for path in map(Path, _layers()) if libraries.is_layer(path)]
+    layer = present[-1] if present and output is None else libraries.layer(_source(output))
+    if record is not None and _is_served(layer) and os.path.abspath(record) != os.environ.get("CLSPEC_RECORD"):
+        raise RuntimeError(_TOO_LATE)
+    variables, before = _environment(layer, record), dict(os.environ)
+    os.environ.update(variables)
+    if not _take_effect(layer):
+        for name in variables:
+            del os.environ[name]
+        os.environ.update({name: before[name] for name in variables if name in before})
+        raise RuntimeError(_TOO_LATE)
+    try:
+        pyopencl_cache.connect(ctypes.CDLL(str(layer)))
+    except OSError as error:
+        raise RuntimeError(f"cannot load the dispatcher: {error}") from None

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -35,6 +36,10 @@ def scratch() -> Path:
 
 def layer(source: bytes) -> Path:
     return _cached("layer", source, lambda directory: _compile(directory, "clspec.c", "-DCLSPEC_LAYER"))
+
+
+def is_layer(path: Path) -> bool:
+    return bool(re.fullmatch(r"layer(-[0-9a-f]{24}){2}", path.stem)) and path.exists()
 
 
 def drop_in(source: bytes) -> Path:
@@ -80,7 +85,7 @@ def _cached(kind: str, source: bytes, build: Callable[[Path], Path]) -> Path:
 
 def _cache_directory() -> Path:
     """Code is loaded from here, so nobody else may be able to write to it."""
-    root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir("clspec", appauthor=False)
+    root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir("clspec", appauthor=False, opinion=False)
     cache = Path(root, "layers").absolute()
     if root != "off" and os.pathsep not in str(cache):
         with contextlib.suppress(OSError):

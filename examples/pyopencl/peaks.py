@@ -1,11 +1,11 @@
 """Finds the peak of each row of a matrix, at group sizes that AMD's driver refuses."""
 
+import numpy as np
+import pyopencl as cl
+
 import clspec
 
 clspec.enable()  # The whole migration. It comes before the first OpenCL call.
-
-import numpy as np  # noqa: E402
-import pyopencl as cl  # noqa: E402
 
 SOURCE = """
 __kernel void row_peaks(__global const float *matrix, __global float *peaks, int columns, __local float *best)

@@ -73,6 +73,7 @@ static clspec_mutex clspec_books = CLSPEC_UNLOCKED;
 #include "watch.c"
 #include "create.c"
 #include "build.c"
+#include "origins.c"
 #include "variables.c"
 #include "variants.c"
 #include "queries.c"

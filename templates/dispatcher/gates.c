@@ -7,6 +7,8 @@ typedef struct {
     void (*rest_on)(const uintptr_t *table, size_t length);
     size_t (*sizes)(const char *kernel, size_t (*sizes)[3], size_t capacity);
     int (*prepare)(cl_kernel kernel, cl_device_id device, unsigned work_dim, const size_t *local);
+    int (*describe)(cl_program origin, const char *options, unsigned char key[32]);
+    void (*adopt)(cl_program program, cl_program origin);
     CLSPEC_SERVED(CLSPEC_FIELD)
 } clspec_dispatcher;
 
@@ -84,5 +86,6 @@ static void clspec_rest_on(const uintptr_t *table, size_t length)
 
 #define CLSPEC_NAME_GATE(result, name, slot, parameters, arguments, lacking) clspec_gate_##name,
 
-static const clspec_dispatcher clspec_own = {CLSPEC_VERSION,    clspec_enrol,        clspec_rest_on,
-                                             clspec_list_sizes, clspec_prepare_size, CLSPEC_SERVED(CLSPEC_NAME_GATE)};
+static const clspec_dispatcher clspec_own = {
+    CLSPEC_VERSION,      clspec_enrol,           clspec_rest_on,      clspec_list_sizes,
+    clspec_prepare_size, clspec_describe_origin, clspec_adopt_origin, CLSPEC_SERVED(CLSPEC_NAME_GATE)};

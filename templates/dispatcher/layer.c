@@ -60,11 +60,24 @@ CLSPEC_EXPORT cl_int CL_API_CALL clInitLayerWithProperties(cl_uint length, const
                                      : clspec_start_layer(length, below, length_ret, table_ret);
 }
 
-/* For clspec.enable(): whether a loader has taken the layer. */
+/* The rest is for clspec.enable(). */
+
 CLSPEC_EXPORT int clspec_layer_started(void)
 {
     CLSPEC_UNDECORATED
     return clspec_load(&clspec_loaders) != 0;
+}
+
+CLSPEC_EXPORT int clspec_layer_describe(cl_program origin, const char *options, unsigned char key[32])
+{
+    CLSPEC_UNDECORATED
+    return clspec_leader()->describe(origin, options, key);
+}
+
+CLSPEC_EXPORT void clspec_layer_adopt(cl_program program, cl_program origin)
+{
+    CLSPEC_UNDECORATED
+    clspec_leader()->adopt(program, origin);
 }
 
 #ifdef __cplusplus

@@ -33,6 +33,11 @@ def app(out, objects, dispatcher):
     return link(out / "app", objects, dispatcher)
 
 
+@pytest.fixture(scope="session")
+def layers(tmp_path_factory):
+    return tmp_path_factory.mktemp("layers")
+
+
 @pytest.fixture
 def capped(tmp_path, capped_env):
     """PoCL 3.1 can abort when one kernel runs in two of its own specializations at once, so it makes none."""

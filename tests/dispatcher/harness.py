@@ -50,6 +50,18 @@ class Runner:
     def write(self, files):
         return write_tree(self.directory, files)
 
+    def sharing(self, layers):
+        """Shares the compiled layers, and nothing else of the cache, with other tests."""
+        (self.cache / "layers").symlink_to(layers)
+        return self
+
+
+def loader_without_layers(runner):
+    """The environment for a system loader that ignores OPENCL_LAYERS, and has the cap all the same."""
+    loader = Path(cc("-print-file-name=libOpenCL.so.1").stdout.strip()).read_bytes()
+    old = runner.write({"old/libOpenCL.so.1": loader.replace(b"OPENCL_LAYERS", b"HIDDEN_LAYERS")}) / "old"
+    return {"LD_LIBRARY_PATH": old, "HIDDEN_LAYERS": runner.env["OPENCL_LAYERS"], "OPENCL_LAYERS": ""}
+
 
 def launch(*sizes):
     """Steps that launch two groups of each size."""

@@ -1,4 +1,4 @@
-"""`clspec run` and `clspec.enable()`: the dispatcher in programs that were not linked with it."""
+"""`clspec run`: the dispatcher in programs that were not linked with it."""
 
 import os
 import signal
@@ -7,20 +7,13 @@ import sys
 
 import pytest
 
-from tests.dispatcher.harness import BUILT, GROUP, KERNELS, RUN, added, launch
-from tests.support import cc, clspec
-
-
-@pytest.fixture(scope="module")
-def layers(tmp_path_factory):
-    return tmp_path_factory.mktemp("layers")
+from tests.dispatcher.harness import BUILT, GROUP, RUN, added, launch, loader_without_layers
+from tests.support import clspec
 
 
 @pytest.fixture
 def capped(capped, layers):
-    """Shares the compiled layers, and nothing else of the cache, among the tests."""
-    (capped.cache / "layers").symlink_to(layers)
-    return capped
+    return capped.sharing(layers)
 
 
 def test_without_a_table_every_size_is_built_on_demand(capped, bare):
@@ -50,13 +43,7 @@ def test_one_run_inside_another(capped, bare, out):
 
 
 def test_a_loader_that_ignores_layers_is_stood_in_for(capped, bare, out):
-    with open(cc("-print-file-name=libOpenCL.so.1").stdout.strip(), "rb") as stream:
-        capped.write({"old/libOpenCL.so.1": stream.read().replace(b"OPENCL_LAYERS", b"HIDDEN_LAYERS")})
-    env = {
-        "LD_LIBRARY_PATH": capped.directory / "old",
-        "HIDDEN_LAYERS": capped.env["OPENCL_LAYERS"],
-        "OPENCL_LAYERS": "",
-    }
+    env = loader_without_layers(capped)
     assert capped(bare, *GROUP, *launch(517), **env).lines == ["-54"]
     steps = (*GROUP, *launch(517, 300), "open=libOpenCL.so.1", "launch-there=301", "share")
     result = capped(*RUN, "-b", out, "--", bare, *steps, **env)
@@ -102,40 +89,3 @@ def test_bad_input_stops_before_the_command(capped, options, env, message):
     result = clspec("run", *options, "--", "touch", "ran", env=capped.env | env, cwd=capped.directory, status=1)
     assert message in result.stderr
     assert not (capped.directory / "ran").exists()
-
-
-PYOPENCL = f"""
-import numpy, pyopencl as cl
-context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
-queue = cl.CommandQueue(context)
-program = cl.Program(context, open({str(KERNELS)!r}).read()).build()
-for size in (517, 300):
-    values = numpy.zeros(size, numpy.uint32)
-    out = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
-    cl.Kernel(program, "group")(queue, (size,), (size,), out, numpy.uint32(1))
-    cl.enqueue_copy(queue, values, out)
-    print(values[0])
-"""
-
-
-def test_pyopencl_through_run(capped):
-    assert "INVALID_WORK_GROUP_SIZE" in capped(sys.executable, "-c", PYOPENCL, status=1).stderr
-    assert capped(*RUN, "--", sys.executable, "-c", PYOPENCL).lines == ["518", "301"]
-
-
-def test_pyopencl_through_enable(capped, out):
-    result = capped(sys.executable, "-c", f"import clspec; clspec.enable({str(out)!r}, record='profile'){PYOPENCL}")
-    assert (result.lines, result.ran) == (["518", "301"], ["group_clspec_517x1x1", "group"])
-    assert "group local=300x1x1" in (capped.directory / "profile").read_text()
-
-
-def test_enable_with_no_arguments_accepts_a_dispatcher_that_already_serves(capped, out):
-    late = f"import pyopencl, clspec; pyopencl.get_platforms(); clspec.enable(){PYOPENCL}"
-    twice = f"import clspec; clspec.enable({str(out)!r}); {late}"
-    for command in ((*RUN, "-b", out, "--", sys.executable, "-c", late), (sys.executable, "-c", twice)):
-        assert capped(*command).ran == ["group_clspec_517x1x1", "group"]
-
-
-def test_enable_after_the_first_call_says_that_it_is_too_late(capped):
-    script = "import pyopencl, clspec; pyopencl.get_platforms(); clspec.enable()"
-    assert "RuntimeError: clspec.enable() had no effect" in capped(sys.executable, "-c", script, status=1).stderr
