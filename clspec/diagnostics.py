@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from clspec.model import Diagnostic, Location, Plan, Severity, SourceFile
@@ -54,18 +54,22 @@ class _Lines:
         return self._lines[where.line - 1] if where.line <= len(self._lines) else b""
 
 
+def _ignored_codes(line: bytes) -> list[bytes]:
+    return b" ".join(_IGNORE.findall(line)).replace(b",", b" ").split()
+
+
 def unsilenced(diagnostics: Iterable[Diagnostic], plan: Plan) -> tuple[Diagnostic, ...]:
     """Those that neither the config nor a `clspec: ignore[code]` comment on their line silences."""
-    lines = _Lines(plan.files)
+    lines, ignored_at = _Lines(plan.files), lru_cache(maxsize=1)(_ignored_codes)
+    rules = [rule for rule in plan.config.rules if rule.ignore]
 
     def is_silenced(diagnostic: Diagnostic) -> bool:
         code, kernel = diagnostic.code, diagnostic.kernel or ""
-        if code in plan.config.ignore or any(
-            code in r.ignore and fnmatchcase(kernel, r.pattern) for r in plan.config.rules
-        ):
-            return True
-        comment = _IGNORE.search(lines.at(diagnostic.where))
-        return comment is not None and code.encode() in comment[1].replace(b",", b" ").split()
+        return (
+            code in plan.config.ignore
+            or any(code in rule.ignore and fnmatchcase(kernel, rule.pattern) for rule in rules)
+            or code.encode() in ignored_at(lines.at(diagnostic.where))
+        )
 
     return tuple(diagnostic for diagnostic in diagnostics if not is_silenced(diagnostic))
 

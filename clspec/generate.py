@@ -64,7 +64,7 @@ class Generation:
         self._write("clspec.json", dumps(document))
         self._write("clspec.h", dispatcher.header())
         self._write("clspec.c", dispatcher.source(rows, project.plan.entries, project.plan.config, self._workspace))
-        self._watched |= directory.remove_others(names)
+        self._watched |= directory.watch_journal(names)
         if depfile_path:
             inputs = [os.path.normpath(path) for path, found in project.tree.watched.items() if found is not None]
             self._watched |= directory.write(depfile_path, depfile(os.path.join(directory.path, "clspec.c"), inputs))

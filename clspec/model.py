@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 Size = tuple[int, int, int]
 Span = tuple[int, int]
+FileKind = Literal["kernel", "header", "c", "python"]
 Severity = Literal["error", "warning", "note"]
 
 # The largest group that AMD's compiler allows a kernel with no required size.
@@ -76,7 +77,7 @@ class Inputs(NamedTuple):
 class SourceFile(NamedTuple):
     name: str  # relative to SRC, with forward slashes
     path: str  # absolute
-    kind: Literal["kernel", "header", "c", "python"]
+    kind: FileKind
     size: int
     stamp: int  # changes whenever the file does
 
@@ -209,6 +210,7 @@ class Entry(NamedTuple):
     copies: tuple[Copy, ...] = ()
     skipped: str = ""  # why it is left alone though its sizes call for copies
     unguarded: str = ""  # why it has no guarded copy though a launch calls for one
+    is_opted_out: bool = False  # the config skips it, so it gets no variants on demand either
 
     @property
     def sizes(self) -> tuple[Size, ...]:

@@ -1,8 +1,10 @@
 """Merges the sizes from launches, the config and profiles, and chooses the copies."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence, Set
+from fnmatch import translate
 from typing import NamedTuple
 
 from clspec.config import suggestion
@@ -31,11 +33,11 @@ from clspec.model import (
 from clspec.workspace import Workspace
 
 MAX_COPIES = 64
-SKIPPED_BY_CONFIG = "the config skips it"
 
 _MAX_NAME = 230  # PoCL aborts on a kernel name near 300 characters, and a copy's is up to 25 longer.
 _GOOD_DIVISOR = 64
 _MAX_SUGGESTIONS = 20  # Each compares a pattern with every name.
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class Choices(NamedTuple):
@@ -53,31 +55,49 @@ def _is_awkward(shape: Shape) -> bool:
     return shape.global_size is not None and any(g % s for g, s in zip(shape.global_size, shape.size, strict=True) if s)
 
 
-def _may_be_awkward(launch: Launch) -> bool:
-    return not launch.complete or any(_is_awkward(s) or not (s.divides or s.global_size) for s in launch.shapes)
-
-
 def _shape(run: Recorded) -> Shape:
     return Shape(run.size, run.global_size)
 
 
+def _is_uncertain(shape: Shape) -> bool:
+    """Whether the launch is awkward, or may be for all that is known."""
+    return _is_awkward(shape) or not (shape.divides or shape.global_size)
+
+
+def _may_be_awkward(launch: Launch) -> bool:
+    return not launch.complete or any(map(_is_uncertain, launch.shapes))
+
+
+def _rules_by_name(rules: Sequence[Rule], names: Set[str]) -> dict[str, list[Rule]]:
+    """The rules for each name, with the globs first. A glob is tried only on the names that start as it does."""
+    found, ordered = defaultdict(list), sorted(names)
+    for rule in rules:
+        if wildcard := _WILDCARD.search(rule.pattern):
+            start = rule.pattern[: wildcard.start()]
+            near = ordered[bisect_left(ordered, start) : bisect_left(ordered, start + "\U0010ffff")]
+            for name in filter(re.compile(translate(rule.pattern)).match, near):
+                found[name].append(rule)
+    for rule in rules:
+        if rule.pattern in names:
+            found[rule.pattern].append(rule)
+    return found
+
+
 class _Planner:
-    def __init__(self, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded]) -> None:
-        self.config = config
+    def __init__(
+        self, config: Config, names: Set[str], launches: Sequence[Launch], recorded: Sequence[Recorded]
+    ) -> None:
+        self.config, self.names = config, names
+        self.rules = _rules_by_name(config.rules, names)
         self.wishes: dict[Kernel, Wish] = {}
         self.needs_guard: dict[Kernel, list[Location]] = {}  # where to say so if it gets none
         self.diagnostics: list[Diagnostic] = []
-        self.used: set[Rule] = set()
         self.launches: dict[str | None, list[Launch]] = defaultdict(list)
         self.recorded: dict[str, list[Recorded]] = defaultdict(list)
-        self.globs = [rule for rule in config.rules if set(rule.pattern) & set("*?[")]
-        self.named: dict[str, list[Rule]] = defaultdict(list)
         for launch in launches:
             self.launches[launch.kernel].append(launch)
         for run in recorded:
             self.recorded[run.kernel].append(run)
-        for rule in config.rules:
-            self.named[rule.pattern].append(rule)
         self.any_may_be_awkward = any(map(_may_be_awkward, self.launches[None]))
 
     def report(self, code: str, severity: Severity, where: Location, message: str, kernel: str | None = None) -> None:
@@ -85,9 +105,7 @@ class _Planner:
 
     def entry(self, kernel: Kernel) -> Entry:
         """The entry without its copies, which it adds to the wishes."""
-        name = kernel.name
-        rules = [rule for rule in self.globs if fnmatchcase(name, rule.pattern)] + self.named.get(name, [])
-        self.used.update(rules)
+        name, rules = kernel.name, self.rules.get(kernel.name, ())
         launches = tuple(x for x in self.launches.get(name, ()) if not x.files or kernel.where.file in x.files)
         origins = (
             *(Origin(size, "launch", launch.where) for launch in launches for size in launch.sizes),
@@ -98,16 +116,11 @@ class _Planner:
         )
         entry = Entry(kernel, origins, launches)
         if any(rule.skip for rule in rules):
-            return entry._replace(skipped=SKIPPED_BY_CONFIG)
+            return entry._replace(skipped="the config skips it", is_opted_out=True)
         if kernel.has_required:
             if set(entry.sizes) - {kernel.required} and self.calls_for_copies(entry):
-                self.report(
-                    "kernel-pinned",
-                    "note",
-                    kernel.where,
-                    f"'{name}' has a required size, so it gets no copies",
-                    name,
-                )
+                message = f"'{name}' has a required size, so it gets no copies"
+                self.report("kernel-pinned", "note", kernel.where, message, name)
             return entry
         sizes = self.sizes(entry) if self.calls_for_copies(entry) else []
         if len(name) > _MAX_NAME:
@@ -119,7 +132,7 @@ class _Planner:
         return entry
 
     def skipped(self, entry: Entry, cause: str) -> Entry:
-        name, where = entry.kernel[:2]
+        name, where = entry.kernel.name, entry.kernel.where
         self.report("kernel-skipped", "warning", where, f"'{name}' gets no copies: {cause}", name)
         return entry._replace(skipped=cause)
 
@@ -138,8 +151,8 @@ class _Planner:
 
     def calls_for_copies(self, entry: Entry) -> bool:
         return (
-            len(entry.sizes) > 1
-            or any(origin.kind == "config" or items(origin.size) > DEFAULT_CAP for origin in entry.origins)
+            any(origin.kind == "config" or items(origin.size) > DEFAULT_CAP for origin in entry.origins)
+            or len(entry.sizes) > 1
             or any(
                 run.count_refused and run.size and not _is_awkward(_shape(run))
                 for run in self.recorded.get(entry.kernel.name, ())
@@ -155,12 +168,12 @@ class _Planner:
                 self.report("size-too-large", "warning", where, message, name)
             elif items(size):
                 ranks[size] = min(ranks.get(size, (True, True)), (kind != "config", items(size) <= DEFAULT_CAP))
-        if len(ranks) > MAX_COPIES:
-            message = f"'{name}' has {len(ranks)} sizes, and only {MAX_COPIES} get a copy"
-            self.report("too-many-sizes", "warning", entry.kernel.where, message, name)
-        return sorted(
-            sorted(ranks, key=lambda size: (ranks[size], items(size) % _GOOD_DIVISOR != 0, size))[:MAX_COPIES]
-        )
+        if len(ranks) <= MAX_COPIES:
+            return sorted(ranks)
+        message = f"'{name}' has {len(ranks)} sizes, and only {MAX_COPIES} get a copy"
+        self.report("too-many-sizes", "warning", entry.kernel.where, message, name)
+        ranked = sorted(ranks, key=lambda size: (ranks[size], items(size) % _GOOD_DIVISOR != 0, size))
+        return sorted(ranked[:MAX_COPIES])
 
     def guarded_sizes(self, entry: Entry, sizes: Sequence[Size], is_asked_for: bool) -> tuple[Size, ...] | None:
         """Those of `sizes` that need a guarded copy too, or None if the kernel needs no guarded copy at all."""
@@ -172,15 +185,13 @@ class _Planner:
         is_in_doubt = any(map(_may_be_awkward, entry.launches)) if entry.launches else self.any_may_be_awkward
         if not (is_asked_for or awkward or is_in_doubt):
             return None
-        dividing = {shape.size for shape, _ in places} - {
-            s.size for s, _ in places if _is_awkward(s) or not (s.divides or s.global_size)
-        }
+        dividing = {shape.size for shape, _ in places} - {shape.size for shape, _ in places if _is_uncertain(shape)}
         self.needs_guard[kernel] = sorted(set(awkward)) or [kernel.where] * is_asked_for
         return tuple(size for size in sizes if items(size) > DEFAULT_CAP and size not in dividing)
 
-    def report_unused(self, kernels: Iterable[Kernel]) -> None:
-        names = {kernel.name for kernel in kernels}
-        for number, rule in enumerate(rule for rule in self.config.rules if rule not in self.used):
+    def report_unused(self) -> None:
+        names, used = self.names, {rule.pattern for rules in self.rules.values() for rule in rules}
+        for number, rule in enumerate(rule for rule in self.config.rules if rule.pattern not in used):
             hint = suggestion(rule.pattern, names) if number < _MAX_SUGGESTIONS else ""
             self.report("pattern-unused", "warning", rule.where, f"'{rule.pattern}' matches no kernel{hint}")
         for called, launches in self.launches.items():
@@ -196,9 +207,9 @@ class _Planner:
 def choose(
     library: Library, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded], workspace: Workspace
 ) -> Choices:
-    planner = _Planner(config, launches, recorded)
+    planner = _Planner(config, {kernel.name for kernel in library.kernels}, launches, recorded)
     entries = list(map(planner.entry, library.kernels))
     outcomes, batches = place_orders(library, planner.wishes, workspace)
     entries = [planner.with_copies(e, outcomes[e.kernel]) if e.kernel in outcomes else e for e in entries]
-    planner.report_unused(library.kernels)
+    planner.report_unused()
     return Choices(tuple(entries), batches, tuple(planner.diagnostics))

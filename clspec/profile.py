@@ -1,5 +1,7 @@
 """Reads the profiles that the dispatcher records. docs/dispatcher.md describes the format."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +17,7 @@ _VERSION = re.compile(r"clspec/(\d+) ")
 
 
 def read_profiles(paths: Sequence[str]) -> tuple[Recorded, ...]:
-    """The profiles added up, in an order that does not depend on theirs."""
+    """The profiles added up, and sorted."""
     totals: dict[tuple[str, Size | None, Size], Recorded] = {}
     first: dict[tuple[str, Size | None], Size] = {}
     for path in paths:
@@ -41,8 +43,10 @@ def _size(text: str) -> Size:
 
 def _records(path: str) -> Iterator[tuple[Location, re.Match[str]]]:
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as stream:
-            for number, line in enumerate(stream, 1):
+        with open(path, "rb") as stream:
+            # Windows PowerShell's `>` writes UTF-16, as when profiles are joined.
+            encoding = "utf-16" if stream.peek(2).startswith(codecs.BOM_UTF16_LE) else "utf-8"
+            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "replace"), 1):
                 where = Location(path, number)
                 yield from ((where, record) for record in _parse(line, where))
     except OSError as error:

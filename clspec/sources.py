@@ -6,17 +6,14 @@ import stat
 from collections import deque
 from collections.abc import Sequence
 from fnmatch import translate
-from typing import Literal
 
 from clspec import stamp
-from clspec.model import BANNER, OPENING, Diagnostic, InputError, Location, SourceFile
+from clspec.model import BANNER, OPENING, Diagnostic, FileKind, InputError, Location, SourceFile
 from clspec.workspace import Workspace
 
 MAX_FILE_BYTES = 64 << 20
 
-Kind = Literal["kernel", "header", "c", "python"]
-
-_SUFFIXES: dict[Kind, str] = {
+_SUFFIXES: dict[FileKind, str] = {
     "kernel": ".cl .ocl .opencl .clc .clh .cl_h .clcpp .cli",
     "header": ".h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .cuh",
     "c": ".c .cc .cpp .cxx .c++ .cu",
@@ -36,8 +33,9 @@ def _matcher(patterns: Sequence[str]) -> re.Pattern[str]:
     """Matches `/name`. A pattern names a file or a directory; with no slash in it, at any depth."""
     options = []
     for pattern in patterns:
-        pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
-        rooted = "/" + pattern.lstrip("/") if "/" in pattern else "*/" + pattern
+        parts = pattern.replace("\\", "/").rstrip("/").split("/")
+        is_rooted = len(parts) > 1 or parts == ["."]
+        rooted = "".join(f"/{part}" for part in parts if part not in ("", ".")) if is_rooted else f"*/{parts[0]}"
         options += [translate(glob + tail) for glob in (rooted, rooted.replace("/**/", "/")) for tail in ("", "/*")]
     return re.compile("|".join(options) or "(?!)")
 
@@ -158,7 +156,8 @@ class Tree:
             names = [entry.name for entry in entries]
             if prefix and self._is_build_directory(prefix[:-1], real, names):
                 continue
-            self.watched[os.path.join(directory, "")] = stamp.listing(names)
+            listed = os.path.join(directory, "")
+            self.watched[listed] = stamp.listing(listed, names)
             for entry in entries:
                 name = prefix + entry.name
                 if self._exclude.match("/" + name):

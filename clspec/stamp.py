@@ -14,22 +14,24 @@ FILE_NAME = "stamp"
 
 Watched = dict[str, int | str | None]  # the signatures of paths
 
-# Builds and editors leave these beside the sources.
-_LITTER = (".o", ".obj", ".d", ".a", ".so", ".pyc", ".swp", ".tmp", ".log", "~", "__pycache__")
+# Builds and editors leave such files beside the sources.
+_LITTER = (".o", ".obj", ".d", ".a", ".so", ".pyc", ".swp", ".tmp", ".log", "~")
 
 
 def file_signature(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def listing(names: list[str]) -> str:
-    return "/".join(sorted([name for name in names if not name.endswith(_LITTER)]))
+def listing(directory: str, names: list[str]) -> str:
+    """`directory` ends in a separator."""
+    kept = [name for name in names if not name.endswith(_LITTER) or os.path.isdir(directory + name)]
+    return "/".join(sorted([name for name in kept if name != "__pycache__"]))
 
 
 def signature(path: str) -> int | str | None:
     """A value that changes when a file does, or when a directory's entries do. Its path ends in a separator."""
     try:
-        return listing(os.listdir(path)) if path.endswith(os.sep) else file_signature(os.stat(path))
+        return listing(path, os.listdir(path)) if path.endswith(os.sep) else file_signature(os.stat(path))
     except (OSError, ValueError):
         return None
 

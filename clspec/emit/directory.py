@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from clspec import stamp
@@ -14,6 +14,10 @@ from clspec.stamp import Watched
 
 _OWN_STARTS = (BANNER.encode(), b'{\n "format"', b'{\n  "format"')
 _REPLACED = "replaced"  # no file has this signature
+
+
+def _listed(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 class OutputDirectory:
@@ -69,12 +73,19 @@ class OutputDirectory:
             return []
 
     def announce(self, names: Sequence[str], sources: Mapping[str, SourceFile]) -> None:
-        """Makes sure that these outputs may be written, and notes them before they are."""
-        written = self._written()
+        """Makes sure that these outputs may be written, and notes them before they are.
+
+        Other outputs of earlier runs go first: one may have a new one's path, as a directory or in another case.
+        """
         for name in {os.path.dirname(name): name for name in names}.values():
             if not self._is_inside(name):
                 where = Location(os.path.join(self.path, os.path.dirname(name)))
                 raise InputError("output-unsafe", where, "this is a link, and clspec does not write through it")
+        written = self._written()
+        if stale := written.difference(names):
+            for name in stale:
+                self._remove(name)
+            write_if_changed(self._journal, _listed(sorted(self._written() - stale)))
         new = [name for name in names if name not in written]
         for name in new:
             self._check_replaceable(name, sources)
@@ -83,7 +94,7 @@ class OutputDirectory:
         with contextlib.suppress(FileNotFoundError):  # The last run's stamp does not watch the files that are new.
             os.remove(os.path.join(self.state, stamp.FILE_NAME))
         with open(self._journal, "ab") as stream:
-            stream.write(b"".join(os.fsencode(name) + b"\0" for name in new))
+            stream.write(_listed(new))
 
     def write(self, path: str, data: bytes) -> Watched:
         """Returns what to watch: the file only as this run left it, since another may replace it at any time."""
@@ -92,14 +103,8 @@ class OutputDirectory:
         is_own = (now.st_ino, now.st_mtime_ns) == (own.st_ino, own.st_mtime_ns)
         return {os.path.abspath(path): stamp.file_signature(now) if is_own else _REPLACED}
 
-    def remove_others(self, names: Sequence[str]) -> Watched:
-        """Removes what earlier runs wrote besides `names`. Returns what shows that another run has added files."""
-        if stale := self._written().difference(names):
-            for name in stale:
-                self._remove(name)
-            write_if_changed(
-                self._journal, b"".join(os.fsencode(name) + b"\0" for name in sorted(self._written() - stale))
-            )
+    def watch_journal(self, names: Sequence[str]) -> Watched:
+        """What shows that another run has added files besides `names`."""
         signature = stamp.signature(self._journal)
         return {os.path.abspath(self._journal): signature if self._written() == set(names) else _REPLACED}
 
@@ -107,7 +112,7 @@ class OutputDirectory:
         parts = name.split("/")
         if parts[0] != "kernels" or ".." in parts or not self._is_inside(name):
             return
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
             os.remove(os.path.join(self.path, name))
         with contextlib.suppress(OSError):  # A directory that is not empty stays.
             while len(parts := parts[:-1]) > 1:

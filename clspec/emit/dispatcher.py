@@ -8,7 +8,6 @@ from clspec import __version__
 from clspec.emit.table import Row, Table, build_table
 from clspec.kernels.keys import unpacked
 from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
-from clspec.plan import SKIPPED_BY_CONFIG
 from clspec.resources import TEMPLATES
 from clspec.workspace import Workspace
 
@@ -57,7 +56,7 @@ def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) ->
     """The part of the table that the plan decides. Loading jinja2 takes longer than the rest of a small edit."""
     values = {
         "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and not c.guard}),
-        "skipped": sorted({entry.kernel.name for entry in entries if entry.skipped == SKIPPED_BY_CONFIG}),
+        "skipped": sorted({entry.kernel.name for entry in entries if entry.is_opted_out}),
         "max_size": config.max_size,
         "raise_kernel_limit": config.raise_kernel_limit,
     }

@@ -10,7 +10,7 @@ from clspec.kernels.hazards import FUNCTION_NAMES, Hazard, examine
 from clspec.kernels.helpers import FOLDED, GLOBAL_SIZE, Helpers, Subject
 from clspec.kernels.library import Library
 from clspec.kernels.orders import Batch, Guard, Order, Outcome, Wish
-from clspec.kernels.proof import Prover
+from clspec.kernels.proof import prove
 from clspec.model import Kernel, Size, SourceFile
 from clspec.workspace import Workspace
 
@@ -20,7 +20,6 @@ class Copier:
         self.orders: dict[Definition, Order] = {}
         self._library = library
         self._subjects: dict[Definition, Subject] = {}
-        self._prover = Prover(library.uses)
         self._folding = Helpers(library.uses, FOLDED)
 
     @cached_property
@@ -41,7 +40,7 @@ class Copier:
 
     def add_guard(self, kernel: Kernel, sizes: Sequence[Size]) -> str:
         """Returns the macro that compiles the guarded copies. Raises Hazard if there can be none."""
-        tag, helpers, premises = self._prover.prove(self._library.definitions[kernel])
+        tag, helpers, premises = prove(self._library.definitions[kernel], self._library.uses)
         own = self._subject(kernel)
         for subject, callees in self._callees_with_global_size(own, helpers):
             self._order(subject).guards.setdefault(tag, Guard(tag, (), callees))

@@ -124,7 +124,8 @@ def _surplus(text: str) -> int:
 
 def _check_braces(definition: Definition, uses: Uses) -> None:
     """The outline counts only written braces, so those that macros hold must cancel out."""
-    surplus = {m.name: _surplus(m.body) for m in uses.macros_matching(definition.source, definition.words, _surplus)}
+    uneven = uses.macros_matching(definition.source, definition.words, _surplus)
+    surplus = {name: _surplus(body) for name, body in uneven.items()}
     if surplus and sum(surplus.get(token, 0) for token in lex.tokenize(definition.code)):
         raise Hazard("macros open or close braces in it, so its end is not certain")
 

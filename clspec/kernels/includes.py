@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 
 from clspec.kernels.scope import MacroTable, Source
 from clspec.model import SourceFile
@@ -14,17 +13,12 @@ _QUOTED = re.compile(r'"([^"]+)"|<([^>]+)>')
 _PATH_LIKE = re.compile(r"[\w./-]+\.\w+", re.A)
 
 
-def _shared_depth(one: str, other: str) -> int:
-    return len(
-        list(takewhile(lambda pair: pair[0] == pair[1], zip(one.split("/")[:-1], other.split("/"), strict=False)))
-    )
-
-
 def nearest(name: str, others: Iterable[str]) -> list[str]:
     """Those of `others` that share the most directories with `name`."""
-    depths = {other: _shared_depth(name, other) for other in others}
-    deepest = max(depths.values(), default=0)
-    return [other for other, depth in depths.items() if depth == deepest]
+    found, end = list(others), 0
+    while (end := name.find("/", end) + 1) and (nearer := [other for other in found if other.startswith(name[:end])]):
+        found = nearer
+    return list(dict.fromkeys(found))
 
 
 class FileFinder:

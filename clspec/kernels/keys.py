@@ -46,12 +46,6 @@ def measure(definition: Definition, offsets: Sequence[int]) -> tuple[Key, tuple[
     return Key(crc(anchor.text), counts[anchor.start], counts[end], lex.fingerprint(b"".join(parts))), points
 
 
-@lru_cache(maxsize=4096)
-def helper_key(definition: Definition) -> Key:
-    return measure(definition, ())[0]
-
-
-@lru_cache(maxsize=4096)
 def macro_key(macro: Macro) -> int:
     parameters = "" if macro.parameters is None else f"({','.join(macro.parameters)})"
     return crc(f"{macro.name} {lex.significant(parameters + macro.body).decode()}")

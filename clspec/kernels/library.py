@@ -112,8 +112,7 @@ class Library:
     def release(self, name: str) -> None:
         """Frees what a file's sources and kernels can work out again."""
         for source in self.by_file[name]:
-            if not source.includers:
-                source.__dict__.pop("text", None)
+            source.release()
             for definition in self._kernels.get(source, ()):
                 definition.release()
 

@@ -6,8 +6,9 @@ it against the source, headers and options that the application really builds wi
 
 import hashlib
 import re
-from collections.abc import Iterable, Set
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence, Set
+from functools import cached_property, lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from clspec.kernels import keys, lex
@@ -23,6 +24,7 @@ _CALL = re.compile(r"\b([A-Za-z_]\w*+)\s*\(", re.A)
 _CALL_IN_PARENTHESES = re.compile(r"\b([A-Za-z_]\w*+)\s*\)[\s)]*+(?:\(|\Z)", re.A)  # or a cast
 _TOUCHES_GLOBAL_SIZE = re.compile(r"#[ \t]*+(?:define\s+|(?!define)[^\n]*\b)get_global_size\b")
 _NOT_A_DEFINITION = re.compile(r"#[ \t]*+(?!define)[^\n]*")
+_NUMBERS = re.compile(r"(?:\d\w*+|[-+*/%&|^~!<>=?:(),. \t])*+", re.A)
 
 
 class Proof(NamedTuple):
@@ -34,7 +36,8 @@ class Proof(NamedTuple):
 class _Code:
     """What some definitions and macros use themselves. Adding one that uses its group raises Hazard."""
 
-    def __init__(self) -> None:
+    def __init__(self, uses: Uses) -> None:
+        self._uses = uses
         self.names: set[str] = set()  # of the functions
         self.words: set[str] = set()
         self.called: set[str] = set()
@@ -43,21 +46,26 @@ class _Code:
         self.helpers: list[keys.Key] = []
         self.hash = hashlib.sha256()
 
-    def add_words(self, words: Set[str], called: Set[str] = frozenset()) -> None:
+    @cached_property
+    def leads(self) -> list[tuple[str, bool]]:
+        """The words to follow once all is added, each with whether it is called."""
+        defined = (self.words & self._uses.macros.words.keys()) | (self.words & self._uses.declared.keys())
+        return [(word, word in self.called) for word in sorted(defined.union(filterfalse(is_free_call, self.called)))]
+
+    def add_words(self, words: Set[str], called: Iterable[str] = ()) -> None:
         if tied := list(filter(is_of_group, words)):
             raise Hazard(f"it uses {min(tied, key=lambda word: (not word.islower(), word))}")
         self.words |= words
-        self.called |= called & words
+        self.called |= words & set(called)
 
-    def add_definition(self, definition: Definition, uses: Uses) -> None:
-        code = definition.code
+    def add_definition(self, definition: Definition) -> None:
+        code, macros = definition.code, self._uses.macros
         if any(directive.keyword == "include" for directive in definition.directives):
             raise Hazard("a file is included in its code")
         if _TOUCHES_GLOBAL_SIZE.search(code):
             raise Hazard("its directives change or test get_global_size")
-        names = {name for d in definition.declarators for name in (d.name, d.first.text) if name not in uses.macros}
-        self.add_words(definition.words - names)
-        self.called |= definition.words.intersection(_CALL.findall(_NOT_A_DEFINITION.sub("", code))) - names
+        names = {name for d in definition.declarators for name in (d.name, d.first.text) if name not in macros}
+        self.add_words(definition.words - names, _CALL.findall(_NOT_A_DEFINITION.sub("", code)))
         self.in_parentheses.update(_CALL_IN_PARENTHESES.findall(code))
         self.names |= names
         self.hash.update(lex.significant(code))
@@ -71,7 +79,8 @@ class _Code:
             called.update(lex.tokenize(code)[-1:])
         self.add_words(macro_words(macro), called)
         self.in_parentheses.update(set(_CALL_IN_PARENTHESES.findall(code)).difference(parameters))
-        self.macros.append(keys.macro_key(macro))
+        if parameters or not _NUMBERS.fullmatch(macro.body):  # The dispatcher accepts any macro of mere numbers.
+            self.macros.append(keys.macro_key(macro))
         self.hash.update(lex.significant(f"{macro.name} {macro.body}"))
 
 
@@ -80,13 +89,13 @@ def _macro_keys(parts: frozenset[_Code]) -> bytes:
     return keys.packed(sorted({key for part in parts for key in part.macros}))
 
 
-def _proof(own: _Code, reached: Iterable[_Code]) -> Proof:
-    parts = [own, *reached]
+def _proof(parts: Sequence[_Code]) -> Proof:
+    """The first part is the kernel's own."""
     helpers = {name for part in parts[1:] for name in part.names}
     # A copy redirects calls with function-like macros, which `(name)(...)` escapes.
     if escaped := {name for part in parts for name in part.in_parentheses} & {"get_global_size", *helpers}:
         raise Hazard(f"it calls {min(escaped)} in parentheses")
-    words = set[str]().union(*[part.words for part in parts], own.names, helpers)
+    words = set[str]().union(*[part.words for part in parts], parts[0].names, helpers)
     premises = Premises(
         keys.packed(sorted(set(map(keys.crc, words)))),
         _macro_keys(frozenset([part for part in parts if part.macros])),
@@ -96,62 +105,73 @@ def _proof(own: _Code, reached: Iterable[_Code]) -> Proof:
     return Proof(tag, helpers, premises)
 
 
-class Prover:
-    """It reads what a word can mean in a source once, however many kernels use the word."""
+def _remembering(read: Callable[..., _Code]) -> Callable[..., _Code]:
+    """A cache that keeps hazards too."""
 
-    def __init__(self, uses: Uses) -> None:
-        self._uses = uses
-        self._meanings: dict[tuple[Source, str, bool, bool], _Code | str] = {}  # or what is wrong with one
+    @lru_cache(maxsize=4096)
+    def outcome(*arguments: object) -> _Code | str:
+        try:
+            return read(*arguments)
+        except Hazard as hazard:
+            return str(hazard)
 
-    def prove(self, definition: Definition) -> Proof:
-        """Raises Hazard with the first thing that ties the kernel to its group, or that is not known."""
-        if definition.expansions or not all(declarator.parameters for declarator in definition.declarators):
-            raise Hazard("a macro holds its parameter list or its body")
-        uses, own = self._uses, _Code()
-        own.add_definition(definition, uses)
-        # A macro that only makes the kernel's name may paste.
-        in_head = {declarator.first.text for declarator in definition.declarators} - own.names
-        if in_head:
-            in_head.difference_update(lex.words(definition.body).split())
-        reached: dict[tuple[str, bool], _Code] = {}
-        pending = [own]
-        while pending:
-            code = pending.pop()
-            defined = (code.words & uses.macros.words.keys()) | (code.words & uses.declared.keys())
-            for word in sorted(defined | code.called):
-                is_called = word in code.called
-                if (word, is_called) not in reached and (word in defined or not is_free_call(word)):
-                    reached[word, is_called] = self._meaning(definition.source, word, is_called, word in in_head)
-                    pending.append(reached[word, is_called])
-        return _proof(own, reached.values())
+    def remembered(*arguments: object) -> _Code:
+        if isinstance(code := outcome(*arguments), str):
+            raise Hazard(code)
+        return code
 
-    def _meaning(self, source: Source, word: str, is_called: bool, is_head: bool) -> _Code:
-        key = (source, word, is_called, is_head)
-        if key not in self._meanings:
-            try:
-                self._meanings[key] = self._read(*key)
-            except Hazard as hazard:
-                self._meanings[key] = str(hazard)
-        if isinstance(meaning := self._meanings[key], str):
-            raise Hazard(meaning)
-        return meaning
+    return remembered
 
-    def _read(self, source: Source, word: str, is_called: bool, is_head: bool) -> _Code:
-        uses, code = self._uses, _Code()
-        is_needed = is_called and not is_free_call(word)
-        macros = uses.macros.visible(source, word, anywhere=is_needed)
-        for macro in macros:
-            code.add_macro(macro, is_called, is_head)
-        is_built_in = word.startswith("get_global_")  # CUDA ports define these.
-        for holder, statement in [] if is_built_in else uses.visible(source, word, is_needed and not macros):
+
+@_remembering
+def _as_macro(uses: Uses, name: str, holders: tuple[Source, ...], is_called: bool, is_head: bool) -> _Code:
+    code = _Code(uses)
+    for macro in uses.macros.defined_in(holders, name):
+        code.add_macro(macro, is_called, is_head)
+    return code
+
+
+@_remembering
+def _as_declared(uses: Uses, name: str, holders: tuple[Source, ...]) -> _Code:
+    code = _Code(uses)
+    for holder in holders:
+        for statement in uses.declared[name][holder]:
             if not statement.opens:
                 code.add_words(set(statement.words.split()))
                 continue
             helper = uses.helper((holder, statement))
             if not helper or helper.is_renamed or uses.mentions(holder, helper.words, ("overloadable",)):
-                raise Hazard(f"it calls {word}, whose definition cannot be followed")
-            code.add_definition(helper, uses)
-            code.helpers.append(keys.helper_key(helper))
-        if is_needed and not (macros or code.helpers):
-            raise Hazard(f"it calls {word}, which is not known")
-        return code
+                raise Hazard(f"it calls {name}, whose definition cannot be followed")
+            code.add_definition(helper)
+            code.helpers.append(keys.measure(helper, ())[0])
+    return code
+
+
+def _meanings(uses: Uses, source: Source, word: str, is_called: bool, is_head: bool) -> list[_Code]:
+    is_needed = is_called and not is_free_call(word)
+    holders = uses.macros.holders(source, word, anywhere=is_needed)
+    found = [_as_macro(uses, word, holders, is_called, is_head)] if holders or word in uses.macros.options else []
+    is_needed = is_needed and not found
+    if not word.startswith("get_global_") and (holders := uses.holders(source, word, anywhere=is_needed)):
+        found.append(_as_declared(uses, word, holders))
+    if is_needed and not (found and found[0].helpers):
+        raise Hazard(f"it calls {word}, which is not known")
+    return found
+
+
+def prove(definition: Definition, uses: Uses) -> Proof:
+    """Raises Hazard with the first thing that ties the kernel to its group, or that is not known."""
+    if definition.expansions or not all(declarator.parameters for declarator in definition.declarators):
+        raise Hazard("a macro holds its parameter list or its body")
+    own = _Code(uses)
+    own.add_definition(definition)
+    # A macro that only makes the kernel's name may paste.
+    if in_head := {declarator.first.text for declarator in definition.declarators} - own.names:
+        in_head.difference_update(lex.words(definition.body).split())
+    parts, followed = [own], set()
+    for code in parts:
+        for word, is_called in code.leads:
+            if (word, is_called) not in followed:
+                followed.add((word, is_called))
+                parts += _meanings(uses, definition.source, word, is_called, word in in_head)
+    return _proof(parts)

@@ -3,7 +3,7 @@
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from clspec.kernels import lex
@@ -40,6 +40,11 @@ class Source:
             raise InputError("source-changed", Location(self.file.name), "it changed while it was being read")
         return text
 
+    def release(self) -> None:
+        """Frees the text, unless the work on other files may need it."""
+        if not self.includers:
+            self.__dict__.pop("text", None)
+
     @property
     def is_mirrored(self) -> bool:
         return self.inside and self.piece.form in ("file", "raw")
@@ -58,6 +63,11 @@ class Source:
         if key not in families:
             families[key] = closure(closure(key, upward=True), upward=False)
         return families[key]
+
+    def among(self, others: Collection["Source"]) -> tuple["Source", ...]:
+        """Those of `others` that are related to this one."""
+        fewer, more = (self.related, others) if len(self.related) < len(others) else (others, self.related)
+        return tuple(filter(more.__contains__, fewer))
 
     @cached_property
     def line_directives(self) -> dict[int, int | None]:
@@ -102,8 +112,10 @@ class MacroTable:
     def __init__(self, options: Iterable[Macro]) -> None:
         self.options: dict[str, list[Macro]] = defaultdict(list)
         self._changes: dict[str, dict[Source, list[_Change]]] = defaultdict(dict)
+        self._definitions: dict[str, dict[Source, list[Macro]]] = defaultdict(dict)
         self._bodies: dict[str, set[str]] = defaultdict(set)
-        self._from_elsewhere = lru_cache(maxsize=256)(lambda s, name, far: _choices(name, self.visible(s, name, far)))
+        self._foreign = lru_cache(maxsize=256)(self._from_elsewhere)
+        self._foreign_choices = lru_cache(maxsize=256)(lambda s, name, far: _choices(name, self._foreign(s, name, far)))
         for macro in options:
             self.options[macro.name].append(macro)
             self._bodies[macro.name].add(macro.body)
@@ -121,6 +133,7 @@ class MacroTable:
             if name not in _NEVER_MACROS:
                 self._changes[name].setdefault(source, []).append((offset, branches, macro))
                 if macro:
+                    self._definitions[name].setdefault(source, []).append(macro)
                     self._bodies[name].add(macro.body)
         self.__dict__.pop("words", None)
 
@@ -136,31 +149,29 @@ class MacroTable:
         """The macros that have a definition whose text passes the test."""
         return {name for name, bodies in self._bodies.items() if any(map(test, bodies))}
 
-    def _defined_in(self, name: str, sources: Iterable[Source]) -> list[Macro]:
-        return [macro for source in sources for _, _, macro in self._changes[name][source] if macro]
-
     def bodies(self, source: Source, name: str) -> set[str]:
         """A macro's texts in `source`, or else anywhere. Unlike `visible`, it works before sources are linked."""
-        own = {macro.body for _, _, macro in self._changes.get(name, {}).get(source, ()) if macro}
+        own = {macro.body for macro in self._definitions.get(name, {}).get(source, ())}
         return own | {macro.body for macro in self.options.get(name, ())} if own else self._bodies.get(name, set())
 
-    def visible(self, source: Source, name: str, anywhere: bool = False) -> list[Macro]:
-        """The definitions that `source` may see at some place.
+    def holders(self, source: Source, name: str, anywhere: bool) -> tuple[Source, ...]:
+        """The sources whose definitions `source` may see at some place.
 
         Applications also join files, so a name that is written like a macro may come from any file,
         and with `anywhere` so may any name.
         """
-        if name not in self._bodies:
-            return []
-        holders = self._changes[name]
-        near = source.related
-        found = self._defined_in(
-            name,
-            [s for s in near if s in holders] if len(near) < len(holders) else [s for s in holders if s in near],
-        )
-        if not found and (anywhere or name.isupper()):
-            found = self._defined_in(name, holders)
-        return self.options.get(name, []) + found
+        holders = self._definitions.get(name, {})
+        return source.among(holders) or (tuple(holders) if anywhere or name.isupper() else ())
+
+    def defined_in(self, holders: Iterable[Source], name: str) -> list[Macro]:
+        """Their definitions, after those of the options."""
+        return self.options.get(name, []) + [macro for source in holders for macro in self._definitions[name][source]]
+
+    def visible(self, source: Source, name: str, anywhere: bool = False) -> list[Macro]:
+        return self.defined_in(self.holders(source, name, anywhere), name)
+
+    def _from_elsewhere(self, source: Source, name: str, anywhere: bool) -> list[Macro]:
+        return self.defined_in([s for s in self.holders(source, name, anywhere) if s is not source], name)
 
     def candidates(
         self, source: Source, offset: int, branches: Branches, name: str, anywhere: bool = False
@@ -170,7 +181,7 @@ class MacroTable:
             return []
         changes = self._changes[name].get(source)
         if changes is None:
-            return self._from_elsewhere(source, name, anywhere)
+            return self._foreign_choices(source, name, anywhere)
         found: list[Macro | None] = []
         last = bisect_left(changes, offset, key=lambda change: change[0])
         for _, where, macro in reversed(changes[max(0, last - MAX_VARIANTS) : last]):
@@ -178,10 +189,7 @@ class MacroTable:
                 found.append(macro)
                 if where == branches[: len(where)]:
                     return _distinct(found[::-1])
-        own = {id(macro) for _, _, macro in changes}
-        return _choices(
-            name, [*(m for m in self.visible(source, name, anywhere) if id(m) not in own), *reversed(found)]
-        )
+        return _choices(name, [*self._foreign(source, name, anywhere), *reversed(found)])
 
 
 def _choices(name: str, found: Sequence[Macro | None]) -> list[Macro | None]:

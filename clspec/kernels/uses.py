@@ -49,7 +49,7 @@ class Uses:
         self._leading: dict[tuple[tuple[str, ...], bool], frozenset[str]] = {}
         self._matching: dict[Callable[[str], object], frozenset[str]] = {}
         self._meanings = lru_cache(maxsize=4096)(self._words_of)
-        self._passing = lru_cache(maxsize=4096)(self._macros_passing)
+        self._passing = lru_cache(maxsize=4096)(self._body_passing)
 
     def is_kernel(self, statement: Statement) -> bool:
         """Whether a statement's head has a word that can stand for the keyword."""
@@ -82,17 +82,16 @@ class Uses:
             self._leading[goals, through_calls] = leading_to(goals, *tables)
         return self._leading[goals, through_calls]
 
-    def visible(self, source: Source, name: str, anywhere: bool) -> list[Declared]:
-        """The declarations of a name near `source`, or with `anywhere` in any file if none is near."""
+    def holders(self, source: Source, name: str, anywhere: bool) -> tuple[Source, ...]:
+        """The sources near `source` that declare a name, or with `anywhere` all if no definition is near."""
         holders = self.declared.get(name, {})
-        near = [
-            holder
-            for holder in (source.related if len(source.related) < len(holders) else holders)
-            if holder in holders and holder in source.related
-        ]
-        if anywhere and not any(statement.opens for holder in near for statement in holders[holder]):
-            near = list(holders)
-        return [(holder, statement) for holder in near for statement in holders[holder]]
+        near = source.among(holders)
+        is_defined = any(statement.opens for holder in near for statement in holders[holder])
+        return tuple(holders) if anywhere and not is_defined else near
+
+    def visible(self, source: Source, name: str, anywhere: bool) -> list[Declared]:
+        holders = self.holders(source, name, anywhere)
+        return [(holder, statement) for holder in holders for statement in self.declared[name][holder]]
 
     def helper(self, declared: Declared) -> Definition | None:
         source, statement = declared
@@ -104,8 +103,8 @@ class Uses:
         macros = self.macros.visible(source, name, anywhere=True)
         return frozenset().union(*[macro_words(macro) & within for macro in macros])
 
-    def _macros_passing(self, source: Source, name: str, test: Callable[[str], object]) -> list[Macro]:
-        return [macro for macro in self.macros.visible(source, name, anywhere=True) if test(macro.body)]
+    def _body_passing(self, source: Source, name: str, test: Callable[[str], object]) -> str:
+        return next((m.body for m in reversed(self.macros.visible(source, name, anywhere=True)) if test(m.body)), "")
 
     def through_macros(self, source: Source, words: Iterable[str], within: frozenset[str]) -> set[str]:
         """Those of the names `within` that `words` reach through macros."""
@@ -122,9 +121,9 @@ class Uses:
         """The goals that are among `words` or in their macros."""
         return self.through_macros(source, words, self.leading_to(goals)).intersection(goals)
 
-    def macros_matching(self, source: Source, words: Iterable[str], test: Callable[[str], object]) -> list[Macro]:
-        """The macros that `words` reach whose text passes the test."""
+    def macros_matching(self, source: Source, words: Iterable[str], test: Callable[[str], object]) -> dict[str, str]:
+        """The macros that `words` reach which have a text that passes the test, each with the last such text."""
         if test not in self._matching:
             self._matching[test] = leading_to(self.macros.named_with(test), self.macros.words)
-        names = sorted(self.through_macros(source, words, self._matching[test]))
-        return [macro for name in names for macro in self._passing(source, name, test)]
+        names = self.through_macros(source, words, self._matching[test])
+        return {name: body for name in names if (body := self._passing(source, name, test))}

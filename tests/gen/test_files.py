@@ -119,6 +119,8 @@ TREE = ["a.cl", "gpu/b.cl", "gpu/old/c.cl", "old/d.cl", "e.kern", ".git/f.cl", "
         ([], "abcd"),
         (["--exclude", "old"], "ab"),
         (["--exclude", "/old"], "abc"),
+        (["--exclude", "./old"], "abc"),
+        (["--include", "."], "abcd"),
         (["--exclude", "gpu\\old\\"], "abd"),
         (["--exclude", "**/old/*.cl"], "ab"),
         (["--include", "gpu", "--exclude", "c.cl"], "b"),

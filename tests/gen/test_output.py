@@ -84,6 +84,20 @@ def test_only_its_own_files_are_removed(source, output):
     assert not (output / "kernels/common").exists()
 
 
+def test_a_file_and_a_directory_can_take_each_others_place(source, output):
+    (source / "gpu/b.cl").unlink()
+    clspec("gen", write_tree(source, {"gpu/b.cl/c.cl": kernel("c")}), "-o", output)
+    assert "kernels/gpu/b.cl/c.cl" in snapshot(output)
+    shutil.rmtree(source / "gpu/b.cl")
+    clspec("gen", write_tree(source, FILES), "-o", output)
+    assert "kernels/gpu/b.cl" in snapshot(output)
+
+
+def test_a_new_directory_is_noticed_even_if_it_is_named_like_a_depfile(source, output):
+    clspec("gen", write_tree(source, {"extra.d/c.cl": kernel("c")}), "-o", output)
+    assert "kernels/extra.d/c.cl" in snapshot(output)
+
+
 @pytest.mark.parametrize("name", ["clspec.c", "kernels/gpu/b.cl"])
 def test_a_users_file_in_the_way_is_kept(source, tmp_path, name):
     before = snapshot(write_tree(tmp_path / "out", {name: "mine"}))

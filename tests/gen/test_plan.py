@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.gen.trees import copies, findings, kernel, scan_files
+from tests.gen.trees import ALL_517, copies, findings, kernel, scan_files
 from tests.support import clspec, write_tree
 
 
@@ -135,3 +135,17 @@ def test_a_finding_can_be_silenced(tmp_path, config, comment):
     }
     document = scan_files(tmp_path, files, "--strict")
     assert (findings(document), copies(document)) == ([], {"counter": []})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_profile_as_windows_tools_save_it(tmp_path, encoding):
+    files = {
+        "k.cl": kernel("f"),
+        "runs": "clspec/1 f local=400x1x1 global=800x1x1 run=0 refused=1;\r\n".encode(encoding),
+    }
+    assert copies(scan_files(tmp_path, files, "--profile", tmp_path / "runs")) == {"f": ["400x1x1"]}
+
+
+def test_each_comment_on_a_line_silences_its_codes(tmp_path):
+    text = "kernel void f() { __COUNTER__; } /* clspec: ignore[kernel-pinned] */ // clspec: ignore[kernel-skipped]"
+    assert findings(scan_files(tmp_path, {"k.cl": text, "clspec.toml": ALL_517})) == []

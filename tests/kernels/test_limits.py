@@ -78,6 +78,14 @@ BELOW = {
     "many renamed": (lambda: lines(f"#undef NAME\n#define NAME f@\n{kernel('NAME')}"), N),
     "many with a helper each": (lambda: lines("int h@() { return get_local_id(0); }\n" + kernel("f@", "h@();")), N),
     "many with a local macro": (lambda: lines(kernel("f@", "\n#define L get_local_id(@)\nL;\n#undef L\n")), N),
+    "many on one chain of helpers": (
+        lambda: (
+            "int h0() { return get_local_size(0); }\n"
+            + lines("int h$() { return h@(); }\n")
+            + lines(kernel("f@", f"h{N}();"))
+        ),
+        N,
+    ),
     "many prototypes": (lambda: lines("kernel void f(global int *out);\n") + kernel("f"), 1),
     "one huge line": (lambda: kernel("f", "out[0] += 1; " * 500_000), 1),
     "a huge table": (lambda: "constant int t[] = {" + "1, " * 2_000_000 + "};\n" + kernel("f"), 1),
@@ -110,6 +118,29 @@ def test_below_the_limits(tmp_path, case):
     made, errors = gen(tmp_path, {"k.cl": text()})
     assert errors == ""
     assert list(made.values()) == [["517x1x1"]] * count
+
+
+GUARDED = {
+    "one macro redefined": lambda: {"k.cl": lines("#undef S\n#define S (n + @)\n" + kernel("f@", "int n = S;"))},
+    "and one of their own": lambda: {
+        "k.cl": lines("#undef S\n#define S @\n#define P@ 1\n" + kernel("f@", "out[0] = S + P@;"))
+    },
+    "braces in a redefined macro": lambda: {
+        "k.cl": "#define END }\n" + lines("#undef B\n#define B { @;\n" + kernel("f@", "B END"))
+    },
+    "a glob each": lambda: {
+        "k.cl": lines(kernel("f@_a", "")),
+        "clspec.toml": ALL_517 + "guard = true\n" + lines('[kernels."f@_*"]\nsizes = [517]\n'),
+    },
+}
+
+
+@pytest.mark.parametrize("case", GUARDED)
+def test_many_guarded_kernels(tmp_path, case):
+    made, errors = gen(
+        tmp_path, {"clspec.toml": ALL_517 + "guard = true\n", "other.cl": kernel("other", "")} | GUARDED[case]()
+    )
+    assert (list(made.values()), errors) == ([["517x1x1"]] * N, "")
 
 
 def test_many_strings_and_a_long_chain_of_includes(tmp_path):
