@@ -8,6 +8,8 @@ READS_ONLY = re.compile(
     r"|str(?:len|n?cmp|str|r?chr|to\w+)|memcmp|sto[uilfd]+|setArg|set_args?|delete|sizeof|if|while|switch|return|for"
     r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueueNDRangeKernel|enqueueTask"
 )
+# They fill whatever they are given with bytes from outside.
+BYTE_READERS = {"fread", "fread_s", "read", "pread", "recv", "recvfrom", "ReadFile"}
 MUTATORS = {
     *("push_back", "emplace_back", "push_front", "emplace_front", "pop_back", "pop_front", "append", "extend"),
     *("emplace", "insert", "try_emplace", "insert_or_assign", "reset", "resize", "clear", "fill", "assign", "swap"),

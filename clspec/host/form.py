@@ -27,6 +27,8 @@ from typing import Any, NamedTuple
 
 from clspec.model import Diagnostic
 
+CONVERSION = "operator type"  # the name of every method that converts its object
+
 Node = tuple[Any, ...]
 Block = Sequence[Node]
 At = tuple[str, int]  # a file's name and a line
@@ -212,6 +214,7 @@ class Use(NamedTuple):
     function: Function | None  # None: the place is not understood
     may_write: bool = True
     may_resize: bool = True  # it replaces the value or calls a method that changes it
+    is_lent: bool = False  # the function returns a pointer or a reference to it
 
 
 class Unit(ABC):

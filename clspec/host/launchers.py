@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clspec.host.c.text import macros_with
+from clspec.host.c.text import definitions_in, occurrences
 from clspec.kernels.lex import read_text
 
 if TYPE_CHECKING:
@@ -53,7 +53,8 @@ class Launchers:
         words, defining = list(self.words), self.index.files_with("define")
         for word in words:
             names = (name for name in self.index.files_with(word) if name in defining)
-            found = {macro for name in names for macro in macros_with(self._text(name), word)}
+            defined = (definition for name in names for definition in definitions_in(self._text(name)))
+            found = {macro for macro, rest in defined if occurrences(rest, word)}
             words += sorted(found.difference(words))
         return words[len(self.words) :]
 

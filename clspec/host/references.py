@@ -43,6 +43,8 @@ class References:
                 else unit is variables[0].unit or self._sees(unit, field, variables)
             ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
+        lenders = [use.function for use in found if use.is_lent and use.function] if _may_hold_sizes(variables) else []
+        found += [Use(caller) for lender in lenders for caller in self.callers(lender)]
         for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.owner and not v.unit.is_python):
             found += self.ledger.cached(self._copiers, owner, partial(self._find_copiers, owner))
         return list(dict.fromkeys(found))
@@ -150,6 +152,11 @@ class References:
             units = self.index.mentioning(f":{known.name}", known.unit.is_python)
             found += [heir for unit in units for heir in unit.heirs(known) if heir not in found]
         return found[1:]
+
+
+def _may_hold_sizes(variables: Sequence[Variable]) -> bool:
+    """As items. The members of a struct are written under their own names."""
+    return any(variable.type.form == "[]" or variable.type.arguments for variable in variables)
 
 
 def related(ones: Sequence[Variable], others: Sequence[Variable]) -> bool:

@@ -9,6 +9,8 @@ from clspec.host.values import Const, Op, Value
 INTEGER = re.compile(r"(cl_)?u?(int|long|short|char)(\d+_t)?|s?size_t|size_type|unsigned.*|long .*|ptrdiff_t|DWORD")
 FLOAT = re.compile(r"(cl_)?(float|double)")
 _UNSIGNED = re.compile(r"(cl_)?u")
+_REAL = {"float", "ceil", "floor", "sqrt", "log2", "log", "**"}
+_MAX_DEPTH = 4
 _SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "uint": 4, "unsigned": 4, "float": 4}
 _SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
 _SIZES |= {"unsigned short": 2}
@@ -26,6 +28,13 @@ def size_of(type: Type) -> int | None:
     return size and size * {None: 1, "3": 4}.get(match[2], int(match[2] or 1))
 
 
+def _may_be_real(value: Value, depth: int) -> bool:
+    """As far as the expression shows."""
+    if type(value) is not Op or value.symbol == "int":
+        return type(value) is Const and type(value.value) is float
+    return value.symbol in _REAL or (depth > 0 and any(_may_be_real(part, depth - 1) for part in value.operands))
+
+
 def as_number(value: Value, type: Type) -> Value:
     """The value once it is stored as the type, if both are numbers."""
     if type.form or not isinstance(value, Const | Op):
@@ -38,7 +47,9 @@ def as_number(value: Value, type: Type) -> Value:
         return compute("bool", (value,))
     if not INTEGER.fullmatch(type.name):
         return value
-    if isinstance(value, Op) or isinstance(value.value, float):
+    if isinstance(value, Op):
+        return Op("int", (value,)) if _may_be_real(value, _MAX_DEPTH) else value
+    if isinstance(value.value, float):
         return compute("int", (value,))
     if not 0 <= int(value.value or 0) < 256 and _UNSIGNED.match(type.name) and (size := size_of(type) or 8) < 4:
         return compute("&", (value, Const(256**size - 1)))

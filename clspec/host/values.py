@@ -338,6 +338,11 @@ def ordered(values: Sequence[Value]) -> list[Value] | None:
     return [v for _, v in sorted(numbers, key=lambda pair: pair[0])] if len(numbers) == len(values) else None
 
 
+def inlined(calls: Iterable[str]) -> Wants:
+    """The wish to enter the named functions among some calls."""
+    return frozenset(("inline", name) for name in calls if name[0] not in "*=")
+
+
 def wants_of(value: Value) -> Wants:
     """What would make the value better known."""
     if type(value) is Op:

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from clspec.kernels.lex import word_set
+from clspec.host.c.pastes import Paste, pasted, pastes_in
+from clspec.kernels.lex import read_text, word_set
 from clspec.sources import Tree
 
 FEW_FILES = 4
@@ -36,15 +37,30 @@ class Words:
     def __init__(self, tree: Tree) -> None:
         self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
         self._holders: dict[bytes, list[str]] = defaultdict(list)
+        self.pastes: list[Paste] = []
         for name, file in list(self.files.items()):
             with open(file.path, "rb") as stream:
-                words = _words(stream.read())
+                data = stream.read()
+            words = _words(data)
             if BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
                 del self.files[name]
                 continue
             for word in words:
                 self._holders[word].append(name)
+            if b"##" in data and file.kind != "python":
+                self.pastes += pastes_in(data.decode("latin-1"))
         self._sets: dict[str, dict[str, None]] = {}
+        self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
+        for paste in self.pastes:
+            self._add_pasted(paste)
+
+    def _add_pasted(self, paste: Paste) -> None:
+        """Only names that some file also spells out can matter."""
+        for name in self._holders.get(paste.macro.encode(), ()):
+            for word, at in pasted(paste, read_text(self.files[name].path)):
+                if holders := self._holders.get(word.encode()):
+                    self.pasted.setdefault((name, word), []).append((at, paste))
+                    holders += [name] * (name not in holders)
 
     def files_with(self, word: str) -> Collection[str]:
         if word not in self._sets:

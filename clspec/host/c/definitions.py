@@ -14,7 +14,7 @@ from clspec.host.c.skim import Item, template_end
 from clspec.host.c.statements import Statements
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, closing
-from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.form import CONVERSION, Block, Class, Definition, Function, Node, Parameter, Type, Variable
 from clspec.host.ledger import WORD
 from clspec.host.values import ZERO
 
@@ -69,7 +69,7 @@ class CFunction(Function):
 
     @property
     def is_internal(self) -> bool:
-        if self.owner or self.name.lower().endswith("main"):
+        if self.owner or self.name.lower().endswith("main") or not self.name.isidentifier():
             return self.is_static and not self.owner
         if self.is_static or len(self.unit.index.files_with(self.name)) > 1:
             return self.is_static
@@ -80,6 +80,8 @@ class CFunction(Function):
 
     @cached_property
     def result(self) -> Type:
+        if self.name == CONVERSION:
+            return written_type(self.unit.code[self.item.named_at + len("operator") : self.item.opening])
         return Type() if self.is_constructor else written_type(self._head)
 
     @cached_property

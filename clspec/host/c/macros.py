@@ -43,12 +43,15 @@ def definitions(meaning: Meaning) -> list[Macro]:
     return [meaning] if meaning else []
 
 
+def _is_one_term(body: str) -> bool:
+    return bool(_ARITHMETIC.fullmatch(body)) and (body[0] + body[-1] == "()" or not re.search("[-+<>|&]", body))
+
+
 def is_value(meaning: Meaning) -> bool:
     """Whether the macro can stand as a constant of its own, which keeps its line and its alternatives."""
     found = definitions(meaning)
     return bool(found) and all(
-        macro.parameters is None
-        and (_VALUE.fullmatch(macro.body) or (len(found) > 1 and _ARITHMETIC.fullmatch(macro.body)))
+        macro.parameters is None and (_VALUE.fullmatch(macro.body) or (len(found) > 1 and _is_one_term(macro.body)))
         for macro in found
     )
 

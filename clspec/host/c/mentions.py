@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_resize, may_write
-from clspec.host.effects import READS_ONLY
+from clspec.host.effects import BYTE_READERS, READS_ONLY
 from clspec.host.form import At, Function, Type, Use, Variable
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
 _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
 _ASSIGNED = re.compile(r"\s*=[^=]")
-_LENDING = ("return", "this->")
+_LENDING = re.compile(r"\breturn\s*&?\s*(?:this->)?$")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
 
@@ -74,6 +74,10 @@ class Mentions:
         types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
         return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
 
+    def _is_lent(self, function: Function, code: str, start: int, at: int) -> bool:
+        result = function.result
+        return bool(result.form and not result.const and _LENDING.search(code, max(start, at - 24), at))
+
     def direct(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
         """Those that no macro hides."""
         unit, code = self.unit, self.unit.bare
@@ -90,10 +94,9 @@ class Mentions:
                 function = unit.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
-                    is_lent = function.result.form == "&" and code[item.body : at].rstrip().endswith(_LENDING)
-                    yield Use(
-                        function, is_lent or self.writes(code, at, name, is_array), may_resize(code, at + len(name))
-                    )
+                    is_lent = self._is_lent(function, code, item.body, at)
+                    is_written = is_lent or self.writes(code, at, name, is_array)
+                    yield Use(function, is_written, may_resize(code, at + len(name)), is_lent)
             elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
                 yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self._setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
@@ -101,6 +104,12 @@ class Mentions:
 
     def uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str]) -> Iterator[Use]:
         yield from self.direct(name, is_array, variables)
+        for at, paste in self.unit.index.pasted.get((self.unit.name, name), ()):
+            item = self._item_at(at) if self.unit.bare[at] != " " else None
+            if item and item.kind == "function" and at > item.opening:
+                yield Use(self.unit.function(item))
+            elif item and paste.assigns:
+                yield Use(None)
         for macro, at in self._in_macros(name):
             if macro in seen:
                 continue
@@ -134,7 +143,8 @@ class Mentions:
             for at in occurrences(code, holder):
                 before, item = code[max(0, at - 16) : at].rstrip(), self._item_at(at)
                 is_whole = before.endswith("*") == (form == "*") and _STARTS.search(before.removesuffix("*"))
-                if is_whole and item and item.kind == "function" and _ASSIGNED.match(code, at + len(holder)):
+                is_set = is_whole and _ASSIGNED.match(code, at + len(holder))
+                if item and item.kind == "function" and (is_set or enclosing_call(code, at) in BYTE_READERS):
                     yield Use(self.unit.function(item))
 
     def fills(self, name: str) -> bool:

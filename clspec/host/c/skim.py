@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from clspec.host.c.text import closing
+from clspec.host.form import CONVERSION
 
 CALL = re.compile(r"\s*(\w+)\s*\(")
 _BOUNDARY = re.compile(r"[;{}(]")
@@ -14,6 +15,7 @@ _CLASS_HEAD = re.compile(_CLASS.pattern + r"\s*(?:<[^{]*>\s*)?(?:final\s*)?(:[^:
 _ENUM = re.compile(r"\benum\b(?:\s+(?:class|struct)\b)?\s*(\w*)\s*(?::[\w\s:]+)?$")
 _ANGLES = r"(?:<[^()<>]*(?:<[^()<>]*>[^()<>]*)*>\s*)?"
 _CALLED = re.compile(rf"(?:(\w+)\s*{_ANGLES}::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*{_ANGLES}$")
+_CONVERTS = re.compile(r"()\b(operator)\s+(?!new|delete)\w[\w\s:]*[*&]?\s*$")
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
 _LABEL = re.compile(r"(?:\s*(?:public|private|protected|signals|slots|Q_OBJECT)\b\s*:?)*\s*")
@@ -126,7 +128,8 @@ class Skim:
                 first = (
                     space if code[first:space].rstrip()[-1:] != ":" and "operator" not in code[first:space] else first
                 )
-            match = _CALLED.search(code, first, opening)
+            match = owner and _CONVERTS.search(code, max(start, opening - 200), opening)
+            match = match or _CALLED.search(code, first, opening)
             if match and match[2] not in _NOT_NAMES:
                 found = match, opening
                 if _INITIALIZERS.match(code, after):
@@ -139,6 +142,6 @@ class Skim:
             self.strays.append((at, end))
             return ""
         match, opening = found
-        name = "".join(match[2].split())
+        name = CONVERSION if match.re is _CONVERTS else "".join(match[2].split())
         self.items.append(Item("function", start, end, name, owner, match[1] or scope, match.start(2), opening, at))
         return ""

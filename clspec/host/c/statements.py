@@ -174,6 +174,8 @@ class Statements(Expressions):
         """A static that keeps its first value, which no parameter has a part in, is as good as a local."""
         if not (value or arguments) or "'local'" in repr(value or arguments):
             return False
+        if not type.const and type.form != "*" and self.unit.resolve(type)[1]:
+            return False  # Its members are written under their own names.
         uses = self.unit.mentions.direct(name, type.form == "[]")
         return type.const or sum(use.may_write and use.function is self.function for use in uses) <= 1
 

@@ -101,9 +101,9 @@ def occurrences(code: str, word: str) -> list[int]:
     return found
 
 
-def macros_with(text: str, word: str) -> list[str]:
-    """The macros of a file's raw text whose definitions hold the word."""
-    return [name for name, rest in _DEFINE.findall(text) if occurrences(rest, word)]
+def definitions_in(text: str) -> list[tuple[str, str]]:
+    """The name of each macro in a file's raw text, and the rest of its definition."""
+    return _DEFINE.findall(text)
 
 
 def only_calls(text: str, name: str) -> bool:

@@ -28,7 +28,8 @@ _LIBRARY = re.compile(
     r"|rewind|SEEK_\w+|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
 )
 _PROTOTYPE = re.compile(
-    r"(?!typedef)[\w\s:*&<>,~\"]+\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
+    r"(?!typedef|[^(>]*<[^(>]*\()[\w\s:*&<>,~\"]+"
+    r"\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _MARK = "__at_"

@@ -13,9 +13,10 @@ Effect = Literal["any", "lent", "none"]
 _PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)|(?:\.|->)(?:at|back|front)\s*\([^;()]*\)))*\s*"
 _STORE = re.compile(
     rf"{_PATH}(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--"
-    rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|begin|get)\s*\()"
+    rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|r?begin|get|find)\s*\()"
 )
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
+_OFFSET = re.compile(r"\s*\+")
 _INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
 _HOLDER = re.compile(r"(?:\s*(?:\.|>-|::)\s*(?:\][^\[]*\[|\)\()*\w+)+")  # matches reversed text
@@ -44,6 +45,8 @@ def may_write(
     if before.endswith(("++", "--", ">>")) or (before.endswith(("=", ":", "?")) and _BOUND.search(before)):
         return True
     if before.endswith((":", ",")) and _INITIALIZED.match(code, end):
+        return True
+    if is_array and _OFFSET.match(code, end):
         return True
     is_argument = before.endswith(("(", ",", ")", "{")) and _WHOLE_ARGUMENT.match(code, end)
     if is_address or is_argument:

@@ -3,13 +3,13 @@
 import ast
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
 from clspec.host.ledger import WORD
 from clspec.host.python.lower import Lowerer
-from clspec.host.python.syntax import Definer, changed, last_name, own_nodes
+from clspec.host.python.syntax import Definer, last_name, own_nodes
 from clspec.host.values import Kind, among
 from clspec.kernels.lex import read_text
 
@@ -82,13 +82,24 @@ class PythonFunction(Function):
 
     @cached_property
     def _listed(self) -> list[Parameter]:
-        names = {found.id for found in changed(ast.walk(self.node)) if type(found) is ast.Name}
-        return Lowerer(self.unit).parameters(self.node.args, names)
+        return Lowerer(self.unit).parameters(self.node.args, self.changed_names)
+
+    @cached_property
+    def changed_names(self) -> set[str]:
+        """The parameters whose collections it changes."""
+        vars(self)["changed_names"] = set()  # for a recursive call
+        given = {argument.arg for argument in ast.walk(self.node.args) if isinstance(argument, ast.arg)}
+        nodes = list(ast.walk(self.node)) if given - {"self"} else []
+        return given.intersection(found.id for found in self.unit.changed(nodes) if type(found) is ast.Name)
 
     @cached_property
     def is_wrapped(self) -> bool:  # type: ignore[override]
-        is_rebound = not self.owner and self.unit.assigns(self.name)
-        return is_rebound or any(map(self.unit.is_own_decorator, self.node.decorator_list))
+        if isinstance(self.owner, PythonClass):
+            is_rebound = any(last_name(a.value or a) == self.name for a in assignments(self.owner.node.body).values())
+        else:
+            is_rebound = self.unit.assigns(self.name)
+        is_suspended = "contextmanager" in self._decorators
+        return is_rebound or is_suspended or any(map(self.unit.is_own_decorator, self.node.decorator_list))
 
     @cached_property
     def parameters(self) -> Sequence[Parameter]:
@@ -96,14 +107,16 @@ class PythonFunction(Function):
 
     @cached_property
     def body(self) -> Block:
-        block = Lowerer(self.unit).function(self.node.args, self.node.body)
+        lowerer = Lowerer(self.unit)
+        lowerer.classes = partial(self._any_class, self.owner) if self.owner else None
+        block = lowerer.function(self.node.args, self.node.body)
         if self.owner and len(self.parameters) < len(self._listed):
             first: Node = self._any_class(self.owner) if self.is_static else ("this",)
             block.insert(0, ("declare", self._listed[0].name, Type(), first, None, None))
         return [*block, ("return", ("number", None), self.at)]
 
     def _any_class(self, owner: Class) -> Node:
-        """What a class method gets first."""
+        """The class of the object, or what a class method gets first."""
         self.unit.index.ledger.by_file[self.unit.name].add((WORD, f":{owner.name}"))
         kinds = (owner, *self.unit.index.references.heirs(owner))
         return ("const", among(Kind(Type(kind.name), kind) for kind in kinds))

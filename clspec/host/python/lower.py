@@ -1,12 +1,12 @@
 """Lowers Python's syntax tree."""
 
 import ast
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from clspec.host import form
 from clspec.host.form import At, Field, Lowered, Node, Parameter, Type
-from clspec.host.python.syntax import Definer, bound_names, last_name, leading, option_name, own_nodes
+from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.host.values import NONE, ONE, Const
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _MAX_STRING = 400
 
 
 class Lowerer:
+    classes: Callable[[], Node] | None = None  # in a method, those that its object may have
     is_function = is_generator = False
 
     def __init__(self, unit: "PythonUnit", scope: Mapping[str, str] | None = None) -> None:
@@ -197,6 +198,7 @@ class Lowerer:
         at = self.at(node)
         if last_name(node.func) == "partial" and node.args and not isinstance(node.args[0], ast.Starred):
             return self._partial(node)
+        callee = self.classes() if self.classes and is_own_class(node.func) else self.lower(node.func)
         is_launch = self.unit.looks_like_launch(node)
         given = leading(node) if is_launch and len(node.args) < 3 else node.args
         arguments = list(map(self.lower, given))
@@ -204,7 +206,7 @@ class Lowerer:
         if name := option_name(node):
             option = ("arrow", ("unknown", "the options", at, ()), Field(name, self.unit), at, ())
             return ("assign", option, dict(keywords)["default"], at)
-        return ("call", self.lower(node.func), arguments, keywords, at, self._text(node), is_dropped, is_launch)
+        return ("call", callee, arguments, keywords, at, self._text(node), is_dropped, is_launch)
 
     def _partial(self, node: ast.Call) -> Node:
         """A lambda that keeps the callee and the first arguments."""
@@ -288,6 +290,9 @@ class Lowerer:
         return self._store(node.target, self.lower(node.value)) if node.value else []
 
     def on_AugAssign(self, node: ast.AugAssign) -> list[Node]:
+        if isinstance(node.value, ast.Tuple):  # Unlike a list, a tuple is replaced.
+            joined = ast.copy_location(ast.BinOp(node.target, node.op, node.value), node)
+            return self._store(node.target, self._BinOp(joined))
         place = self.lower(node.target)
         self.assigned += place[1:2] if place[0] == "local" else ()
         return [

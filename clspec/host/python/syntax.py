@@ -19,6 +19,11 @@ def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending += list(ast.iter_child_nodes(node))[::-1]
 
 
+def is_own_class(node: ast.AST) -> bool:
+    """`type(self)` or `self.__class__`."""
+    return last_name(node) == ("type" if isinstance(node, ast.Call) else "__class__")
+
+
 def root_of(node: ast.AST) -> ast.AST:
     """The collection that an item belongs to."""
     while isinstance(node, ast.Subscript):
@@ -38,7 +43,7 @@ def changed(nodes: Iterable[ast.AST], changers: Collection[str] = ()) -> list[as
             if name in MUTATORS and isinstance(node.func, ast.Attribute):
                 found.append(root_of(node.func.value))
             elif name in changers or (name in CHANGERS and not name.endswith("attr")):
-                found += map(root_of, node.args)
+                found += map(root_of, (*node.args, *(keyword.value for keyword in node.keywords)))
         elif type(node) is ast.AugAssign and isinstance(node.value, ast.List | ast.Dict | ast.Set | ast.ListComp):
             found.append(root_of(node.target))
         elif type(node) is ast.Assign and type(name_node := node.targets[0]) is ast.Name:

@@ -13,7 +13,7 @@ from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lower import Lowerer
-from clspec.host.python.syntax import Definer, changed, last_name, leading, option_name, own_nodes
+from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.kernels.includes import nearest
 from clspec.kernels.lex import read_text
 from clspec.model import Diagnostic, Location, SourceFile
@@ -213,8 +213,7 @@ class PythonUnit(Unit):
         """Each name, with whether it is an attribute, and whether the code may write it."""
         found: dict[tuple[str, bool], bool] = defaultdict(bool)
         listed = list(nodes)
-        called = {last_name(node.func) for node in listed if type(node) is ast.Call}
-        written = set(changed(listed, set(filter(self._changes_argument, called))))
+        written = set(self.changed(listed))
         for node in listed:
             if type(node) is ast.Attribute:
                 found[node.attr, True] |= type(node.ctx) is ast.Store or node in written
@@ -224,14 +223,16 @@ class PythonUnit(Unit):
             elif type(node) is ast.Call:
                 if last_name(node.func) == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
                     found[str(node.args[1].value), True] = True
+                elif function.owner and is_own_class(node.func):
+                    found.setdefault((function.owner.name, False), False)
                 elif option := option_name(node):
                     found[option, True] = True
         return dict(found)
 
-    def _changes_argument(self, name: str) -> bool:
-        """For the functions of this file."""
-        functions = self.functions(name) if f"def {name}(" in self.text else ()
-        return any(parameter.is_changed for function in functions for parameter in function.parameters)
+    def changed(self, nodes: Sequence[ast.AST]) -> list[ast.AST]:
+        """What the code changes in place, itself or through the functions of this file."""
+        called = {last_name(node.func) for node in nodes if type(node) is ast.Call}
+        return changed(nodes, {f.name for f in self._functions if f.name in called and f.changed_names})
 
     def assigns(self, name: str) -> bool:
         return name in self._stores or name in self._globals
@@ -246,7 +247,9 @@ class PythonUnit(Unit):
 
     def _uses(self, name: str, is_attribute: bool) -> list[Use]:
         found = []
-        for function, nodes in self._scopes(name, "add_argument") if name in self.text else ():
+        for function, nodes in (
+            self._scopes(name, "add_argument", "type(self)(", "__class__(") if name in self.text else ()
+        ):
             if function not in self._mentioned:
                 self._mentioned[function] = self._mentions(function, nodes)
             if (writes := self._mentioned[function].get((name, is_attribute))) is not None:
@@ -309,10 +312,12 @@ class PythonUnit(Unit):
 
     def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
         """`is_near`: the function names a kernel."""
-        if self.looks_like_launch(call) or last_name(call.func) == "enqueue_nd_range_kernel":
+        name = last_name(call.func)
+        if self._imports.get(name, (0, name))[1].endswith("enqueue_nd_range_kernel"):
+            return True
+        if self.looks_like_launch(call):
             root = call.func
             while isinstance(root, ast.Attribute):
                 root = root.value
-            is_library = isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0]
-            return not is_library or last_name(call.func) == "enqueue_nd_range_kernel"
+            return not (isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0])
         return is_near and any(isinstance(a, ast.Tuple | ast.List | ast.Starred) for a in call.args[:3])

@@ -31,7 +31,8 @@ class Attributes(Calls):
         if name == "setattr" and len(values) == 3:
             self.write(self.step(self.target(values[0]), field), values[2], node[4])
             return UNSET
-        return self.attribute_of(values[0], field, node)
+        found = self.attribute_of(values[0], field, node)
+        return among([found, *values[2:]]) if isinstance(found, Load | Unknown) else found
 
     def _with(self, node: Node) -> Value:
         manager = self.evaluate(node[1])
@@ -53,6 +54,7 @@ class Attributes(Calls):
         if type(holder) is External:
             return self.value(self.external(f"{holder.name}.{name}", at, ()))
         if type(holder) is Kind:
+            self.handed.pop(holder, None)
             return self._of_class(holder, name, at)
         if type(holder) is Const and name == "value":  # A member of an enumeration stands as its value.
             return holder
@@ -66,7 +68,7 @@ class Attributes(Calls):
         if found and isinstance(first := found[0], Function) and type(value) is not Closure:
             if first.is_property:
                 return self.invoke(self.overrides([first], this), this, (), at)
-            return Closure(self.overrides([first], this), this)
+            return self.hand(Closure(self.overrides([first], this), this), first.name)
         if definition and any(isinstance(item, Variable) and item.initial for item in found):
             value = self._defaults(definition, name, value) if type(value) is Load else value
             value = self._default_of(found) if value is UNSET else value
@@ -83,6 +85,8 @@ class Attributes(Calls):
         """For an object of the class or of any derived from it: what the classes give, if no code sets it."""
         references = self.index.references
         found = [*definition.find(name), *(item for heir in references.heirs(definition) for item in heir.own(name))]
+        if any(isinstance(item, Function) for item in found):
+            return Unknown(f"`{name}`, which a derived class computes", definition.at, likely=load)
         is_fixed = all(isinstance(item, Variable) and item.initial and references.is_constant(item) for item in found)
         return self._default_of(found) if is_fixed else load
 
@@ -92,7 +96,9 @@ class Attributes(Calls):
         found = next(filter(None, (known.own(name) for known in lineage)), ())
         if found and isinstance(first := found[0], Function):
             this = self.frame.this if is_super else None
-            return self.invoke([first], this, (), at) if first.is_property and this else Closure([first], this)
+            if first.is_property and this:
+                return self.invoke([first], this, (), at)
+            return self.hand(Closure([first], this), first.name)
         value = self._default_of(found)
         return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
 

@@ -6,6 +6,7 @@ from functools import reduce
 from clspec.host.arithmetic import compute
 from clspec.host.form import At
 from clspec.host.run.bytes import Bytes
+from clspec.host.run.records import spread
 from clspec.host.values import (
     ANY,
     ARRAY,
@@ -14,6 +15,7 @@ from clspec.host.values import (
     UNSET,
     ZERO,
     Const,
+    External,
     Op,
     Record,
     Ref,
@@ -23,6 +25,12 @@ from clspec.host.values import (
     ordered,
     wants_of,
 )
+
+
+def _is_integer(value: Value) -> Value:
+    if type(value) is Const:
+        return ONE if type(value.value) is int else ZERO
+    return ZERO if type(value) is Ref else Unknown("the type of a value")
 
 
 class Builtins(Bytes):
@@ -47,6 +55,8 @@ class Builtins(Bytes):
             return self._reordered(name, self.iterated(first), keywords, at)
         if name in ("sum", "prod") and not keywords and len(values) == 1 and (items := self.items(first)):
             return reduce(lambda a, b: compute("+" if name == "sum" else "*", (a, b)), items)
+        if name == "isinstance" and len(values) == 2 and type(values[1]) is External and values[1].name == "int":
+            return spread(first, _is_integer)
         if name == "round":
             return compute("round to even", values)
         if name == "divmod":

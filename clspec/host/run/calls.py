@@ -24,6 +24,7 @@ from clspec.host.values import (
     External,
     Handle,
     Load,
+    Op,
     Record,
     Ref,
     Spread,
@@ -110,12 +111,12 @@ class Calls(Lambdas):
         def first() -> Value:
             if function.is_wrapped:
                 self.missed.add(function.name)
-                return self._pass_over(function, this, arguments, at, "a decorator or an assignment replaces")
+                return self._pass_over(function, this, arguments, keywords, at, "a decorator or an assignment replaces")
             if not outer and not self._enters(function, arguments, is_dropped):
-                return self._pass_over(function, this, arguments, at)
+                return self._pass_over(function, this, arguments, keywords, at)
             if self.depth >= self.MAX_DEPTH or self.stack.count(function) >= _MAX_RECURSION or self.steps > MAX_STEPS:
                 self.missed.add(function.name)
-                return self._pass_over(function, this, arguments, at, "is recursive or nested too deep")
+                return self._pass_over(function, this, arguments, keywords, at, "is recursive or nested too deep")
             return self._enter(function, this, at, arguments, keywords, bound, outer)
 
         def others() -> Value:
@@ -123,7 +124,7 @@ class Calls(Lambdas):
 
         if len(functions) > _MAX_OVERLOADS:
             self.missed.add(function.name)
-            return self._pass_over(function, this, arguments, at, "has too many definitions")
+            return self._pass_over(function, this, arguments, keywords, at, "has too many definitions")
         return self.branch(Unknown("the choice of an overload"), first, others) if len(functions) > 1 else first()
 
     def _fitting(self, functions: Sequence[Function], arguments: Sequence[Argument]) -> Sequence[Function]:
@@ -150,7 +151,13 @@ class Calls(Lambdas):
         return self.planned(("inline", function.name))
 
     def _pass_over(
-        self, function: Function, this: Value | None, arguments: Sequence[Argument], at: At, why: str = ""
+        self,
+        function: Function,
+        this: Value | None,
+        arguments: Sequence[Argument],
+        keywords: Mapping[str, Value],
+        at: At,
+        why: str = "",
     ) -> Value:
         name = function.name
         calls = frozenset({name})
@@ -164,6 +171,8 @@ class Calls(Lambdas):
             else:
                 self.expose(this, output, calls)
         for index, (value, place) in enumerate(arguments):
+            if type(value) is Op and value.symbol == "+" and type(value.operands[0]) is Load:
+                value, place = value.operands[0], None  # It may point into an array.
             pointers = [leaf for leaf in leaves(value) if type(leaf) in (Ref, Load, Record, Closure)]
             if not pointers and not (place and function.unit.has_references):
                 continue
@@ -181,8 +190,11 @@ class Calls(Lambdas):
                 self.expose(place, output, calls)
                 if not declared.const:
                     self.spoil(place, output, at, True)
-            elif declared.form and not declared.const:
+            elif (declared.form or type(value) is Ref) and not declared.const:
                 self.spoil(self.container(value), output, at, True)
+        for parameter in function.parameters if keywords else ():
+            if parameter.is_changed and parameter.name in keywords:
+                self.change(keywords[parameter.name], output)
         self.skip(calls)
         result = Unknown(f"the result of {what}", at, wants, inputs)
         pointee(result).type, pointee(result).unit = function.result, function.unit
@@ -268,6 +280,8 @@ class Calls(Lambdas):
             name = parameter.name.partition("#")[0]
             if at is None:
                 argument = self._open(parameter, function, is_top)
+                if parameter.default and parameter.default[0] == "name":
+                    self.evaluate(parameter.default)  # It may hand out a function.
             elif parameter.gathers == "*":
                 argument, arguments = Argument(rest or self.array([a.value for a in arguments[index:]])), ()
                 rest = None
@@ -303,7 +317,7 @@ class Calls(Lambdas):
         if declared.form == "&" and type(value) is Const and declared.const:
             place = None
         if declared.form != "&" or place is None:
-            value = self.converted(value, declared, at)
+            value = self.converted(self.cast(argument, declared), declared, at)
             value = value.through(at) if type(value) is Const and at else value
         if declared.form == "&":
             is_place = place is not None and all(type(leaf) is Ref for leaf in leaves(place))

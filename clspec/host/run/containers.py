@@ -56,7 +56,7 @@ class Containers(Objects):
         if name in _UNCHANGED_METHODS and (not values or is_python):
             return held
         if name in ("data", "begin", "cbegin") and not values:
-            return spread(this, lambda leaf: self.step(leaf, 0) if type(self.read(leaf)) is Record else self.read(leaf))
+            return spread(this, lambda leaf: self.step(leaf, 0) if self._has_items(leaf) else self.read(leaf))
         if name in ("size", "length", "dimensions", "empty") and not values:
             count = self.read(self.step(place, COUNT))
             return compute("==", (count, ZERO)) if name == "empty" else count
@@ -122,6 +122,9 @@ class Containers(Objects):
         found = types.walk(place.cell, place.path)[1] if type(place) is Ref else None
         return found.type if found else Type()
 
+    def _has_items(self, place: Value) -> bool:
+        return type(self.read(place)) is Record or self._declared(place).name in ("vector", "array", "deque", "list")
+
     def _is_map(self, place: Value) -> bool:
         return self._declared(place).name.endswith("map")
 
@@ -145,6 +148,10 @@ class Containers(Objects):
             slot = self.step(place, key_of(self.text(key)))
             item = self.converted(item, self._element(Kind(self._declared(place)), 1), at)
             self.write(slot, item if type(self.read(slot)) is Load else among([self.read(slot), item]), at)
+        elif name == "emplace" and self._declared(place).name == "optional":
+            self.write(place, self.construct(self.kind(self._element(Kind(self._declared(place)))), arguments, at), at)
+        elif name in ("str", "assign") and len(values) == 1 and type(self.read(place)) is Const:
+            self.write(place, self.text(values[0]), at)
         elif name == "reset" and not self.frame.unit.is_python:
             self.write(place, values[0] if values else Const(None), at)
         elif name == "resize" and values:

@@ -68,12 +68,16 @@ class Expressions(Names):
         """The result of a call, which may be an Alias."""
 
     @abstractmethod
-    def operator(self, name: str, place: Value, operand: Value, at: At | None) -> Value | None:
+    def operator(self, name: str, place: Value, operand: Value | None, at: At | None) -> Value | None:
         """The result of the object's own method for an operator or a setter, if it has one."""
 
     @abstractmethod
     def converted(self, value: Value, type: Type, at: At | None) -> Value:
         """The value as it initializes a variable of the type."""
+
+    @abstractmethod
+    def cast(self, argument: Argument, type: Type) -> Value:
+        """The value, or what its class's conversion to the type gives."""
 
     def evaluate(self, node: Node) -> Value:
         value: Value = self.handlers[node[0]](self, node)
@@ -118,7 +122,7 @@ class Expressions(Names):
         if kind == "field":
             return self.step(self.object(node[1]), node[2])
         if kind == "arrow":
-            return self.step(self.target(self.evaluate(node[1])), node[2])
+            return self.step(self.target(self.pointer(node[1])), node[2])
         if kind == "name":
             return self._named(node)
         if kind == "index":
@@ -130,15 +134,22 @@ class Expressions(Names):
             return self.branch(self.evaluate(node[1]), lambda: self.object(node[2]), lambda: self.object(node[3]))
         return self._referred(self.called(node)) if kind == "call" else self.allocate(self.evaluate(node))
 
+    def pointer(self, node: Node) -> Value:
+        """What `->` follows."""
+        value = self.evaluate(node)
+        if type(value) is Record and value.kind and value.kind.definition:
+            return self.operator("operator->", self.allocate(value), None, None) or value
+        return value
+
     def _referred(self, result: Value) -> Value:
         if not _is_reference(result):
             return self.allocate(result)
         return spread(result, lambda leaf: leaf.place if type(leaf) is Alias else self.allocate(leaf))
 
     def _call(self, node: Node) -> Value:
-        return self._plain(self.called(node))
+        return self.plain(self.called(node))
 
-    def _plain(self, result: Value) -> Value:
+    def plain(self, result: Value) -> Value:
         return self.value(self._referred(result)) if _is_reference(result) else result
 
     def located(self, node: Node) -> Argument:
@@ -196,7 +207,7 @@ class Expressions(Names):
         first = operands[0]
         is_object = type(first) is Record and len(operands) == 2 and node[2][0][0] in PLACES
         if is_object and (result := self.operator("operator" + symbol, self.place(node[2][0]), operands[1], None)):
-            return self._plain(result)
+            return self.plain(result)
         if symbol == "-" and type(first) is Ref and type(operands[1]) is Const:
             return self.target(first, compute("unary-", operands[1:]))
         if symbol == "count":
@@ -210,7 +221,7 @@ class Expressions(Names):
         if symbol == "*" and type(first) is Ref and self.frame.unit.is_python:
             return self.accumulate(self.allocate(first), "*", operands[1], None)
         if symbol == "/" and all(type(operand) is Op and operand.symbol == "sizeof" for operand in operands):
-            return self._length(first)
+            return self._length(first) or compute(symbol, operands)
         if symbol in ("+", "join", "braces", "text"):
             operands = [self.text(operand) if self._holds_text(operand) else operand for operand in operands]
         return compute(symbol, operands)
@@ -228,8 +239,10 @@ class Expressions(Names):
         held = self.read(value)
         return type(held) is Const and isinstance(held.value, str)
 
-    def _length(self, size: Value) -> Value:
+    def _length(self, size: Value) -> Value | None:
         assert type(size) is Op
+        if size.operands[0] is UNSET:
+            return None
         for leaf in leaves(size.operands[0]):
             if type(leaf) is Ref and leaf.cell.is_shared:
                 _, found = types.walk(leaf.cell, leaf.path)
@@ -352,9 +365,9 @@ class Expressions(Names):
         place = self.place(target)
         old = self.value(place)
         if type(old) is Record and (result := self.operator(f"operator{symbol}=", place, value, at)):
-            return self._plain(result)
+            return self.plain(result)
         new = self.accumulate(place, symbol, value, at)
-        if self.frame.unit.is_python and type(old) is Ref:  # A list changes in place.
+        if self.frame.unit.is_python and type(old) is Ref and symbol == "+":  # A list changes in place.
             self.write(self.container(old), self.read(self.container(new)), at)
             return old
         new = self.reshaped(new, place, at) if type(place) is Ref and not self.frame.unit.is_python else new

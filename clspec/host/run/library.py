@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.effects import CHANGERS, READS_ONLY
+from clspec.host.effects import BYTE_READERS, CHANGERS, READS_ONLY
 from clspec.host.form import At
 from clspec.host.run import types
 from clspec.host.run.builtins import Builtins
@@ -119,6 +119,9 @@ class Library(Builtins):
         for value, _ in arguments:
             if type(value) is Closure:
                 self.escape(value)
+                self.skip(frozenset(function.name for function in value.functions))
+            elif type(value) is Record:
+                self.missed.add("operator()")
         if self.frame.unit.is_python:
             if name in CHANGERS and arguments:
                 self.change(arguments[0].value, Unknown(f"what {name}() writes", at, wants_of(among(inputs)), inputs))
@@ -127,6 +130,8 @@ class Library(Builtins):
             return result
         output = Unknown(f"what {name}() writes", at, NO_WANTS, inputs, None if name.startswith("clGet") else UNSET)
         for value, place in arguments:
+            if name in BYTE_READERS and isinstance(value, Ref | Load):
+                self._spoil_members(self.target(value), output)
             if type(value) is Load:
                 found = types.walk(value.cell, value.path)[1]
                 if found and found.type.form in ("*", "[]") and not found.type.const and not found.definition:
@@ -138,6 +143,11 @@ class Library(Builtins):
             elif place and _may_change(value) and not name.startswith("cl") and self.frame.unit.takes_references(name):
                 self._spoil_variable(place, output, at)
         return result
+
+    def _spoil_members(self, place: Value, output: Unknown) -> None:
+        kind = self.kind_at(place)
+        for member in kind.definition.fields if kind and kind.definition else ():
+            self.spoil(self.step(place, member.field), output, output.at, False)
 
     def _spoil_variable(self, place: Value, output: Unknown, at: At) -> None:
         found = types.walk(place.cell, place.path)[1] if type(place) is Ref else None

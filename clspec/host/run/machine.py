@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from clspec.host.form import At, Field, Function, Node, Type, Variable
+from clspec.host.effects import MUTATORS
+from clspec.host.form import CONVERSION, At, Field, Function, Node, Type, Variable
 from clspec.host.run import types
 from clspec.host.run.attributes import Attributes
 from clspec.host.run.expressions import Argument
@@ -46,7 +47,7 @@ class Machine(Attributes):
         place = self.place(callee) if callee[0] in ("name", "local") and type(value) in (Record, Load) else None
         return self._apply(value, place, name, arguments, keywords, node) if self.alive else UNSET
 
-    def operator(self, name: str, place: Value, operand: Value, at: At | None) -> Value | None:
+    def operator(self, name: str, place: Value, operand: Value | None, at: At | None) -> Value | None:
         if type(place) is not Ref or not self.index.files_with("setter" if self._is_python else "operator"):
             return None
         if not self._is_python and type(self.read(place) if place.path else self.memory.get(place.cell)) is not Record:
@@ -54,7 +55,21 @@ class Machine(Attributes):
         kind = self.kind_at(place)
         found = kind.definition.find(name) if kind and kind.definition and kind.type.form != "[]" else ()
         functions = [item for item in found if isinstance(item, Function)]
-        return self.invoke(functions, place, [Argument(operand)], at or self.frame.function.at) if functions else None
+        arguments = [Argument(operand)] if operand else []
+        return self.invoke(functions, place, arguments, at or self.frame.function.at) if functions else None
+
+    def cast(self, argument: Argument, type: Type) -> Value:
+        value, place = argument
+        if not isinstance(value, Record | Load) or self._is_python or not self.index.files_with("operator"):
+            return value
+        place = place or self.allocate(value)
+        kind = self.kind_at(place)
+        found = kind.definition.find(CONVERSION) if kind and kind.definition and kind.type.form in ("", "&") else ()
+        for function in (item for item in found if isinstance(item, Function)):
+            result = function.result
+            if (result.name, result.form == "*") == (type.name, type.form == "*"):
+                return self.plain(self.invoke([function], place, (), function.at))
+        return value
 
     def _is_own_method(self, name: str) -> bool:
         owner = self.frame.owner
@@ -90,6 +105,7 @@ class Machine(Attributes):
     ) -> Value:
         at, values = node[4], [argument.value for argument in arguments]
         options = leaves(callee)
+        self.handed.pop(callee, None)
         if len(options) > 1 and any(type(option) in (Closure, Kind) for option in options):
             if len(options) <= _MAX_CALLEES:
                 return self._each(callee, lambda one: self._apply(one, None, name, arguments, keywords, node))
@@ -133,6 +149,8 @@ class Machine(Attributes):
     ) -> Value:
         at, name, values = node[4], callee.name.rpartition(".")[2], [argument.value for argument in arguments]
         if self._is_python:
+            for value in values if name in ("super", "isinstance", "issubclass") else ():
+                self.handed.pop(value, None)
             if name == "super" and self.frame.owner:
                 return Kind(Type("super"), self.frame.owner)
             if name in ("getattr", "setattr") and (result := self.by_name(name, values, node)):
@@ -148,7 +166,7 @@ class Machine(Attributes):
 
     def _method_call(self, node: Node) -> Value:
         form, base, name = node[1][:3]
-        holder = self.evaluate(base) if form == "arrow" else UNSET
+        holder = self.pointer(base) if form == "arrow" else UNSET
         this = self.target(holder) if form == "arrow" else self.object(base)
         arguments, keywords = self._operands(node)
         if not self.alive:
@@ -173,7 +191,7 @@ class Machine(Attributes):
         found = kind.definition.find(name) if kind and kind.definition else ()
         if not found:
             result = self.binding(this, name, arguments, node) or self.method(this, name, arguments, at, keywords)
-            if result:
+            if result and (kind or name not in MUTATORS or not self.frame.unit.members(name)):
                 self.missed.update([] if kind else [name])  # The object may be one of the project's.
                 return result
             is_library = kind and (kind.type.library or kind.definition)

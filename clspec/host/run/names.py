@@ -67,12 +67,17 @@ class Names(Flow):
             if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
                 bound = [*scope.bound, *bound]
             functions = [item for item in found if isinstance(item, Function)]
-            return Closure(functions, self.frame.this if first.owner else None, None, bound)
+            return self.hand(Closure(functions, self.frame.this if first.owner else None, None, bound), first.name)
         if isinstance(first, Class):
-            return Kind(Type(first.name), first, bound)
+            kind = Kind(Type(first.name), first, bound)
+            return self.hand(kind, first.name) if first.unit.is_python else kind
         if isinstance(first, Type):
             return self.kind(first)
         return among(self._variable(item) for item in found if isinstance(item, Variable))
+
+    def hand(self, callee: Value, name: str) -> Value:
+        self.handed[callee] = name
+        return callee
 
     def _variable(self, variable: Variable) -> Value:
         if variable.is_member:

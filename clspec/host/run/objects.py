@@ -146,7 +146,7 @@ class Objects(Declarations):
                 held = self._element(kind, 1)
                 return Record({key_of(key): self.converted(item, held, at) for key, item in pairs}, UNSET, kind)
             if name in _SEQUENCES or name == "array":
-                if name == "array" and len(items) == 1 and type(items[0]) is Record and self._is_scalar(kind):
+                if name == "array" and len(items) == 1 and type(items[0]) is Record and self._has_outer_braces(kind):
                     return self._from_list(items[0], kind, at)
                 if name == "set":
                     items = ordered(items) or [among(items)] * len(items)
@@ -158,8 +158,10 @@ class Objects(Declarations):
                 return Record(record.fields, record.base, kind) if name else record
         return self.construct(kind, list(map(Argument, items)), at)
 
-    def _is_scalar(self, kind: Kind) -> bool:
-        return bool(INTEGER.fullmatch(self._element(kind).name))
+    def _has_outer_braces(self, array: Kind) -> bool:
+        """Whether a list of one list gives all the items of a `std::array`, and not only the first."""
+        length = self.evaluate(array.type.arguments[-1]) if array.type.arguments else UNSET
+        return bool(INTEGER.fullmatch(self._element(array).name)) or (type(length) is Const and length.value != 1)
 
     def _is_modelled(self, name: str) -> bool:
         known = name in RANGES or name in FUNCTORS or name in _TEXTS or name in _HOLDERS
@@ -284,7 +286,7 @@ class Objects(Declarations):
         if name in RANGES and not (len(values) == 1 and type(values[0]) is Record):
             return sequence([value.through(at) if type(value) is Const else value for value in values], LIST)
         if not values:
-            return UNSET if arguments is None and name != "optional" else ZERO
+            return UNSET if arguments is None and name not in _HOLDERS else ZERO
         if name.lower() == "kernel" or name in FUNCTORS:
             return Handle(self.text(values[1]), values[0], at) if 1 < len(values) < 4 else values[0]
         if name == "EnqueueArgs":
@@ -330,7 +332,11 @@ class Objects(Declarations):
         if kind.type.name == "array" and len(kind.type.arguments) == 2:
             return Record({COUNT: self.evaluate(kind.type.arguments[1])}, UNSET, kind)
         if values and type(values[0]) is Ref:
-            return Record({}, self.read(self.container(values[0])), kind)
+            positions = [value.path[-1] if type(value) is Ref and value.path else None for value in values]
+            first, last = positions[0], positions[-1]
+            if len(values) == 2 and type(first) is int and type(last) is int and last - first <= _MAX_FILL:
+                return sequence([self.read(self.target(values[0], Const(n))) for n in range(last - first)], kind)
+            return Record({}, self.read(self.container(values[0])) if first == 0 else Unknown("a range of items"), kind)
         if values and type(values[0]) is Record:
             return values[0]
         return self.resized(Record({COUNT: ZERO}, UNSET, kind), values) if values else sequence([], kind)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.form import At, Node
+from clspec.host.form import At, Node, Type
 from clspec.host.run.expressions import Argument
 from clspec.host.run.library import Library
 from clspec.host.run.objects import LAUNCH_ARGUMENTS
@@ -15,12 +15,14 @@ from clspec.host.values import (
     NO_WANTS,
     NULL,
     ONE,
+    UNSET,
     ZERO,
     Const,
     External,
     Handle,
     Op,
     Record,
+    Ref,
     Status,
     Unknown,
     Value,
@@ -40,6 +42,7 @@ _CONSTANTS = {
         for bit, name in enumerate("READ_WRITE WRITE_ONLY READ_ONLY USE_HOST_PTR ALLOC_HOST_PTR COPY_HOST_PTR".split())
     },
 }
+_KERNEL, _SIZES = Type("cl_kernel"), Type("size_t", form="*")
 _API = re.compile(r"cl[A-Z]\w+")
 _KERNEL_GETTER = re.compile(r"(?i)(_*(get|create|make|find|load|build|lookup)\w*)?kernel(_?by_?name)?|getattr")
 Extents = tuple[Value, Sequence[Value]]  # the number of dimensions, and the size in each
@@ -52,6 +55,15 @@ class OpenCL(Library):
         return self.allocate(sequence([], LIST)) if name == "NullRange" else External(name, at, bound)
 
     def _pointed(self, pointer: Value) -> list[Value]:
+        """The sizes in an array, or in a struct that stands for one."""
+        if type(pointer) is Ref and not self.frame.unit.is_python and pointer.path[-1:] != (0,):
+            for place in (pointer, Ref(pointer.cell, pointer.path[:-1]))[: 1 + bool(pointer.path)]:
+                kind = self.kind_at(place)
+                members = list(kind.definition.fields) if kind and kind.definition else []
+                while members and place is not pointer and members[0].name != pointer.path[-1]:
+                    del members[0]
+                if members and not members[0].type.form:
+                    return [*(self.read(self.step(place, member.field)) for member in members[:3]), UNSET, UNSET][:3]
         return [self.read(self.target(pointer, Const(index))) for index in range(3)]
 
     def _range(self, value: Value) -> Extents:
@@ -77,7 +89,8 @@ class OpenCL(Library):
         """A function of the C API, or a pointer to one."""
         values, at = [argument.value for argument in arguments], node[4]
         if name in self.index.launchers.names and len(values) == 9:
-            return self._launch(node, values[1], values[2], self._pointed(values[5]), self._pointed(values[4]))
+            local, whole = (self._pointed(self.cast(arguments[position], _SIZES)) for position in (5, 4))
+            return self._launch(node, self.cast(arguments[1], _KERNEL), values[2], local, whole)
         if name.endswith("clEnqueueTask") and len(values) == 5:
             return self._launch(node, values[1], ONE, [Const(1, (at,))] * 3, [ONE] * 3)
         if name.endswith("clCreateKernel") and len(values) == 3:

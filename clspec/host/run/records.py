@@ -30,6 +30,7 @@ from clspec.host.values import (
     Wants,
     among,
     choose,
+    inlined,
     leaves,
 )
 
@@ -181,7 +182,9 @@ class Records:
             items = {index: self.part(record, index) for index in indices(record)}
             other = among(value for index, value in record.fields.items() if isinstance(index, Value))
             base = self.part(record.base, key)
-            return Pick(key, items, among([other, UNSET if items and type(base) is Const else base]))
+            count = record.fields.get(COUNT)
+            is_short = type(count) is Const and isinstance(count.value, int) and count.value > len(items)
+            return Pick(key, items, among([other, UNSET if items and type(base) is Const and not is_short else base]))
         if type(key) is Field and _is_positional(record):
             return self._by_position(record, key)
         found = self.part(record.base, key)
@@ -190,8 +193,7 @@ class Records:
             for index, value in written if key != COUNT else ():
                 found = among([found, choose(Op("==", (index, Const(key))), value, found)])
         elif record.calls and not _is_untouched(record, key, found) and (calls := self.suspects(record.calls, key)):
-            wants = frozenset(("inline", name) for name in calls if name[0] not in "*=")
-            return Changed(f"`{key}`, which `{min(calls)}` may change", None, wants, (), found)
+            return Changed(f"`{key}`, which `{min(calls)}` may change", None, inlined(calls), (), found)
         return after(found, record.calls) if record.calls else found
 
     def _by_position(self, record: Record, key: Field) -> Value:

@@ -37,6 +37,7 @@ from clspec.host.values import (
     Wants,
     among,
     choose,
+    inlined,
     key_of,
     leaves,
     names,
@@ -108,6 +109,7 @@ class Store(Records):
         self.events: list[Event] = []
         self.asked: dict[Want, bool] = {}  # what the run asked of its plan, and the answers
         self.missed: set[str] = set()  # functions that may be called in ways that the run did not follow
+        self.handed: dict[Value, str] = {}  # those that were named, and not yet called
         self.entered: set[Function] = set()
         self.loads: dict[Cell, Load] = {}  # two reads give one value until something may have changed it
         self.outside: dict[Cell, None] = {}  # the cells in memory that other code can reach
@@ -322,8 +324,11 @@ class Store(Records):
         """Calls that are not followed may change what is shared."""
         self.loads = {}
         for cell in self.outside:
-            if cell in self.memory:
-                self.memory[cell] = after(self.memory[cell], calls)
+            held = self.memory.get(cell)
+            if type(held) is Const and not isinstance(held.value, str):  # They may have a pointer to it.
+                self.memory[cell] = Unknown("a variable whose address is kept", cell.at, inlined(calls), (), held)
+            elif held:
+                self.memory[cell] = after(held, calls)
 
     def expose(self, place: Value, output: Unknown, calls: frozenset[str], depth: int = 0) -> None:
         """The calls may change members of the object at the place, and of the objects that it points to."""

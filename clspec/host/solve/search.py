@@ -33,7 +33,7 @@ class Run:
             machine.start(function)
         except (OverBudget, RecursionError):
             self.damage = f"{function.name}(), which is too long or too deep to follow"
-        self.function, self.asked, self.missed = function, machine.asked, machine.missed
+        self.function, self.asked, self.missed = function, machine.asked, {*machine.missed, *machine.handed.values()}
         self.entered = machine.entered
         if broken := sorted(found.name for found in self.entered if found.is_damaged):
             self.damage = f"{broken[0]}(), part of which did not parse"
