@@ -30,6 +30,6 @@ def check_buffers(allocations: Sequence[Allocation], target: Target) -> Iterator
         total = sum(each.size for each in buffers)
         if total >= _MUCH_PINNED:
             largest = max(buffers, key=lambda each: each.size)
-            message = f"CL_MEM_ALLOC_HOST_PTR pins {amount(total)} of host memory"
-            notes = (f"that is the sum of {len(buffers)} buffers in this file",) if len(buffers) > 1 else ()
-            yield Diagnostic("pinned-too-large", "warning", largest.where, message, notes)
+            message = f"CL_MEM_ALLOC_HOST_PTR may pin {amount(total)} of host memory"
+            notes = (f"that is the sum of {len(buffers)} calls in this file, if all their buffers exist at once",)
+            yield Diagnostic("pinned-too-large", "warning", largest.where, message, notes if buffers[1:] else ())

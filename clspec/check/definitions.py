@@ -1,9 +1,10 @@
 """Findings about kernel definitions: their own sizes, and their local memory."""
 
-import functools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 from clspec.check import wording
 from clspec.check.launches import LIKELY, definitions_by_launch, limit_of
@@ -13,10 +14,10 @@ from clspec.check.local.surroundings import Surroundings
 from clspec.check.local.work_item import Overrun
 from clspec.check.options import BuildOptions
 from clspec.kernels.lex import read_text
-from clspec.kernels.scope import Source
-from clspec.model import Diagnostic, Entry, Kernel, Location, Origin, Size, items, label
+from clspec.model import Config, Diagnostic, Entry, Kernel, Location, Origin, Size, SourceFile, items, label
 from clspec.pipeline import Project
 from clspec.targets.known import Target
+from clspec.workspace import Workspace
 
 
 def too_much_local(kernel: Kernel, where: Location, size: int, target: Target) -> Diagnostic:
@@ -27,42 +28,56 @@ def too_much_local(kernel: Kernel, where: Location, size: int, target: Target) -
     return Diagnostic("local-too-large", "error", where, message, (), kernel.name)
 
 
-class DefinitionChecks:
+class Checked(NamedTuple):
+    diagnostics: list[Diagnostic]
+    local_bytes: dict[Kernel, int]  # lower bounds, for the kernels that have any
+
+
+def check_definitions(project: Project, target: Target, options: BuildOptions, workspace: Workspace) -> Checked:
+    checks = _Checks(project, target, options)
+    files = [project.plan.files[name] for name in checks.entries]
+    parts = workspace.each("checking", checks.of_file, files, [None] * len(files), "forked")
+    return Checked(
+        [*_check_rules(project.plan.config, target), *(each for part in parts for each in part.diagnostics)],
+        {kernel: size for part in parts for kernel, size in part.local_bytes.items()},
+    )
+
+
+def _check_rules(config: Config, target: Target) -> Iterator[Diagnostic]:
+    for rule in config.rules:
+        for size in rule.sizes:
+            if not target.runs(size):
+                message = f"the config gives '{rule.pattern}' {label(size)}: {limit_of(target, size)}"
+                yield Diagnostic("size-unrunnable", "error", rule.where, message)
+
+
+class _Checks:
     def __init__(self, project: Project, target: Target, options: BuildOptions) -> None:
         self._project, self._target, self._options = project, target, options
-        self._around = functools.lru_cache(maxsize=1)(self._surroundings)  # Entries come sorted by file.
         self._reached = definitions_by_launch(project.plan)
         self._namesakes = Counter(entry.kernel.name for entry in project.plan.entries)
-        self.local_bytes: dict[Kernel, int] = {}  # lower bounds, for the kernels that have any
+        self.entries: dict[str, list[Entry]] = defaultdict(list)  # by file
+        for entry in project.plan.entries:
+            self.entries[entry.kernel.where.file].append(entry)
 
-    def findings(self) -> Iterator[Diagnostic]:
-        for rule in self._project.plan.config.rules:
-            for size in rule.sizes:
-                if not self._target.runs(size):
-                    message = f"the config gives '{rule.pattern}' {label(size)}: {limit_of(self._target, size)}"
-                    yield Diagnostic("size-unrunnable", "error", rule.where, message)
-        for entry in self._project.plan.entries:
-            yield from self._required(entry.kernel)
-            if memory := self._memory(entry.kernel):
-                self.local_bytes[entry.kernel] = memory.least_bytes
-                yield from self._too_large(entry.kernel, memory)
-                yield from self._overruns(entry, memory)
+    def of_file(self, file: SourceFile) -> Checked:
+        entries, library = self.entries[file.name], self._project.library
+        found, local_bytes = [each for entry in entries for each in self._required(entry.kernel)], {}
+        local_words = library.uses.leading_to(("local", "__local"))
+        users = [entry for entry in entries if not library.definitions[entry.kernel].words.isdisjoint(local_words)]
+        for source, group in groupby(users, lambda entry: library.definitions[entry.kernel].source):
+            around = Surroundings(source, library, self._options.given(file.name))
+            for entry in group:
+                if text := library.expanded(entry.kernel):
+                    memory = LocalMemory(text, library.definitions[entry.kernel], around)
+                    local_bytes[entry.kernel] = memory.least_bytes
+                    found += (*self._too_large(entry.kernel, memory), *self._overruns(entry, memory))
+        return Checked(found, local_bytes)
 
     def _required(self, kernel: Kernel) -> Iterator[Diagnostic]:
         if (size := kernel.required) and not self._target.runs(size):
             message = f"'{kernel.name}' requires {label(size)}: {limit_of(self._target, size)}"
             yield Diagnostic("size-unrunnable", "error", kernel.where, message, (), kernel.name)
-
-    def _surroundings(self, source: Source) -> Surroundings:
-        return Surroundings(source, self._project.library, self._options.given(source.file.name))
-
-    def _memory(self, kernel: Kernel) -> LocalMemory | None:
-        library = self._project.library
-        definition = library.definitions[kernel]
-        if definition.words.isdisjoint(library.uses.leading_to(("local", "__local"))):
-            return None
-        text = library.expanded(kernel)
-        return LocalMemory(text, definition, self._around(definition.source)) if text else None
 
     def _too_large(self, kernel: Kernel, memory: LocalMemory) -> Iterator[Diagnostic]:
         if memory.least_bytes <= self._target.local_bytes:

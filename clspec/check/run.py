@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from clspec.check.buffers import check_buffers
 from clspec.check.costs import Compiled, Cost, check_spills, costs_of
-from clspec.check.definitions import DefinitionChecks, too_much_local
+from clspec.check.definitions import check_definitions, too_much_local
 from clspec.check.launches import check_launches
 from clspec.check.options import BuildOptions
 from clspec.diagnostics import unsilenced
 from clspec.model import Diagnostic
 from clspec.pipeline import Project
 from clspec.targets.known import ANY_GPU, Target
-from clspec.workspace import Progress
+from clspec.workspace import Progress, Workspace
 
 # What the plan says about the same launch, less exactly.
 _SUPERSEDES = {
@@ -55,14 +55,14 @@ def check(project: Project, target: Target | None, device: str | None, may_compi
         from clspec.check.builds import with_clang
 
         compiled = with_clang(project, target, progress)
-    return _result(project, target, compiled)
+    return _result(project, target, compiled, Workspace(project.inputs.jobs, progress=progress))
 
 
-def _result(project: Project, target: Target, compiled: Compiled) -> Result:
+def _result(project: Project, target: Target, compiled: Compiled, workspace: Workspace) -> Result:
     plan = project.plan
     options = BuildOptions(project)
-    definitions = DefinitionChecks(project, target, options)
-    found = [*definitions.findings(), *check_launches(plan, target, options), *check_buffers(plan.allocations, target)]
+    definitions = check_definitions(project, target, options, workspace)
+    found = [*definitions.diagnostics, *check_launches(plan, target, options), *check_buffers(plan.allocations, target)]
     too_large = {(each.where.file, each.kernel) for each in found if each.code == "local-too-large"}
     costs: list[Cost] = []
     for entry in (entry for entry in plan.entries if entry.copies):

@@ -96,6 +96,10 @@ def doubt(statements, size=(128, 1, 1), declaration="__local float a[64];"):
         "if (lid <= ROOM) a[lid] = 1;",
         "if (lid <= FULL) a[lid] = 1;",
         "a[gid] = 1;",
+        "if ((lid & 31) == 0) a[lid / 32 + 61] = 1;",
+        "if (lid % 64 == 0) a[lid / 64 + 63] = 1;",
+        "a[convert_int(get_local_id(0))] = 1;",
+        "async_work_group_strided_copy(a, out, get_local_size(0), 2, 0);",
         "if (lid == 0) for (int i = 0; i < get_local_size(0); i++) out[0] += a[i];",
     ],
 )
@@ -156,6 +160,9 @@ def test_sure_overruns(statements):
         "if (lid < ROOM) a[lid] = 1; if (lid < FULL) a[lid] = 2; if (lid < UNSURE) a[lid] = 3;",
         "if (gid < n) a[gid] = 1;",
         "if (gid < 64) a[lid] = 1;",
+        "if (gid % 128 < n) a[lid] = 1; if ((gid & 127) < n) a[lid] = 2;",
+        "if (gid - get_group_id(0) * 128 < n) a[lid] = 1;",
+        "if ((lid < n) & (gid < n)) a[lid] = 1;",
     ],
 )
 def test_near_misses(statements):

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from abc import ABC, abstractmethod
-from collections import ChainMap
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -78,7 +77,7 @@ def doubt_of(condition: Value) -> Doubt:
 
 class Flow(ABC):
     def __init__(self) -> None:
-        self.scope: ChainMap[str, Variable] = ChainMap()
+        self._blocks: list[dict[str, Variable]] = [{}]  # the innermost first
         self._addressed: set[str] = set()
         self._statements = 0
         self._doubt = Doubt.NONE  # from the conditions around the current statement
@@ -99,26 +98,35 @@ class Flow(ABC):
 
     def enter(self, function: Node, arguments: list[Value]) -> Value:
         """Runs a function, and gives its result. Parameters past the arguments are not known."""
-        caller = self.scope, self._addressed, self._left
+        caller = self._blocks, self._addressed, self._left
         with self.doubting(max(self.doubts)):
-            self.scope, self._addressed = ChainMap(), effects(function.body).addressed
+            self._blocks, self._addressed = [{}], effects(function.body).addressed
             self._left = dict.fromkeys(_EXITS, Doubt.NONE)
             try:
                 given = iter(arguments)
                 for parameter in function.decl.type.args or ():
                     if isinstance(parameter, c_ast.Decl):
-                        self.scope[parameter.name] = Variable(unknown(), parameter.type)
+                        self.define(parameter, unknown())
                         self.assign(parameter.name, next(given, unknown()))
                 self._execute(function.body)
             except _Exit as jump:
                 if not any(self._left.values()):
                     return self.converted(jump.value, function.decl.type.type)
             finally:
-                self.scope, self._addressed, self._left = caller
+                self._blocks, self._addressed, self._left = caller
         return unknown(LOCAL)
 
+    def define(self, declaration: Node, value: Value) -> None:
+        self._blocks[0][declaration.name] = Variable(value, declaration.type)
+
+    def lookup(self, name: str) -> Variable | None:
+        for names in self._blocks:
+            if name in names:
+                return names[name]
+        return None
+
     def assign(self, name: str, value: Value) -> Value:
-        for names in self.scope.maps:
+        for names in self._blocks:
             if name in names:
                 declared = names[name].declared
                 value = unknown(LOCAL) if name in self._addressed else self.converted(value, declared)
@@ -153,10 +161,10 @@ class Flow(ABC):
                     self._depend(branch, condition)
         taint = condition.taint & ~RANGE
         for branch in branches:
-            scope, self.scope = self.scope, ChainMap(dict(self.scope))
+            blocks, self._blocks = self._blocks, [names.copy() for names in self._blocks]
             with contextlib.suppress(_Exit), self.doubting(doubt):
                 taint |= (run(branch) or unknown()).taint
-            self.scope = scope
+            self._blocks = blocks
             self._may_leave(branch, doubt)
         for branch in branches:
             self.forget(branch)
@@ -169,8 +177,8 @@ class Flow(ABC):
     def _depend(self, branch: Node, condition: Value) -> None:
         """Records that what `branch` does, taken or not, was decided by `condition`."""
         for name in effects(branch).assigned:
-            if name in self.scope:
-                self.assign(name, self.scope[name].value.tainted(condition.taint))
+            if variable := self.lookup(name):
+                self.assign(name, variable.value.tainted(condition.taint))
         self._may_leave(branch, doubt_of(condition))
 
     def _execute(self, node: Node | None) -> None:
@@ -179,11 +187,11 @@ class Flow(ABC):
             raise OutOfTime
         match node:
             case c_ast.Compound() | c_ast.For() | c_ast.While() | c_ast.DoWhile():
-                outer, self.scope = self.scope, self.scope.new_child()
+                outer, self._blocks = self._blocks, [{}, *self._blocks]
                 try:
                     self._block(node)
                 finally:
-                    self.scope = outer
+                    self._blocks = outer
             case c_ast.DeclList():
                 for declaration in node.decls:
                     self.declare(declaration)
@@ -194,9 +202,10 @@ class Flow(ABC):
             case c_ast.Switch():
                 self._skip(node)
             case c_ast.Label():  # Code after it can be reached with any values.
-                for name, variable in dict(self.scope).items():
-                    if not isinstance(variable.declared, c_ast.ArrayDecl):
-                        self.assign(name, unknown(LOCAL))
+                for names in self._blocks:
+                    for name, variable in names.items():
+                        if not isinstance(variable.declared, c_ast.ArrayDecl):
+                            names[name] = Variable(unknown(LOCAL), variable.declared)
                 self._execute(node.stmt)
             case _ if isinstance(node, _EXITS):
                 raise _Exit(type(node), self.evaluate(node.expr) if isinstance(node, c_ast.Return) else unknown(LOCAL))

@@ -13,14 +13,15 @@ from clspec.check.local.surroundings import Function, Surroundings
 from clspec.check.local.values import ASSUMED
 from clspec.check.local.work_item import Overrun, WorkItem, macro_near
 from clspec.kernels.definitions import Definition
-from clspec.model import Size
+from clspec.model import Size, items
 
 _STATEMENT = re.compile(r"[^;{}]+")
 _DECLARATION = re.compile(r"(?:\s*#.*\n)*[\w\s]*\b(?:__)?local\b[^=]*")
 _NAME = re.compile(r"\w+")
+_WAVES = (32, 64)
 
 
-class Variable(NamedTuple):
+class LocalVariable(NamedTuple):
     name: str
     line: int
     lengths: tuple[int, ...]  # 0 where it is not known
@@ -58,13 +59,13 @@ class LocalMemory:
         function = syntax.parse(f"void f(){{ {kept} }}") if kept else None
         return list(function.body) if function else []
 
-    def _variable(self, node: syntax.Node, surroundings: Surroundings) -> Variable:
+    def _variable(self, node: syntax.Node, surroundings: Surroundings) -> LocalVariable:
         dimensions, element = syntax.array_shape(node.type)
         values = [WorkItem(self._kernel).evaluate(dimension) for dimension in dimensions]
         lengths = tuple(max(value.number or 0, 0) for value in values)
         least = math.prod(length or 1 for length in lengths) * surroundings.least_bytes(element)
         assumed = node.coord.line in self._kernel.assumed or any(value.taint & ASSUMED for value in values)
-        return Variable(node.name, node.coord.line, lengths, least, assumed)
+        return LocalVariable(node.name, node.coord.line, lengths, least, assumed)
 
     def overruns(self, sizes: Sequence[Size]) -> dict[Size, list[Overrun]]:
         """For each size, the surest and earliest overrun of each array."""
@@ -81,10 +82,11 @@ class LocalMemory:
 
 
 def _witnesses(size: Size, lengths: set[int]) -> list[Size]:
-    """The items most likely to overrun: the group's corners, and those at the edge of an array."""
+    """The items most likely to overrun: the group's corners, those at an array's edge, and its last wave's first."""
     x, y, z = (extent - 1 for extent in size)
+    edges = sorted({each for length in lengths if length for each in (length, length - 1, length // 2)})
+    leaders = [(items(size) - 1) // wave * wave for wave in _WAVES]
     found = [(x, y, z), (x, 0, 0), (0, y, 0), (0, 0, 0)]
-    for edge in sorted({each for length in lengths if length for each in (length, length - 1, length // 2)}):
-        flat = (edge % size[0], edge // size[0] % size[1], edge // (size[0] * size[1]))
-        found += [item for item in (flat, (0, edge, 0)) if item[1] <= y and item[2] <= z]
-    return list(dict.fromkeys(found))
+    found += [(flat % size[0], flat // size[0] % size[1], flat // (size[0] * size[1])) for flat in (*edges, *leaders)]
+    found += [(0, edge, 0) for edge in edges]
+    return [item for item in dict.fromkeys(found) if item[1] <= y and item[2] <= z]

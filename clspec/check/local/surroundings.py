@@ -82,6 +82,8 @@ class Surroundings:
         self._helpers: dict[str, Function | None] = {}
         self._holders = {id(macro): each for each in source.included for macro in each.outline.macros}
         self._levers: dict[str, str | None] = {}
+        self._integer_types: dict[str | None, IntType | None] = {None: None}
+        self._values: dict[str, int | None] = {}
 
     def _lever(self, name: str) -> str | None:
         """The macro through which a build could change what `name` expands to, if there is one."""
@@ -126,8 +128,10 @@ class Surroundings:
         return found
 
     def constant(self, name: str) -> int | None:
-        values = [value for source in self._source.included for value in _constants(source).get(name, ())]
-        return values[0] if len(values) == 1 else None
+        if name not in self._values:
+            values = [value for source in self._source.included for value in _constants(source).get(name, ())]
+            self._values[name] = values[0] if len(values) == 1 else None
+        return self._values[name]
 
     def helper(self, name: str, is_fed: bool) -> Function | None:
         """The one function of this name, if it can know the local id: by itself, or if `is_fed` from its arguments."""
@@ -158,14 +162,14 @@ class Surroundings:
         texts = (text for source in self._source.included for text in _typedefs(source).get(name, ()))
         return [node and node.type for node in map(_parsed_typedef, texts)]
 
-    def integer_type(self, declared: Node | None, depth: int = 0) -> IntType | None:
+    def integer_type(self, declared: Node | None) -> IntType | None:
         name = syntax.base_name(declared)
-        if name is None or depth > _DEEPEST_TYPEDEF:
-            return None
-        if (built_in := syntax.integer_type(name)) or syntax.numeric_bytes(name):
-            return built_in
-        meanings = {self.integer_type(meaning, depth + 1) for meaning in self._meanings(name)}
-        return meanings.pop() if len(meanings) == 1 else None
+        if name and name not in self._integer_types:
+            self._integer_types[name] = syntax.integer_type(name)  # A typedef may name itself.
+            if not (self._integer_types[name] or syntax.numeric_bytes(name)):
+                meanings = set(map(self.integer_type, self._meanings(name)))
+                self._integer_types[name] = meanings.pop() if len(meanings) == 1 else None
+        return self._integer_types[name]
 
     def least_bytes(self, declared: Node | None, depth: int = 0) -> int:
         """A lower bound on a type's size: padding, and whatever is not known, count for the least."""

@@ -1,5 +1,6 @@
 """Parses a preprocessed kernel with pycparser, and reads the types in its declarations."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -51,7 +52,7 @@ def _without_annotations(text: str) -> str:
     return text
 
 
-def type_names(text: str) -> set[str]:
+def _type_names(text: str) -> set[str]:
     """The names that `text` uses in places where only a type can stand."""
     text = " ".join(text.split()).replace(" (", "(")
     found = {name for pattern in _TYPE_USES for name in pattern.findall(text)}
@@ -64,7 +65,7 @@ def parse(text: str) -> Node | None:
     text = _without_annotations(_DIRECTIVE.sub("", text))
     text = _HALF_LITERAL.sub(r"\1f", _WORD.sub(lambda word: _WORDS[word[1]], text))
     body = text.lstrip("\n")
-    typedefs = "".join(f"typedef int {name};" for name in sorted(type_names(body)))
+    typedefs = "".join(f"typedef int {name};" for name in sorted(_type_names(body)))
     try:
         unit = c_parser.CParser().parse(f"{typedefs}\n#line {len(text) - len(body) + 1}\n{body}")
     except (c_parser.ParseError, RecursionError):
@@ -114,6 +115,7 @@ def is_local_variable(node: Node) -> bool:
     return isinstance(array_shape(node.type)[1], c_ast.TypeDecl)
 
 
+@functools.lru_cache(maxsize=4096)
 def base_name(declared: Node) -> str | None:
     """A plain type's name in OpenCL's spelling: `unsigned long int` is `ulong`."""
     if not isinstance(declared, c_ast.TypeDecl) or not isinstance(declared.type, c_ast.IdentifierType):
@@ -131,9 +133,9 @@ def numeric_bytes(name: str) -> int | None:
     return _SCALAR_BYTES[numeric[2]] * (4 if lanes == 3 else lanes)
 
 
-def integer_vector(name: str) -> tuple[IntType | None, int]:
+def integer_vector(declared: Node) -> tuple[IntType | None, int]:
     """The type and the number of a vector's lanes. There are none unless they are integers."""
-    numeric = _NUMERIC.fullmatch(name)
+    numeric = _NUMERIC.fullmatch(base_name(declared) or "")
     lane = integer_type(numeric[1] + numeric[2]) if numeric and numeric[3] else None
     return lane, int(numeric[3]) if numeric and lane else 0
 

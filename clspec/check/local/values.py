@@ -1,5 +1,6 @@
 """The values of an OpenCL C expression, any of which may be unknown."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -47,9 +48,11 @@ class Value(NamedTuple):
     def tainted(self, taint: int) -> "Value":
         if not taint & ~self.taint:
             return self
-        return self._replace(taint=self.taint | taint, parts=tuple(part.tainted(taint) for part in self.parts))
+        parts = tuple([part.tainted(taint) for part in self.parts])
+        return Value(self.number, self.type, self.taint | taint, self.array, parts)
 
 
+@functools.cache
 def unknown(taint: int = 0) -> Value:
     return Value(None, INT, taint)
 
@@ -66,16 +69,21 @@ def composite(parts: Iterable[Value], array: Array | None = None) -> Value:
     return Value(None, INT, taint_of(parts), array, parts)
 
 
+def _wrapped(number: int, to: IntType) -> int:
+    if to == BOOL:
+        return int(number != 0)
+    number &= (1 << to.bits) - 1
+    return number - (1 << to.bits) if to.signed and number >> (to.bits - 1) else number
+
+
 def convert(value: Value, to: IntType | None) -> Value:
     """`value` as a variable of type `to` would hold it; None stands for any type but an integer."""
     if value.number is None or to is None:
         return unknown(value.taint)
-    number = int(value.number != 0) if to == BOOL else value.number & ((1 << to.bits) - 1)
-    if to.signed and number >> (to.bits - 1):
-        number -= 1 << to.bits
-    return Value(number, to if to.bits >= INT.bits else INT, value.taint)
+    return Value(_wrapped(value.number, to), to if to.bits >= INT.bits else INT, value.taint)
 
 
+@functools.cache
 def literal(text: str) -> Value:
     number = evaluate(text)
     if number is None:
@@ -90,6 +98,8 @@ def _undecided(op: str, left: Value, right: Value) -> Value:
     taint = taint_of((left, right))
     if op in ("min", "max") and (left.number, right.number) != (None, None):  # The known side may be a bound.
         return unknown(taint | LOCAL)
+    if op == "&" and unknown(LOCAL) in (left, right):  # It may stand for `&&`.
+        return unknown(LOCAL)
     for one, other in ((left, right), (right, left)) if op in _COMPARISONS else ():
         if one.taint & (LOCAL | GROUP | LOADED) == LOCAL:
             return unknown(LOCAL)
@@ -113,15 +123,17 @@ def _binary_on_parts(op: str, left: Value, right: Value) -> Value:
 def binary(op: str, left: Value, right: Value) -> Value:
     if left.parts or right.parts:
         return _binary_on_parts(op, left, right)
-    if left.number is None or right.number is None or (op in "/%" and not right.number):
+    if left.number is None or right.number is None or (op in ("/", "%") and not right.number):
         return _undecided(op, left, right)
     taint = left.taint | right.taint
+    if op in ("%", "&") or (op == "-" and left.taint & right.taint & GROUP):
+        taint &= ~GROUP  # These are the ways from a global id back to a local one.
     if op in ("<<", ">>"):  # OpenCL takes the count modulo the width.
-        shifted = BINARY[op](left.number, right.number % left.type.bits)
-        return convert(Value(shifted, left.type, taint), left.type)
-    common = max(left.type, right.type, key=lambda each: (each.bits, not each.signed))
-    a, b = (convert(side, common).number or 0 for side in (left, right))
-    return convert(Value(int(_OPERATIONS[op](a, b)), common, taint), INT if op in _COMPARISONS else common)
+        return Value(_wrapped(BINARY[op](left.number, right.number % left.type.bits), left.type), left.type, taint)
+    a, b = left.type, right.type
+    common = a if (a.bits, b.signed) > (b.bits, a.signed) else b
+    number = int(_OPERATIONS[op](_wrapped(left.number, common), _wrapped(right.number, common)))
+    return Value(number, INT, taint) if op in _COMPARISONS else Value(_wrapped(number, common), common, taint)
 
 
 def unary(op: str, value: Value) -> Value:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pycparser import c_ast
 
 from clspec.check.local import syntax
-from clspec.check.local.flow import STEPS, Doubt, Flow, OutOfTime, Variable, doubt_of
+from clspec.check.local.flow import STEPS, Doubt, Flow, OutOfTime, doubt_of
 from clspec.check.local.surroundings import Function
 from clspec.check.local.syntax import Node
 from clspec.check.local.values import (
@@ -66,7 +66,7 @@ class WorkItem(Flow):
         return self._overruns
 
     def declare(self, node: Node) -> None:
-        self.scope[node.name] = Variable(unknown(), node.type)
+        self.define(node, unknown())
         dimensions, element = syntax.array_shape(node.type)
         if not syntax.is_local_variable(node):
             self.assign(node.name, self.evaluate(node.init))
@@ -74,14 +74,13 @@ class WorkItem(Flow):
         lengths = [self.evaluate(each) for each in dimensions]
         numbers = tuple(length.number or 0 for length in lengths)
         array = Array(node.name, node.coord.line, syntax.base_name(element), numbers, taint_of(lengths))
-        value = composite([_ZERO], array) if numbers and min(numbers) > 0 else unknown(LOCAL)
-        self.scope[node.name] = Variable(value, node.type)
+        self.define(node, composite([_ZERO], array) if numbers and min(numbers) > 0 else unknown(LOCAL))
 
     def converted(self, value: Value, declared: Node) -> Value:
         if not value.parts:
             return convert(value, self._function.around.integer_type(declared))
         if not value.array:
-            lane, count = syntax.integer_vector(syntax.base_name(declared) or "")
+            lane, count = syntax.integer_vector(declared)
             is_whole = count == len(value.parts)
             return composite(convert(part, lane) for part in value.parts) if is_whole else unknown(value.taint)
         if isinstance(declared, c_ast.PtrDecl | c_ast.ArrayDecl):
@@ -94,13 +93,13 @@ class WorkItem(Flow):
     def evaluate(self, node: Node | None) -> Value:
         match node:
             case c_ast.ID():
-                variable = self.scope.get(node.name)
+                variable = self.lookup(node.name)
                 value = variable.value if variable else Value(self._function.around.constant(node.name))
                 return value.tainted(self._assumption(node))
             case c_ast.Constant():
                 value = literal(node.value) if "int" in node.type and node.value[0].isdigit() else unknown()
                 return value.tainted(self._assumption(node))
-            case c_ast.BinaryOp(op="&&" | "||"):
+            case c_ast.BinaryOp() if node.op in ("&&", "||"):
                 return self._logical(node)
             case c_ast.BinaryOp():
                 return binary(node.op, self.evaluate(node.left), self.evaluate(node.right))
@@ -139,17 +138,15 @@ class WorkItem(Flow):
     def _store(self, place: Node, value: Value) -> Value:
         if isinstance(place, c_ast.ID):
             return self.assign(place.name, value)
-        for name in self.scope.keys() & syntax.variable_of(place):
-            whole = self.scope[name].value
-            lanes = list(whole.parts) or [whole] * syntax.integer_vector(self._type_name(name))[1]
-            lane = _LANES.get(place.field.name, len(lanes)) if isinstance(place.name, c_ast.ID) else len(lanes)
-            is_lane = lane < len(lanes)
-            lanes[lane : lane + 1] = [value]
-            self.assign(name, composite(lanes) if is_lane else unknown(whole.taint | value.taint))
+        for name in syntax.variable_of(place):
+            if variable := self.lookup(name):
+                whole = variable.value
+                lanes = list(whole.parts) or [whole] * syntax.integer_vector(variable.declared)[1]
+                lane = _LANES.get(place.field.name, len(lanes)) if isinstance(place.name, c_ast.ID) else len(lanes)
+                is_lane = lane < len(lanes)
+                lanes[lane : lane + 1] = [value]
+                self.assign(name, composite(lanes) if is_lane else unknown(whole.taint | value.taint))
         return unknown(value.taint)
-
-    def _type_name(self, variable: str) -> str:
-        return syntax.base_name(self.scope[variable].declared) or ""
 
     def _truth(self, node: Node) -> Value:
         value = self.evaluate(node)
@@ -194,7 +191,7 @@ class WorkItem(Flow):
                 self._load(node, pointer)
             case [*_, index, pointer] if width := _VECTOR_ACCESS.fullmatch(name):
                 self._load_last(node, pointer, binary("*", binary("+", index, Value(1)), Value(int(width[1]))))
-            case [target, source, count, _] if name == "async_work_group_copy":
+            case [target, source, count, *_] if name in ("async_work_group_copy", "async_work_group_strided_copy"):
                 self._load_last(node, target if target.array else source, count)
             case _ if len(self._calls) < _DEEPEST_CALL:
                 is_fed = any(each.taint & LOCAL and (each.parts or each.number is not None) for each in arguments)
@@ -232,6 +229,8 @@ class WorkItem(Flow):
                 return binary(name, left, right)
             case "clamp", [value, low, high]:
                 return binary("min", binary("max", value, low), high)
+            case _, [value] if name.startswith("convert_") and (to := syntax.integer_type(name.partition("_")[2])):
+                return convert(value, to)
             case "mul24", [left, right]:
                 return binary("*", left, right)
             case "mad24", [left, right, addend]:
