@@ -1,15 +1,16 @@
 """Compiles the plan's copies, with clang or on a device, and says which were not compiled."""
 
-import os
 import posixpath
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clspec import pool
 from clspec.check import wording
 from clspec.check.costs import Compiled
 from clspec.emit import Emitter
@@ -18,7 +19,7 @@ from clspec.model import Diagnostic, Entry, Kernel, Location
 from clspec.pipeline import Project
 from clspec.targets.clang import ClangBuilder, Unusable, find_clang
 from clspec.targets.known import Target
-from clspec.targets.logs import failure
+from clspec.targets.logs import Error, Failure, lacks_local_memory
 from clspec.targets.units import Build, Settings, Unit, Units, Usage, gathered, without_copies, write_files
 from clspec.workspace import Progress
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from clspec.targets.device import Device
 
 _Run = Callable[[list[Unit]], list[Build]]
-_TOO_MUCH_LOCAL = re.compile(r"local memory \(\d+\) exceeds|local memory limit exceeded")
 
 
 class _Mirror:
@@ -66,35 +66,39 @@ class _Mirror:
         def weight(unit: Unit) -> int:
             return -sum(len(self.files.get(name, b"")) for name in unit.reach)
 
-        units = Units(settings, self.files.keys() - self._embedded.keys(), self._includes)
+        units = Units(settings, {name: self._includes(name) for name in self.files})
         return units.build(self._entries, lambda chosen: run(sorted(map(with_guards, chosen), key=weight)))
 
-    def _placed(self, diagnostic: Diagnostic, unit: Unit) -> Diagnostic:
-        """Moves a finding to the string that holds its source, or if it has no line to the kernel that it names."""
-        where = diagnostic.where
+    def _place(self, unit: Unit, error: Error) -> Location:
+        """In the string that holds the error's source, or if it has no line at the kernel that it names."""
+        where = error.where
         if not where.line:
-            words = set(re.findall(r"\w+", diagnostic.message.partition(": ")[2]))
+            words = set(re.findall(r"\w+", error.text))
             for entry in self._within(unit):
                 if not words.isdisjoint((entry.kernel.name, *(copy.name for copy in entry.copies))):
-                    return diagnostic._replace(where=entry.kernel.where, kernel=entry.kernel.name)
+                    return entry.kernel.where
         source = self._embedded.get(where.file)
         if source is None:
-            return diagnostic
+            return where
         line = max(where.line, 1)
         offset = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1])
-        return diagnostic._replace(where=Location(source.file.name, source.piece.file_line(offset, line)))
+        return Location(source.file.name, source.piece.file_line(offset, line))
 
-    def outcome(self, builds: list[Build], failures: Iterable[Diagnostic], compiler: str) -> Compiled:
-        """`failures` has one finding for each of the builds that failed."""
+    def _diagnostic(self, failure: Failure) -> Diagnostic:
+        unit = failure.build.unit
+        found = failure.diagnostic(partial(self._place, unit))
+        names = {entry.kernel.where: entry.kernel.name for entry in self._within(unit)}
+        return found._replace(kernel=names.get(found.where))
+
+    def outcome(self, builds: list[Build], failures: Iterable[Failure], compiler: str) -> Compiled:
         usages: dict[Kernel, dict[str, Usage]] = defaultdict(dict)
         for build in builds:
             for entry in self._within(build.unit):
                 for copy in entry.copies:
                     if build.kernels and copy.name in build.kernels:
                         usages[entry.kernel].setdefault(copy.name, build.kernels[copy.name])
-        failed = [build.unit for build in _failed(builds)]
-        diagnostics = list(map(self._placed, failures, failed))
-        for name in self._entries.keys() - {name for unit in failed for name in unit.reach}:
+        diagnostics = list(map(self._diagnostic, failures))
+        for name in self._entries.keys() - {name for build in _failed(builds) for name in build.unit.reach}:
             if absent := [entry.kernel for entry in self._entries[name] if not usages[entry.kernel]]:
                 names = wording.listed(f"'{kernel.name}'" for kernel in absent)
                 message = f"the copies of {names} were not compiled: under the known options, #if leaves them out"
@@ -103,7 +107,7 @@ class _Mirror:
 
 
 def _failed(builds: list[Build]) -> list[Build]:
-    return [build for build in builds if build.kernels is None]
+    return [build for build in builds if build.failed]
 
 
 def on_device(project: Project, device: "Device", progress: Progress) -> Compiled:
@@ -124,16 +128,16 @@ def _no_figures(cause: str) -> Compiled:
     return Compiled({}, (_missing(f"registers and spills are not known: {cause}"),))
 
 
-def _clang_failures(failed: list[Build], run: _Run, target: Target) -> Iterator[Diagnostic]:
+def _clang_failures(failed: list[Build], run: _Run, target: Target) -> Iterator[Failure]:
     """clang is not the driver, so a file that it rejects is an error only if the copies are to blame."""
     originals = run([build.unit.with_macros(["CLSPEC_NO_COPIES"]) for build in failed])
     for build, original in zip(failed, originals, strict=True):
-        if _TOO_MUCH_LOCAL.search(build.log):
-            yield failure(build, "local-too-large", "error", f"does not fit {target.name}")
-        elif original.kernels is not None:
-            yield failure(build, "build-failed", "error", "compiles only without its copies")
+        if lacks_local_memory(build):
+            yield Failure(build, "local-too-large", "error", f"does not fit {target.name}")
+        elif not original.failed:
+            yield Failure(build, "build-failed", "error", "compiles only without its copies")
         else:
-            yield failure(original, "not-compiled", "warning", "does not compile with clang")
+            yield Failure(original, "not-compiled", "warning", "does not compile with clang")
 
 
 def _with_header_folders(unit: Unit) -> Unit:
@@ -150,7 +154,7 @@ def with_clang(project: Project, target: Target, progress: Progress) -> Compiled
     mirror = _Mirror(project)
     with (
         tempfile.TemporaryDirectory(prefix="clspec-") as directory,
-        ThreadPoolExecutor(project.inputs.jobs or os.cpu_count()) as pool,
+        ThreadPoolExecutor(project.inputs.jobs or pool.cores()) as threads,
     ):
         try:
             builder = ClangBuilder(clang, target.chip, directory, list(mirror.files))
@@ -159,7 +163,7 @@ def with_clang(project: Project, target: Target, progress: Progress) -> Compiled
         write_files(directory, mirror.files)
 
         def run(units: list[Unit]) -> list[Build]:
-            return gathered(pool.map(builder.build, map(_with_header_folders, units)), len(units), progress)
+            return gathered(threads.map(builder.build, map(_with_header_folders, units)), len(units), progress)
 
         builds = mirror.build(run)
         compiled = mirror.outcome(builds, _clang_failures(_failed(builds), run, target), Path(clang.path).name)

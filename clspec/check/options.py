@@ -3,11 +3,17 @@
 import functools
 import re
 
+from clspec.config import option_values
 from clspec.kernels.lex import read_text
 from clspec.pipeline import Project
+from clspec.targets.units import program_file
 
 _NON_UNIFORM = re.compile(r"-cl-std=(?!CL1)", re.IGNORECASE)
 _DEFINED = re.compile(r"-D *(\w+)")
+
+
+def _name(define: str) -> str:
+    return re.split(r"[=(]", define)[0]
 
 
 class BuildOptions:
@@ -17,10 +23,11 @@ class BuildOptions:
     def given(self, file: str) -> set[str]:
         """The macros that have one known value whenever `file` is built."""
         library = self._project.library
-        names = {re.split(r"[=(]", define)[0] for define in self._project.inputs.defines}
+        names = set(map(_name, self._project.inputs.defines))
         for program in self._project.plan.config.programs:
-            if any(file == name or file in library.includes(name) for name in program.files):
-                names.update(_DEFINED.findall(program.options))
+            known = library.by_file.keys() & set(map(program_file, program.files))
+            if file in known or any(file in library.includes(name) for name in known):
+                names.update(map(_name, option_values(program.options, "-D")))
         return {name for name in names if len({macro.body for macro in library.macros.options.get(name, ())}) == 1}
 
     @functools.cached_property

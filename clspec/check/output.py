@@ -8,6 +8,7 @@ from clspec.check import wording
 from clspec.check.costs import Cost
 from clspec.check.run import Result
 from clspec.diagnostics import as_json, count
+from clspec.emit.documents import FORMAT
 from clspec.model import Plan, label
 
 _TITLES = ("kernel", "size", "registers", "spills", "local", "groups/unit", "occupancy", "limited by")
@@ -15,10 +16,9 @@ _TITLES = ("kernel", "size", "registers", "spills", "local", "groups/unit", "occ
 
 def as_document(result: Result) -> dict[str, Any]:
     return {
-        "format": 1,
+        "format": FORMAT,
         "target": {key: value for key, value in result.target._asdict().items() if key != "family"},
         "compiler": result.compiler,
-        "estimated": True,
         "diagnostics": [as_json(each) for each in result.diagnostics],
         "copies": [cost.as_json() for cost in result.costs if not cost.copy.guard],
         "guarded_copies": [cost.as_json() for cost in result.costs if cost.copy.guard],

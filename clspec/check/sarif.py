@@ -13,13 +13,18 @@ from clspec.model import Diagnostic, Location, SourceFile
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
+def _message(text: str) -> dict[str, str]:
+    """Even plain text has placeholders in braces and links in brackets, and source code can look like either."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+
+
 def _rule(name: str) -> dict[str, Any]:
     code = catalogue()[name]
     return {
         "id": name,
-        "shortDescription": {"text": code.cause.partition(". ")[0].removesuffix(".") + "."},
-        "fullDescription": {"text": code.cause},
-        "help": {"text": code.fix},
+        "shortDescription": _message(code.cause.partition(". ")[0].removesuffix(".") + "."),
+        "fullDescription": _message(code.cause),
+        "help": _message(code.fix),
         "defaultConfiguration": {"level": code.severity},
     }
 
@@ -58,7 +63,7 @@ def sarif_log(diagnostics: Sequence[Diagnostic], files: Mapping[str, SourceFile]
             "ruleId": each.code,
             "ruleIndex": codes.index(each.code),
             "level": each.severity,
-            "message": {"text": "\n".join((each.message, *each.notes))},
+            "message": _message("\n".join((each.message, *each.notes))),
             "locations": places.locations(each.where),
         }
         for each in diagnostics

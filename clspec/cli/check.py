@@ -7,20 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from clspec.cli import console
-from clspec.cli.options import input_options
+from clspec.cli.options import input_options, no_compile_option, strict_option, target_option
 from clspec.model import Inputs
 
 if TYPE_CHECKING:
     from clspec.targets.known import Target
-
-
-def _find_target(_: click.Context, __: click.Parameter, name: str | None) -> "Target | None":
-    from clspec.targets.known import find_target
-
-    try:
-        return None if name is None else find_target(name)
-    except LookupError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 def _list_targets(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -31,13 +22,7 @@ def _list_targets(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
         ctx.exit()
 
 
-target_option = click.option(
-    "--target", metavar="GPU", callback=_find_target, help="A chip or card, such as gfx1012, 'RX 570' or sm_86."
-)
-no_compile_option = click.option("--no-compile", is_flag=True, help="Use only the target's limits, and no compiler.")
-
-
-@click.command()
+@click.command(short_help="Find what will fail or be slow on a GPU.")
 @input_options
 @target_option
 @click.option(
@@ -48,8 +33,14 @@ no_compile_option = click.option("--no-compile", is_flag=True, help="Use only th
     help="Build the copies on a device: its number, part of its name, or with no D the first GPU.",
 )
 @no_compile_option
-@click.option("--format", "form", type=click.Choice(["text", "json", "sarif"]), default="text")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "sarif"]),
+    default="text",
+    help="What to print. Default: text.",
+)
+@strict_option
 @click.option(
     "--list-targets",
     is_flag=True,

@@ -6,6 +6,7 @@ import sys
 import click
 
 from clspec.cli import console
+from clspec.cli.options import not_empty, strict_option
 
 
 @click.command()
@@ -13,13 +14,16 @@ from clspec.cli import console
 @click.option(
     "--device", metavar="D", default="", help="A device's number or part of its name. Default: the first GPU."
 )
-@click.option("--into", metavar="DIR", help="Write the binaries here instead of OUT/binaries/DEVICE.")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--into", metavar="DIR", callback=not_empty, help="Write the binaries here instead of OUT/binaries/DEVICE."
+)
+@strict_option
 def command(output: str, device: str, into: str | None, strict: bool) -> None:
     """Build gen's output into device binaries that hold the copies."""
     from clspec.diagnostics import count
-    from clspec.targets.binaries import Compilation, Table
+    from clspec.targets.binaries import Compilation
     from clspec.targets.device import Device
+    from clspec.targets.table import Table
 
     table = Table(output)
     chosen = Device(device)

@@ -17,9 +17,12 @@ def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> 
     click.echo(render(diagnostics, files), err=True, nl=False)
 
 
+def failing(diagnostics: Iterable[Diagnostic], strict: bool) -> list[Diagnostic]:
+    return [each for each in diagnostics if each.severity == "error" or (strict and each.severity == "warning")]
+
+
 def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
-    failing = ("error", "warning") if strict else ("error",)
-    return int(any(diagnostic.severity in failing for diagnostic in diagnostics))
+    return 1 if failing(diagnostics, strict) else 0
 
 
 def summary(plan: Plan) -> str:

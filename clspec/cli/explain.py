@@ -2,16 +2,16 @@
 
 import click
 
+from clspec.cli import manual
+from clspec.config import suggestion
+from clspec.diagnostics import catalogue
+
 
 @click.command()
 @click.argument("code", required=False)
 @click.option("--markdown", is_flag=True, help="Print every entry as one Markdown page.")
 def command(code: str | None, markdown: bool) -> None:
     """Give the cause and the fix of a diagnostic, or list the codes."""
-    from clspec.check import manual
-    from clspec.config import suggestion
-    from clspec.diagnostics import catalogue
-
     name = (code or "").strip("[]").lower()
     if markdown:
         click.echo(manual.markdown().encode(), nl=False)

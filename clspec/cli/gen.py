@@ -7,7 +7,7 @@ import click
 
 from clspec import stamp
 from clspec.cli import console
-from clspec.cli.options import input_options
+from clspec.cli.options import input_options, not_empty, strict_option
 from clspec.diagnostics import render
 from clspec.model import Inputs
 
@@ -26,9 +26,9 @@ class _Command(click.Command):
 
 @click.command(cls=_Command)
 @input_options
-@click.option("-o", "--output", metavar="OUT", required=True, help="The directory to write into.")
+@click.option("-o", "--output", metavar="OUT", required=True, callback=not_empty, help="The directory to write into.")
 @click.option("--depfile", metavar="FILE", help="Write a make rule that lists the inputs.")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@strict_option
 @click.option("-q", "--quiet", is_flag=True, help="Print no notes, and nothing at all when nothing has changed.")
 @click.pass_obj
 def command(

@@ -1,12 +1,15 @@
-"""The input options that several commands share."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from clspec.model import Inputs
+
+if TYPE_CHECKING:
+    from clspec.targets.known import Target
 
 _PARAMETERS = (
     click.argument("roots", metavar="SRC...", nargs=-1, required=True),
@@ -32,3 +35,26 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
     for parameter in reversed(_PARAMETERS):
         with_inputs = parameter(with_inputs)
     return with_inputs
+
+
+def not_empty(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    """An unset variable in a script must not stand for the current directory."""
+    if path == "":
+        raise click.BadParameter("the path is empty")
+    return path
+
+
+def _find_target(_: click.Context, __: click.Parameter, name: str | None) -> "Target | None":
+    from clspec.targets.known import find_target
+
+    try:
+        return None if name is None else find_target(name)
+    except LookupError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+target_option = click.option(
+    "--target", metavar="GPU", callback=_find_target, help="A chip or card, such as gfx1012, 'RX 570' or sm_86."
+)
+no_compile_option = click.option("--no-compile", is_flag=True, help="Use only the target's limits, and no compiler.")
+strict_option = click.option("--strict", is_flag=True, help="Fail on warnings too.")

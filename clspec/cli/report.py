@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clspec.cli import console
-from clspec.cli.check import no_compile_option, target_option
-from clspec.cli.options import input_options
+from clspec.cli.options import input_options, no_compile_option, not_empty, strict_option, target_option
 from clspec.model import Inputs
 
 if TYPE_CHECKING:
@@ -18,12 +17,20 @@ _DEFAULT_TARGET = "gfx1012"
 _MOST_COPIES_UNASKED = 200
 
 
-@click.command()
+@click.command(short_help="Write one HTML page about the migration.")
 @input_options
-@click.option("-o", "--output", metavar="FILE", required=True, help="The HTML file to write.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False, readable=False),
+    callback=not_empty,
+    help="The HTML file to write.",
+)
 @target_option
 @no_compile_option
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@strict_option
 def command(inputs: Inputs, output: str, target: "Target | None", no_compile: bool, strict: bool) -> None:
     """Write one HTML page: what is covered, what remains, and each copy.
 

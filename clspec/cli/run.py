@@ -10,7 +10,9 @@ from clspec.model import Diagnostic, InputError, Location
 _NOT_RUN = 127  # as a shell reports it
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(
+    short_help="Run an unmodified program through the dispatcher.", context_settings={"allow_interspersed_args": False}
+)
 @click.option("-b", "--build", "output", metavar="OUT", help="Use the table that `clspec gen` wrote into OUT.")
 @click.option("--record", metavar="FILE", help="Add the launches to a profile, for `clspec gen --profile`.")
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)

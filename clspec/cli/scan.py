@@ -5,7 +5,7 @@ import sys
 import click
 
 from clspec.cli import console
-from clspec.cli.options import input_options
+from clspec.cli.options import input_options, strict_option
 from clspec.model import Entry, Inputs, Launch, Size
 
 _MAX_COLUMN = 44
@@ -26,7 +26,7 @@ def _launch_row(launch: Launch) -> tuple[str, ...]:
     return (
         launch.where.place,
         launch.kernel or "?",
-        "yes" if launch.complete else "no",
+        "yes" if launch.complete and launch.kernel else "no",
         " ".join(sizes) or "-",
     )
 
@@ -41,9 +41,11 @@ def _table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 @input_options
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON document.")
 @click.option("--explain", metavar="KERNEL", help="Show the source lines behind each size of one kernel.")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@strict_option
 def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) -> None:
     """Show the kernels and launches that gen would find."""
+    if as_json and explain is not None:
+        raise click.UsageError("give --json or --explain, not both")
     from clspec.pipeline import load
     from clspec.workspace import Workspace
 
@@ -52,10 +54,11 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
         from clspec.emit.documents import dumps, scan_document
 
         click.echo(dumps(scan_document(plan)), nl=False)
-    elif explain:
+    elif explain is not None:
         from clspec.cli.trail import explained
 
         click.echo(explained(plan, explain))
+        console.show(console.failing(plan.diagnostics, strict), plan.files)
     else:
         click.echo(
             _table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))),

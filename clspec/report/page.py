@@ -10,7 +10,7 @@ import jinja2
 from clspec.check.costs import Cost
 from clspec.check.output import basis
 from clspec.check.run import Result
-from clspec.diagnostics import catalogue, count
+from clspec.diagnostics import as_json, catalogue, count
 from clspec.model import Diagnostic, Entry, Kernel, Launch, Location, Origin, Severity, Size, items, label
 from clspec.pipeline import Project
 from clspec.report.texts import Excerpts, SourcePool
@@ -21,8 +21,8 @@ Json = dict[str, Any]
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # Within a severity: what fails on the target, then what is not known, then the rest.
 _WORST_CODES = (
-    "local-overrun size-unrunnable required-mismatch size-indivisible local-too-large build-failed "
-    "kernel-skipped size-too-large size-unknown kernel-unknown not-compiled copy-spills"
+    *("local-overrun", "size-unrunnable", "required-mismatch", "size-indivisible", "local-too-large", "build-failed"),
+    *("kernel-skipped", "size-too-large", "size-unknown", "kernel-unknown", "not-compiled", "copy-spills"),
 )
 # Worst first.
 _STATES = {
@@ -88,7 +88,7 @@ class _Page:
     def __init__(self, project: Project, result: Result) -> None:
         self._project, self._result = project, result
         self._sources = SourcePool(project)
-        ranks = {code: rank for rank, code in enumerate(_WORST_CODES.split())}
+        ranks = {code: rank for rank, code in enumerate(_WORST_CODES)}
         self._findings = sorted(
             result.diagnostics, key=lambda each: (_SEVERITIES.index(each.severity), ranks.get(each.code, len(ranks)))
         )
@@ -154,16 +154,12 @@ class _Page:
         plan = self._project.plan
         kernels = [self._kernel(entry) for entry in plan.entries]
         excerpts = Excerpts(plan.files, (each.where for each in self._findings))
-        findings = [
-            {**each._asdict(), "where": None, **_place(each.where), "text": excerpts.at(each.where)}
-            for each in self._findings
-        ]
+        findings = [{**as_json(each), "text": excerpts.at(each.where)} for each in self._findings]
         data = {
             "kernels": kernels,
             "findings": findings,
             "codes": {each.code: catalogue()[each.code]._asdict() for each in self._findings},
             "states": {state: {"label": text, "meaning": meaning} for state, (text, meaning) in _STATES.items()},
-            "stateOrder": list(_STATES),
         }
         return {
             "title": ", ".join(os.path.basename(os.path.abspath(root)) for root in self._project.inputs.roots),

@@ -2,81 +2,24 @@
 
 import contextlib
 import hashlib
-import json
 import os
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from clspec.check import wording
-from clspec.emit.documents import FORMAT, dumps
 from clspec.files import write_if_changed
 from clspec.kernels.copier import Copier
 from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library
-from clspec.model import Diagnostic, InputError, Location, Program, SourceFile
+from clspec.model import Diagnostic
 from clspec.sources import Tree, display_name
-from clspec.targets.units import Build, Settings, Unit, Units, gathered, joined, without_copies, write_files
+from clspec.targets.device import Device
+from clspec.targets.table import Listed, Table
+from clspec.targets.units import Build, Unit, Units, gathered, joined, without_copies, write_files
 from clspec.workspace import Progress, Workspace
-
-if TYPE_CHECKING:
-    from clspec.targets.device import Device
-
-
-class _Listed(NamedTuple):
-    """One kernel of the table."""
-
-    name: str
-    where: Location
-    embedded: bool
-    copies: dict[str, str]  # the macro that each needs, if it is guarded
-
-
-class Table:
-    """OUT/clspec.json."""
-
-    def __init__(self, output: str) -> None:
-        self.output = os.path.abspath(output)
-        self.mirror = os.path.join(self.output, "kernels")
-        self._path = os.path.join(output, "clspec.json")
-        try:
-            self._read()
-        except OSError as error:
-            raise InputError("table-unreadable", Location(self._path), f"{error.strerror}") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            message = "this is not a table that this version of clspec wrote"
-            raise InputError("table-unreadable", Location(self._path), message) from None
-
-    def _read(self) -> None:
-        self._document = document = json.loads(Path(self._path).read_bytes())
-        if document["format"] != FORMAT or not document["roots"]:
-            raise ValueError
-        self.files: list[str] = list(document["files"])
-        self.binaries: dict[str, dict[str, Any]] = {each["path"]: each for each in document["binaries"]}
-        self.kernels = [
-            _Listed(
-                k["name"], Location(k["file"], k["line"]), k["embedded"], {c["name"]: c["guard"] for c in k["copies"]}
-            )
-            for k in document["kernels"]
-        ]
-        roots, include_dirs = (
-            [os.path.normpath(os.path.join(self.output, each)) for each in document[key]]
-            for key in ("roots", "include_dirs")
-        )
-        programs = [Program(p["name"], Location(""), tuple(p["files"]), p["options"]) for p in document["programs"]]
-        self.settings = Settings(roots, programs, document["defines"], include_dirs)
-
-    def write(self) -> None:
-        binaries = [self.binaries[path] for path in sorted(self.binaries)]
-        write_if_changed(self._path, dumps(self._document | {"binaries": binaries}).encode())
-
-    def source_files(self) -> dict[str, SourceFile]:
-        """The user's files where they still exist, for excerpts."""
-        paths = ((name, os.path.join(root, name)) for root in self.settings.roots[::-1] for name in self.files)
-        return {name: SourceFile(name, path, "kernel", 0, 0) for name, path in paths if os.path.isfile(path)}
 
 
 def _analyse(table: Table, directory: str) -> Library:
@@ -88,7 +31,7 @@ def _analyse(table: Table, directory: str) -> Library:
     options = " ".join(program.options for program in settings.programs)
     workspace = Workspace()
     tree = Tree([directory], (), (), None, workspace)
-    return Library(tree, settings.values("-D", options), settings.values("-I", options), workspace)
+    return Library(tree, settings.macros(options), settings.directories(options), workspace)
 
 
 def _proved(table: Table, library: Library) -> set[tuple[str, str]]:
@@ -107,18 +50,19 @@ def _file_name(text: str) -> str:
 
 
 class Compilation:
-    def __init__(self, table: Table, device: "Device", progress: Progress) -> None:
+    def __init__(self, table: Table, device: Device, progress: Progress) -> None:
         self._table, self._device, self._progress = table, device, progress
-        self._by_file: dict[str, list[_Listed]] = defaultdict(list)
+        self._by_file: dict[str, list[Listed]] = defaultdict(list)
         for kernel in table.kernels:
             if not kernel.embedded:
                 self._by_file[kernel.where.file].append(kernel)
         with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
             library = _analyse(table, directory)
             self._proved = _proved(table, library)
-            units = Units(table.settings, table.files, library.includes)
+            reaches = {name: library.includes(name) if name in library.by_file else [] for name in table.files}
+            units = Units(table.settings, reaches)
             self._builds = units.build(self._by_file, self._build_all)
-            self._failures = [device.failure(build, directory) for build in self._builds if build.kernels is None]
+            self._failures = [device.failure(build, directory).diagnostic() for build in self._builds if build.failed]
 
     def _build_all(self, units: list[Unit]) -> list[Build]:
         return gathered(map(self._build, units), len(units), self._progress)
@@ -133,7 +77,7 @@ class Compilation:
         yield from self._failures
         built: dict[str, set[str]] = defaultdict(set)
         for build in self._builds:
-            for name in () if build.kernels is None else build.unit.reach:
+            for name in () if build.failed else build.unit.reach:
                 built[name].update(build.kernels or ())
         for kernel in self._table.kernels:
             names = built.get(kernel.where.file)
@@ -145,7 +89,7 @@ class Compilation:
                 why = f"'{kernel.name}' is in no binary: under the known options, #if leaves it out"
             elif absent := [name for name in kernel.copies if name not in names]:
                 cause = "the proof that it ignores its group does not hold for this build"
-                why = f"'{kernel.name}' is built without {wording.listed(absent)}"
+                why = f"'{kernel.name}' is built without {', '.join(absent)}"
                 why += f": {cause}" if all(kernel.copies[name] for name in absent) else ""
             else:
                 continue

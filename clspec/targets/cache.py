@@ -16,7 +16,9 @@ class Cache:
     """An entry is valid while the files that its compile read, relative to `sources`, are unchanged."""
 
     def __init__(self, sources: str) -> None:
-        root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir("clspec", appauthor=False)
+        root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir(
+            "clspec", appauthor=False, opinion=False
+        )
         self._root = None if root == "off" else Path(root)
         self._sources = Path(sources)
         self._digests: dict[str, str] = {}

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyopencl
 
-from clspec.model import Diagnostic, InputError, Location
+from clspec.model import InputError, Location
 from clspec.targets.known import Target, find_target
-from clspec.targets.logs import failure
+from clspec.targets.logs import Failure
 from clspec.targets.units import Build, Unit, Usage, joined
 
 cl: Any = pyopencl  # Its type stubs leave out the queries used here.
@@ -52,7 +52,12 @@ class Device:
     def __init__(self, wanted: str) -> None:
         """`wanted` is a position in the list of devices, or part of a name. GPUs come first among matches."""
         self._device = _choose(wanted)
-        self._context = cl.Context([self._device])
+        try:
+            self._context = cl.Context([self._device])
+        except cl.Error as error:
+            raise InputError(
+                "device-missing", Location(""), f"{_title(self._device)} cannot be used: {error}"
+            ) from None
         self.name: str = self._device.name.strip()
         self.identity = {
             "device": self.name,
@@ -83,7 +88,7 @@ class Device:
         program = cl._cl._Program(self._context, os.fsencode(source))
         with contextlib.chdir(directory), warnings.catch_warnings(action="ignore"):
             try:
-                program._build(" ".join(map(_quoted, unit.options)).encode(), [self._device])
+                program._build(os.fsencode(" ".join(map(_quoted, unit.options))), [self._device])
                 kernels = {kernel.function_name: self._usage(kernel) for kernel in program.all_kernels()}
                 binary = bytes(program.get_info(cl.program_info.BINARIES)[0]) if keep_binary else b""
             except cl.Error as error:
@@ -91,12 +96,12 @@ class Device:
                 return Build(unit, None, log.strip() or str(error))
         return Build(unit, kernels, binary=binary)
 
-    def failure(self, build: Build, originals: str) -> Diagnostic:
+    def failure(self, build: Build, originals: str) -> Failure:
         """Not every driver's log obeys `#line`, so the lines come from a build of the files in `originals`."""
         original = self.build(build.unit, originals)
-        if original.kernels is None:
-            return failure(original, "build-failed", "error", f"does not build on {self.name}")
-        return failure(build, "build-failed", "error", f"builds on {self.name} only without its copies")
+        if original.failed:
+            return Failure(original, "build-failed", "error", f"does not build on {self.name}")
+        return Failure(build, "build-failed", "error", f"builds on {self.name} only without its copies")
 
     def _usage(self, kernel: Any) -> Usage:
         queries = (cl.kernel_work_group_info.LOCAL_MEM_SIZE, cl.kernel_work_group_info.PRIVATE_MEM_SIZE)

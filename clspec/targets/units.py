@@ -1,13 +1,14 @@
 """The programs to build, and what came of each build."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clspec.config import option_values, split_options
-from clspec.model import CLOSING, OPENING, Program
+from clspec.model import CLOSING, OPENING, InputError, Program
 from clspec.workspace import Progress
 
 _INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}".encode(), re.DOTALL)
@@ -47,6 +48,10 @@ class Build(NamedTuple):
     log: str = ""
     binary: bytes = b""
 
+    @property
+    def failed(self) -> bool:
+        return self.kernels is None
+
 
 class Settings(NamedTuple):
     """What gen was told about the application's builds."""
@@ -56,22 +61,29 @@ class Settings(NamedTuple):
     defines: Sequence[str]
     include_dirs: Sequence[str]
 
-    def values(self, flag: str, options: str) -> list[str]:
-        """The values of `-D` or `-I` in one program's build. Its own directories are relative to SRC."""
-        own = option_values(options, flag)
-        if flag == "-D":
-            return [*self.defines, *own]
-        return [*self.include_dirs, *(os.path.join(self.roots[0], each) for each in own), *self.roots]
+    def macros(self, options: str) -> list[str]:
+        """The `-D` values of a build with these options."""
+        return [*self.defines, *option_values(options, "-D")]
+
+    def directories(self, options: str) -> list[str]:
+        """The `-I` values of a build with these options, whose own are relative to SRC."""
+        own = (os.path.join(self.roots[0], each) for each in option_values(options, "-I"))
+        return [*self.include_dirs, *own, *self.roots]
 
     def options(self, files: Sequence[str], options: str) -> tuple[str, ...]:
         """A directory under SRC is searched in the mirror first, where its files have their copies."""
-        real = [Path(directory).resolve() for directory in self.values("-I", options)]
+        real = [Path(directory).resolve() for directory in self.directories(options)]
         tops = [Path(root).resolve() for root in self.roots]
         mirrored = [path.relative_to(top) for path in real for top in tops if path.is_relative_to(top)]
         folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real])
         others = [word for word in split_options(options) if not word.startswith(("-D", "-I"))]
-        defines = (f"-D{each}" for each in self.values("-D", options))
+        defines = (f"-D{each}" for each in self.macros(options))
         return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *others)
+
+
+def program_file(written: str) -> str:
+    """The name of a file that a [programs] table lists."""
+    return posixpath.normpath(written.replace("\\", "/"))
 
 
 def write_files(directory: str, files: Mapping[str, bytes]) -> None:
@@ -101,12 +113,22 @@ def gathered(builds: Iterable[Build], total: int, progress: Progress) -> list[Bu
 class Units:
     """Chooses how to build each kernel file."""
 
-    def __init__(self, settings: Settings, files: Collection[str], includes: Callable[[str], Iterable[str]]) -> None:
-        self._settings, self._files, self._includes = settings, files, includes
-        self._programs = [self._unit(each.name, each.files, each.options, True) for each in settings.programs]
+    def __init__(self, settings: Settings, reaches: Mapping[str, Iterable[str]]) -> None:
+        """`reaches` gives what each file of the mirror includes."""
+        self._settings, self._reaches = settings, reaches
+        self._programs = list(map(self._program, settings.programs))
+
+    def _program(self, program: Program) -> Unit:
+        """A file that no kernel source includes is not in the mirror, and the compiler finds it under SRC."""
+        files = list(map(program_file, program.files))
+        for name in files:
+            if name not in self._reaches and not any(Path(root, name).is_file() for root in self._settings.roots):
+                message = f"the program '{program.name}' lists '{name}', which is not a file under SRC"
+                raise InputError("config-invalid", program.where, message)
+        return self._unit(program.name, files, program.options, described=True)
 
     def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
-        reach = frozenset(files).union(*map(self._includes, files))
+        reach = frozenset(files).union(*(self._reaches.get(file, ()) for file in files))
         return Unit(name, tuple(files), self._settings.options(files, options), reach, described)
 
     def build(self, wanted: Collection[str], run: Callable[[list[Unit]], list[Build]]) -> list[Build]:
@@ -119,17 +141,13 @@ class Units:
         builds = run([*programs, *(self._unit(name, [name]) for name in sorted(alone))])
         stranded = alone - _reached(builds)
         if stranded:
-            others = [self._unit(name, [name]) for name in sorted(set(self._files) - set(wanted))]
+            others = [self._unit(name, [name]) for name in sorted(self._reaches.keys() - wanted)]
             others.sort(key=lambda unit: -len(unit.reach))  # The outermost includer defines the most.
             hosts = {next((unit for unit in others if name in unit.reach), None) for name in stranded}
-            builds += [build for build in run(sorted(filter(None, hosts))) if build.kernels is not None]
+            builds += [build for build in run(sorted(filter(None, hosts))) if not build.failed]
         reached = _reached(builds)
-        return [
-            build
-            for build in builds
-            if build.kernels is not None or build.unit.described or build.unit.name not in reached
-        ]
+        return [build for build in builds if not build.failed or build.unit.described or build.unit.name not in reached]
 
 
 def _reached(builds: Iterable[Build]) -> set[str]:
-    return {name for build in builds if build.kernels is not None for name in build.unit.reach}
+    return {name for build in builds if not build.failed for name in build.unit.reach}

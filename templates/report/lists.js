@@ -62,6 +62,8 @@ function titled(className, text) {
 
 const sizesText = (kernel) => kernel.sizes.map(({ size }) => sizeText(size)).join(", ");
 
+const STATE_ORDER = Object.keys(data.states);
+
 // Title, sort key, first direction, cell.
 const COLUMNS = [
   ["Kernel", (k) => k.name.toLowerCase(), 1, (k) => titled("mono", k.name)],
@@ -70,7 +72,7 @@ const COLUMNS = [
   ["Sizes", (k) => Math.max(0, ...k.sizes.map(({ size }) => itemsOf(size))), -1, (k) => titled("", sizesText(k))],
   ["Copies", (k) => k.copies.length, -1, (k) => make("span", "", k.copies.length || "")],
   ["Spills", (k) => k.spills, -1, (k) => make("span", "tag warning", k.spills || "")],
-  ["State", (k) => data.stateOrder.indexOf(k.state), 1, (k) => make("span", "", dot(k.state), data.states[k.state].label)],
+  ["State", (k) => STATE_ORDER.indexOf(k.state), 1, (k) => make("span", "", dot(k.state), data.states[k.state].label)],
 ];
 
 const normal = (text) => text.toLowerCase().replaceAll("×", "x");

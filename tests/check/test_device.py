@@ -91,6 +91,30 @@ def test_binaries_follow_the_sources(tmp_path, pocl_env):
     assert (tmp_path / "ship/a.cl.bin").stat().st_size
 
 
+def test_a_program_may_list_a_header_that_nothing_includes(tmp_path, pocl_env):
+    config = sizes([64]) + '[programs.p]\nfiles = ["n.h", "./k.cl"]\n'
+    files = {"n.h": "#define N 64\n", "k.cl": tiled("N"), "clspec.toml": config}
+    _, (binary,) = compiled(tmp_path, files, pocl_env, "--strict")
+    assert (binary["files"], binary["kernels"]) == (["n.h", "k.cl"], ["k", "k_clspec_64x1x1"])
+    assert checked(tmp_path / "src", files, *DEVICE, env=pocl_env)["copies"][0]["local_bytes"] == 256
+
+
+def test_a_program_that_lists_a_missing_file(tmp_path, pocl_env):
+    files = {"k.cl": PLAIN, "clspec.toml": sizes([64]) + '[programs.p]\nfiles = ["typo.cl", "k.cl"]\n'}
+    message = "the program 'p' lists 'typo.cl', which is not a file under SRC"
+    assert message in compiled(tmp_path, files, pocl_env, status=1)[0].stderr
+    assert (
+        f"clspec.toml:3: error: {message}" in clspec("check", tmp_path / "src", *DEVICE, env=pocl_env, status=1).stderr
+    )
+
+
+def test_an_error_in_a_header_outside_the_sources(tmp_path, pocl_env):
+    headers = write_tree(tmp_path / "headers", {"h.h": "\nint f(void) { return missing; }\n"})
+    files = {"k.cl": '#include "h.h"\n' + PLAIN, "clspec.toml": sizes([64])}
+    document = checked(tmp_path / "src", files, *DEVICE, "-I", headers, env=pocl_env)
+    assert found(document, "build-failed") == [("error", str(headers / "h.h"), 2)]
+
+
 def test_a_failed_build_writes_nothing(tmp_path, pocl_env):
     result, binaries = compiled(tmp_path, {"a.cl": PLAIN, "b.cl": BROKEN}, pocl_env, status=1)
     assert "b.cl:3:12: error:" in result.stderr

@@ -1,0 +1,66 @@
+"""Reads the clspec.json that gen wrote, and keeps its list of binaries."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clspec.emit.documents import FORMAT, dumps
+from clspec.files import write_if_changed
+from clspec.model import InputError, Location, Program, SourceFile
+from clspec.targets.units import Settings
+
+
+class Listed(NamedTuple):
+    """One kernel of the table."""
+
+    name: str
+    where: Location
+    embedded: bool
+    copies: dict[str, str]  # the macro that each needs, if it is guarded
+
+
+class Table:
+    """OUT/clspec.json."""
+
+    def __init__(self, output: str) -> None:
+        self.output = os.path.abspath(output)
+        self.mirror = os.path.join(self.output, "kernels")
+        self._path = os.path.join(output, "clspec.json")
+        try:
+            self._read()
+        except OSError as error:
+            raise InputError("table-unreadable", Location(self._path), f"{error.strerror}") from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            message = "this is not a table that this version of clspec wrote"
+            raise InputError("table-unreadable", Location(self._path), message) from None
+
+    def _read(self) -> None:
+        self._document = document = json.loads(Path(self._path).read_bytes())
+        if document["format"] != FORMAT or not document["roots"]:
+            raise ValueError
+        self.files: list[str] = list(document["files"])
+        self.binaries: dict[str, dict[str, Any]] = {each["path"]: each for each in document["binaries"]}
+        self.kernels = [
+            Listed(
+                k["name"], Location(k["file"], k["line"]), k["embedded"], {c["name"]: c["guard"] for c in k["copies"]}
+            )
+            for k in document["kernels"]
+        ]
+        roots, include_dirs = (
+            [os.path.normpath(os.path.join(self.output, each)) for each in document[key]]
+            for key in ("roots", "include_dirs")
+        )
+        programs = [
+            Program(p["name"], Location(self._path), tuple(p["files"]), p["options"]) for p in document["programs"]
+        ]
+        self.settings = Settings(roots, programs, document["defines"], include_dirs)
+
+    def write(self) -> None:
+        binaries = [self.binaries[path] for path in sorted(self.binaries)]
+        write_if_changed(self._path, dumps(self._document | {"binaries": binaries}).encode())
+
+    def source_files(self) -> dict[str, SourceFile]:
+        """The user's files where they still exist, for excerpts."""
+        paths = ((name, os.path.join(root, name)) for root in self.settings.roots[::-1] for name in self.files)
+        return {name: SourceFile(name, path, "kernel", 0, 0) for name, path in paths if os.path.isfile(path)}
