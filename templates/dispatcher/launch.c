@@ -52,7 +52,7 @@ CLSPEC_HOT cl_int clspec_launch_hidden(clspec_kernel *kernel, clspec_key key, co
     }
     if ((route = clspec_claim_variant(kernel, key, launch->queue)) != NULL) {
         *refused = clspec_settings.on_demand != CLSPEC_ALWAYS;
-        return clspec_travel(kernel, route, launch);
+        return clspec_travel_to_variant(kernel, route, launch);
     }
     return whole && clspec_settings.on_demand == CLSPEC_ALWAYS ? clspec_demand_early(kernel, key, launch)
                                                                : CLSPEC_NO_ROUTE;

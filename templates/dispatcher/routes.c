@@ -18,7 +18,7 @@ CLSPEC_HOT cl_int clspec_enqueue(const clspec_launch *launch, cl_kernel handle)
                                             launch->local, launch->wait_count, launch->waits, launch->event);
 }
 
-static int clspec_is_refusal(cl_int status)
+CLSPEC_HOT int clspec_is_refusal(cl_int status)
 {
     return status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE || status == CL_OUT_OF_RESOURCES;
 }
@@ -140,6 +140,21 @@ CLSPEC_HOT clspec_route *clspec_claim_variant(clspec_kernel *kernel, clspec_key 
         clspec_store(&route->claimed, 0);
     }
     return NULL;
+}
+
+/* A variant that was only prepared may be of a form that the driver refuses. Its route is then given up, so that
+   the launch goes on as if there had been none. */
+CLSPEC_HOT cl_int clspec_travel_to_variant(const clspec_kernel *kernel, clspec_route *route,
+                                           const clspec_launch *launch)
+{
+    cl_int status = clspec_enqueue_on(kernel, route, launch);
+    if (clspec_is_refusal(status) && clspec_divides(launch->work_dim, launch->global, launch->local)) {
+        route->key = 0;
+        clspec_store(&route->used, 0);
+        status = CLSPEC_NO_ROUTE;
+    }
+    clspec_store(&route->claimed, 0);
+    return status;
 }
 
 /* Takes over a variant's kernel, in place of the one that was used longest ago if there are enough. */

@@ -181,9 +181,20 @@ def test_the_kernel_limit_is_raised_only_on_request(capped, app, objects, tmp_pa
     assert capped(raised, *steps, CLSPEC_ON_DEMAND="never").lines == ["517", "64", "256"]
 
 
-def test_the_header_lists_sizes_and_builds_ahead(grinding, out, dispatcher, tmp_path):
-    app = link(tmp_path / "app", "-DWITH_HEADER", f"-I{out}", *APP, dispatcher)
-    result = grinding(app, "sizes=group", "sizes=absent", *GROUP, "prepare=517", "prepare=128", "prepare=2048")
+@pytest.fixture(scope="module")
+def asking_app(out, dispatcher):
+    """The application with the steps that call clspec.h."""
+    return link(out / "asking", "-DWITH_HEADER", f"-I{out}", *APP, dispatcher)
+
+
+def test_the_header_lists_sizes_and_builds_ahead(grinding, asking_app):
+    result = grinding(asking_app, "sizes=group", "sizes=absent", *GROUP, "prepare=517", "prepare=128", "prepare=2048")
     assert (result.lines, result.builds) == (["3 32x32x1 64x1x1", "0", "0", "0", "-54"], 1)
-    result = grinding(app, *GROUP, "prepare=300", *launch(300))
+    result = grinding(asking_app, *GROUP, "prepare=300", *launch(300))
     assert (result.lines, result.builds, len(result.launches)) == (["0", *added(300)], 2, 1)
+
+
+def test_a_prepared_variant_that_the_driver_refuses_gives_way_to_the_exact_size(grinding, asking_app):
+    result = grinding(asking_app, *GROUP, "prepare=300", *launch(300, 300), CAP_LAYER_VENDOR=AMD, CAP_LAYER_NO_RANGES=1)
+    assert (result.lines, result.stderr) == (["0", *added(300, 300)], "")
+    assert [status for *_, status in result.launches[-2:]] == [0, 0]

@@ -1,5 +1,6 @@
 """pyopencl programs, through `clspec.enable()` and `clspec run`. pyopencl_app.py has the steps."""
 
+import os
 import re
 import shutil
 import sys
@@ -9,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from tests.dispatcher.harness import HERE, RUN, SOURCE, generate, loader_without_layers
-from tests.support import ROOT
 
 APP = (sys.executable, HERE / "pyopencl_app.py")
 COPY = "group_clspec_517x1x1"
@@ -149,7 +149,7 @@ def unbundled(tmp_path_factory):
     (module,) = package.glob("_cl.*.so")
     name = rb"libOpenCL-\w+\.so[.\d]*"
     module.write_bytes(re.sub(name, lambda found: b"libOpenCL.so.1".ljust(len(found[0]), b"\0"), module.read_bytes()))
-    return f"{directory}:{ROOT}"
+    return os.pathsep.join([str(directory), *sys.path])
 
 
 def test_the_systems_loader(capped, out, unbundled):
