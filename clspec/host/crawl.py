@@ -24,6 +24,7 @@ from clspec.workspace import Workspace
 
 R = TypeVar("R")
 
+_MAX_KEPT = 4_000_000  # bytes of host source up to which nothing that was parsed is dropped
 _MAX_LOADED = 250_000  # bytes of parsed source, beyond what every task needs, that are kept between tasks
 _MIN_USERS = 5  # a file that this many others include is likely to hold their wrappers, so it goes first
 
@@ -43,6 +44,7 @@ class Crawl:
         self.index, self.workspace = index, workspace
         self._shared = Shared(index)
         self._needed = 0  # the bytes of source that the first task after a fresh start loaded
+        self._is_large = sum(file.size for file in index.files.values()) > _MAX_KEPT
         self.lines: dict[At, str] = {}
         self.diagnostics: set[Diagnostic] = set()
         self.consulted: set[str] = set()
@@ -78,7 +80,7 @@ class Crawl:
         file: SourceFile,
     ) -> Report[R]:
         index = self.index
-        if self._needed and index.loaded > 2 * self._needed + _MAX_LOADED:
+        if self._is_large and self._needed and index.loaded > 2 * self._needed + _MAX_LOADED:
             index.forget()
             del self._shared
             gc.collect(1)  # What is made before this would move to the oldest generation, and never be freed.

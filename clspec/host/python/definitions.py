@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
 from clspec.host.ledger import WORD
 from clspec.host.python.lower import Lowerer
-from clspec.host.python.syntax import Definer, last_name, own_nodes
+from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.values import Kind, among
 from clspec.kernels.lex import read_text
 
@@ -23,7 +23,7 @@ _PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
 
 def is_literal(node: ast.AST) -> bool:
     """It makes no object that a method could change."""
-    calls = (found for found in ast.walk(node) if isinstance(found, ast.Call | ast.Lambda))
+    calls = (found for found in walked(node) if isinstance(found, ast.Call | ast.Lambda))
     return all(last_name(call) in _PLAIN_CALLS for call in calls)
 
 
@@ -88,9 +88,12 @@ class PythonFunction(Function):
     def changed_names(self) -> set[str]:
         """The parameters whose collections it changes."""
         vars(self)["changed_names"] = set()  # for a recursive call
-        given = {argument.arg for argument in ast.walk(self.node.args) if isinstance(argument, ast.arg)}
-        nodes = list(ast.walk(self.node)) if given - {"self"} else []
-        return given.intersection(found.id for found in self.unit.changed(nodes) if type(found) is ast.Name)
+        given = {node.arg for node in self.nodes if type(node) is ast.arg}
+        return given.intersection(found.id for found in self.unit.changed(self.nodes) if type(found) is ast.Name)
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return walked(self.node)
 
     @cached_property
     def is_wrapped(self) -> bool:  # type: ignore[override]
@@ -153,8 +156,10 @@ class PythonClass(Class):
         index = self.unit.index
         holders = [other for other in index.files_with(self.name) if other in index.files_with(name)]
         index.ledger.by_file[self.unit.name].add((WORD, self.name))
-        pattern = re.compile(rf"(?:\b{self.name}|\bcls|__class__|type\(self\))\.{name}\s*[-+*/]*=(?!=)")
-        return any(pattern.search(read_text(index.files[other].path)) for other in holders)
+        pattern = re.compile(rf"\.{name}\s*[-+*/]*=(?!=)")
+        texts = (read_text(index.files[other].path) for other in holders)
+        owners = (self.name, "cls", "__class__", "type(self)")
+        return any(text.endswith(owners, 0, match.start()) for text in texts for match in pattern.finditer(text))
 
     @cached_property
     def constructors(self) -> Sequence[Function]:
@@ -164,7 +169,7 @@ class PythonClass(Class):
     def _own(self) -> dict[str, Definition]:
         made: dict[str, list[ast.AST]] = {}
         for method in self.methods:
-            for node in ast.walk(method.node):
+            for node in method.nodes:
                 for target in node.targets if isinstance(node, ast.Assign) else [node]:
                     if type(target) is ast.Attribute and type(target.ctx) is ast.Store and _is_self(target.value):
                         made.setdefault(target.attr, []).append(node)

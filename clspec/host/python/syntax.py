@@ -9,6 +9,22 @@ from clspec.host.effects import CHANGERS, MUTATORS
 Definer = ast.FunctionDef | ast.AsyncFunctionDef
 
 
+def _children(node: ast.AST) -> list[ast.AST]:
+    """Without operators and contexts, which are most of a tree."""
+    found: list[ast.AST] = []
+    if type(node) is not ast.Name and type(node) is not ast.Constant:
+        for part in vars(node).values():
+            found += part if type(part) is list else (part,) if isinstance(part, ast.AST) and part._fields else ()
+    return [part for part in found if isinstance(part, ast.AST)]
+
+
+def walked(node: ast.AST) -> list[ast.AST]:
+    found = [node]
+    for known in found:
+        found += _children(known)
+    return found
+
+
 def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """The nodes of one scope. Those of functions and classes inside it are left out."""
     pending = list(body)[::-1]
@@ -16,7 +32,7 @@ def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
         node = pending.pop()
         yield node
         if not isinstance(node, Definer | ast.ClassDef | ast.Lambda):
-            pending += list(ast.iter_child_nodes(node))[::-1]
+            pending += _children(node)[::-1]
 
 
 def is_own_class(node: ast.AST) -> bool:

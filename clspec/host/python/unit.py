@@ -207,7 +207,7 @@ class PythonUnit(Unit):
         for function in self._functions:
             text = "\n".join(self._lines[function.at[1] - 1 : function.last_line]) if words else ""
             if not words or any(word in text for word in words):
-                yield function, ast.walk(function.node)
+                yield function, function.nodes
 
     def _mentions(self, function: Function, nodes: Iterable[ast.AST]) -> dict[tuple[str, bool], bool]:
         """Each name, with whether it is an attribute, and whether the code may write it."""

@@ -141,7 +141,7 @@ class Calls(Lambdas):
 
     def _enters(self, function: Function, arguments: Sequence[Argument], is_dropped: bool) -> bool:
         if self.depth < _EAGER_DEPTH and function not in self.stack:
-            if function.size < _SMALL_CONSTRUCTOR and function.is_constructor:
+            if function.size < _SMALL_CONSTRUCTOR and function.is_constructor and not self.widened_loops:
                 return True
             if function.size < _SMALL and not is_dropped and _may_matter(function.result):
                 return True

@@ -6,37 +6,24 @@ from functools import reduce
 from typing import Any, ClassVar
 
 from clspec.host.arithmetic import compute
-from clspec.host.form import At, Block, Node
-from clspec.host.run.records import MAX_STEPS, after, spread
+from clspec.host.form import Block, Node
 from clspec.host.run.store import Memory, State, Store
 from clspec.host.values import (
     ONE,
     UNSET,
     ZERO,
-    Carried,
     Cell,
     Const,
     Guard,
     Load,
     Op,
-    Path,
-    Pick,
     Record,
     Ref,
     Status,
     Unknown,
     Value,
-    Wants,
-    leaves,
-    names,
 )
 
-# The places that a loop changes, and for a pointer, what it is set to.
-Varying = dict[tuple[Cell, Path], list[Value]]
-
-MAX_ROUNDS = 256
-_MAX_OPEN_EXITS = 16  # a loop that may have ended this often is not unrolled further
-_MAX_PASSES = 5
 _MAX_INTERRUPTED = 16
 
 
@@ -73,7 +60,6 @@ def decided(test: Value) -> bool | None:
 class Flow(Store, ABC):
     handlers: ClassVar[dict[str, Callable[[Any, Node], Any]]]  # by the kind of node
     jumps = 0
-    widened_loops: tuple[At, ...] = ()
 
     def __init_subclass__(cls) -> None:
         cls.handlers = {name[1:]: getattr(cls, name) for name in dir(cls) if name[0] == "_" and name[1] != "_"}
@@ -174,7 +160,7 @@ class Flow(Store, ABC):
         if self.alive and (node[2] or node[3]):
             self.branch(test, lambda: self.execute(node[2]), lambda: self.execute(node[3]))
 
-    def _within(self, target: str, work: Callable[[], None]) -> list[State]:
+    def within(self, target: str, work: Callable[[], None]) -> list[State]:
         """The states that jump to the target while `work` runs."""
         exits = self.frame.exits
         outer, exits[target] = exits.get(target, []), []
@@ -203,7 +189,7 @@ class Flow(Store, ABC):
                 enter(no_match)
 
         self.alive = False
-        self.join(self._within("break", cases))
+        self.join(self.within("break", cases))
 
     def _try(self, node: Node) -> None:
         before = State(dict(self.memory), self.guard)
@@ -240,139 +226,6 @@ class Flow(Store, ABC):
         else:
             lost = Unknown("a variable that an exception interrupts", cell.at, likely=values[-1])
             memory[cell] = Record({}, lost, old.kind) if type(old) is Record else lost
-
-    def _loop(self, node: Node) -> None:
-        if not node[4] and node[1] and node[1][0] == "const" and not node[1][1].value:  # `do { } while (0)`
-            self.join(self._within("break", lambda: self._body(node)))
-            return
-
-        def rounds() -> None:
-            if not node[4]:
-                self._body(node)
-            if node[1] and self.alive and self.planned(("unroll", node[5])):
-                for _ in range(MAX_ROUNDS):
-                    truth = decided(self.evaluate(node[1])) if self.alive and self.steps < MAX_STEPS else None
-                    if truth is None or (truth and len(self.frame.exits["break"]) > _MAX_OPEN_EXITS):
-                        break
-                    if not truth:
-                        return
-                    self._body(node)
-            if self.alive:
-                self.widened_loops = (*self.widened_loops, node[5])
-                self._any_round(node)
-                self.widened_loops = self.widened_loops[:-1]
-
-        self.frame.loops += 1
-        self.join(self._within("break", rounds))
-        self.frame.loops -= 1
-
-    def _body(self, node: Node) -> None:
-        self.join(self._within("continue", lambda: self.execute(node[2])))
-        if node[3] and self.alive:
-            self.evaluate(node[3])
-
-    def _round(self, node: Node) -> None:
-        test = self.evaluate(node[1]) if node[1] else ONE
-        self.branch(test, lambda: None, lambda: self.leave("break"))
-        if self.alive:
-            self._body(node)
-
-    def _any_round(self, node: Node) -> None:
-        """Runs one round that stands for all: whatever a round changes is widened first."""
-        at, exits = node[5], self.frame.exits
-        wants = frozenset({("unroll", at)})
-        entry, guard, events = self.memory, self.guard, len(self.events)
-        pending = {target: len(states) for target, states in exits.items()}
-        slots = self.frame.slots
-        cells = (cell for slot in node[6] if (cell := slots.get(slot)) and not (cell.type and cell.type.form))
-        varying: Varying = {
-            (cell, ()): [] for cell in cells if cell in entry and type(entry[cell]) not in (Record, Ref)
-        }
-        calls: dict[Cell, frozenset[str]] = {}
-        for passes_left in reversed(range(_MAX_PASSES)):
-            self.memory, self.guard, self.alive, self.loads = dict(entry), guard, True, {}
-            for cell, skipped in calls.items():
-                self.memory[cell] = after(self.held(cell), skipped)
-            carried = [(Ref(*key), self._widen(Ref(*key), node, wants, found)) for key, found in varying.items()]
-            head = dict(self.memory)
-            self._round(node)
-            if not self.alive or not self._grow(head, varying, calls) or not passes_left or self.steps > MAX_STEPS:
-                break
-            del self.events[events:]
-            for target, states in exits.items():
-                del states[pending.get(target, 0) :]
-        if self.alive:
-            guards = since(self.guard, guard)
-            for place, value in carried:
-                whole = value.base if type(value) is Record else value
-                if type(value) is Ref:
-                    self.close(value.path[-1], spread(self.read(place), _position), guards)
-                elif type(whole) is Carried:
-                    self.close(whole, self.read(place), guards)
-        self.alive = False
-
-    def _widen(self, place: Ref, node: Node, wants: Wants, targets: Sequence[Value]) -> Value:
-        value = self.read(place)
-        if type(value) is Ref and targets and all(_walks(value, target) for target in targets):
-            value = Ref(value.cell, (*value.path[:-1], Carried(_position(value), node[5], wants)))
-        elif targets:
-            value = Pick(Unknown("a pointer that a loop changes", node[5], wants), dict(enumerate(targets)), value)
-        elif type(value) is not Load or (value.cell, value.path) != (place.cell, place.path):
-            # A shared place that reads as itself needs no more: its writers account for every round.
-            value = self.widened(value, node[5], wants)
-        self.put(place, value)
-        return value
-
-    def _grow(self, head: Memory, varying: Varying, calls: dict[Cell, frozenset[str]]) -> bool:
-        """Adds what the round changed. False if nothing is new."""
-        grew = False
-        for cell, value in self.memory.items():
-            old = head.get(cell)
-            if old is value or old is None or varying.get((cell, ())) == []:
-                continue
-            paths, skipped = self.changes(old, value)
-            for path in paths:
-                if not path and (targets := _targets(cell, head, value, varying.get((cell, ()), []))):
-                    varying[cell, ()], grew = targets, True
-                elif not any((cell, path[:length]) in varying for length in range(len(path) + 1)):
-                    varying[cell, path], grew = [], True
-            if not skipped <= calls.get(cell, frozenset()):
-                calls[cell], grew = skipped | calls.get(cell, frozenset()), True
-        return grew
-
-
-def _targets(cell: Cell, head: Memory, new: Value, known: list[Value]) -> list[Value]:
-    """What a pointer is set to, if that is more than is known. Empty for anything else."""
-    is_pointer = bool(cell.type and cell.type.form == "*")
-
-    def place(leaf: Value) -> object:
-        """None for a target that may differ in each round."""
-        if type(leaf) is Ref and (leaf.cell.is_shared or leaf.cell in head):
-            return (leaf.cell, leaf.path)
-        return (leaf.cell, leaf.path) if is_pointer and type(leaf) is Load and len(leaf.path) < 2 else None
-
-    options = leaves(new)
-    if not any(map(place, options)) or (known and _walks(head[cell], new)):
-        return []
-    seen = set(map(place, known))
-    fresh = {place(leaf): leaf for leaf in options if place(leaf) not in seen}
-    if None in fresh:
-        fresh[None] = Unknown("a pointer that a loop changes", cell.at)
-    return [*known, *fresh.values()] if fresh else []
-
-
-def _walks(old: Value, new: Value) -> bool:
-    """Whether a pointer has only moved along its array."""
-    if type(old) is not Ref or not old.path or names(old.path[-1:]):
-        return False
-    return all(type(leaf) is Ref and (leaf.cell, leaf.path[:-1]) == (old.cell, old.path[:-1]) for leaf in leaves(new))
-
-
-def _position(pointer: Value) -> Value:
-    if type(pointer) is not Ref or not pointer.path:
-        return Unknown("a pointer that a loop moves")
-    last = pointer.path[-1]
-    return last if isinstance(last, Value) else Const(last)
 
 
 def _any(tests: Sequence[Value]) -> Value:

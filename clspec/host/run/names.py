@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
 from clspec.host.run import types
-from clspec.host.run.flow import Flow
+from clspec.host.run.loops import Loops
 from clspec.host.run.records import pointee
 from clspec.host.run.store import Frame
 from clspec.host.values import (
@@ -27,7 +27,7 @@ from clspec.host.values import (
 _MAX_CONSTANT_DEPTH = 40
 
 
-class Names(Flow):
+class Names(Loops):
     _constant_depth = 0
 
     @abstractmethod

@@ -9,7 +9,7 @@ from clspec.host.form import At, Function, FunctionKey, Unit
 from clspec.host.index import Index
 from clspec.host.ledger import Entry
 from clspec.host.run.machine import Machine
-from clspec.host.run.records import OverBudget
+from clspec.host.run.records import MAX_STEPS, OverBudget
 from clspec.host.run.store import Chain, Event, Written
 from clspec.host.values import GLANCE, LIFT, NO_WANTS, Want, Wants, names
 
@@ -35,6 +35,7 @@ class Run:
             self.damage = f"{function.name}(), which is too long or too deep to follow"
         self.function, self.asked, self.missed = function, machine.asked, {*machine.missed, *machine.handed.values()}
         self.entered = machine.entered
+        self.is_cut = machine.steps > MAX_STEPS  # it passed over calls that the plan asked for
         if broken := sorted(found.name for found in self.entered if found.is_damaged):
             self.damage = f"{broken[0]}(), part of which did not parse"
         index.ledger.spend(machine.steps)
@@ -181,7 +182,8 @@ class Search:
                 if caller is None or caller.key in lift.path or len(lift.path) > MAX_CALLER_DEPTH or is_spent:
                     found.replies.append(Reply(lift, False, True))
                 else:
-                    run = visit(caller, lift._replace(plan=lift.plan | wrappers))
+                    shared = lift._replace(plan=lift.plan | wrappers)
+                    run = visit(caller, lift if self.run(caller, shared.plan).is_cut else shared)
                     is_missed = function.name in run.missed or bool(run.damage)
                     found.replies.append(Reply(lift, function in run.entered, is_missed))
         return found
