@@ -11,7 +11,7 @@ T = TypeVar("T")
 # A forked worker starts at once, with all that its parent knows. Only on Linux is forking safe.
 CAN_FORK = sys.platform == "linux"
 
-_START_S = 0.04 if CAN_FORK else 0.4
+_START_S = 0.015 if CAN_FORK else 0.4
 _SAMPLE_S = 0.015
 _MAX_WORKERS = 61  # what Windows allows
 _CHUNKS_PER_WORKER = 16
@@ -49,13 +49,11 @@ def alone(work: Callable[[int], T], weights: Sequence[int], jobs: int) -> Iterat
     """`work(0)`, `work(1)` and so on, until the measured pace says that a pool would finish the rest sooner."""
     left, done, start = sum(weights), 0, 0.0
     for index, weight in enumerate(weights):
-        spent = time.process_time() - start
-        if (
-            done
-            and spent > _SAMPLE_S
-            and spent * left / done * (1 - 1 / min(jobs, len(weights) - index)) > 2 * _START_S
-        ):
-            return
+        if jobs > 1 and done and (spent := time.process_time() - start) > _SAMPLE_S:
+            count = len(weights) - index
+            ahead = spent * max(left / done, count / (index - 1))  # Time goes with size for some, for others not.
+            if ahead * (1 - 1 / min(jobs, count)) > 2 * _START_S:
+                return
         yield work(index)
         left -= weight
         if index:

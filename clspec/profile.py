@@ -46,9 +46,10 @@ def _records(path: str) -> Iterator[tuple[Location, re.Match[str]]]:
         with open(path, "rb") as stream:
             # Windows PowerShell's `>` writes UTF-16, as when profiles are joined.
             encoding = "utf-16" if stream.peek(2).startswith(codecs.BOM_UTF16_LE) else "utf-8"
-            for number, line in enumerate(io.TextIOWrapper(stream, encoding, "replace"), 1):
-                where = Location(path, number)
-                yield from ((where, record) for record in _parse(line, where))
+            with io.TextIOWrapper(stream, encoding, "replace") as lines:
+                for number, line in enumerate(lines, 1):
+                    where = Location(path, number)
+                    yield from ((where, record) for record in _parse(line, where))
     except OSError as error:
         message = f"cannot read the profile: {error.strerror}"
         raise InputError("profile-unreadable", Location(path), message) from None

@@ -22,6 +22,7 @@ _SUFFIXES: dict[FileKind, str] = {
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
 _BUILD_DIRECTORY = re.compile(r"_?build|cmake-build-.*")
+_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){8}")
 _BUILD_MARKERS = {stamp.STATE_DIRECTORY, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
 
 
@@ -45,11 +46,11 @@ def _unusable(file: SourceFile) -> str | None:
     if file.size > MAX_FILE_BYTES:
         return f"it is larger than {MAX_FILE_BYTES >> 20} MiB"
     try:
-        with open(file.path, "rb") as stream:
+        with open(file.path, "rb", buffering=0) as stream:
             start = stream.read(8192)
     except OSError as error:
         return f"it cannot be read: {error.strerror}"
-    if start.startswith((b"\xff\xfe", b"\xfe\xff")) or re.match(rb"\0?(?:[\t-~]\0){8}", start):
+    if _WIDE_TEXT.match(start):
         return "it is UTF-16 or UTF-32 text; save it as UTF-8"
     if b"\0" in start:
         return "it is a binary file"
@@ -148,15 +149,16 @@ class Tree:
             self._seen.add(real)
             if prefix and real == self._output:
                 continue
+            listed = os.path.join(directory, "")
             try:
                 entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
             except OSError as error:
+                self.watched[listed] = None
                 self._pass_over(prefix[:-1] or ".", f"it cannot be read: {error.strerror}")
                 continue
             names = [entry.name for entry in entries]
             if prefix and self._is_build_directory(prefix[:-1], real, names):
                 continue
-            listed = os.path.join(directory, "")
             self.watched[listed] = stamp.listing(listed, names)
             for entry in entries:
                 name = prefix + entry.name

@@ -19,11 +19,11 @@ Reach = Literal["anywhere", "forked", "here"]
 
 
 @cache
-def _value_class(module: str, name: str) -> type:
+def _value_maker(module: str, name: str) -> Callable[[tuple[object, ...]], object]:
     if module.startswith("clspec.") and name.isidentifier():
         found = getattr(__import__(module, fromlist=[name]), name)
         if isinstance(found, type) and issubclass(found, tuple):
-            return found
+            return partial(tuple.__new__, found)
     raise pickle.UnpicklingError(f"{module}.{name} is not a clspec value")
 
 
@@ -31,19 +31,23 @@ class _ValueUnpickler(pickle.Unpickler):
     """Loads plain data and clspec's named tuples. The state may lie in the scanned tree, so it runs nothing."""
 
     def find_class(self, module: str, name: str) -> Any:
-        return _value_class(module, name)
+        return _value_maker(module, name)
 
 
 class _ValuePickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        """Packs a named tuple in half the time of the general protocol."""
-        return (type(value), value[:]) if isinstance(value, tuple) else NotImplemented
+        """A named tuple goes as its class and a plain tuple, from which it is made again with no Python code."""
+        return (type(value), (value[:],)) if isinstance(value, tuple) else NotImplemented
 
 
 def _packed(value: object) -> bytes:
     stream = io.BytesIO()
     _ValuePickler(stream, pickle.HIGHEST_PROTOCOL).dump(value)
     return stream.getvalue()
+
+
+def _unpacked(packed: bytes) -> Any:
+    return _ValueUnpickler(io.BytesIO(packed)).load()
 
 
 def _work_packed(work: Callable[[SourceFile], object], files: Sequence[SourceFile], index: int) -> bytes:
@@ -136,7 +140,7 @@ class Workspace:
         known = self._new[stage].get(name)
         if known is None and (old := self._old[stage].pop(name, None)) and old[0] == key:
             try:
-                known = _Result(key, _ValueUnpickler(io.BytesIO(old[1])).load(), old[1])
+                known = _Result(key, _unpacked(old[1]), old[1])
             except Exception:  # A damaged state only costs time.
                 return False
         if known is None or known.key != key or (is_valid and not is_valid(known.value)):
@@ -162,4 +166,4 @@ def _run(work: Callable[[SourceFile], T], files: Sequence[SourceFile], jobs: int
         yield value, b""
     if done < len(files):
         for packed in pool.pooled(partial(_work_packed, work, files), range(done, len(files)), jobs):
-            yield pickle.loads(packed), packed
+            yield _unpacked(packed), packed

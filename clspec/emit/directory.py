@@ -12,7 +12,7 @@ from clspec.model import BANNER, OPENING, InputError, Location, SourceFile
 from clspec.sources import is_within
 from clspec.stamp import Watched
 
-_OWN_STARTS = (BANNER.encode(), b'{\n "format"', b'{\n  "format"')
+_OWN_STARTS = (BANNER.encode(), b'{\n "format"')
 _REPLACED = "replaced"  # no file has this signature
 
 

@@ -12,14 +12,16 @@ from clspec.sources import display_name
 
 FORMAT = 1
 
+_encode = json.JSONEncoder(check_circular=False).encode
+
 
 def dumps(document: dict[str, Any]) -> str:
     """JSON with one line for each item of a list, so that a change makes a small diff."""
     rows = []
     for key, value in document.items():
         is_listed = isinstance(value, list) and value
-        text = "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if is_listed else json.dumps(value)
-        rows.append(f" {json.dumps(key)}: {text}")
+        text = "[\n  " + ",\n  ".join(map(_encode, value)) + "\n ]" if is_listed else _encode(value)
+        rows.append(f" {_encode(key)}: {text}")
     return "{\n" + ",\n".join(rows) + "\n}\n"
 
 

@@ -49,7 +49,7 @@ def lay_out(definition: Definition, order: Order) -> tuple[Layout, list[int]]:
     names = [] if is_renamed else sorted({(d.first.start, d.last.end) for d in definition.declarators})
     gaps = list(_gaps(definition))
     changed = {macro: (start + at, start + at + len(macro)) for macro, at in order.changed.items() if at is not None}
-    pointers = local_pointers(definition) if is_kernel and order.sizes else []
+    pointers = local_pointers(definition) if is_kernel and order.sizes and order.may_align else []
     lists = sorted(definition.parameter_ends.items()) if order.guards else []
     bodies = [at + 1 for at in definition.opens] if is_kernel and (pointers or order.guards) else []
 

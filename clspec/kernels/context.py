@@ -15,7 +15,7 @@ from clspec.kernels.scope import Source
 def _visible(source: Source, is_kernel: Callable[[Statement], bool]) -> object:
     if source.includers:  # A body that includes it sees every byte.
         return source.file.stamp
-    parts: list[tuple[int, str]] = [(d.start, d.keyword + " " + d.text) for d in source.outline.directives]
+    parts = [(d.start, f"{d.keyword} {d.text}") for d in source.outline.directives]
     for statement in source.outline.statements:
         if not (statement.opens and is_kernel(statement)):
             if statement.head[0].branches != statement.branches:  # Its copy spans whole #if groups.
@@ -27,6 +27,7 @@ def _visible(source: Source, is_kernel: Callable[[Statement], bool]) -> object:
 def digest(sources: Iterable[Source], options: Sequence[Macro], is_kernel: Callable[[Statement], bool]) -> bytes:
     whole = hashlib.sha256(ascii(options).encode())
     for source in sources:
-        links = [*map(len, source.includes.values())], [target.file.name for target in source.targets]
-        whole.update(ascii((source.file.name, source.piece.form, links, _visible(source, is_kernel))).encode())
+        links = "\n".join(["\0".join([target.file.name for target in each]) for each in source.includes.values()])
+        text = f"{source.file.name}\0{source.piece.form}\0{links}\0{_visible(source, is_kernel)}\0\0"
+        whole.update(text.encode(errors="backslashreplace"))
     return whole.digest()[:16]

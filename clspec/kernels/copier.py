@@ -42,6 +42,8 @@ class Copier:
         """Returns the macro that compiles the guarded copies. Raises Hazard if there can be none."""
         tag, helpers, premises = prove(self._library.definitions[kernel], self._library.uses)
         own = self._subject(kernel)
+        if own.footprint.has_opening_pragma:
+            raise Hazard("it has a floating-point pragma, which no guard may precede")
         for subject, callees in self._callees_with_global_size(own, helpers):
             self._order(subject).guards.setdefault(tag, Guard(tag, (), callees))
         order = self._order(own)
@@ -82,6 +84,7 @@ class Copier:
                 mentioned=tuple(sorted(self._library.uses.mentions(source, footprint.words, FOLDED + FUNCTION_NAMES))),
                 changed={name: None if at is None else at - start for name, at in footprint.changed.items()},
                 included=tuple([word for included in footprint.included for word in keys.file_key(included)]),
+                may_align=not footprint.has_opening_pragma,
             )
         return self.orders[definition]
 

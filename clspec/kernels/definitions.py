@@ -212,7 +212,7 @@ class Reader:
     def kernels_in(self, statement: Statement) -> Iterator[Definition]:
         made, head = self.split(statement)
         for phrase in made:
-            definition = _made_by_macro(self.source, phrase, statement)
+            definition = _made_by_macro(self, phrase, statement)
             if definition.is_kernel:
                 yield definition
         while length := heads.bodiless(head, bool(statement.opens)):
@@ -280,8 +280,8 @@ def _no_macros(_: Token, __: str) -> list[Macro | None]:
     return []
 
 
-def _made_by_macro(source: Source, phrase: Phrase, statement: Statement) -> Definition:
-    definition = Definition(source, phrase.tokens, statement)
+def _made_by_macro(reader: Reader, phrase: Phrase, statement: Statement) -> Definition:
+    definition = Definition(reader.source, phrase.tokens, statement)
     definition.expansions = [variant.tokens for variant in phrase.variants]
     for tokens in definition.expansions:
         inner = outline(" ".join(tokens))
@@ -291,7 +291,7 @@ def _made_by_macro(source: Source, phrase: Phrase, statement: Statement) -> Defi
             texts = {atom.text for atom in atoms}
             names = [] if texts & {"=", "typedef"} else [d.name for d in heads.declarators(atoms)]
             required = tuple(required_sizes(atoms, _no_macros))
-            is_kernel = bool(texts & heads.KEYWORDS and part.opens)
+            is_kernel = bool(part.opens) and reader.has_keyword(atoms)
             definition.functions += [Function(name, _naming(phrase, name), is_kernel, required) for name in names]
             called.update(set(part.words.split()) - set(names))
             if not names:

@@ -18,6 +18,8 @@ _CONSTANT = re.compile(r"\b(?:const|(?:__)?constant)\b")
 _STATEFUL_PRAGMA = re.compile(r"\b(?:once|push_macro|pop_macro|pack|poison)\b")
 _STATEFUL_OPERATOR = re.compile(r"_Pragma[^)\n]{0,200}" + _STATEFUL_PRAGMA.pattern)
 
+_OPENING_PRAGMA = re.compile(r"FP_CONTRACT|FENV_|float_control|clang\s+fp\b")
+
 
 class Hazard(Exception):
     """Why a definition cannot be copied."""
@@ -29,6 +31,7 @@ class Footprint(NamedTuple):
     changed: dict[str, int | None]  # macros that it defines or undefines, and where it writes each name
     included: list[Source]
     words: frozenset[str]  # its own, and those of the files that it includes
+    has_opening_pragma: bool = False  # it may have one that must come first in the body, so no code can be put there
 
 
 def _name_in(directive: Directive) -> str:
@@ -105,16 +108,19 @@ def _check_statics(definition: Definition, footprint: Footprint, uses: Uses) -> 
                 raise Hazard("each copy would have its own static variable")
 
 
-def _check_pragmas(definition: Definition, footprint: Footprint, uses: Uses) -> None:
+def _is_notable_pragma(text: str) -> bool:
+    return bool(_STATEFUL_OPERATOR.search(text) or _OPENING_PRAGMA.search(text))
+
+
+def _pragmas(definition: Definition, footprint: Footprint, uses: Uses) -> str:
+    """Text that holds every pragma of the definition that matters, from its macros and included files too."""
     source, words = definition.source, footprint.words
+    texts = [directive.text for directive in definition.directives if directive.keyword == "pragma"]
+    texts += [included.text for included in footprint.included]
     if uses.mentions(source, words, ("_Pragma",)):
-        texts = [source.text[slice(*definition.span)], *(included.text for included in footprint.included)]
-        if (
-            any(map(_STATEFUL_OPERATOR.search, texts))
-            or uses.macros_matching(source, words, _STATEFUL_OPERATOR.search)
-            or uses.mentions(source, words, ("push_macro", "pop_macro"))  # as in `PRAGMA(pop_macro("N"))`
-        ):
-            raise Hazard("it uses a _Pragma that would not act twice alike")
+        texts += [source.text[slice(*definition.span)], *map(" ".join, definition.expansions)]
+        texts += uses.macros_matching(source, words, _is_notable_pragma).values()
+    return "\n".join(texts)
 
 
 def _surplus(text: str) -> int:
@@ -141,8 +147,8 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
         raise Hazard("an earlier #line directive leaves its line numbers open")
     footprint = _footprint(definition)
     words = footprint.words
-    for word in sorted(uses.mentions(source, words, _UNREPEATABLE)):
-        raise Hazard(f"it uses {word}, which differs in a copy")
+    if unrepeatable := uses.mentions(source, words, _UNREPEATABLE):
+        raise Hazard(f"it uses {min(unrepeatable)}, which differs in a copy")
     if uses.mentions(source, words, ("amdgpu_flat_work_group_size",)):
         raise Hazard("its amdgpu_flat_work_group_size would override a required size")
     if (
@@ -154,7 +160,9 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
     if definition.expansions and "overloadable" in words:
         raise Hazard("the macro that makes it also defines overloads")
     _check_statics(definition, footprint, uses)
-    _check_pragmas(definition, footprint, uses)
+    pragmas = _pragmas(definition, footprint, uses)
+    if _STATEFUL_OPERATOR.search(pragmas) or (pragmas and uses.mentions(source, words, ("push_macro", "pop_macro"))):
+        raise Hazard("it uses a _Pragma that would not act twice alike")
     if not definition.expansions:
         _check_braces(definition, uses)
-    return footprint
+    return footprint._replace(has_opening_pragma=True) if _OPENING_PRAGMA.search(pragmas) else footprint

@@ -6,7 +6,7 @@ Source text is the file's bytes decoded as Latin-1, so that an offset is a byte 
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 BOM = "\xef\xbb\xbf"
 
@@ -17,6 +17,8 @@ COMMENT = r"/\*.*?(?:\*/|\Z)|//(?:[^\\\n]++|\\\r\n|\\\n?)*+"
 
 _NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|\\[ \t]*+\r?\n", re.S)
 _COMMENT_OR_LITERAL = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}", re.S)
+_COMMENT = re.compile(COMMENT, re.S)
+_FEW_NAMES = 8
 _LONE_CR = re.compile(r"\r(?!\n)")
 _TOKEN = re.compile(
     rf"[A-Za-z_]\w*|\.?\d(?:[eEpP][+-]|[\w.])*|{STRING}|{CHARACTER}"
@@ -28,7 +30,7 @@ _WORDS_ONLY = bytes(c if c < 128 and (chr(c).isalnum() or c == ord("_")) else 32
 
 
 def read_text(path: str) -> str:
-    with open(path, "rb") as stream:
+    with open(path, "rb", buffering=0) as stream:
         return stream.read().decode("latin-1")
 
 
@@ -63,8 +65,10 @@ def uncommented(text: str) -> str:
 
 def significant(text: str) -> bytes:
     """What a fingerprint covers: visible ASCII outside comments, less backslashes."""
-    code = _COMMENT_OR_LITERAL.sub(lambda match: "" if match[0][0] == "/" else match[0], unix_lines(text))
-    return code.encode("latin-1").translate(None, _INSIGNIFICANT)
+    if "/" in text:  # A search that can start only at a slash is several times quicker.
+        pattern = _COMMENT_OR_LITERAL if '"' in text or "'" in text else _COMMENT
+        text = pattern.sub(lambda match: "" if match[0][0] == "/" else match[0], unix_lines(text))
+    return text.encode("latin-1").translate(None, _INSIGNIFICANT)
 
 
 def is_significant(text: str, offset: int) -> bool:
@@ -87,8 +91,10 @@ def words(code: str) -> str:
     return " " + b" ".join([word for word in found if word[0] > 57]).decode() + " "
 
 
-def among(names: Iterable[str], text: str) -> list[str]:
-    """Those of `names` that are words of the text, in code or not."""
+def among(names: Collection[str], text: str) -> list[str]:
+    """Those of the identifiers `names` that are words of the text, in code or not."""
+    if len(names) <= _FEW_NAMES:
+        return [name for name in names if re.search(rf"{name}\b(?<!\w{name})", text, re.A)]
     found = word_set(text.encode("latin-1"))
     return [name for name in names if name.encode(errors="replace") in found]
 

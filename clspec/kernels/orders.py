@@ -53,6 +53,7 @@ class Order(NamedTuple):
     mentioned: tuple[str, ...]  # of the names that a copy redefines only where they are used
     changed: dict[str, int | None]  # the macros that it changes, and how far into it each name is written
     included: tuple[int, ...]  # the keys of the files in its body
+    may_align: bool  # code can be put at the start of its body
 
 
 class Batch(NamedTuple):

@@ -87,7 +87,7 @@ class _Conditional:
 def _merge(states: list[_State]) -> _State:
     """The state after `#endif`. Where the branches nest differently, the first one counts."""
     first = states[0]
-    alike = [s for s in states if s[2:] == first[2:] and s is not first]
+    alike = [s for s in states if s[2:] == first[2:] and s != first]
     if not alike:
         return first
     head = {(token.start, token.end): token for state in (first, *alike) for token in state.head}

@@ -18,6 +18,12 @@ _HOST_LEXEME = re.compile(
 # What may stand between two literals of one source: nothing, a comma, or another append to one string.
 _JOINER = re.compile(r"[\s\\]*+(?:,|\+|<<|\)?\s*;\s*[\w.>-]+\s*(?:\+=|<<|\((?:\w+,)?))?[\s\\]*+(?:u8)?")
 _ESCAPE = re.compile(r"\\(\r?\n|x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+# Each starts with a word, which a search finds far more quickly than a choice of words.
+_DEFINING = (
+    re.compile(r"kernel(?:(?<=__kernel)\b|(?<!\wkernel)\s+(?:void\s+\w|__attribute__))"),
+    re.compile(r"void(?<!\wvoid)\s+kernel\s+\w"),
+    re.compile(r"define\s+\w+\s+kernel\s*\n"),
+)
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 
 
@@ -105,11 +111,11 @@ def _c_strings(text: str, runs: list[list[re.Match[str]]], file: SourceFile, sig
     lines = _Lines(text)
     for run in runs:
         is_raw_file = file.kind == "kernel" and len(run) == 1 and run[0]["raw"]
-        if not is_raw_file and not signs.search(text, run[0].start(), run[-1].end()):
-            continue
         if is_raw_file:
             body = run[0]["body"]
             yield Piece("raw", run[0].span("body"), body, (), lines.at(run[0].start()), outline(body, file.name))
+            continue
+        if not signs.search(text, run[0].start(), run[-1].end()):
             continue
         parts: list[tuple[str, int]] = []
         for match in run:
@@ -242,10 +248,4 @@ def _looks_wrapped(whole: Outline, signs: re.Pattern[str]) -> bool:
 
 def _defines_kernels(code: str, keywords: tuple[str, ...]) -> bool:
     """Whether code outside any string has a kernel's head, or a macro for its keyword."""
-    macros = "".join(rf"|\b{re.escape(word)}\b" for word in keywords)
-    return bool(
-        re.search(
-            rf"__kernel\b|\bkernel\s+(?:void\s+\w|__attribute__)|\bvoid\s+kernel\s+\w|define\s+\w+\s+kernel\s*\n{macros}",
-            code,
-        )
-    )
+    return any(pattern.search(code) for pattern in _DEFINING) or bool(lex.among(keywords, code))

@@ -16,6 +16,10 @@ _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _PREDEFINED = ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__")
 
 
+class _Unexpandable(Exception):
+    """The definition includes a file, or too many directives precede it."""
+
+
 class _Run:
     """The preprocessor's state at some directive of one source."""
 
@@ -41,7 +45,7 @@ class _Run:
         keyword = directive.keyword
         self.budget -= 1
         if self.budget < 0:
-            raise ExpansionLimit
+            raise _Unexpandable
         if keyword.startswith("if"):
             taken = self.is_active and self.holds(directive)
             self.branches.append((taken, taken or not self.is_active))
@@ -72,7 +76,7 @@ class Preprocessor:
         """None if the definition is in a branch that is not taken, includes a file, or passes a limit."""
         try:
             text = "".join(self._parts(definition))
-        except ExpansionLimit:
+        except (ExpansionLimit, _Unexpandable):
             self._last = None
             return None
         return text if "{" in text else None
@@ -119,7 +123,7 @@ class Preprocessor:
                 + "\n" * text.count("\n", directive.start - start, directive.end - start)
             )
             if directive.keyword == "include" and run.is_active:
-                raise ExpansionLimit
+                raise _Unexpandable
             run.step(source, directive)
             at = directive.end
         yield part(at, end)

@@ -53,8 +53,10 @@ class Uses:
 
     def is_kernel(self, statement: Statement) -> bool:
         """Whether a statement's head has a word that can stand for the keyword."""
-        head = [token.text for token in statement.head]
-        return not self._signs.isdisjoint(head) or any(is_option_keyword(word, self.macros) for word in head[:2])
+        for index, token in enumerate(statement.head):
+            if token.text in self._signs or (index < 2 and is_option_keyword(token.text, self.macros)):
+                return True
+        return False
 
     @cached_property
     def declared(self) -> dict[str, dict[Source, list[Statement]]]:

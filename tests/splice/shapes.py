@@ -56,6 +56,16 @@ SHAPES = {
         f"#ifndef A\nkernel void f(global uint *out)\n#endif\n{BODY}\n",
         BOTH,
     ),
+    "a pragma that must open the body": Shape(
+        '#define STRICT _Pragma("OPENCL FP_CONTRACT OFF")\n'
+        f"kernel void f(global int *out, local int *tile) {{\n#pragma OPENCL FP_CONTRACT OFF\n{BODY} }}\n"
+        f"kernel void g(global int *out, local int *tile) {{ STRICT {BODY} }}\n",
+        {"": ["f", "g"]},
+    ),
+    "keyword from an option and body in a macro": Shape(
+        f"#define WORK {{ {STORE}get_local_size(0); }}\nKERNEL void f(global int *out) WORK\n",
+        {"-DKERNEL=kernel": ["f"]},
+    ),
     "keyword with hints": Shape(f"__kernel_exec(48, int) void f(global int *out) {BODY}\n"),
     "whole head in a macro": Shape(
         "typedef struct { int f_int; } S;\n#define HEAD(name, T) kernel void name##_##T(global T *out)\n"

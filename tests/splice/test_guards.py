@@ -154,6 +154,7 @@ TIED = {
     "bracketing": "#define EXTENT (get_global_size)\nkernel void bracketing(global int *o) { o[0] = EXTENT(0); }",
     "escaped": "int extent() { return get_global_size(0); }\nkernel void escaped(global int *o) { *o = (extent)(); }",
     "undefined": "kernel void undefined(global int *o) {\n#undef get_global_size\no[0] = get_global_size(0); }",
+    "strict": "kernel void strict(global float *o) {\n#pragma OPENCL FP_CONTRACT OFF\no[0] += o[1] * o[2]; }",
     "included": 'kernel void included(global int *o) {\n#include "scale.h"\n}',
     "calls_kernel": "kernel void inner(global int *o) { barrier(0); }\n"
     "kernel void calls_kernel(global int *o) { inner(o); }",

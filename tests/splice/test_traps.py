@@ -30,6 +30,7 @@ UNSAFE = {
     "imported": ('kernel void imported(global int *out) {\n#import "../step.h"\n}', "#import"),
     "popped": ('kernel void popped() { _Pragma("pop_macro(\\"A\\")") }', "_Pragma"),
     "popping": ('#define PRAGMA(x) _Pragma(#x)\nkernel void popping() { PRAGMA(pop_macro("A")) }', "_Pragma"),
+    "made": ('#define MAKE kernel void made() { _Pragma("pop_macro(\\"A\\")") }\nMAKE', "_Pragma"),
     "typed_int": (
         "#define MAKE(T) typedef T t_##T; kernel void typed_##T(global T *out) {}\nMAKE(int)",
         "declares types",
