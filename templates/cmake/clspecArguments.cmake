@@ -27,11 +27,12 @@ function(_clspec_add_keyword target option keyword)
   set(lines "${lines}" PARENT_SCOPE)
 endfunction()
 
-# Headers outside the project seldom hold its sizes, and can be very large.
+# Other projects' headers seldom hold this one's sizes, and can be very large. FetchContent and vcpkg keep theirs in
+# the build tree.
 function(_clspec_add_own_include_directories target)
   string(REGEX REPLACE "[^A-Za-z0-9/|]" "." roots "${CMAKE_SOURCE_DIR}|${CMAKE_BINARY_DIR}")
   set(own "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,INCLUDE,^(${roots})(/|$)>")
-  _clspec_add_lines(-I "$<REMOVE_DUPLICATES:$<FILTER:${own},EXCLUDE,/CMakeFiles/>>")
+  _clspec_add_lines(-I "$<REMOVE_DUPLICATES:$<FILTER:${own},EXCLUDE,/(CMakeFiles|_deps|vcpkg_installed)/>>")
   set(lines "${lines}" PARENT_SCOPE)
 endfunction()
 

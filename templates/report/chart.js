@@ -18,5 +18,5 @@ function costCharts(kernel) {
   const most = Math.max(1, ...sizes.map(({ cost }) => cost.spills));
   const spills = barChart("Spilled registers by size", sizes, most, (cost) => cost.spills,
     (cost) => number(cost.spills), () => "warning");
-  return make("div", "charts", occupancy, spills);
+  return make("div", "charts", occupancy, sizes.some(({ cost }) => cost.spills != null) && spills);
 }

@@ -121,6 +121,16 @@ def test_five_thousand_kernels_keep_the_document_small(tmp_path):
     assert "k4321" in seen["copy"]
 
 
+def test_many_sizes_fit_the_page(tmp_path):
+    script = """
+        const detail = all("#detail")[0];
+        seen.overflow = detail.scrollWidth - detail.clientWidth;
+        seen.charts = texts(".charts h3");
+    """
+    seen = browse(tmp_path, {"k.cl": PLAIN, "clspec.toml": sizes(list(range(32, 1025, 32)))}, script, "--no-compile")
+    assert seen == {"overflow": 0, "charts": ["Occupancy by size"]}
+
+
 def test_an_empty_project(tmp_path):
     seen = browse(tmp_path, {"notes.txt": ""}, 'seen.text = texts("#detail, #kernels .rows");')
     assert seen["text"][0] == "No kernels were found."
