@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import enclosing_call, occurrences
+from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_resize, may_write
 from clspec.host.effects import BYTE_READERS, READS_ONLY
 from clspec.host.form import At, Function, Type, Use, Variable
@@ -23,7 +24,8 @@ _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
 _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
-_ASSIGNED = re.compile(r"\s*=[^=]")
+_ASSIGNED = re.compile(r"\w+\s*=[^=]")
+_THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*&?\s*(?:this->)?$")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
@@ -139,13 +141,21 @@ class Mentions:
     def copiers(self, name: str) -> Iterator[Use]:
         code = self.unit.code
         holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
-        for form, holder in sorted(holders):
-            for at in occurrences(code, holder):
-                before, item = code[max(0, at - 16) : at].rstrip(), self._item_at(at)
-                is_whole = before.endswith("*") == (form == "*") and _STARTS.search(before.removesuffix("*"))
-                is_set = is_whole and _ASSIGNED.match(code, at + len(holder))
-                if item and item.kind == "function" and (is_set or enclosing_call(code, at) in BYTE_READERS):
-                    yield Use(self.unit.function(item))
+        plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
+        places = [at for at in plain if _ASSIGNED.match(code, at)]
+        places += [match.start() for match in self._through_pointers if ("*", match[1]) in holders]
+        places = [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
+        readers = (reader for reader in BYTE_READERS if self.unit.name in self.unit.index.files_with(reader))
+        for at in (at for reader in readers for at in occurrences(code, reader)):
+            given = names_in(code[at : code.find(";", at)])
+            places += [at] * any(holder in given for _, holder in holders)
+        items = filter(None, map(self._item_at, sorted(places)))
+        return (Use(self.unit.function(item)) for item in items if item.kind == "function")
+
+    @cached_property
+    def _through_pointers(self) -> list[re.Match[str]]:
+        """Each `*name =`."""
+        return list(_THROUGH.finditer(self.unit.code))
 
     def fills(self, name: str) -> bool:
         unit, code = self.unit, self.unit.code

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from clspec.host.c.directives import Branch
 from clspec.host.c.macros import FALSE, TRUE, both, definitions, is_value, negated
 from clspec.host.c.prune import IDLE, pruned
-from clspec.host.c.text import cleaned, closing, masked, occurrences
+from clspec.host.c.text import cleaned, closing, masked, names_in, occurrences
 from clspec.host.form import Node
 from clspec.kernels.lex import tokenize
 from clspec.kernels.macros import ExpansionLimit, Macro, expand
@@ -22,7 +22,6 @@ MAX_VERSIONS = 8
 Edit = tuple[int, int, str]
 Arm = tuple[Node, list[Edit]]  # its condition, and what drops the other arms
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _OPENING = re.compile(r"\s*\(")
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
@@ -164,7 +163,7 @@ class Expansion:
 
     def texts(self) -> list[str]:
         names = self.unit.macros.names
-        used = [name for name in names.intersection(_WORD.findall(self.text)) if self.unit.may_expand(name)]
+        used = [name for name in names.intersection(names_in(self.text)) if self.unit.may_expand(name)]
         if not used:
             return [self.text]
         code = masked(self.text)

@@ -6,7 +6,7 @@ Launch code is mostly kernel arguments and the arithmetic behind them.
 import re
 from collections import defaultdict
 
-from clspec.host.c.text import blanked, masked
+from clspec.host.c.text import blanked, masked, names_in
 from clspec.kernels.macros import Macro
 
 # Calls that change nothing that is followed, alone or inside a check.
@@ -28,7 +28,6 @@ _EMPTY = re.compile(
     rf"(?<=[;{{}}])\s*+(?:if\s*{_CONDITION}\s*\{{\s*\}}(?:\s*else\s*\{{\s*\}})?+|for\s*{_COUNTING}\s*\{{\s*\}})(?!\s*else)"
 )
 _GROUP = re.compile(r"\((?:[^()]++|\([^()]*+\))*+\)")
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _CHECK_CALL = re.compile(r"(\w+)\s*\(")
 _CHECK_WORDS = re.compile(r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|err|assert|string|flush|throw|fail)\w*")
 _MIN_STATEMENTS = 3
@@ -61,12 +60,12 @@ def pruned(text: str) -> str:
             idle.discard(match[2])
     while True:
         rest, dropped = _without(code, [match.span() for match in statements if match[2] in idle])
-        live = list(idle.intersection(_WORD.findall(rest)))
+        live = list(idle.intersection(names_in(rest)))
         if not live:
             break
         idle.difference_update(live)
         for name in live:
-            found = idle.intersection(_WORD.findall(" ".join(sources[name])))
+            found = idle.intersection(names_in(" ".join(sources[name])))
             idle -= found
             live += found
     return blanked(text, dropped, keeps_lines=True)

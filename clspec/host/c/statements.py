@@ -10,13 +10,12 @@ from clspec.host import form
 from clspec.host.c.expressions import Expressions, unparsed
 from clspec.host.c.prepare import TEST
 from clspec.host.c.syntax import child, declarator, parse, spelling
-from clspec.host.c.text import masked, occurrences
+from clspec.host.c.text import masked, names_in, occurrences
 from clspec.host.form import At, Function, Lowered, Node, Parameter, Type, Variable
 from clspec.host.values import ZERO
 
 _WRITTEN = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:[-+*/|&<>]*=(?!=)|\+\+|--)|(?:&|\+\+|--)\s*(\w+)")
 _INERT = {"type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier"}
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _SERIOUS = re.compile(r"[{}]|nqueue|CreateKernel")
 _VALUE_NAME = re.compile(r"[A-Z_0-9]+|[a-z_]\w*(?<!_t)|k[A-Z]\w*")
 
@@ -338,7 +337,7 @@ class Statements(Expressions):
         """What a lambda takes when it is made."""
         found = []
         listed = [part.strip() for part in spelling(child(node, "captures"))[1:-1].split(",")]
-        used = _WORD.findall(spelling(child(node, "body"))) if "=" in listed else listed
+        used = names_in(spelling(child(node, "body"))) if "=" in listed else listed
         for name in dict.fromkeys(used):
             if name in self.scope and f"&{name}" not in listed:
                 type = self.types[self.scope[name]]

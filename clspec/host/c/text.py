@@ -11,8 +11,11 @@ _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
 _LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
 _BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
+_ANY_BRACKET = re.compile(r"[(){}]")
+_CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*+.*)")
+_WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
 _LONG = 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
@@ -75,6 +78,10 @@ def closing(code: str, start: int) -> int:
     return len(code)
 
 
+def names_in(text: str) -> list[str]:
+    return text.translate(_WORDS_ONLY).split()
+
+
 def is_word(character: str) -> bool:
     return character.isalnum() or character == "_"
 
@@ -116,13 +123,11 @@ def only_calls(text: str, name: str) -> bool:
 
 def enclosing_call(code: str, offset: int) -> str:
     """The name before the parenthesis that is open at the offset."""
-    depth = 0
-    for position in range(offset - 1, max(-1, offset - 2000), -1):
-        character = code[position]
-        if character == ";":
-            break
-        depth += (character in ")}") - (character in "({")
+    first = max(0, offset - 2000)
+    backwards, depth = code[max(first, code.rfind(";", first, offset) + 1) : offset][::-1], 0
+    for match in _ANY_BRACKET.finditer(backwards):
+        depth += 1 if match[0] in ")}" else -1
         if depth < 0:
-            match = re.search(r"(\w+)\s*(?:<[^()]*>\s*)?$", code[max(0, position - 100) : position])
-            return match[1] if match else "?"
+            callee = _CALLEE.match(backwards, match.end())
+            return callee[1][::-1] if callee else "?"
     return ""
