@@ -86,9 +86,10 @@ if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
     fi
     "$python" -m venv --clear .venv
 fi
-# The stamp is a copy of the requirements, so a change to them installs again.
-if ! cmp -s pyproject.toml ".venv/$1.stamp"; then
+# An editable install copies the CMake package, so a change to that or to the requirements installs again.
+stamp=$(cat pyproject.toml templates/cmake/*.* templates/cmake/scripts/* | cksum)
+if [ "$stamp" != "$(cat ".venv/$1.stamp" 2>/dev/null)" ]; then
     echo "Installing clspec into .venv"
     .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$requirement"
-    cp pyproject.toml ".venv/$1.stamp"
+    echo "$stamp" >".venv/$1.stamp"
 fi

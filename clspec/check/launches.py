@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from clspec.check import wording
 from clspec.check.options import BuildOptions
@@ -15,7 +15,6 @@ from clspec.model import (
     Launch,
     Location,
     Plan,
-    Recorded,
     Severity,
     Shape,
     Size,
@@ -26,6 +25,7 @@ from clspec.targets.families import ceil_div
 from clspec.targets.known import Target
 
 _POOR_GROUP = 16  # items or fewer
+_Rows = Mapping[Shape, Location]  # where a profile has each shape
 LIKELY = "run-time values decide whether this size is used"
 
 
@@ -54,29 +54,32 @@ class _Site:
     """One launch, with every definition that it can reach. An error must hold for all of them."""
 
     def __init__(
-        self, launch: Launch, entries: Sequence[Entry], target: Target, options: BuildOptions, was_run: bool = False
+        self, launch: Launch, entries: Sequence[Entry], target: Target, options: BuildOptions, rows: _Rows
     ) -> None:
+        """`rows` is empty unless the launch comes from a profile."""
+        self._rows = rows
         self._launch, self._entries, self._target, self._options = launch, entries, target, options
         self._kernel = f"'{launch.kernel}'" if launch.kernel else "a kernel"
         # Sure shapes first: each check reports the first that it objects to.
         self._shapes = sorted(launch.shapes, key=lambda shape: shape.likely)
         self._sized = [(shape, shape.size) for shape in self._shapes if shape.size and items(shape.size)]
+        self._unsized = [shape for shape in self._shapes if shape.size is None]
         self._runnable = [(shape, size) for shape, size in self._sized if target.runs(size)]
         # Advice on speed is only for sizes that do reach the site, which a run-time cap's fallback may not.
-        self._sure = [(shape, size) for shape, size in self._runnable if was_run or not shape.likely]
+        self._sure = [(shape, size) for shape, size in self._runnable if shape in rows or not shape.likely]
 
     def findings(self) -> Iterator[Diagnostic]:
         for check in (self._too_large, self._mismatch, self._indivisible, self._waste, self._few, self._poor):
             yield from itertools.islice(check(), 1)
 
-    def _say(self, code: str, severity: Severity, message: str, *notes: str) -> Diagnostic:
-        where, kernel = self._launch.where, self._launch.kernel
+    def _say(self, code: str, severity: Severity, shape: Shape, message: str, *notes: str) -> Diagnostic:
+        where, kernel = self._rows.get(shape, self._launch.where), self._launch.kernel
         return Diagnostic(code, severity, where, message, tuple(filter(None, notes)), kernel)
 
     def _fault(self, code: str, shape: Shape, message: str, note: str, doubt: str = "") -> Diagnostic:
         """An error, unless there is a doubt."""
         doubt = doubt or (LIKELY if shape.likely else "")
-        return self._say(code, "warning" if doubt else "error", message, note, doubt)
+        return self._say(code, "warning" if doubt else "error", shape, message, note, doubt)
 
     def _too_large(self) -> Iterator[Diagnostic]:
         refused = [(shape, size) for shape, size in self._sized if not self._target.runs(size)]
@@ -97,8 +100,10 @@ class _Site:
             if size not in required:
                 message = f"{requires} but is launched at {label(size)}"
                 yield self._fault("required-mismatch", shape, message, note)
-        if self._launch.null:
-            yield self._say("required-mismatch", "warning", f"{requires} but is launched with no local size", note)
+        for shape in self._unsized:
+            yield self._say(
+                "required-mismatch", "warning", shape, f"{requires} but is launched with no local size", note
+            )
 
     def _indivisible(self) -> Iterator[Diagnostic]:
         for shape, size in self._runnable:
@@ -121,12 +126,12 @@ class _Site:
     def _waste(self) -> Iterator[Diagnostic]:
         wave = self._target.wave
         # A launch of one item is a task; nobody expects it to fill a wave.
-        partial = {size for shape, size in self._sure if items(size) % wave and shape.global_size != (1, 1, 1)}
+        partial = {size: shape for shape, size in self._sure if items(size) % wave and shape.global_size != (1, 1, 1)}
         lanes = {size: ceil_div(items(size), wave) * wave for size in partial}
         for size in sorted(partial, key=lambda size: (items(size) / lanes[size], size)):
             message = f"{self._kernel} at {label(size)} fills {items(size)} of {lanes[size]} lanes, in waves of {wave}"
-            note = f"also partial: {wording.sizes(partial - {size})}" if len(partial) > 1 else ""
-            yield self._say("wave-waste", "note", message, note)
+            note = f"also partial: {wording.sizes(partial.keys() - {size})}" if len(partial) > 1 else ""
+            yield self._say("wave-waste", "note", partial[size], message, note)
 
     def _few(self) -> Iterator[Diagnostic]:
         open_ended = {size for shape, size in self._runnable if not shape.global_size}  # Any known range is a default.
@@ -139,29 +144,22 @@ class _Site:
                         f"too few to fill {self._target.name}"
                     )
                     note = f"that takes at least {self._target.units}, one for each compute unit"
-                    yield self._say("few-groups", "note", message, note)
+                    yield self._say("few-groups", "note", shape, message, note)
 
     def _poor(self) -> Iterator[Diagnostic]:
-        for whole in (shape.global_size for shape in self._shapes if shape.size is None):
+        for shape in self._unsized:
+            whole = shape.global_size
             if whole and items(whole) > DEFAULT_CAP and (best := best_group(whole)) <= _POOR_GROUP:
                 message = (
                     f"{self._kernel} is launched over {label(whole)} with no local size, "
                     f"so the driver can pick groups of at most {count(best, 'item')}"
                 )
                 if self._entries and all(_guarded(entry, None) for entry in self._entries):
-                    yield self._say("poor-divisor", "note", message, "the dispatcher pads it, with a guarded copy")
+                    yield self._say(
+                        "poor-divisor", "note", shape, message, "the dispatcher pads it, with a guarded copy"
+                    )
                 else:
-                    yield self._say("poor-divisor", "warning", message, self._why_unguarded().removeprefix("; "))
-
-
-def _recorded_launches(recorded: Sequence[Recorded]) -> Iterator[Launch]:
-    """One launch for each kernel in the profiles. What the recording device accepted may suit only it."""
-    by_kernel = defaultdict(list)
-    for row in recorded:
-        by_kernel[row.kernel].append(row)
-    for kernel, rows in by_kernel.items():
-        shapes = (Shape(r.size, r.global_size, not r.count_refused, likely=not r.count_refused) for r in rows)
-        yield Launch(rows[0].where, kernel, tuple(shapes), complete=False)
+                    yield self._say("poor-divisor", "warning", shape, message, self._why_unguarded().removeprefix("; "))
 
 
 def definitions_by_launch(plan: Plan) -> dict[tuple[Location, str | None], list[Entry]]:
@@ -172,20 +170,36 @@ def definitions_by_launch(plan: Plan) -> dict[tuple[Location, str | None], list[
     return reached
 
 
-def check_launches(plan: Plan, target: Target, options: BuildOptions) -> Iterator[Diagnostic]:
-    reached = definitions_by_launch(plan)
-    for launch in plan.launches:
-        yield from _Site(launch, reached.get((launch.where, launch.kernel), ()), target, options).findings()
+def _check_recorded(plan: Plan, target: Target, options: BuildOptions) -> Iterator[Diagnostic]:
+    """Each kernel in the profiles counts as one launch. What the recording device accepted may suit only it."""
     named = defaultdict(list)
     for entry in plan.entries:
         named[entry.kernel.name].append(entry)
-    for launch in _recorded_launches(plan.recorded):
-        yield from _Site(launch, named[launch.kernel or ""], target, options, was_run=True).findings()
+    by_kernel: dict[str, dict[Shape, Location]] = defaultdict(dict)
+    for row in plan.recorded:
+        was_accepted = not row.count_refused
+        by_kernel[row.kernel][Shape(row.size, row.global_size, was_accepted, likely=was_accepted)] = row.where
+    for kernel, rows in by_kernel.items():
+        launch = Launch(min(rows.values()), kernel, tuple(rows), complete=False)
+        yield from _Site(launch, named[kernel], target, options, rows).findings()
+
+
+def _check_statuses(launches: Sequence[Launch]) -> Iterator[Diagnostic]:
     dropped = defaultdict(list)
-    for launch in plan.launches:
+    for launch in launches:
         if launch.status_dropped:
             dropped[launch.where].append(launch.kernel)
     for where, kernels in dropped.items():
         kernel = kernels[0] if len(kernels) == 1 else None
         what = f"the launch of '{kernel}'" if kernel else "this launch"
         yield Diagnostic("status-dropped", "warning", where, f"the status of {what} is dropped", (), kernel)
+
+
+def check_launches(plan: Plan, target: Target, options: BuildOptions) -> list[Diagnostic]:
+    reached, found = definitions_by_launch(plan), list(_check_statuses(plan.launches))
+    for launch in plan.launches:
+        found += _Site(launch, reached.get((launch.where, launch.kernel), ()), target, options, {}).findings()
+    # A profile adds nothing by saying what a launch site says already.
+    said = {each._replace(where=Location("")) for each in found}
+    recorded = _check_recorded(plan, target, options)
+    return found + [each for each in recorded if each._replace(where=Location("")) not in said]

@@ -11,6 +11,7 @@ from clspec.model import Diagnostic, Plan, SourceFile
 
 _PATIENCE_S = 1.0
 _BAR_WIDTH = 30
+_UNREAD_FILE_CODES = ("file-skipped", "source-unparsable", "python-unparsable", "analysis-failed")
 
 
 def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> None:
@@ -32,7 +33,7 @@ def summary(plan: Plan) -> str:
     skipped = sum(bool(entry.skipped) for entry in plan.entries) + sum(
         d.code == "kernel-unread" for d in plan.diagnostics
     )
-    unread = {d.where.file for d in plan.diagnostics if d.code.endswith(("-unparsable", "file-skipped"))}
+    unread = {d.where.file for d in plan.diagnostics if d.code in _UNREAD_FILE_CODES}
     return (
         f"{count(len(plan.entries), 'kernel')}, {count(len(copies) - guarded, 'copy', 'copies')}"
         + (f" and {guarded:,} guarded" if guarded else "")

@@ -173,11 +173,14 @@ import pyopencl as cl
 context = cl.create_some_context(False)
 queue = cl.CommandQueue(context)
 kernel = cl.Program(context, {PLAIN!r}).build().k
-kernel(queue, (2048,), (2048,), cl.Buffer(context, cl.mem_flags.READ_WRITE, 8192)).wait()"""
+for size in (100, 2048):
+    kernel(queue, (size,), (size,), cl.Buffer(context, cl.mem_flags.READ_WRITE, 8192)).wait()"""
     profile = tmp_path / "run.profile"
     clspec("run", "--record", profile, "--", sys.executable, "-c", program, env=pocl_env)
-    document = checked(tmp_path / "src", project(PLAIN), "--profile", profile)
-    assert [severity for severity, *_ in found(document, "size-unrunnable")] == ["warning"]
+    document = checked(tmp_path / "src", project(PLAIN, host("100")), "--profile", profile)
+    ((severity, _, line),) = found(document, "size-unrunnable")
+    assert (severity, "2048" in profile.read_text().splitlines()[line - 1]) == ("warning", True)
+    assert found(document, "wave-waste") == [("note", *SITE)]
 
 
 @pytest.mark.parametrize(

@@ -67,3 +67,4 @@ def test_the_migration_guide(capped_env, tmp_path):
             shell(text, env, directory)
     assert {(name.endswith(f"_clspec_{size}"), status) for _, name, size, _, status in launched(log)} == {(True, "0")}
     assert "histogram_clspec_768x1x1" in read(directory / "report.html")
+    assert b"histogram_clspec_768x1x1" in (directory / "binaries/enhance.cl.bin").read_bytes()

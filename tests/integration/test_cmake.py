@@ -151,7 +151,8 @@ def test_values_reach_gen_whatever_they_hold(project, build):
 def test_the_projects_headers_are_read_and_never_hidden(project, build, runs_on_copy):
     lists = """
         configure_file(config.in made/config.h)
-        target_include_directories(app PRIVATE . ${CMAKE_BINARY_DIR}/made ${CMAKE_BINARY_DIR}/_deps/boost /usr/include/CL)
+        target_include_directories(app PRIVATE . ${CMAKE_BINARY_DIR}/made)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR}/_deps/boost /usr/include/CL)
         clspec_specialize(app SOURCES fill.c fill.cl kernels)
     """
     files = {
