@@ -96,6 +96,10 @@ class Function(ABC):
     @abstractmethod
     def body(self) -> Block: ...
 
+    def may_assign(self, parameter: Parameter) -> bool:
+        """False if its text shows that it leaves a reference parameter alone."""
+        return True
+
     def default(self, index: int) -> Node | None:
         return self.parameters[index].default
 

@@ -13,7 +13,7 @@ from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.statements import Statements
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
-from clspec.host.c.text import cleaned, closing
+from clspec.host.c.text import cleaned, closing, occurrences
 from clspec.host.form import CONVERSION, Block, Class, Definition, Function, Node, Parameter, Type, Variable
 from clspec.host.ledger import WORD
 from clspec.host.values import ZERO
@@ -51,6 +51,7 @@ class CFunction(Function):
         self.is_constructor = item.name == (item.owner.name if item.owner else item.scope)
         self._head = unit.code[template_end(unit.code, item.start, item.named_at) : item.named_at]
         self.is_static = "static" in self._head
+        self._assigns: dict[str, bool] = {}
 
     @cached_property
     def owner(self) -> Class | None:
@@ -101,6 +102,15 @@ class CFunction(Function):
         opening = self.item.opening
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
         return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text}{{}}")))
+
+    def may_assign(self, parameter: Parameter) -> bool:
+        name = parameter.name
+        if name not in self._assigns:
+            code = self.unit.bare[self.item.opening : self.item.end]
+            places = occurrences(code, name)[1:]
+            is_kept = self.is_constructor or bool(self.result.form)
+            self._assigns[name] = is_kept or any(self.unit.mentions.writes(code, at, name, False) for at in places)
+        return self._assigns[name]
 
     def default(self, index: int) -> Node | None:
         return self.parameters[index].default or next(filter(None, (p[index].default for p in self._declared)), None)

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
 from clspec.host.index import Index
@@ -263,12 +264,16 @@ class PythonUnit(Unit):
         return [*self._uses(name, True), *plain]
 
     def may_import(self, other: Unit) -> bool:
-        """It lies beside the other, or names it or its package in an import."""
+        """It lies beside the other, or imports it or a package that names it."""
         directory, name = posixpath.split(other.name.removesuffix(".py"))
         if posixpath.dirname(self.name) == directory or not directory:
             return True
-        is_exported = name == "__init__" or f"{directory}/__init__.py" in self.index.files_with(name)
-        return name in self._imported_words or (is_exported and posixpath.basename(directory) in self._imported_words)
+        packages = [directory] if name == "__init__" else map(str, PurePosixPath(other.name).parents)
+        return name in self._imported_words or any(
+            (name == "__init__" or posixpath.normpath(f"{package}/__init__.py") in self.index.files_with(name))
+            and (package == "." or posixpath.basename(package) in self._imported_words)
+            for package in packages
+        )
 
     @cached_property
     def _imported_words(self) -> set[str]:

@@ -72,7 +72,7 @@ class Attributes(Calls):
         if definition and any(isinstance(item, Variable) and item.initial for item in found):
             value = self._defaults(definition, name, value) if type(value) is Load else value
             value = self._default_of(found) if value is UNSET else value
-        is_foreign = name in self.index.kernels and {type(leaf) for leaf in leaves(value)} == {Load}
+        is_foreign = name in self.index.kernels and {type(leaf) for leaf in leaves(value)} <= {Load}
         if is_foreign and not self.frame.unit.sets(name):
             return Handle(Const(str(name), (at,)), holder, at)
         is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)

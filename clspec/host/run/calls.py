@@ -164,7 +164,7 @@ class Calls(Lambdas):
         wants = frozenset({("inline", name)})
         inputs = [argument.value for argument in arguments]
         what = f"{name}(), which {why}" if why else f"{name}()"
-        output = Unknown(f"what {what} writes", at, wants, inputs)
+        output = Unknown(f"what {what} writes", at, wants, inputs, UNSET if why else None)
         if this is not None:
             if function.is_constructor and type(this) is Ref and type(made := self.read(this)) is Record:
                 self.put(this, Record({}, output, made.kind))
@@ -188,7 +188,8 @@ class Calls(Lambdas):
             declared = _declared(parameters[index], function) if index < len(parameters) else Type(form="*")
             if declared.form == "&" and place:
                 self.expose(place, output, calls)
-                if not declared.const:
+                is_plain = type(value) is not Record and parameters[index].type.form == "&"
+                if not declared.const and (not is_plain or function.may_assign(parameters[index])):
                     self.spoil(place, output, at, True)
             elif (declared.form or type(value) is Ref) and not declared.const:
                 self.spoil(self.container(value), output, at, True)

@@ -92,7 +92,7 @@ class Written(NamedTuple):
     path: Path
     value: Value  # with the targets of pointers in their place
     is_shallow: bool  # it leaves the members of a struct alone
-    visit: int
+    frame: Frame
 
 
 Event = Launched | Allocated | Written
@@ -286,7 +286,7 @@ class Store(Records):
             if found.path and any(type(key) is Field for key in found.path):
                 frozen = self.frozen(value, found if found.cell.is_shared else None)
                 self.events.append(
-                    Written(self.chain(at), self.guard, found.cell, found.path, frozen, is_shallow, self.frame.visit)
+                    Written(self.chain(at), self.guard, found.cell, found.path, frozen, is_shallow, self.frame)
                 )
 
     def frozen(self, value: Value, home: Ref | None = None, depth: int = 0) -> Value:

@@ -37,6 +37,15 @@ def _members(holder: Declared | None, key: Field) -> Sequence[Variable]:
     return [item for item in found or key.unit.members(key) if isinstance(item, Variable)]
 
 
+def _of(variable: Variable) -> Declared:
+    """Its type may be an alias that its class declares."""
+    type = variable.type
+    nested = variable.owner.find(type.name) if variable.owner and not type.library else ()
+    if nested and isinstance(nested[0], Type):
+        type = nested[0]._replace(form=type.form or nested[0].form)
+    return declared(type, variable.unit)
+
+
 def walk(cell: Cell, path: Path) -> tuple[list[Sequence[Variable]], Declared | None]:
     """The declarations that each name on the path may mean, and the type at its end."""
     current = declared(cell.type, cell.unit) if cell.type and cell.unit else None
@@ -46,7 +55,7 @@ def walk(cell: Cell, path: Path) -> tuple[list[Sequence[Variable]], Declared | N
             found = _members(current, key)
             steps.append(found)
             agree = len({(item.type.name, item.type.form) for item in found}) == 1
-            current = declared(found[0].type, found[0].unit) if agree else None
+            current = _of(found[0]) if agree else None
         else:
             current = current and element(current)
     return steps, current

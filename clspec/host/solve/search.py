@@ -60,6 +60,12 @@ class Question(ABC, Generic[R]):
     @abstractmethod
     def judge(self, event: Event, run: Run) -> Verdict[R]: ...
 
+    def is_own(self, event: Event, run: Run) -> bool:
+        """Whether the event counts for the function that was run, and not only for one that it calls."""
+        file, line = event.chain[0]
+        is_in_lambda = file == run.function.at[0] and run.function.at[1] <= line <= run.function.last_line
+        return len(event.chain) == 1 or is_in_lambda
+
     def starts(self, unit: Unit) -> Iterable[Function]:
         """The functions of a file that hold its events."""
         return ()
@@ -196,7 +202,7 @@ class Search:
             run = self.run(function, plan)
             events = question.events(run)
             if chains is None:
-                events = [event for event in events if len(event.chain) == 1 or _is_in_lambda(event, run)]
+                events = [event for event in events if question.is_own(event, run)]
             else:
                 events = [e for e in events if any(len(e.chain) > n and e.chain[:n] in chains for n in lengths)]
             verdicts = [(event, question.judge(event, run)) for event in events]
@@ -231,9 +237,3 @@ class Search:
         )
         found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))
         return run, opened
-
-
-def _is_in_lambda(event: Event, run: Run) -> bool:
-    """Lambdas belong to the function that they are written in."""
-    file, line = event.chain[0]
-    return file == run.function.at[0] and run.function.at[1] <= line <= run.function.last_line

@@ -1,6 +1,6 @@
 """The values of a global, or of a member of an object from outside: all that its writers store."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from clspec.host.run import types
 from clspec.host.run.store import Event, Written, is_null
 from clspec.host.solve.programs import Programs
 from clspec.host.solve.search import Question, Run, Search, Verdict
-from clspec.host.solve.solver import Named, Solver, culprit, solved
+from clspec.host.solve.solver import Named, Solver, culprit, solved, told_by
 from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
 from clspec.host.values import (
     ANY,
@@ -85,8 +85,15 @@ def _clash(ones: Path, others: Path) -> bool:
 class Writes(Question[Stored]):
     """What one function stores at the last of `steps`. `rest` leads on into the stored value."""
 
-    def __init__(self, shared: "Shared", steps: Sequence[Step], rest: Path, wants_text: bool) -> None:
+    def __init__(
+        self, shared: "Shared", steps: Sequence[Step], rest: Path, wants_text: bool, writers: Container[object]
+    ) -> None:
         self.shared, self.steps, self.rest, self.wants_text = shared, steps, rest, wants_text
+        self.writers = writers
+
+    def is_own(self, event: Event, run: Run) -> bool:
+        """A callee that does not name the place writes it through a pointer, on its caller's behalf."""
+        return super().is_own(event, run) or (type(event) is Written and event.frame.function not in self.writers)
 
     def events(self, run: Run) -> Sequence[Event]:
         return run.writes.get(self.steps[-1].name, ())
@@ -131,7 +138,13 @@ class Writes(Question[Stored]):
             return Verdict((), frozenset())
         at = event.chain[0]
         row = event.path[:-1] if ANY in (self.steps[-1].indices if self.rest else self.steps[-2:][0].indices) else ()
-        group = (run.function, event.chain[1:], event.visit, id(event.guard), *(key for key in row if type(key) is int))
+        group = (
+            run.function,
+            event.chain[1:],
+            event.frame.visit,
+            id(event.guard),
+            *(key for key in row if type(key) is int),
+        )
 
         is_certain = not any(isinstance(key, Value) for key in written[-1].indices) or bool(self.rest)
 
@@ -149,7 +162,7 @@ class Writes(Question[Stored]):
             ]
 
         results, solver = solved(self.shared, work, at, lambda unknown: [Stored(unknown)])
-        wants = solver.wants | (solver.doubts if len({_identity(r.value) for r in results}) > 1 else set())
+        wants = solver.wants | (solver.doubts if len({told_by(r.value) for r in results}) > 1 else set())
         if event.cell.wants and len(written) < len(self.steps) and not self.steps[-len(written) - 1].is_pointer:
             wants |= event.cell.wants  # Which object it writes is worth knowing.
         if self.rest and type(event.value) is Load:
@@ -175,10 +188,6 @@ def _may_hold(variable: Variable) -> bool:
 
 def _is_global(step: Step) -> bool:
     return bool(step.variables) and not step.variables[0].is_member
-
-
-def _identity(value: Value) -> object:
-    return (value.text, value.files) if type(value) is Named else identity(value)
 
 
 class Shared:
@@ -256,7 +265,9 @@ class Shared:
             functions = self._functions(step, makes_objects)
             if len(functions) > MAX_WRITERS or None in functions:
                 values.append(Stored(Unknown(f"`{step.name}`, whose writers cannot all be followed", _place(step))))
-            question = Writes(self, steps[:count] if makes_objects else [step], rest, wants_text)
+            question = Writes(
+                self, steps[:count] if makes_objects else [step], rest, wants_text, self._functions(step, False)
+            )
             for function in filter(None, functions[:MAX_WRITERS]):
                 if len(steps) == 1 and self._is_popular(function):
                     values += self.search.alone(question, function)
@@ -315,7 +326,7 @@ class Shared:
 
     def _finished(self, values: list[Stored], last: Step, is_declared: bool, is_open: bool) -> Summary:
         unknowns = [stored.value for stored in values if isinstance(stored.value, Unknown)]
-        known = {(_identity(s.value), s.group): s for s in reversed(values) if not isinstance(s.value, Unknown)}
+        known = {(told_by(s.value), s.group): s for s in reversed(values) if not isinstance(s.value, Unknown)}
         values = list(reversed(known.values()))
         kinds = {kind for kind, _ in known} - {(0,), (None,)}
         are_kernels = bool(kinds) and all(type(stored.value) is Named or is_null(stored.value) for stored in values)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field
 from clspec.host.run.records import OverBudget, Records, indices, spread
-from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, terms
+from clspec.host.run.store import is_null
+from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, identity, terms
 from clspec.host.values import ARRAY, GLANCE, LIFT, Const, Handle, Load, Op, Path, Record, Unknown, Value, Want
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ class Named(Handle):
         self.text, self.files = str(name.value), files
 
 
+def told_by(value: Value) -> object:
+    """What tells a value from others."""
+    return (value.text, value.files) if type(value) is Named else identity(value)
+
+
 class Solver(Worlds):
     def __init__(self, shared: "Shared", level: int, relevant: set[str]) -> None:
         super().__init__(level, relevant)
@@ -42,6 +48,10 @@ class Solver(Worlds):
             is_lacking = any(isinstance(stored.value, Unknown) for stored in summary.values)
             (self.wants if is_lacking else self.doubts).update(summary.wants | load.cell.wants)
         return summary.values
+
+    def is_uniform(self, load: Load) -> bool:
+        values = [stored.value for stored in self.shared.summary(load).values if not is_null(stored.value)]
+        return all(type(value) is Named for value in values) and len(set(map(told_by, values))) == 1
 
     def follow(self, value: Value, path: Path) -> Value:
         """The part of a stored value that a path leads to. A path does not show where pointers are followed."""

@@ -81,6 +81,10 @@ class Worlds(ABC):
     def stored(self, load: Load) -> Sequence[Stored]: ...
 
     @abstractmethod
+    def is_uniform(self, load: Load) -> bool:
+        """Whether all items of a shared array hold the same, so that the index does not matter."""
+
+    @abstractmethod
     def follow(self, value: Value, path: Path) -> Value: ...
 
     @abstractmethod
@@ -368,7 +372,7 @@ class Worlds(ABC):
         if not self.is_testing:
             self.relevant.add(named[-1])
         for position, key in enumerate(load.path):
-            if isinstance(key, Value):
+            if isinstance(key, Value) and not self.is_uniform(load):
                 indices = self.tested(key, world)
                 if all(type(index) is Const for index, _ in indices):
                     return [o for i, w in indices for o in self.options(self._indexed(load, position, i), w)]
