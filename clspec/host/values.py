@@ -161,11 +161,12 @@ class Carried(Value):
 class Cell:
     """A variable or an allocation. A shared one exists outside the run, so other code may have written it."""
 
-    __slots__ = ("at", "is_shared", "name", "source", "type", "unit", "wants")
+    __slots__ = ("at", "is_copy", "is_shared", "name", "source", "type", "unit", "wants")
 
     def __init__(self, name: str, at: At | None = None, type: Type | None = None, unit: Unit | None = None) -> None:
         self.name, self.at, self.type, self.unit = name, at, type, unit
         self.is_shared = False
+        self.is_copy = False  # a parameter that callers are likely to make for the call
         self.wants = NO_WANTS
         self.source: Unknown | None = None  # the pointer that led to it
 

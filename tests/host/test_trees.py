@@ -75,6 +75,26 @@ FLAGGED = (
 )
 
 
+def test_a_package_exports_from_a_package_inside_it(tmp_path):
+    files = {
+        "tools/__init__.py": "from .core.program import Program\n",
+        "tools/core/__init__.py": "",
+        "tools/core/program.py": PYTHON_HEAD
+        + "class Program:\n    def run(self, n):\n        prg.a(queue, (n,), (n,))\n",
+        "app/main.py": "from tools import Program\nProgram().run(512)\n",
+    }
+    assert found(tmp_path, files) == "a: 512"
+
+
+def test_a_name_that_a_header_pastes(tmp_path):
+    files = {
+        "state.h": "extern size_t group_a;\n#define SET(name, n) group_##name = n\n",
+        "main.c": C_HEAD + '#include "state.h"\nsize_t group_a = 64;\nvoid f(void) { run(make("a"), group_a); }\n',
+        "tune.c": '#include "state.h"\nvoid tune(void) { SET(a, 512); }\n',
+    }
+    assert found(tmp_path, files) == "a: 64 512"
+
+
 def test_options_sharpen_the_result(tmp_path):
     headers = str(write_tree(tmp_path / "include", {"local.h": "#define N 512\n"}))
     source, files = tmp_path / "src", {"main.c": FLAGGED}

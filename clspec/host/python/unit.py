@@ -268,12 +268,12 @@ class PythonUnit(Unit):
         directory, name = posixpath.split(other.name.removesuffix(".py"))
         if posixpath.dirname(self.name) == directory or not directory:
             return True
-        packages = [directory] if name == "__init__" else map(str, PurePosixPath(other.name).parents)
-        return name in self._imported_words or any(
-            (name == "__init__" or posixpath.normpath(f"{package}/__init__.py") in self.index.files_with(name))
-            and (package == "." or posixpath.basename(package) in self._imported_words)
-            for package in packages
-        )
+        if (posixpath.basename(directory) if name == "__init__" else name) in self._imported_words:
+            return True
+        packages = (p for p in PurePosixPath(other.name).parents if not p.name or p.name in self._imported_words)
+        heads = [head for package in packages if (head := str(package / "__init__.py")) in self.index.files_with(name)]
+        self.index.ledger.account.sources.update((FILE, head) for head in heads)
+        return any(isinstance(u, PythonUnit) and name in u._imported_words for u in map(self.index.named, heads))
 
     @cached_property
     def _imported_words(self) -> set[str]:

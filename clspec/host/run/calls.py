@@ -89,6 +89,7 @@ class Calls(Lambdas):
     def _open(self, parameter: Parameter, function: Function, is_top: bool) -> Argument:
         cell = Cell(parameter.name.partition("#")[0], function.at, parameter.type, function.unit)
         cell.shared(_LIFTED if is_top else frozenset())
+        cell.is_copy = not function.unit.is_python and parameter.type.form in ("", "&")
         return Argument(self.load(cell), Ref(cell))
 
     def invoke(

@@ -64,7 +64,7 @@ class Containers(Objects):
             last = compute("-", (self.read(self.step(place, COUNT)), ONE))
             item = self.step(place, key_of(self.text(values[0]) if values else last if name == "back" else ZERO))
             return self.read(item) if is_python else Alias(item)
-        if name == "find" and len(values) == 1 and type(held) in (Record, Load):
+        if name == "find" and len(values) == 1:
             item = self.step(place, key_of(self.text(values[0])))
             return self.allocate(self.entry(values[0], item)) if self._is_map(place) else None
         if name in ("items", "values", "keys") and is_python:

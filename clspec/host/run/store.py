@@ -24,6 +24,7 @@ from clspec.host.values import (
     Closure,
     Const,
     Guard,
+    Handle,
     Key,
     Load,
     Op,
@@ -113,6 +114,7 @@ class Store(Records):
         self.entered: set[Function] = set()
         self.loads: dict[Cell, Load] = {}  # two reads give one value until something may have changed it
         self.outside: dict[Cell, None] = {}  # the cells in memory that other code can reach
+        self.cached: dict[tuple[Cell, Path], Value] = {}  # kernels that were put in a cache, under a key that is open
         self.aliased: set[Key] = set()  # the members that may hold a reference
         self.history: dict[Cell, list[Value]] | None = None  # within `try`, what each cell has held
         self._homes: dict[Cell, Ref] = {}  # the shared pointer that leads to each of the run's own cells
@@ -241,8 +243,20 @@ class Store(Records):
         if type(place) is Ref:
             self._note(place, value, at, is_shallow)
             self.put(place, value)
+            if type(value) is Handle and self._is_cache_entry(place):
+                self.cached[place.cell, place.path] = value
         else:
             self._write_any(place, value, at, is_shallow, lambda new, _: new, [64])
+
+    def _is_cache_entry(self, place: Ref) -> bool:
+        """Whether only this function fills the map. What it finds there is then what it would have made."""
+        if not place.cell.is_shared or not isinstance(place.path[-1] if place.path else None, Value):
+            return False
+        declarations, found = types.walk(place.cell, place.path[:-1])
+        if not declarations or not found or not found.type.name.endswith("map"):
+            return False
+        writers = self.index.references.writers(names(place.path)[-1], declarations[-1])
+        return all(use.function is self.frame.function or not use.may_resize for use in writers)
 
     def _write_any(
         self,

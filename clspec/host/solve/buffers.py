@@ -47,5 +47,5 @@ class Buffers(Question[Buffer]):
                 if type(flags) is not Const or not isinstance(flags.value, str)
             ]
 
-        results, solver = solved(self.shared, work, event.chain[0], lambda _: [])
+        results, solver = solved(self.shared, run, work, event.chain[0], lambda _: [])
         return Verdict(results, frozenset(solver.wants))

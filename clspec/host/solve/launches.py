@@ -124,12 +124,14 @@ class Launches(Question[Outcome]):
         def give_up(unknown: Unknown) -> list[Outcome]:
             gap = Gap(unknown.what, unknown.at)
             unnamed = [Outcome(event.chain, None, kernel_gap=gap)]
-            bases, _ = solved(self.shared, partial(self._kernels, event), event.chain[0], lambda _: unnamed)
+            bases, _ = solved(self.shared, run, partial(self._kernels, event), event.chain[0], lambda _: unnamed)
             return [base._replace(size_gap=gap) for base in bases]
 
-        results, solver = solved(self.shared, lambda solver: self._outcomes(event, solver), event.chain[0], give_up)
+        results, solver = solved(
+            self.shared, run, lambda solver: self._outcomes(event, solver), event.chain[0], give_up
+        )
         wants = set(solver.wants)
-        if solver.level == NOTHING:  # Callers would only add cases.
+        if solver.level == NOTHING and not any(map(_has_open_parameter, results)):  # Callers would only add cases.
             wants = {want for want in wants | solver.doubts if want[0] == "unroll"}
         elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
             is_open = all(outcome.size_gap for outcome in results) and len({o.kernel for o in results}) == 1
@@ -198,7 +200,7 @@ class Launches(Question[Outcome]):
     def _sized(
         self, event: Launched, row: Sequence[Value], world: World, solver: Solver, gap: Gap | None
     ) -> list[Outcome]:
-        base = Outcome((), None, is_assumed=bool(world))
+        base = Outcome((), None, is_assumed=bool(world) or solver.level == NOTHING)
         is_null = type(row[0]) is Const and row[0].value is None
         size = None if is_null else _size(row)
         if is_null:

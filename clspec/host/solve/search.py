@@ -34,7 +34,7 @@ class Run:
         except (OverBudget, RecursionError):
             self.damage = f"{function.name}(), which is too long or too deep to follow"
         self.function, self.asked, self.missed = function, machine.asked, {*machine.missed, *machine.handed.values()}
-        self.entered = machine.entered
+        self.entered, self.cached = machine.entered, machine.cached
         self.is_cut = machine.steps > MAX_STEPS  # it passed over calls that the plan asked for
         if broken := sorted(found.name for found in self.entered if found.is_damaged):
             self.damage = f"{broken[0]}(), part of which did not parse"

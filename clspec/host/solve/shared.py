@@ -161,7 +161,7 @@ class Writes(Question[Stored]):
                 if solver.allows(event.guard, world)
             ]
 
-        results, solver = solved(self.shared, work, at, lambda unknown: [Stored(unknown)])
+        results, solver = solved(self.shared, run, work, at, lambda unknown: [Stored(unknown)])
         wants = solver.wants | (solver.doubts if len({told_by(r.value) for r in results}) > 1 else set())
         if event.cell.wants and len(written) < len(self.steps) and not self.steps[-len(written) - 1].is_pointer:
             wants |= event.cell.wants  # Which object it writes is worth knowing.

@@ -8,6 +8,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field
 from clspec.host.run.records import OverBudget, Records, indices, spread
 from clspec.host.run.store import is_null
+from clspec.host.solve.search import Run
 from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, identity, terms
 from clspec.host.values import ARRAY, GLANCE, LIFT, Const, Handle, Load, Op, Path, Record, Unknown, Value, Want
 
@@ -36,17 +37,18 @@ def told_by(value: Value) -> object:
 
 
 class Solver(Worlds):
-    def __init__(self, shared: "Shared", level: int, relevant: set[str]) -> None:
-        super().__init__(level, relevant)
+    def __init__(self, shared: "Shared", run: Run, level: int, relevant: set[str]) -> None:
+        super().__init__(level, relevant, run.cached)
         self.shared = shared
         self._guesses: dict[Value, list[Value]] = {}
         self.records = Records(shared.index.references.suspects)
 
     def stored(self, load: Load) -> Sequence[Stored]:
         summary = self.shared.summary(load)
-        if summary.wants is not None and not self.is_testing:
+        if not self.is_testing:
             is_lacking = any(isinstance(stored.value, Unknown) for stored in summary.values)
-            (self.wants if is_lacking else self.doubts).update(summary.wants | load.cell.wants)
+            if summary.wants is not None or (is_lacking and load.cell.is_copy):
+                (self.wants if is_lacking else self.doubts).update(load.cell.wants.union(summary.wants or ()))
         return summary.values
 
     def is_uniform(self, load: Load) -> bool:
@@ -113,12 +115,14 @@ def glances(values: Iterable[Value]) -> set[Want]:
     return {GLANCE if want == LIFT else want for want in wants if want[0] != "unroll"}
 
 
-def solved(shared: "Shared", work: Callable[[Solver], T], at: At, give_up: Callable[[Unknown], T]) -> tuple[T, Solver]:
+def solved(
+    shared: "Shared", run: Run, work: Callable[[Solver], T], at: At, give_up: Callable[[Unknown], T]
+) -> tuple[T, Solver]:
     """`work` with as much correlation as the budget allows."""
     relevant: set[str] = set()
     level = EXACT
     while True:
-        solver = Solver(shared, level, relevant)
+        solver = Solver(shared, run, level, relevant)
         allowed = _LAST_STEPS if shared.search.is_exhausted() else _EXACT_STEPS if level == EXACT else MAX_STEPS
         solver.steps = start = MAX_STEPS - allowed
         try:

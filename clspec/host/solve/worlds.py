@@ -4,7 +4,7 @@ A world holds those assumptions. Reading several values in one world keeps them 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from clspec.host.arithmetic import OBJECTS, compute
@@ -19,6 +19,7 @@ from clspec.host.values import (
     UNSET,
     ZERO,
     Carried,
+    Cell,
     Choice,
     Const,
     External,
@@ -65,8 +66,8 @@ class Stored(NamedTuple):
 
 
 class Worlds(ABC):
-    def __init__(self, level: int, relevant: set[str]) -> None:
-        self.level = level
+    def __init__(self, level: int, relevant: set[str], cached: Mapping[tuple[Cell, Path], Value]) -> None:
+        self.level, self.cached = level, cached
         self.wants: set[Want] = set()  # to know a value
         self.doubts: set[Want] = set()  # to decide a test
         self.relevant = relevant  # the shared names that were looked up as values
@@ -366,6 +367,8 @@ class Worlds(ABC):
             likely = source.likely and self.follow(source.likely, load.path)
             unknown = (Unknown if cell.source else Given)(source.what, cell.at, cell.wants, source.inputs, likely)
             return self.options(self._term(load, unknown), world)
+        if not self.is_testing and (cell, load.path) in self.cached:
+            return self.options(self.cached[cell, load.path], world)
         if self.is_testing and cell is not GLOBALS and named[-1] not in self.relevant:
             self.passed.add(named[-1])
             return [(load, world)]
