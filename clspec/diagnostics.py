@@ -1,4 +1,4 @@
-"""The catalogue of diagnostics, and how findings are silenced and shown."""
+"""The catalogue of diagnostics, and how findings are silenced."""
 
 import os
 import re
@@ -10,9 +10,7 @@ from typing import NamedTuple
 from clspec.model import Diagnostic, Location, Plan, Severity, SourceFile
 from clspec.resources import PACKAGE
 
-_EXCERPT_WIDTH = 120
 _IGNORE = re.compile(rb"clspec:\s*ignore\[([^\]]*)\]")
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class Code(NamedTuple):
@@ -37,7 +35,7 @@ def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-class _Lines:
+class Lines:
     """Source lines. Findings come sorted by file, so it keeps one file."""
 
     def __init__(self, files: Mapping[str, SourceFile]) -> None:
@@ -60,7 +58,7 @@ def _ignored_codes(line: bytes) -> list[bytes]:
 
 def unsilenced(diagnostics: Iterable[Diagnostic], plan: Plan) -> tuple[Diagnostic, ...]:
     """Those that neither the config nor a `clspec: ignore[code]` comment on their line silences."""
-    lines, ignored_at = _Lines(plan.files), lru_cache(maxsize=1)(_ignored_codes)
+    lines, ignored_at = Lines(plan.files), lru_cache(maxsize=1)(_ignored_codes)
     rules = [rule for rule in plan.config.rules if rule.ignore]
 
     def is_silenced(diagnostic: Diagnostic) -> bool:
@@ -85,39 +83,3 @@ def as_json(diagnostic: Diagnostic) -> dict[str, object]:
         "notes": list(diagnostic.notes),
         "kernel": diagnostic.kernel,
     }
-
-
-def _excerpt(line: bytes, diagnostic: Diagnostic) -> list[str]:
-    where, name = diagnostic.where, (diagnostic.kernel or "").encode()
-    start, length = (where.column - 1, where.length) if where.column else (line.find(name) if name else -1, len(name))
-    first = max(0, start - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
-
-    def shown(until: int) -> str:
-        return line[first:until].decode("utf-8-sig", "replace").expandtabs(4)
-
-    rows = [f"{where.line:5} | {shown(first + _EXCERPT_WIDTH).rstrip()}"]
-    if start >= 0:
-        width = len(shown(min(start + length, first + _EXCERPT_WIDTH))) - len(shown(start))
-        rows.append(f"{'':{len(f'{where.line:5}')}} | {'':{len(shown(start))}}^{'~' * (width - 1)}")
-    return rows
-
-
-def _path(name: str, files: Mapping[str, SourceFile]) -> str:
-    """A path that an editor can open from the current directory."""
-    return files[name].path.removeprefix(os.path.join(os.getcwd(), "")) if name in files else name
-
-
-def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> str:
-    """Each finding as a compiler shows one. A code's fix is given with its first finding."""
-    lines, rows, explained = _Lines(files), [], set()
-    for diagnostic in diagnostics:
-        where = diagnostic.where
-        place = ":".join([_path(where.file, files) or "clspec", *(str(n) for n in (where.line, where.column) if n)])
-        rows.append(f"{place}: {diagnostic.severity}: {diagnostic.message} [{diagnostic.code}]")
-        if line := lines.at(where):
-            rows += _excerpt(line, diagnostic)
-        rows += [f"  note: {note}" for note in diagnostic.notes]
-        if diagnostic.code not in explained:
-            explained.add(diagnostic.code)
-            rows.append(f"  help: {catalogue()[diagnostic.code].fix}")
-    return _CONTROL.sub("?", "".join(row + "\n" for row in rows))

@@ -157,6 +157,11 @@ class Launch(NamedTuple):
         return tuple(sorted({shape.size for shape in self.shapes if shape.size}))
 
     @property
+    def settled(self) -> bool:
+        """Whether its kernel and all its sizes are known."""
+        return self.complete and self.kernel is not None
+
+    @property
     def null(self) -> bool:
         return any(shape.size is None for shape in self.shapes)
 

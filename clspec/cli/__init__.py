@@ -26,7 +26,7 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            console.show([error.diagnostic], {})
+            console.show([error.diagnostic], {}, ctx.meta.get("inputs"))
         except BrokenPipeError:
             raise
         except OSError as error:

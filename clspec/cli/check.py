@@ -72,7 +72,7 @@ def command(
 
         click.echo(json.dumps(sarif_log(result.diagnostics, project.plan.files), indent=1))
     else:
-        click.echo(output.cost_table(result), nl=False)
-        console.show(result.diagnostics, project.plan.files)
-        click.echo(f"clspec: {output.summary(result, project.plan)}")
+        console.say(output.cost_table(result))
+        console.show(result.diagnostics, project.plan.files, inputs)
+        console.say(f"clspec: {output.summary(result, project.plan)}\n")
     sys.exit(console.status(result.diagnostics, strict))

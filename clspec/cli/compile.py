@@ -36,5 +36,5 @@ def command(output: str, device: str, into: str | None, strict: bool) -> None:
     binaries = compilation.write(into)
     for binary in binaries:
         path = os.path.normpath(os.path.join(output, binary["path"]))
-        click.echo(f"{path}: {count(len(binary['kernels']), 'kernel')}, with the copies")
+        console.say(f"{path}: {count(len(binary['kernels']), 'kernel')}, with the copies\n")
     click.echo(f"clspec: {count(len(binaries), 'binary', 'binaries')} for {chosen.name}")

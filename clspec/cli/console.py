@@ -6,16 +6,23 @@ from collections.abc import Iterable, Mapping
 
 import click
 
-from clspec.diagnostics import count, render
-from clspec.model import Diagnostic, Plan, SourceFile
+from clspec.cli.findings import defused, render
+from clspec.diagnostics import count
+from clspec.model import Diagnostic, Inputs, Plan, SourceFile
 
 _PATIENCE_S = 1.0
 _BAR_WIDTH = 30
+_UNSEEN_CODES = ("kernel-unread", "kernel-outside")
 _UNREAD_FILE_CODES = ("file-skipped", "source-unparsable", "python-unparsable", "analysis-failed")
 
 
-def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile]) -> None:
-    click.echo(render(diagnostics, files), err=True, nl=False)
+def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], inputs: Inputs | None = None) -> None:
+    click.echo(render(diagnostics, files, inputs), err=True, nl=False)
+
+
+def say(text: str) -> None:
+    """Prints lines that may quote the user's names or source."""
+    click.echo(defused(text), nl=False)
 
 
 def failing(diagnostics: Iterable[Diagnostic], strict: bool) -> list[Diagnostic]:
@@ -29,9 +36,9 @@ def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
 def summary(plan: Plan) -> str:
     copies = [copy for entry in plan.entries for copy in entry.copies]
     guarded = sum(bool(copy.guard) for copy in copies)
-    settled = sum(launch.complete and launch.kernel is not None for launch in plan.launches)
+    settled = sum(launch.settled for launch in plan.launches)
     skipped = sum(bool(entry.skipped) for entry in plan.entries) + sum(
-        d.code == "kernel-unread" for d in plan.diagnostics
+        d.code in _UNSEEN_CODES for d in plan.diagnostics
     )
     unread = {d.where.file for d in plan.diagnostics if d.code in _UNREAD_FILE_CODES}
     return (

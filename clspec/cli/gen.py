@@ -7,8 +7,8 @@ import click
 
 from clspec import stamp
 from clspec.cli import console
+from clspec.cli.findings import render
 from clspec.cli.options import input_options, not_empty, strict_option
-from clspec.diagnostics import render
 from clspec.model import Inputs
 
 
@@ -43,7 +43,7 @@ def command(
     generation = Generation(inputs, output, console.ProgressBar())
     generation.project.tree.watched |= argument_file
     plan = generation.project.plan
-    errors = render([d for d in plan.diagnostics if not (quiet and d.severity == "note")], plan.files)
+    errors = render([d for d in plan.diagnostics if not (quiet and d.severity == "note")], plan.files, inputs)
     summary = f"clspec: {console.summary(plan)}\n"
     click.echo(errors, err=True, nl=False)
     if console.status(plan.diagnostics, strict):

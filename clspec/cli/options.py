@@ -30,6 +30,7 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_inputs(**values: Any) -> None:
         inputs = Inputs(**{field: values.pop(field) for field in Inputs._fields})
+        click.get_current_context().meta["inputs"] = inputs  # for the paths in an error that stops the command
         command(inputs=inputs, **values)
 
     for parameter in reversed(_PARAMETERS):

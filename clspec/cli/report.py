@@ -54,5 +54,5 @@ def command(inputs: Inputs, output: str, target: "Target | None", no_compile: bo
     write_if_changed(output, render(project, result))
     if too_many and not no_compile:
         click.echo(f"clspec: pass --target to compile the {copies:,} copies for registers and spills")
-    click.echo(f"clspec: wrote {output}; {summary(result, project.plan)}")
+    console.say(f"clspec: wrote {output}; {summary(result, project.plan)}\n")
     sys.exit(console.status(result.diagnostics, strict))

@@ -23,12 +23,7 @@ def _kernel_row(entry: Entry) -> tuple[str, ...]:
 
 def _launch_row(launch: Launch) -> tuple[str, ...]:
     sizes = _sizes(launch.sizes) + ["NULL"] * launch.null
-    return (
-        launch.where.place,
-        launch.kernel or "?",
-        "yes" if launch.complete and launch.kernel else "no",
-        " ".join(sizes) or "-",
-    )
+    return (launch.where.place, launch.kernel or "?", "yes" if launch.settled else "no", " ".join(sizes) or "-")
 
 
 def _table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
@@ -57,14 +52,11 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
     elif explain is not None:
         from clspec.cli.trail import explained
 
-        click.echo(explained(plan, explain))
-        console.show(console.failing(plan.diagnostics, strict), plan.files)
+        console.say(explained(plan, explain) + "\n")
+        console.show(console.failing(plan.diagnostics, strict), plan.files, inputs)
     else:
-        click.echo(
-            _table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))),
-            nl=False,
-        )
-        click.echo(_table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))), nl=False)
-        console.show(plan.diagnostics, plan.files)
+        console.say(_table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))))
+        console.say(_table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))))
+        console.show(plan.diagnostics, plan.files, inputs)
         click.echo(console.summary(plan))
     sys.exit(console.status(plan.diagnostics, strict))

@@ -251,6 +251,8 @@ class Reader:
         definition.functions = [Function(d.name, d.first, is_kernel) for d in definition.declarators]
         if not statement.end:
             definition.flaw = "its body is never closed"
+        elif any(token.text == ";" for token in definition.head):
+            definition.flaw = "its parameters are declared in K&R style"
         return definition
 
     def helper(self, statement: Statement) -> Definition | None:

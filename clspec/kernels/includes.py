@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -30,7 +31,8 @@ class FileFinder:
             self.by_base[name.rpartition("/")[2].lower()].append(name)
 
     def search(self, includer: SourceFile, target: str, directories: Sequence[str], exact: bool) -> list[SourceFile]:
-        parts = os.fsdecode(target.encode("latin-1")).replace("\\", "/").split("/")
+        name = target.encode("latin-1").decode(sys.getfilesystemencoding(), "surrogateescape")
+        parts = name.replace("\\", "/").split("/")
         for start in range(1 if exact else len(parts)):
             for directory in (os.path.dirname(includer.path), *directories, *self.tree.directories):
                 file = self.tree.lookup(path := os.path.join(directory, "/".join(parts[start:])))

@@ -10,12 +10,18 @@ from collections.abc import Collection
 
 BOM = "\xef\xbb\xbf"
 
-# As in clang, a quote that is never closed runs to the end of its line.
-STRING = r'"(?:[^"\\\n]++|\\\r\n|\\.)*+"?'
-CHARACTER = r"'(?:[^'\\\n]++|\\\r\n|\\.)*+'?"
-COMMENT = r"/\*.*?(?:\*/|\Z)|//(?:[^\\\n]++|\\\r\n|\\\n?)*+"
+# As in clang, blanks may follow a continuation's backslash, and a quote that is never closed runs to its line's end.
+CONTINUATION = r"\\[ \t\f\v]*+\r?\n"
+_JOINED = rf"(?:{CONTINUATION})*+"
+_ESCAPE = rf"{CONTINUATION}|\\{_JOINED}[^\n]?"
+_OPEN_COMMENT = rf"\*(?:[^*]++|\*(?!{_JOINED}/))*+"
+STRING = rf'"(?:[^"\\\n]++|{_ESCAPE})*+"?'
+CHARACTER = rf"'(?:[^'\\\n]++|{_ESCAPE})*+'?"
+COMMENT = rf"/{_JOINED}(?:{_OPEN_COMMENT}(?:\*{_JOINED}/)?|/(?:[^\\\n]++|{CONTINUATION}|\\)*+)"
 
-_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|\\[ \t]*+\r?\n", re.S)
+_NOT_CODE = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}|{CONTINUATION}", re.S)
+_UNCLOSED_COMMENT = re.compile(rf"/{_JOINED}{_OPEN_COMMENT}")
+_COMMENT_START = re.compile(rf"/{_JOINED}[/*]")
 _COMMENT_OR_LITERAL = re.compile(rf"{COMMENT}|{STRING}|{CHARACTER}", re.S)
 _COMMENT = re.compile(COMMENT, re.S)
 _FEW_NAMES = 8
@@ -43,7 +49,7 @@ def _blank(match: re.Match[str]) -> str:
     lexeme = match[0]
     if lexeme[0] in "\"'":
         return '"'.ljust(len(lexeme))
-    if lexeme.startswith("/*") and (len(lexeme) < 4 or not lexeme.endswith("*/")):
+    if match.end() == match.endpos and _UNCLOSED_COMMENT.fullmatch(lexeme):
         return "/*".ljust(len(lexeme))
     return " " * len(lexeme)
 
@@ -73,7 +79,7 @@ def significant(text: str) -> bytes:
 
 def is_significant(text: str, offset: int) -> bool:
     """For an offset that is not inside a comment."""
-    return ord(text[offset]) not in _INSIGNIFICANT and not text.startswith(("//", "/*"), offset)
+    return ord(text[offset]) not in _INSIGNIFICANT and not _COMMENT_START.match(text, offset)
 
 
 def fingerprint(significant_bytes: bytes) -> int:

@@ -82,6 +82,9 @@ class Library:
         found = workspace.each("definitions", lambda f: self._read(f.name), own, [self.context] * len(own), "here")
         self.kernels = sorted((k for part in found for k in part.kernels), key=lambda k: (k.where, k.name))
         self.diagnostics = [diagnostic for part in found for diagnostic in part.diagnostics]
+        outside = [file for file in self.files.values() if not tree.is_inside(file)]
+        for part in workspace.each("outside", self._outside, outside, [self.context] * len(outside), "here"):
+            self.diagnostics += part
         self.defining = {self.by_file[f.name][n] for f, part in zip(own, found, strict=True) for n in part.pieces}
 
     @cached_property
@@ -170,6 +173,17 @@ class Library:
             found.kernels.extend(kernels)
             self.definitions.update(kernels)
         return self._found[name]
+
+    def _outside(self, file: SourceFile) -> list[Diagnostic]:
+        """The findings for an included file that is not under SRC, whose kernels get no copies."""
+        found = self._read(file.name)
+        return [d for d in found.diagnostics if d.code == "kernel-unread"] + [
+            Diagnostic(
+                "kernel-outside", "warning", k.where, f"'{k.name}' gets no copies: it is outside SRC", (), k.name
+            )
+            for k in found.kernels
+            if not k.has_required
+        ]
 
     def _inherited_sizes(self, source: Source) -> list[_Required]:
         if id(source.related) not in self._inherited:  # Sources with the same includers share it.

@@ -64,8 +64,8 @@ def parse_macro(text: str, file: str = "", offset: int = -1, branches: Branches 
 
 
 def parse_option(option: str) -> Macro | None:
-    """The macro that `-D option` defines."""
-    head, equals, body = option.partition("=")
+    """The macro that `-D option` defines. Like all source text, it has one character for each byte."""
+    head, equals, body = option.encode(errors="surrogateescape").decode("latin-1").partition("=")
     return parse_macro(f"{head} {body if equals else 1}")
 
 

@@ -5,6 +5,7 @@ The walk skips over bodies and knows no macros, so an outline depends on nothing
 
 import re
 import zlib
+from itertools import pairwise
 from typing import NamedTuple
 
 from clspec.kernels import lex
@@ -21,6 +22,7 @@ _GROUP = rf"\({_FLAT}(?:\({_FLAT}(?:\({_FLAT}\){_FLAT})*+\){_FLAT})*+\)"
 _UTF8_LETTER = r"[\xc3-\xe1\xe4-\xed][\x80-\xbf]++"
 _AT_TOP = re.compile(rf"(?:[\w$]++|{_UTF8_LETTER})++|{_GROUP}|[!-~]", re.A)
 _IN_PARENTHESES = re.compile(r"[()#]")
+_NAMES = re.compile(r"\(\s*+\w++\s*+(?:,\s*+\w++\s*+)*+\)")
 _DIRECTIVE = re.compile(r"#[ \t]*([A-Za-z_]*)([^\n]*)")
 _LITERAL = re.compile(f"{lex.STRING}|{lex.CHARACTER}", re.S)
 _FIRST_WORD_OF_BRANCH = re.compile(r"\s*#[ \t]*if[^\n]*\s*(\w+)")
@@ -187,7 +189,21 @@ class _Walker:
         elif self.head and _opens_scope(self.head):
             self.finish(start)
         else:
+            self.head = self.head or self.old_style_head()
             self.opens, self.depth = (start,), 1
+
+    def old_style_head(self) -> list[Token]:
+        """Takes back the statements that `f(a, b) int a; int b;` was read as, now that a body follows them."""
+        head: list[Token] = []
+        for count, statement in enumerate(reversed(self.statements[-_MAX_HEAD:]), 1):
+            if statement.opens or self.code[statement.end - 1] != ";":
+                break
+            semicolon = Token(";", statement.end - 1, statement.end, statement.end_line, statement.branches)
+            head[:0] = (*statement.head, semicolon)
+            if any(_NAMES.fullmatch(a.text) and b.text.isidentifier() for a, b in pairwise(statement.head)):
+                del self.statements[-count:]
+                return head
+        return []
 
     def close_group(self, end: int) -> None:
         """Ends a group that directives split. Each branch may have opened it."""

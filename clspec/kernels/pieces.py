@@ -17,7 +17,8 @@ _HOST_LEXEME = re.compile(
 )
 # What may stand between two literals of one source: nothing, a comma, or another append to one string.
 _JOINER = re.compile(r"[\s\\]*+(?:,|\+|<<|\)?\s*;\s*[\w.>-]+\s*(?:\+=|<<|\((?:\w+,)?))?[\s\\]*+(?:u8)?")
-_ESCAPE = re.compile(r"\\(\r?\n|x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
+_CONTINUATION = re.compile(lex.CONTINUATION)
 # Each starts with a word, which a search finds far more quickly than a choice of words.
 _DEFINING = (
     re.compile(r"kernel(?:(?<=__kernel)\b|(?<!\wkernel)\s+(?:void\s+\w|__attribute__))"),
@@ -67,8 +68,6 @@ class _Lines:
 
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
-    if code[-1] == "\n":
-        return ""
     if code[0] == "x" and len(code) > 1:
         return chr(int(code[1:], 16))
     return chr(int(code, 8) & 255) if code[0] in "01234567" else _SIMPLE_ESCAPES.get(code, code)
@@ -124,7 +123,7 @@ def _c_strings(text: str, runs: list[list[re.Match[str]]], file: SourceFile, sig
                 parts += _by_line(match["body"], line)
             else:
                 body = match[0][1:].removesuffix('"')
-                parts += [(_ESCAPE.sub(_unescape, part), number) for part, number in _by_line(body, line)]
+                parts += [(_ESCAPE.sub(_unescape, _CONTINUATION.sub("", part)), n) for part, n in _by_line(body, line)]
         yield _joined(parts, file.name)
 
 
@@ -153,7 +152,7 @@ def _stringified(text: str, code: str, name: str, signs: re.Pattern[str]) -> lis
             taken = end
             body = re.sub(lex.COMMENT, lambda match: " " + "\n" * match[0].count("\n"), text[start:end], flags=re.S)
             parts = [
-                (re.sub(r"\\?\r?\n", " ", part).replace("\\n", "\n"), line)
+                (re.sub(rf"{lex.CONTINUATION}|\r?\n", " ", part).replace("\\n", "\n"), line)
                 for part, line in _by_line(body, lines.at(start))
             ]
             found.append(((start, end), _joined(parts, name)))

@@ -128,7 +128,7 @@ class _Page:
     def _meters(self, kernels: list[Json]) -> list[Json]:
         plan = self._project.plan
         copies = sum(len(entry.copies) for entry in plan.entries)
-        launches = Counter("settled" if each.complete and each.kernel else "open" for each in plan.launches)
+        launches = Counter("settled" if each.settled else "open" for each in plan.launches)
         return [
             _meter(
                 len(kernels),

@@ -50,7 +50,7 @@ static size_t clspec_continuation(const clspec_text *text, size_t at)
     size_t end = at + 1;
     if (text->source[at] != '\\')
         return 0;
-    while (end < text->length && (text->source[end] == ' ' || text->source[end] == '\t'))
+    while (end < text->length && memchr(" \t\f\v", text->source[end], 4))
         end++;
     return clspec_line_end(text, end) ? end + clspec_line_end(text, end) - at : 0;
 }
@@ -60,6 +60,20 @@ static size_t clspec_step_over(const clspec_text *text, size_t at)
 {
     size_t length = clspec_continuation(text, at);
     return at + (length ? length : 1);
+}
+
+/* The offset of the byte that follows the one at an offset, once lines are joined. */
+static size_t clspec_following(const clspec_text *text, size_t at)
+{
+    for (at++; at < text->length && clspec_continuation(text, at);)
+        at = clspec_step_over(text, at);
+    return at;
+}
+
+static int clspec_is_followed_by(const clspec_text *text, size_t at, char expected)
+{
+    at = clspec_following(text, at);
+    return at < text->length && text->source[at] == expected;
 }
 
 static void clspec_keep_byte(clspec_text *text, size_t at)
@@ -74,16 +88,20 @@ static void clspec_keep_byte(clspec_text *text, size_t at)
 /* What clspec inserted counts as a comment, so that a definition matches with or without its copies. */
 static size_t clspec_skip_comment(const clspec_text *text, size_t at)
 {
-    const char *source = text->source, *closing = "*/";
-    if (source[at + 1] == '/') {
+    const char *source = text->source;
+    if (clspec_is_followed_by(text, at, '/')) {
         while (at < text->length && !clspec_line_end(text, at))
             at = clspec_step_over(text, at);
         return at;
     }
-    if (text->length - at >= strlen(CLSPEC_OPENING) && !memcmp(source + at, CLSPEC_OPENING, strlen(CLSPEC_OPENING)))
-        closing = CLSPEC_CLOSING;
-    at = clspec_find(source, text->length, at + 2, closing);
-    return at < text->length ? at + strlen(closing) : at;
+    if (text->length - at >= strlen(CLSPEC_OPENING) && !memcmp(source + at, CLSPEC_OPENING, strlen(CLSPEC_OPENING))) {
+        at = clspec_find(source, text->length, at + 2, CLSPEC_CLOSING);
+        return at < text->length ? at + strlen(CLSPEC_CLOSING) : at;
+    }
+    for (at = clspec_following(text, at) + 1; at < text->length; at++)
+        if (source[at] == '*' && clspec_is_followed_by(text, at, '/'))
+            return clspec_following(text, at) + 1;
+    return at;
 }
 
 /* A quote that is never closed runs to the end of its line. */
@@ -97,7 +115,10 @@ static size_t clspec_scan_literal(clspec_text *text, size_t at)
             at = clspec_step_over(text, at);
             continue;
         }
-        at += c == '\\' && at + 1 < text->length;
+        if (c == '\\')
+            at = clspec_following(text, at);
+        if (at == text->length || clspec_line_end(text, at))
+            break;
         clspec_keep_byte(text, at++);
         if (c == quote)
             break;
@@ -148,7 +169,7 @@ static int clspec_scan(clspec_text *text, const char *source, size_t length)
                 clspec_add_range(&text->directives, line, text->count);
             line = text->count;
             at++;
-        } else if (c == '/' && at + 1 < length && (source[at + 1] == '/' || source[at + 1] == '*')) {
+        } else if (c == '/' && (clspec_is_followed_by(text, at, '/') || clspec_is_followed_by(text, at, '*'))) {
             at = clspec_skip_comment(text, at);
         } else if (c == '"' || c == '\'') {
             at = clspec_scan_literal(text, at);

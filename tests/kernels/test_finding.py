@@ -2,6 +2,7 @@
 
 import pytest
 
+from clspec.cli.console import summary
 from clspec.emit import Emitter
 from clspec.model import InputError, Inputs
 from clspec.pipeline import load
@@ -100,10 +101,40 @@ def test_files_that_only_compile_joined(tmp_path):
 
 
 def test_options_supply_what_the_tree_lacks(tmp_path):
-    write_tree(tmp_path, {"far/defs.h": "#define NAME g\n" + "kernel void outside() {}"})
+    write_tree(tmp_path, {"far/defs.h": "#define NAME g\n"})
     files = {"k.cl": "#include <defs.h>\nEXPORT void f() {}\nkernel void NAME() {}"}
     options = {"defines": ("EXPORT=__kernel",), "include_dirs": (str(tmp_path / "far"),)}
     assert found(tmp_path / "src", files, **options) == [("f", "k.cl", 2), ("g", "k.cl", 3)]
+
+
+@pytest.mark.parametrize("include", ["<more.h>", '"../far/more.h"'])
+def test_a_kernel_that_is_included_from_outside_src_is_reported(tmp_path, include):
+    write_tree(tmp_path, {"far/more.h": "kernel void declared();\nkernel void outside() {}\nkernel void HEAD {}"})
+    result = plan(tmp_path / "src", {"k.cl": f"#include {include}\n"}, include_dirs=(str(tmp_path / "far"),))
+    assert [(d.code, d.where.place) for d in result.diagnostics] == [
+        ("kernel-outside", "../far/more.h:2"),
+        ("kernel-unread", "../far/more.h:3"),
+    ]
+    assert summary(result).endswith("; 2 kernels skipped")
+
+
+def test_options_may_hold_any_letter(tmp_path):
+    write_tree(tmp_path, {"倉/ядро.h": "#define NAME f\n"})
+    files = {"k.cl": "#include HEADER\n#include <ядро.h>\nkernel void NAME() { B; C; D; }"}
+    files["clspec.toml"] = '[kernels.f]\nsizes = [517]\nguard = true\n[programs."倉"]\nfiles = ["k.cl"]\n'
+    files["clspec.toml"] += 'options = "-DC=倉 -I ../倉"'
+    result = plan(tmp_path / "src", files, defines=("B=倉", "D=\udcff", "倉=1", 'HEADER="é倉/a.h"'))
+    assert [(entry.kernel.name, entry.copies[0].size) for entry in result.entries] == [("f", (517, 1, 1))]
+
+
+def test_functions_in_k_and_r_style_are_seen_whole(tmp_path):
+    text = "int lane(a, b) int a; int b; { return get_local_id(a); }\nkernel void f(o)\nglobal int *o;\n{\n}\n"
+    text += "kernel void g(global int *o) { o[get_global_id(0)] = lane(0, 0); }"
+    config = '[kernels."*"]\nsizes = [517]\nguard = true'
+    old, caller = plan(tmp_path, {"k.cl": text, "clspec.toml": config}).entries
+    assert (old.kernel.where.line, old.kernel.end_line, old.copies) == (2, 5, ())
+    assert [copy.name for copy in caller.copies] == ["g_clspec_517x1x1"]
+    assert "it calls lane" in caller.unguarded
 
 
 @pytest.mark.parametrize(

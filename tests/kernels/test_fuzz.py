@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from clspec.diagnostics import render
+from clspec.cli.findings import render
 from clspec.generate import Generation
 from clspec.model import Inputs
 from tests.splice.harness import without_copies

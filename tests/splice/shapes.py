@@ -190,6 +190,16 @@ SHAPES = {
         {"": ["first", "second"]},
         {"body.h": f"kernel void NAME(global int *out) {BODY}\n"},
     ),
+    "continuations in comments": Shape(
+        f"// C:\\old\\ \t\nkernel void dead(global int *out) {BODY}\n/\\\n* {{ *\\\r\n/\n/\\\n/ {{\n"
+        f"kernel void f(global int *out) {{ // \\ \r\n }}\n{BODY}}}\n",
+        {"-w": ["f"]},
+    ),
+    "continuations in literals": Shape(
+        'kernel void f(global int *out) {\nconstant char *s = "a\\  \n} // \\\\\n" } /*";\n'
+        f"{STORE}s[1] + s[6] + '\\ \n}}' + get_local_size(0); }}\n",
+        {"-w": ["f"]},
+    ),
     "OpenCL C 1.1": Shape(
         f"kernel void f(global int *out) {BODY}\n", {"-cl-std=CL1.1": ["f"], "-cl-opt-disable": ["f"]}
     ),

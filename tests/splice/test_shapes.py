@@ -69,6 +69,11 @@ EMBEDDED = {
         f"kernel void in_c(global int *out)\n{{\n  {STORE}get_local_size(0) + '\\n';\n}}\n",
         2,
     ),
+    "continued.c": (
+        f'const char *source = "kernel void continued(global int *out) \\ \n{BODY}";\n',
+        f"kernel void continued(global int *out) {BODY}",
+        1,
+    ),
     "array.c": (
         f'const char *lines[] = {{\n"kernel void in_array(global int *out)",\n"{BODY}"}};\n',
         f"kernel void in_array(global int *out){BODY}",

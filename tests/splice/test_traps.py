@@ -39,6 +39,7 @@ UNSAFE = {
         "#define LOOP for (int i = 0; i < 2; i++) {\nkernel void opened(global int *out) { LOOP out[i] = 1; } }",
         "braces",
     ),
+    "old": ("kernel void old(out, n)\nglobal int *out;\nint n;\n{ out[0] = n; }", "K&R"),
     "numbered": ("#if A\n#line 9\n#endif\nkernel void numbered(global int *out) {}", "#line"),
     "flat": ("kernel __attribute__((amdgpu_flat_work_group_size(1, 64))) void flat() {}", "override"),
     "long" + "n" * 300: (f"kernel void long{'n' * 300}() {{}}", "too long"),

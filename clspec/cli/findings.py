@@ -1,0 +1,69 @@
+"""Findings as a compiler shows them, in text that editors and MSBuild read right."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from clspec.diagnostics import Lines, catalogue
+from clspec.model import Diagnostic, Inputs, SourceFile
+
+_EXCERPT_WIDTH = 120
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# What MSBuild takes for a tool's own error or warning: the word, perhaps a code, and a colon.
+_CATEGORY = re.compile(r"(?<![^\s:])(error|warning)(?=(?: [^\S\n]*+[^: \n]*+)?[^\S\n]*+:)", re.I)
+_NOTED_FILE = re.compile(r"^.+?(?=:\d+: )|(?<= at ).+(?=:\d+$)")
+
+
+def defused(text: str) -> str:
+    """The text with `err*r:` for `error:`, which fails a build step under MSBuild whatever its exit status."""
+    return _CATEGORY.sub(lambda match: f"{match[0][:-2]}*{match[0][-1]}", _CONTROL.sub("?", text))
+
+
+def _marked(line: bytes, diagnostic: Diagnostic) -> tuple[int, int] | None:
+    """The start and length of what the finding points at."""
+    if diagnostic.where.column:
+        return diagnostic.where.column - 1, diagnostic.where.length
+    word = rb"\b%s\b" % re.escape((diagnostic.kernel or "").encode())
+    match = diagnostic.kernel and (re.search(word + rb"(?=\s*\()", line) or re.search(word, line))
+    return (match.start(), len(match[0])) if match else None
+
+
+def _excerpt(line: bytes, diagnostic: Diagnostic) -> list[str]:
+    marked, number = _marked(line, diagnostic), f"{diagnostic.where.line:5}"
+    start, length = marked or (0, 0)
+    first = max(0, start - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
+
+    def shown(until: int) -> str:
+        return line[first:until].decode("utf-8-sig", "replace").expandtabs(4)
+
+    rows = [f"{number} | {shown(first + _EXCERPT_WIDTH).rstrip()}"]
+    if marked:
+        width = len(shown(min(start + length, first + _EXCERPT_WIDTH))) - len(shown(start))
+        rows.append(f"{'':{len(number)}} | {'':{len(shown(start))}}^{'~' * (width - 1)}")
+    return rows
+
+
+def _path(name: str, files: Mapping[str, SourceFile], inputs: Inputs | None) -> str:
+    """A path that an editor can open from the current directory. A name is relative to SRC unless it was typed."""
+    paths = [files[name].path] if name in files else []
+    if name and inputs and name not in (inputs.config, inputs.compile_commands, *inputs.profiles, *inputs.roots):
+        paths += filter(os.path.lexists, (os.path.abspath(os.path.join(root, name)) for root in inputs.roots))
+    return paths[0].removeprefix(os.path.join(os.getcwd(), "")) if paths else name
+
+
+def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], inputs: Inputs | None = None) -> str:
+    """A code's fix is given with its first finding."""
+    lines, rows, explained = Lines(files), [], set()
+    path = cache(lambda name: _path(name, files, inputs))
+    for diagnostic in diagnostics:
+        where = diagnostic.where
+        place = ":".join([path(where.file) or "clspec", *(str(n) for n in (where.line, where.column) if n)])
+        details = _excerpt(line, diagnostic) if (line := lines.at(where)) else []
+        details += [f"  note: {_NOTED_FILE.sub(lambda match: path(match[0]), note)}" for note in diagnostic.notes]
+        if diagnostic.code not in explained:
+            explained.add(diagnostic.code)
+            details.append(f"  help: {catalogue()[diagnostic.code].fix}")
+        rest = "\n".join([f": {diagnostic.message} [{diagnostic.code}]", *details, ""])
+        rows.append(defused(f"{place}: ") + diagnostic.severity + defused(rest))
+    return "".join(rows)
