@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -156,7 +157,7 @@ def test_scanning_writes_nothing_runs_nothing_and_needs_no_tool(source, tmp_path
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["with space.cl", "hash#dollar$.cl", "star*[x].cl", "colon:.cl", "ядро.cl"])
+@pytest.mark.parametrize("name", ["a b.cl", "hash#dollar$.cl", "star*[x].cl", "gpu/[a].cl", "colon:.cl", "ядро.cl"])
 def test_make_reads_any_name_in_the_depfile(source, tmp_path, name):
     write_tree(source, {name: kernel("odd")})
     write_tree(tmp_path, {"Makefile": "out/clspec.c:\n\t@echo stale\n-include out/clspec.d\n"})
@@ -165,3 +166,26 @@ def test_make_reads_any_name_in_the_depfile(source, tmp_path, name):
     assert "stale" not in run([need("make")], cwd=tmp_path).stdout
     os.utime(source / name, (future, future))
     assert "stale" in run([need("make")], cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_reads_the_depfile(source, tmp_path, generator):
+    project = f"""
+        cmake_minimum_required(VERSION 3.21)
+        project(p NONE)
+        add_custom_command(OUTPUT out/clspec.c DEPFILE out/clspec.d
+            COMMAND "{sys.executable}" -m clspec gen "{source}" -o out --depfile out/clspec.d
+            COMMAND "${{CMAKE_COMMAND}}" -E touch out/clspec.c)
+        add_custom_target(generated ALL DEPENDS out/clspec.c)"""
+    write_tree(tmp_path, {"CMakeLists.txt": project, "src/v [1]/ядро.cl": kernel("odd")})
+    run([need("cmake"), "-G", generator, "-S", tmp_path, "-B", tmp_path / "build"])
+
+    def runs_gen():
+        return "clspec: " in run([need("cmake"), "--build", tmp_path / "build"]).stdout
+
+    assert [runs_gen(), runs_gen()] == [True, False]
+    write_tree(source, {"v [1]/ядро.cl": kernel("edited")})
+    assert [runs_gen(), runs_gen()] == [True, False]
+    shutil.rmtree(source / "gpu")
+    assert runs_gen()
+    assert ":\n" not in (tmp_path / "build/out/clspec.d").read_text()  # CMake 3.21 would drop the whole file.
