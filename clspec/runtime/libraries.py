@@ -14,8 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import platformdirs
-
+from clspec import user_cache
 from clspec.model import InputError, Location
 
 _SUFFIX = ".dll" if os.name == "nt" else ".so"
@@ -85,15 +84,11 @@ def _cached(kind: str, source: bytes, build: Callable[[Path], Path]) -> Path:
 
 def _cache_directory() -> Path:
     """Code is loaded from here, so nobody else may be able to write to it."""
-    root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir("clspec", appauthor=False, opinion=False)
-    cache = Path(root, "layers").absolute()
-    if root != "off" and os.pathsep not in str(cache):
-        with contextlib.suppress(OSError):
-            for directory in (cache.parent, cache):
-                directory.mkdir(0o700, parents=True, exist_ok=True)
-            facts = cache.stat()
-            if not hasattr(os, "geteuid") or (facts.st_uid == os.geteuid() and not facts.st_mode & 0o022):
-                return cache
+    cache = user_cache.directory("layers")
+    if cache and os.pathsep not in str(cache):
+        facts = cache.stat()
+        if not hasattr(os, "geteuid") or (facts.st_uid == os.geteuid() and not facts.st_mode & 0o022):
+            return cache
     return scratch()
 
 

@@ -9,17 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import platformdirs
+from clspec import user_cache
 
 
 class Cache:
     """An entry is valid while the files that its compile read, relative to `sources`, are unchanged."""
 
     def __init__(self, sources: str) -> None:
-        root = os.environ.get("CLSPEC_CACHE_DIR") or platformdirs.user_cache_dir(
-            "clspec", appauthor=False, opinion=False
-        )
-        self._root = None if root == "off" else Path(root)
+        self._directory = user_cache.directory("estimates")
         self._sources = Path(sources)
         self._digests: dict[str, str] = {}
 
@@ -29,19 +26,17 @@ class Cache:
         return self._digests[name]
 
     def get(self, key: str) -> Any:
-        if self._root:
+        if self._directory:
             with contextlib.suppress(OSError, ValueError, TypeError):  # A damaged entry only costs time.
-                digests, value = json.loads((self._root / "estimates" / key).read_bytes())
+                digests, value = json.loads((self._directory / key).read_bytes())
                 if all(self._digest(name) == digest for name, digest in digests):
                     return value
         return None
 
     def put(self, key: str, read: Iterable[str], value: object) -> None:
-        if self._root:
+        if self._directory:
             with contextlib.suppress(OSError):  # So does a cache that cannot be written.
                 entry = json.dumps([[(name, self._digest(name)) for name in sorted(set(read))], value])
-                for directory in (self._root, self._root / "estimates"):
-                    directory.mkdir(0o700, parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile("w", dir=directory, delete=False) as stream:
+                with tempfile.NamedTemporaryFile("w", dir=self._directory, delete=False) as stream:
                     stream.write(entry)
-                os.replace(stream.name, directory / key)
+                os.replace(stream.name, self._directory / key)
