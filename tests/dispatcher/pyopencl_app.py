@@ -153,6 +153,16 @@ def arrays(_):
     assert np.array_equal((2 * values).get(), 2 * host + 2)
 
 
+def reduction_and_scan(_):
+    from pyopencl import array, scan
+
+    host = np.arange(70_001, dtype=np.int32) % 7
+    values = array.to_device(queue(), host)
+    assert array.dot(values, values).get() == host @ host
+    scan.InclusiveScanKernel(queue().context, np.int32, "a + b", "0")(values)
+    assert np.array_equal(values.get(), np.cumsum(host))
+
+
 def main(steps):
     warnings.simplefilter("ignore")
     for step in steps:

@@ -49,8 +49,11 @@ def test_each_use_holds_on_the_bare_driver_and_under_the_cap(capped, out, step):
     assert "clspec: " not in result.stderr
 
 
-def test_pyopencls_own_kernels_run_as_they_did(capped, out):
-    bare, served = capped(*APP, "arrays"), capped(*APP, f"enable={out}", "arrays")
+@pytest.mark.parametrize("step", ["arrays", "reduction_and_scan"])
+def test_pyopencls_own_kernels_run_as_they_did(capped, out, step):
+    capped(*APP, step)  # PoCL prints its warnings only while its cache is cold.
+    bare, served = capped(*APP, step), capped(*APP, f"enable={out}", step)
+    assert bare.ran
     assert (served.launches, served.builds, served.stderr) == (bare.launches, bare.builds, bare.stderr)
 
 
