@@ -16,7 +16,7 @@ def main() -> None:
     from clspec.cli import group
 
     try:
-        group(prog_name="clspec")
+        group(prog_name="clspec", windows_expand_args=False)  # click would expand even a quoted `--exclude "*.h"`.
     finally:
         gc.freeze()
 

@@ -1,5 +1,6 @@
 """What `gen` writes, and what it must leave alone."""
 
+import json
 import os
 import shutil
 import sys
@@ -166,6 +167,29 @@ def test_make_reads_any_name_in_the_depfile(source, tmp_path, name):
     assert "stale" not in run([need("make")], cwd=tmp_path).stdout
     os.utime(source / name, (future, future))
     assert "stale" in run([need("make")], cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(("top", "root"), [("Program Files (x86)", "src (old)"), ("a=b;100%", "src")])
+def test_make_reads_the_depfile_wherever_the_project_lies(tmp_path, top, root):
+    project = write_tree(tmp_path / top, {"Makefile": "out/clspec.c:\n\t@echo stale\n-include out/clspec.d\n"})
+    source = write_tree(project / root, FILES)
+    clspec("gen", root, "-o", "out", "--depfile", "out/clspec.d", cwd=project)
+    for path in (source, source / "gpu/a.cl"):
+        assert "stale" not in run([need("make")], cwd=project).stdout
+        os.utime(path, (2**32, 2**32))
+        assert "stale" in run([need("make")], cwd=project).stdout
+        os.utime(path, (1, 1))
+
+
+def test_a_pattern_is_not_expanded_on_windows(source):
+    """click looks at `os.name` just before it reads the command line."""
+    script = "import click.core, os, types; click.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'});"
+    script += "from clspec.__main__ import main; main()"
+    write_tree(source, {"b.cl": kernel("top")})
+    result = run([sys.executable, "-c", script, "scan", ".", "--json", "--exclude", "*.cl"], cwd=source)
+    assert names(json.loads(result.stdout)) == []
+    result = run([sys.executable, "-c", script, "scan", ".", "--json", "--include", "*.cl"], cwd=source)
+    assert names(json.loads(result.stdout)) == ["top", "a", "b"]
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
