@@ -31,7 +31,8 @@ def _analyse(table: Table, directory: str) -> Library:
     options = " ".join(program.options for program in settings.programs)
     workspace = Workspace()
     tree = Tree([directory], (), (), None, workspace)
-    return Library(tree, settings.macros(options), settings.directories(options), workspace)
+    directories = [*settings.directories(options), *map(str, settings.homes(table.files))]
+    return Library(tree, settings.macros(options), directories, workspace)
 
 
 def _proved(table: Table, library: Library) -> set[tuple[str, str]]:

@@ -28,7 +28,9 @@ def _devices() -> list[Any]:
 
 def _title(device: Any) -> str:
     kind = "GPU" if device.type & cl.device_type.GPU else "CPU" if device.type & cl.device_type.CPU else "other"
-    return f"{device.name.strip()} ({device.platform.name.strip()}, {kind})"
+    # AMD names a device after its chip, as in gfx1012, and gives the card's name apart.
+    board = [device.board_name_amd.strip()] if "cl_amd_device_attribute_query" in device.extensions else []
+    return f"{device.name.strip()} ({', '.join([*board, device.platform.name.strip(), kind])})"
 
 
 def _choose(wanted: str) -> Any:

@@ -70,12 +70,17 @@ class Settings(NamedTuple):
         own = (os.path.join(self.roots[0], each) for each in option_values(options, "-I"))
         return [*self.include_dirs, *own, *self.roots]
 
-    def options(self, files: Sequence[str], options: str) -> tuple[str, ...]:
+    def homes(self, files: Iterable[str]) -> list[Path]:
+        """Where the originals of mirrored files lie. An include that leaves SRC by `../` is found only from there."""
+        paths = (Path(root, folder) for folder in sorted(set(map(posixpath.dirname, files))) for root in self.roots)
+        return [path.resolve() for path in paths if path.is_dir()]
+
+    def options(self, files: Sequence[str], reach: Iterable[str], options: str) -> tuple[str, ...]:
         """A directory under SRC is searched in the mirror first, where its files have their copies."""
         real = [Path(directory).resolve() for directory in self.directories(options)]
         tops = [Path(root).resolve() for root in self.roots]
         mirrored = [path.relative_to(top) for path in real for top in tops if path.is_relative_to(top)]
-        folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real])
+        folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real, *self.homes(reach)])
         others = [word for word in split_options(options) if not word.startswith(("-D", "-I"))]
         defines = (f"-D{each}" for each in self.macros(options))
         return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *others)
@@ -129,7 +134,7 @@ class Units:
 
     def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
         reach = frozenset(files).union(*(self._reaches.get(file, ()) for file in files))
-        return Unit(name, tuple(files), self._settings.options(files, options), reach, described)
+        return Unit(name, tuple(files), self._settings.options(files, reach, options), reach, described)
 
     def build(self, wanted: Collection[str], run: Callable[[list[Unit]], list[Build]]) -> list[Build]:
         """Builds the programs that hold the `wanted` files, and alone each such file that is in none.

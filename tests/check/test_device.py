@@ -3,9 +3,12 @@
 import hashlib
 import json
 import shutil
+from types import SimpleNamespace
 
+import pyopencl as cl
 import pytest
 
+from clspec.targets.device import Device
 from tests.check.projects import PLAIN, checked, found, sizes, tiled
 from tests.support import ROOT, cc, clspec, run, write_tree
 
@@ -113,6 +116,30 @@ def test_an_error_in_a_header_outside_the_sources(tmp_path, pocl_env):
     files = {"k.cl": '#include "h.h"\n' + PLAIN, "clspec.toml": sizes([64])}
     document = checked(tmp_path / "src", files, *DEVICE, "-I", headers, env=pocl_env)
     assert found(document, "build-failed") == [("error", str(headers / "h.h"), 2)]
+
+
+def test_an_include_that_leaves_src_by_a_relative_path(tmp_path, pocl_env):
+    write_tree(tmp_path, {"shared/n.h": "#define N 1\n"})
+    files = {
+        "k.cl": '#include "gpu/local.h"\n' + PLAIN.replace("= 1", "= N"),
+        "gpu/local.h": '#include "../../shared/n.h"',
+    }
+    files["clspec.toml"] = sizes([64]) + "guard = true\n"
+    _, (binary,) = compiled(tmp_path, files, pocl_env, "--strict")
+    assert binary["kernels"] == ["k", "k_clspec_64x1x1", "k_clspec_guard"]
+    for options in (DEVICE, ("--target", "gfx1012")):
+        assert checked(tmp_path / "src", {}, *options, env=pocl_env)["copies"][0]["compiled"]
+
+
+def test_an_amd_card_is_known_by_its_own_name(monkeypatch):
+    common = {"type": cl.device_type.GPU, "platform": SimpleNamespace(name="OpenCL"), "driver_version": "1"}
+    other = SimpleNamespace(name="Iris", extensions="", **common)
+    card = SimpleNamespace(
+        name="gfx1012:xnack-", board_name_amd="Radeon Pro W5500", extensions="cl_amd_device_attribute_query", **common
+    )
+    monkeypatch.setattr(cl, "get_platforms", lambda: [SimpleNamespace(get_devices=lambda: [other, card])])
+    monkeypatch.setattr(cl, "Context", list)
+    assert Device("w5500").name == "gfx1012:xnack-"
 
 
 def test_a_failed_build_writes_nothing(tmp_path, pocl_env):
