@@ -1,6 +1,18 @@
-"""Writing files so that a reader sees the old bytes or the new ones."""
+"""Reading text that a shell wrote, and writing files so that a reader sees the old bytes or the new ones."""
 
+import codecs
+import io
 import os
+from collections.abc import Iterator
+
+
+def text_lines(path: str) -> Iterator[str]:
+    """Of a file in UTF-8, or in the UTF-16 that Windows PowerShell's `>` writes."""
+    with open(path, "rb") as stream:
+        is_wide = stream.peek(2).startswith(codecs.BOM_UTF16_LE)
+        encoding, errors = ("utf-16", "replace") if is_wide else ("utf-8-sig", "surrogateescape")
+        with io.TextIOWrapper(stream, encoding, errors) as lines:
+            yield from lines
 
 
 def _holding(path: str, data: bytes) -> os.stat_result | None:

@@ -1,10 +1,9 @@
 """Reads the profiles that the dispatcher records. docs/dispatcher.md describes the format."""
 
-import codecs
-import io
 import re
 from collections.abc import Iterator, Sequence
 
+from clspec.files import text_lines
 from clspec.model import InputError, Location, Recorded, Size
 
 _TAG = "clspec/1 "
@@ -43,13 +42,9 @@ def _size(text: str) -> Size:
 
 def _records(path: str) -> Iterator[tuple[Location, re.Match[str]]]:
     try:
-        with open(path, "rb") as stream:
-            # Windows PowerShell's `>` writes UTF-16, as when profiles are joined.
-            encoding = "utf-16" if stream.peek(2).startswith(codecs.BOM_UTF16_LE) else "utf-8"
-            with io.TextIOWrapper(stream, encoding, "replace") as lines:
-                for number, line in enumerate(lines, 1):
-                    where = Location(path, number)
-                    yield from ((where, record) for record in _parse(line, where))
+        for number, line in enumerate(text_lines(path), 1):
+            where = Location(path, number)
+            yield from ((where, record) for record in _parse(line, where))
     except OSError as error:
         message = f"cannot read the profile: {error.strerror}"
         raise InputError("profile-unreadable", Location(path), message) from None

@@ -8,7 +8,8 @@ import click
 from clspec import stamp
 from clspec.cli import console
 from clspec.cli.findings import render
-from clspec.cli.options import input_options, not_empty, strict_option
+from clspec.cli.options import input_options, not_empty, refuse_input, strict_option
+from clspec.files import text_lines
 from clspec.model import Inputs
 
 
@@ -19,8 +20,9 @@ class _Command(click.Command):
         if args and args[0].startswith("@"):
             path = os.path.abspath(args[0][1:])
             ctx.obj = {path: stamp.signature(path)}
-            with open(path, encoding="utf-8-sig", errors="surrogateescape") as stream:
-                args = [*filter(None, stream.read().split("\n")), *args[1:]]
+            args = [*filter(None, map(str.strip, text_lines(path))), *args[1:]]
+            if "\0" in "".join(args):
+                raise click.UsageError(f"{path} is not a text file; save it as UTF-8", ctx)
         return super().parse_args(ctx, args)
 
 
@@ -42,6 +44,8 @@ def command(
 
     generation = Generation(inputs, output, console.ProgressBar())
     generation.project.tree.watched |= argument_file
+    if depfile:
+        refuse_input(depfile, generation.project.tree.watched, "--depfile")
     plan = generation.project.plan
     errors = render([d for d in plan.diagnostics if not (quiet and d.severity == "note")], plan.files, inputs)
     summary = f"clspec: {console.summary(plan)}\n"

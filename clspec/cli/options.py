@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,18 @@ from clspec.model import Inputs
 if TYPE_CHECKING:
     from clspec.targets.known import Target
 
+_Paths = str | tuple[str, ...] | None
+
+
+def not_empty(_: click.Context, __: click.Parameter, value: _Paths) -> _Paths:
+    """An unset variable in a script must not stand for the current directory."""
+    if "" in (value if isinstance(value, tuple) else [value]):
+        raise click.BadParameter("the path is empty")
+    return value
+
+
 _PARAMETERS = (
-    click.argument("roots", metavar="SRC...", nargs=-1, required=True),
+    click.argument("roots", metavar="SRC...", nargs=-1, required=True, callback=not_empty),
     click.option("--config", metavar="FILE", help="The config to read instead of SRC/clspec.toml."),
     click.option("--profile", "profiles", metavar="FILE", multiple=True, help="Add the sizes of a recorded run."),
     click.option("-D", "defines", metavar="NAME[=VALUE]", multiple=True, help="A macro that the build defines."),
@@ -38,11 +49,13 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_inputs
 
 
-def not_empty(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
-    """An unset variable in a script must not stand for the current directory."""
-    if path == "":
-        raise click.BadParameter("the path is empty")
-    return path
+def refuse_input(output: str, read: Iterable[str], option: str) -> None:
+    """An output must not replace a file that was read, under any spelling of its path."""
+    if os.path.exists(output):
+        name = os.path.basename(output).lower()
+        namesakes = (path for path in read if os.path.basename(path).lower() == name and os.path.exists(path))
+        if any(os.path.samefile(path, output) for path in namesakes):
+            raise click.BadParameter(f"{output} is one of the inputs", param_hint=option)
 
 
 def _find_target(_: click.Context, __: click.Parameter, name: str | None) -> "Target | None":

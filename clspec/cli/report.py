@@ -1,13 +1,12 @@
 """`clspec report`."""
 
-import os
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from clspec.cli import console
-from clspec.cli.options import input_options, no_compile_option, not_empty, strict_option, target_option
+from clspec.cli.options import input_options, no_compile_option, not_empty, refuse_input, strict_option, target_option
 from clspec.model import Inputs
 
 if TYPE_CHECKING:
@@ -46,8 +45,7 @@ def command(inputs: Inputs, output: str, target: "Target | None", no_compile: bo
 
     progress = console.ProgressBar()
     project = load(inputs, Workspace(inputs.jobs, progress=progress))
-    if os.path.abspath(output) in project.tree.watched and os.path.exists(output):
-        raise click.BadParameter(f"{output} is one of the inputs", param_hint="-o")
+    refuse_input(output, project.tree.watched, "-o")
     copies = sum(len(entry.copies) for entry in project.plan.entries)
     too_many = not target and copies > _MOST_COPIES_UNASKED
     result = check(project, target or find_target(_DEFAULT_TARGET), None, not (no_compile or too_many), progress)

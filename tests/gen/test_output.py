@@ -141,7 +141,27 @@ def test_out_that_is_a_file_gets_a_message(source, tmp_path):
     assert (tmp_path / "out").read_text() == "mine"
 
 
-@pytest.mark.parametrize("arguments", [["gen", "."], ["gen", "-o", "out"], ["gen", ".", "-o", "out", "--nope"], ["no"]])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_argument_file_as_windows_shells_write_it(source, tmp_path, encoding):
+    write_tree(source, {"ядро.cl": kernel("c")})
+    write_tree(tmp_path, {"arguments": "src \r\n  \r\n--include \r\nядро.cl \r\n".encode(encoding)})
+    assert "1 kernel," in clspec("gen", "@arguments", "-o", "out", cwd=tmp_path).stdout
+    write_tree(tmp_path, {"arguments": b"s\0r\0c\0"})
+    assert "not a text file" in clspec("gen", "@arguments", "-o", "out", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["gen -o out --depfile", "report --no-compile -o"])
+@pytest.mark.parametrize("path", ["src/main.c", "link/clspec.toml"])
+def test_no_option_replaces_an_input(source, tmp_path, command, path):
+    before = snapshot(source)
+    (tmp_path / "link").symlink_to(source)
+    assert "one of the inputs" in clspec(*command.split(), path, "src", cwd=tmp_path, status=2).stderr
+    assert snapshot(source) == before
+
+
+@pytest.mark.parametrize(
+    "arguments", [["gen", "."], ["gen", "-o", "out"], ["gen", "", "-o", "out"], ["gen", ".", "-o", "out", "-z"], ["no"]]
+)
 def test_bad_usage_exits_with_2(tmp_path, arguments):
     assert "Usage:" in clspec(*arguments, cwd=tmp_path, status=2).stderr
     assert not list(tmp_path.iterdir())
