@@ -1,29 +1,72 @@
 """Random programs run against a logging stub: a site that is called complete has predicted every launch."""
 
+import random
+import sys
 from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 
-from tests.host.generator import STUB, Generator
-from tests.host.programs import plan
-from tests.support import cc, run
+from tests.host.generators import c, cpp, python
+from tests.host.programs import PYTHON_HEAD, plan
+from tests.support import need, run
 
-SEEDS_A_TEST = 10
 INPUTS = 12
 
 
-def check(directory, seed):
+class OutOfFuel(BaseException):
+    pass
+
+
+def run_compiled(directory, name, _):
+    (directory / "stub").write_text(c.STUB)
+    compiler, language = ("cc", "c") if name.endswith(".c") else ("c++", "c++")
+    run([need(compiler), "-w", f'-DSOURCE="src/{name}"', "-x", language, "stub", "-o", "program"], cwd=directory)
+    logged = run(["sh", "-c", f'for i in $(seq {INPUTS}); do "$0" $i || exit; done', directory / "program"]).stdout
+    return {(int(line), kernel, int(x), int(y)) for line, kernel, x, y in map(str.split, logged.splitlines())}
+
+
+def run_python(_, name, source):
+    found, inputs = set(), []
+
+    def take():
+        if not inputs:
+            raise OutOfFuel
+        return inputs.pop()
+
+    def risky():
+        if take() == 1:
+            raise ValueError
+
+    class Program:
+        def __getattr__(self, kernel):
+            return lambda queue, whole, local: found.add((sys._getframe(1).f_lineno, kernel, *(*local, 1)[:2]))
+
+    code = compile(source.replace(PYTHON_HEAD, "\n" * PYTHON_HEAD.count("\n")), name, "exec")
+    for seed in range(INPUTS):
+        inputs[:] = random.Random(seed).choices(range(4), k=400)
+        with suppress(OutOfFuel, ValueError):
+            exec(code, {"prg": Program(), "queue": None, "input": take, "risky": risky})
+    return found
+
+
+LANGUAGES = {
+    "main.c": (c.Generator, "", run_compiled),
+    "main.cpp": (cpp.Generator, "", run_compiled),
+    "main.py": (python.Generator, PYTHON_HEAD, run_python),
+}
+
+
+def check(directory, name, seed):
     """The number of launches that were checked against a complete site."""
-    source = Generator(seed).program()
+    generator, head, launched = LANGUAGES[name]
+    source = head + generator(seed).program()
     sites = defaultdict(list)
-    for launch in plan(directory / "src", {"main.c": source}).launches:
+    for launch in plan(directory / "src", {name: source}).launches:
         sites[launch.where.line].append(launch)
-    (directory / "stub.c").write_text(STUB)
-    cc("-w", directory / "stub.c", "-o", directory / "stub")
-    logged = run(["sh", "-c", f'for i in $(seq {INPUTS}); do "$0" $i || exit; done', directory / "stub"]).stdout
     checked = 0
-    for line, kernel, x, y in map(str.split, set(logged.splitlines())):
-        launches, size = sites[int(line)], (int(x), int(y), 1)
+    for line, kernel, x, y in sorted(launched(directory, name, source)):
+        launches, size = sites[line], (x, y, 1)
         assert launches, f"seed {seed}: the launch on line {line} was not found\n{source}"
         own = [launch for launch in launches if launch.kernel == kernel]
         if all(launch.complete for launch in own or launches) and kernel != "-" and 0 not in size:
@@ -32,7 +75,6 @@ def check(directory, seed):
     return checked
 
 
-@pytest.mark.parametrize("first", range(0, 60, SEEDS_A_TEST))
-def test_complete_sites_predict_what_runs(tmp_path, first):
-    checked = sum(check(tmp_path / str(seed), seed) for seed in range(first, first + SEEDS_A_TEST))
-    assert checked > 2 * SEEDS_A_TEST
+@pytest.mark.parametrize(("name", "seeds"), [("main.c", 40), ("main.cpp", 20), ("main.py", 40)])
+def test_complete_sites_predict_what_runs(tmp_path, name, seeds):
+    assert sum(check(tmp_path / str(seed), name, seed) for seed in range(seeds)) > 2 * seeds

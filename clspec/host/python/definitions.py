@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
 from clspec.host.ledger import WORD
-from clspec.host.python.lower import Lowerer
+from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.values import Kind, among
 from clspec.kernels.lex import read_text

@@ -13,7 +13,7 @@ from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, V
 from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
-from clspec.host.python.lower import Lowerer
+from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.kernels.includes import nearest
 from clspec.kernels.lex import read_text

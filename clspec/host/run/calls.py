@@ -295,12 +295,10 @@ class Calls(Lambdas):
                 argument = arguments[index]
             elif name in unused:
                 argument = Argument(unused.pop(name))
-            elif spread and (value := self.value(self.target(spread, Const(name)))) is not UNSET:
-                argument = Argument(value)
-            elif default := function.default(index):
-                argument = Argument(self._default(default))
             else:
-                argument = Argument(Unknown(f"the parameter `{name}`", at))
+                value = self._default(default) if (default := function.default(index)) else UNSET
+                value = self.item_or(spread, Const(name), value) if spread else value
+                argument = Argument(Unknown(f"the parameter `{name}`", at) if value is UNSET else value)
             self._bind_argument(parameter.name, _declared(parameter, function), argument, at)
 
     def _default(self, node: Node) -> Value:

@@ -8,7 +8,7 @@ from clspec.host.form import At, Type
 from clspec.host.run import types
 from clspec.host.run.expressions import Argument
 from clspec.host.run.objects import Objects
-from clspec.host.run.records import spread
+from clspec.host.run.records import spread, surely_has
 from clspec.host.values import (
     ARRAY,
     COUNT,
@@ -18,7 +18,6 @@ from clspec.host.values import (
     UNSET,
     ZERO,
     Alias,
-    Choice,
     Const,
     Handle,
     Kind,
@@ -87,12 +86,16 @@ class Containers(Objects):
         if not values or not (name == "get" or (is_named and name in ("pop", "setdefault"))):
             return None
         place = self.target(mapping, self.text(values[0]))
-        found, default = self.value(place), values[1] if len(values) > 1 else Const(None)
-        is_sure = type(values[0]) is Const and type(found) not in (Load, Choice)
-        result = default if found is UNSET else found if is_sure else among([found, default])
-        if name != "get" and (name == "setdefault" or type(found) is not Load):
+        default = values[1] if len(values) > 1 else Const(None)
+        result = self.item_or(mapping, self.text(values[0]), default)
+        if name != "get" and (name == "setdefault" or type(self.read(place)) is not Load):
             self.write(place, UNSET if name == "pop" else result, at)
         return result
+
+    def item_or(self, mapping: Value, key: Value, default: Value) -> Value:
+        found = self.value(self.target(mapping, key))
+        is_sure = type(key) is Const and surely_has(self.read(self.container(mapping)), key.value)
+        return found if is_sure else among([found, default])
 
     def copied(self, collection: Value) -> Value:
         """A new Python collection with the same items."""

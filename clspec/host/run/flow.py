@@ -215,9 +215,7 @@ class Flow(Store, ABC):
 
     def _interrupt(self, memory: Memory, cell: Cell, values: Sequence[Value]) -> None:
         """An exception may leave the cell with any of the values."""
-        old = memory.get(cell) or (self.load(cell) if cell.is_shared else None)
-        if old is None:
-            return
+        old = memory.get(cell) or (self.load(cell) if cell.is_shared else values[0])
         if len(values) <= _MAX_INTERRUPTED:
             for value in values:
                 old = memory[cell] = self._merged_cell(cell, Unknown("an exception"), value, old)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from clspec.host.form import At, Field, Variable
 from clspec.host.values import (
     ANY,
+    ARRAY,
     COUNT,
     NO_WANTS,
     ONE,
@@ -121,6 +122,21 @@ def indices(record: Value) -> list[Key]:
     return list(found)
 
 
+def surely_has(mapping: Value, key: Key) -> bool:
+    """Whether a dictionary has the key whichever way the run went."""
+    pending, seen = [mapping], {mapping}
+    for value in pending:
+        if type(value) is Choice:
+            parts = {value.yes, value.no}
+        elif type(value) is Record and value.fields.get(key) is not UNSET:
+            parts = set() if key in value.fields else {value.base}
+        else:
+            return False
+        pending += parts - seen
+        seen |= parts
+    return True
+
+
 class Records:
     def __init__(self, suspects: Suspects) -> None:
         self.suspects = suspects
@@ -231,7 +247,8 @@ class Records:
             return yes
         if type(yes) is Record and type(no) is Record and yes.base is no.base and yes.calls == no.calls:
             changed = {key for key, _ in yes.fields.items() ^ no.fields.items()}
-            if not any(isinstance(key, Value) for key in changed):
+            is_uneven = yes.kind is ARRAY and COUNT not in yes.fields and yes.fields.keys() != no.fields.keys()
+            if not is_uneven and not any(isinstance(key, Value) for key in changed):
                 fields = {**no.fields, **yes.fields}
                 for slot in changed:
                     key = slot.field if isinstance(slot, Variable) else slot

@@ -130,6 +130,8 @@ class Store(Records):
     def allocate(self, value: Value, path: Path = ()) -> Ref:
         cell = Cell("a temporary")
         self.memory[cell] = value
+        if self.history is not None:
+            self.history[cell] = [value]
         return Ref(cell, path)
 
     def load(self, cell: Cell, path: Path = ()) -> Load:

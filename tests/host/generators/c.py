@@ -1,28 +1,28 @@
 """Writes random C host programs whose sizes pass through branches, loops, pointers, members and globals."""
 
-import random
-
-KERNELS = "abcd"
+from tests.host.generators.choices import KERNELS, Choices
 
 STUB = r"""
 #include <stdio.h>
 #include <stdlib.h>
-#include <setjmp.h>
+#ifdef __cplusplus
+#include <utility>
+#include <vector>
+#endif
 typedef const char *cl_kernel;
-static jmp_buf done;
 static int fuel;
-int input(void) { if (--fuel < 0) longjmp(done, 1); return rand() % 4; }
+int input(void) { if (--fuel < 0) exit(0); return rand() % 4; }
 cl_kernel clCreateKernel(void *program, const char *name, int *status) { return name; }
 int log_launch(int line, cl_kernel k, unsigned rank, const size_t *local) {
-    if (--fuel < 0) longjmp(done, 1);
+    if (--fuel < 0) exit(0);
     printf("%d %s %zu %zu\n", line, k ? k : "-", local[0], rank > 1 ? local[1] : 1);
     return 0;
 }
 #define clEnqueueNDRangeKernel(q, k, d, o, g, l, n, w, e) log_launch(__LINE__, k, d, l)
 #define main program_main
-#include "src/main.c"
+#include SOURCE
 #undef main
-int main(int argc, char **argv) { srand(atoi(argv[1])); fuel = 400; if (!setjmp(done)) program_main(); }
+int main(int argc, char **argv) { srand(atoi(argv[1])); fuel = 400; program_main(); }
 """
 
 HEAD = """typedef struct { cl_kernel k; size_t n; size_t tile[2]; } Job;
@@ -31,18 +31,9 @@ cl_kernel gk; Job gj;
 """
 
 
-class Generator:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.functions = 0
-        self.counter = 0
-
-    def pick(self, *options):
-        choice = self.random.choice(options)
-        return choice() if callable(choice) else choice
-
-    def constant(self):
-        return str(self.random.choice([1, 2, 8, 16, 64, 128, 256, 320, 512]))
+class Generator(Choices):
+    head = HEAD
+    counter = 0
 
     def place(self):
         return self.pick(
@@ -51,13 +42,7 @@ class Generator:
 
     def size(self):
         return self.pick(
-            self.constant,
-            self.constant,
-            self.constant,
-            self.place,
-            self.place,
-            self.place,
-            lambda: f"{self.pick('x', 'y', 'n')} * 2",
+            *self.sizes(),
             lambda: f"({self.test()} ? {self.size()} : {self.size()})",
             lambda: f"table[{self.pick('mode', '1', 'input()')}]",
         )
@@ -70,10 +55,7 @@ class Generator:
 
     def test(self):
         return self.pick(
-            "input()",
-            "mode",
-            lambda: f"mode == {self.random.randrange(3)}",
-            lambda: f"{self.place()} {self.pick('>', '==', '<=', '!=')} {self.constant()}",
+            *[self.comparison] * 4,
             lambda: f"({self.test()} {self.pick('&&', '||')} !({self.test()}))",
         )
 
@@ -123,7 +105,10 @@ class Generator:
             self.call,
             lambda: f"if ({self.test()}) {self.pick(*['break;', 'continue;'] * in_loop, 'return x;', 'goto end;')}\n",
         ]
-        nested = [
+        return self.pick(*simple, *(self.nested(depth, in_loop) if depth < 2 else ()))
+
+    def nested(self, depth, in_loop):
+        return [
             lambda: f"if ({self.test()}) {self.block(depth, in_loop)}",
             lambda: f"if ({self.test()}) {self.block(depth, in_loop)} else {self.block(depth, in_loop)}",
             lambda: self.loop(depth),
@@ -132,15 +117,18 @@ class Generator:
                 f"default: {self.block(depth, in_loop)} break; case 2: {self.block(depth, in_loop)} }}\n"
             ),
         ]
-        return self.pick(*simple, *(nested if depth < 2 else ()))
+
+    def locals(self):
+        return (
+            f"size_t x = {self.constant()}, y = 48, l[2] = {{16, 4}}, spare = 1, result = 24;\n"
+            f"Job mine; mine.k = {self.made()}; mine.n = 40; mine.tile[0] = mine.tile[1] = 4;\n"
+        )
 
     def program(self):
-        text = HEAD
+        text = self.head
         for number in range(self.random.randint(1, 3)):
             text += f"size_t f{number}(cl_kernel k, size_t n, int mode, Job *j, size_t *out) {{\n"
-            text += f"size_t x = {self.constant()}, y = 48, l[2] = {{16, 4}}, spare = 1, result = 24;\n"
-            text += f"Job mine; mine.k = {self.made()}; mine.n = 40; mine.tile[0] = mine.tile[1] = 4;\n"
-            text += "".join(self.statement(0, False) for _ in range(self.random.randint(2, 5)))
+            text += self.locals() + "".join(self.statement(0, False) for _ in range(self.random.randint(2, 5)))
             text += f"end: {self.launch()}return y;\n}}\n"
             self.functions += 1
         text += f"int main(void) {{\nsize_t out = 56; Job job; job.k = gj.k = gk = {self.made()};\n"
