@@ -1,9 +1,13 @@
 """Reading text that a shell wrote, and writing files so that a reader sees the old bytes or the new ones."""
 
 import codecs
+import contextlib
 import io
 import os
+import time
 from collections.abc import Iterator
+
+_PAUSES_S = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 def text_lines(path: str) -> Iterator[str]:
@@ -28,6 +32,15 @@ def has_content(path: str, data: bytes) -> bool:
     return _holding(path, data) is not None
 
 
+def _replace(temporary: str, path: str) -> None:
+    """Windows refuses while the file is open elsewhere, as it briefly is in a virus scanner, an IDE or another run."""
+    for pause in _PAUSES_S:
+        with contextlib.suppress(PermissionError):
+            return os.replace(temporary, path)
+        time.sleep(pause)
+    os.replace(temporary, path)
+
+
 def write_if_changed(path: str, data: bytes, scratch: str | None = None) -> os.stat_result:
     """Replaces a file atomically, unless it already holds `data`. Returns the status of the file that does.
 
@@ -42,7 +55,7 @@ def write_if_changed(path: str, data: bytes, scratch: str | None = None) -> os.s
         with open(temporary, "wb") as stream:
             stream.write(data)
         status = os.stat(temporary)
-        os.replace(temporary, path)
+        _replace(temporary, path)
     except BaseException:
         if os.path.lexists(temporary):
             os.remove(temporary)

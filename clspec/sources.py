@@ -6,6 +6,7 @@ import stat
 from collections import deque
 from collections.abc import Sequence
 from fnmatch import translate
+from functools import cached_property
 
 from clspec import stamp
 from clspec.model import BANNER, OPENING, Diagnostic, FileKind, InputError, Location, SourceFile
@@ -103,10 +104,24 @@ class Tree:
             self.watched[path] = signature = stamp.signature(path)
             is_output = self._output and is_within(path, os.path.join(self._output, "kernels"))
             if isinstance(signature, int) and os.path.isfile(path) and not is_output:
-                file = SourceFile(self._name(path), path, "header", os.path.getsize(path), signature)
-                if _unusable(file) is None:
-                    self._by_path[path] = self.extra[file.name] = file
+                self._by_path[path] = self._respelled(path) or self._add_extra(path, signature)
         return self._by_path[path]
+
+    @cached_property
+    def _by_folded_path(self) -> dict[str, SourceFile]:
+        return {file.path.lower(): file for file in self.files.values()}
+
+    def _respelled(self, path: str) -> SourceFile | None:
+        """The known file that a path names in another case, as it can on Windows."""
+        file = self._by_folded_path.get(path.lower())
+        return file if file and os.path.samefile(file.path, path) else None
+
+    def _add_extra(self, path: str, signature: int) -> SourceFile | None:
+        file = SourceFile(self._name(path), path, "header", os.path.getsize(path), signature)
+        if _unusable(file) is not None:
+            return None
+        self.extra[file.name] = self._by_folded_path[path.lower()] = file
+        return file
 
     def _name(self, path: str) -> str:
         for directory, prefix in zip(self.directories, self._prefixes, strict=True):

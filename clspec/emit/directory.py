@@ -43,9 +43,8 @@ class OutputDirectory:
     def _is_inside(self, name: str) -> bool:
         """False for a name that a link leads out of OUT."""
         directory = os.path.dirname(name)
-        return os.path.realpath(os.path.join(self.path, directory)) == os.path.normpath(
-            os.path.join(self._real, directory)
-        )
+        real = os.path.realpath(os.path.join(self.path, directory))
+        return os.path.normcase(real) == os.path.normcase(os.path.normpath(os.path.join(self._real, directory)))
 
     def _check_replaceable(self, name: str, sources: Mapping[str, SourceFile]) -> None:
         """An unknown file may be replaced if it is clspec's, or a plain copy of its source."""
@@ -57,7 +56,7 @@ class OutputDirectory:
             content = stream.read()
         is_copy = (
             source
-            and os.path.realpath(source.path) != os.path.join(self._real, name)
+            and os.path.normcase(os.path.realpath(source.path)) != os.path.normcase(os.path.join(self._real, name))
             and has_content(source.path, content)
         )
         if not (is_copy or content.startswith(_OWN_STARTS) or OPENING.encode() in content):

@@ -137,3 +137,13 @@ def test_several_roots_keep_their_files_apart(tmp_path):
     write_tree(tmp_path, {"one/k.cl": kernel("a"), "two/k.cl": kernel("b"), "three/c.txt": kernel("c")})
     document = scan("one", "two", "three/c.txt", "one", cwd=tmp_path)
     assert {k["name"]: k["file"] for k in document["kernels"]} == {"a": "k.cl", "b": "two/k.cl", "c": "c.txt"}
+
+
+def test_a_file_that_is_included_in_another_case_is_one_file(tmp_path):
+    source = write_tree(tmp_path / "src", {"k.cl": '#include "../SRC/tile.h"\n', "tile.h": kernel("f")})
+    (tmp_path / "SRC").symlink_to(source)  # as a Windows file system would have it
+    document = scan(source)
+    assert (names(document), findings(document)) == (["f"], [])
+    (tmp_path / "SRC").unlink()
+    write_tree(tmp_path, {"SRC/tile.h": kernel("g")})
+    assert findings(scan(source)) == [("kernel-outside", "../SRC/tile.h", 1)]

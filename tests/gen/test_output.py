@@ -4,9 +4,12 @@ import json
 import os
 import shutil
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from clspec.emit.directory import OutputDirectory
+from clspec.files import write_if_changed
 from tests.gen.trees import ALL_517, kernel, names, scan, snapshot
 from tests.integration.projects import outputs
 from tests.support import clspec, need, run, write_tree
@@ -133,6 +136,22 @@ def test_a_failed_run_leaves_the_previous_output_whole(source, output, change, o
     for _ in range(2):
         assert message in clspec("gen", source, "-o", output, *options, status=1).stderr
     assert snapshot(output) == before
+
+
+def test_an_output_that_windows_finds_open_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    attempts = iter([Mock(side_effect=PermissionError)] * 2 + [os.replace])
+    monkeypatch.setattr(os, "replace", lambda *paths: next(attempts)(*paths))
+    write_if_changed(str(write_tree(tmp_path, {"clspec.c": "old"}) / "clspec.c"), b"new")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new"]
+
+
+def test_out_may_hold_its_directories_in_another_case(source, output, monkeypatch):
+    """Windows gives a path's real name in the case that its directory was made with."""
+    realpath = os.path.realpath
+    monkeypatch.setattr(os.path, "realpath", lambda path: realpath(path).replace("/kernels", "/Kernels"))
+    monkeypatch.setattr(os.path, "normcase", str.lower)
+    OutputDirectory(str(output), [str(source)]).announce(["kernels/gpu/a.cl"], {})
+    assert [name for name in snapshot(output) if name.startswith("kernels/")] == ["kernels/gpu/a.cl"]
 
 
 def test_out_that_is_a_file_gets_a_message(source, tmp_path):
