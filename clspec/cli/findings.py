@@ -16,8 +16,10 @@ _NOTED_FILE = re.compile(r"^.+?(?=:\d+: )|(?<= at ).+(?=:\d+$)")
 
 
 def defused(text: str) -> str:
-    """The text with `err*r:` for `error:`, which fails a build step under MSBuild whatever its exit status."""
-    return _CATEGORY.sub(lambda match: f"{match[0][:-2]}*{match[0][-1]}", _CONTROL.sub("?", text))
+    """On Windows, with `err*r:` for `error:`, which fails a build step under MSBuild whatever its exit status."""
+    text = _CONTROL.sub("?", text)
+    is_windows = os.environ.get("OS") == "Windows_NT"
+    return _CATEGORY.sub(lambda match: f"{match[0][:-2]}*{match[0][-1]}", text) if is_windows else text
 
 
 def _marked(line: bytes, diagnostic: Diagnostic) -> tuple[int, int] | None:

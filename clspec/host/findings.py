@@ -56,7 +56,9 @@ class Findings:
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
         strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
         own = [(o, gap) for o in outcomes if (gap := o.size_gap if first.kernel else o.kernel_gap)]
-        gaps = own or [(stray, stray.kernel_gap) for stray in strays if stray.kernel_gap]
+        gaps = own or [
+            (stray, stray.kernel_gap) for stray in strays if stray.kernel_gap and not stray.kernel_gap.is_listed
+        ]
         shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes), bool(gaps))
         dropped = any(outcome.status_dropped for outcome in outcomes)
         launch = Launch(self.location(at), first.kernel, shapes, not gaps, first.files, status_dropped=dropped)

@@ -97,6 +97,12 @@ class Spread(Unknown):
     __slots__ = ()
 
 
+class Listed(Unknown):
+    """A kernel that is one of its likely ones, or none that a scanned file defines."""
+
+    __slots__ = ()
+
+
 class Given(Unknown):
     """A parameter of a function whose callers are not known."""
 

@@ -38,9 +38,14 @@ def test_a_run_that_succeeds_prints_no_line_that_msbuild_takes_for_an_error(tmp_
     write_tree(tmp_path, {"main.c": HOST.replace("QUOTED", quoted), "on error paths/k.cl": kernels})
     write_tree(tmp_path, {"clspec.toml": ALL_517})
     for _ in range(2):  # The second gen repeats what the first printed.
-        result = clspec(*command.split(), ".", cwd=tmp_path)
+        result = clspec(*command.split(), ".", cwd=tmp_path, env={"OS": "Windows_NT"})
         assert list(filter(MSBUILD_ERROR.match, (result.stdout + result.stderr).splitlines())) == []
     assert command.startswith("report") or "err*r" in (result.stdout + result.stderr).lower()
+
+
+def test_elsewhere_quoted_source_stays_as_it_is(tmp_path):
+    write_tree(tmp_path, {"main.c": HOST.replace("QUOTED", "launch error: %d"), "k.cl": "kernel void error() {}"})
+    assert 'die("launch error: %d")' in clspec("scan", tmp_path).stderr
 
 
 def test_a_real_error_is_one_for_msbuild_too(tmp_path):

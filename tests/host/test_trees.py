@@ -109,6 +109,7 @@ def test_options_sharpen_the_result(tmp_path):
         ({"command": "cc -DBIG -I ../include -c main.c"}, "a: 512"),
         ({"arguments": ["cc", "-D", "BIG", "-DN=128", "main.c"]}, "a: 128"),
         ({"command": "C:\\tools\\cl.exe /DBIG /I../include main.c"}, "a: 512"),
+        ({"command": r'"C:\Program Files\cl.exe" /DBIG /I"../in clude" /DN=strlen(\"abc\")*32 main.c'}, "a: 96"),
         ({"command": "cc -c main.c"}, "a: 64"),
     ],
 )
@@ -116,6 +117,12 @@ def test_compile_commands_decide_every_flag(tmp_path, entry, expected):
     listed = json.dumps([entry | {"directory": str(tmp_path / "src"), "file": "main.c"}])
     write_tree(tmp_path, {"include/local.h": "#define N 512\n", "commands.json": listed})
     assert found(tmp_path / "src", {"main.c": FLAGGED}, compile_commands=str(tmp_path / "commands.json")) == expected
+
+
+def test_a_name_that_is_partly_known_leaves_other_kernels_settled(tmp_path):
+    kernels = "kernel void step_1() {} kernel void step_2() {}"
+    calls = 'void f(int n) { char s[9]; sprintf(s, "step_%d", rand()); run(make(s), 512); run(make("a"), 64); }'
+    assert found(tmp_path, {"steps.cl": kernels, "main.c": C_HEAD + calls}) == "?: 512; a: 64; step_1: 512; step_2: 512"
 
 
 @pytest.mark.parametrize("content", ["", "{}x", '{"a": 1}', "[1]", '[{"file": "a.c"}]', None])

@@ -2,10 +2,10 @@
 
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clspec.config import split_options
 from clspec.kernels.macros import Macro, parse_option
 from clspec.model import InputError, Inputs, Location
 
@@ -27,6 +27,13 @@ def _values(words: Sequence[str], flags: tuple[str, ...]) -> list[str]:
     return found
 
 
+def _arguments(command: str) -> list[str]:
+    """A backslash escapes only a quote, so that Windows paths keep theirs."""
+    lexer = shlex.shlex(command.replace("\\", "\\\\").replace('\\\\"', '\\"'), posix=True)
+    lexer.whitespace_split, lexer.quotes, lexer.commenters = True, '"', ""
+    return list(lexer)
+
+
 class Build:
     def __init__(self, inputs: Inputs) -> None:
         self.common = Options(_macros(inputs.defines), tuple(map(os.path.abspath, inputs.include_dirs)))
@@ -43,7 +50,7 @@ class Build:
             entries = json.load(stream)
         for entry in entries:
             directory = os.path.join(os.path.dirname(os.path.abspath(path)), entry["directory"])
-            words = entry.get("arguments") or split_options(entry["command"])
+            words = entry.get("arguments") or _arguments(entry["command"])
             is_microsoft = os.path.basename(words[0].replace("\\", "/")).lower().removesuffix(".exe").endswith("cl")
             macros = _macros(_values(words[1:], ("-D", "/D") if is_microsoft else ("-D",)))
             listed = _values(words[1:], ("-I", "/I") if is_microsoft else ("-I", "-iquote"))

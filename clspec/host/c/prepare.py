@@ -25,6 +25,7 @@ Arm = tuple[Node, list[Edit]]  # its condition, and what drops the other arms
 _OPENING = re.compile(r"\s*\(")
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
+_CASE = re.compile(r"\s*case\b")
 _RAW_PREFIX = re.compile(r'\b(?:u8)?R "')
 
 
@@ -51,6 +52,11 @@ def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: in
         if arm and not (is_balanced and arm.endswith((";", "}", ")")) and arm[0] != "}" and not _LABELS.match(arm)):
             return False
     return True
+
+
+def _is_extra_case(arm: str) -> bool:
+    """Cases of a switch, which do no harm where the build leaves them out."""
+    return bool(_CASE.match(arm)) and arm.count("{") == arm.count("}")
 
 
 def _facts(test: Node, holds: bool = True) -> set[tuple[str, bool]]:
@@ -109,7 +115,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             if (test := both(remaining, condition)) is not FALSE:
                 arms.append((test, spans[:index] + spans[index + 1 :]))
             remaining = both(remaining, negated(condition))
-        if len(arms) == 1:
+        if len(arms) == 1 or (len(group) == 1 and _is_extra_case(code[spans[0][0] : spans[0][1]])):
             edits += arms[0][1]
         elif body is not None and body < group[0].line.start and _is_whole_statements(code, group, start, end):
             for branch, condition in zip(group, conditions, strict=True):

@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from clspec.kernels.lex import CHARACTER, COMMENT, STRING
+from clspec.kernels.lex import CHARACTER, COMMENT, CONTINUATION, STRING
 
 # A raw string is met at its quote, and a quote between digits is a separator.
 _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
-_LEXEME = re.compile(rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|\\\r?\n", re.S)
+_LEXEME = re.compile(
+    rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|{CONTINUATION}", re.S
+)
 _BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
 _ANY_BRACKET = re.compile(r"[(){}]")
 _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*+.*)")
+_DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
 _LONG = 10
@@ -47,7 +49,7 @@ def _cleaned(match: re.Match[str]) -> str:
     if match["raw"] is not None:
         return '"(' + re.sub(r'["\\\s]', " ", match["raw"][:_MAX_RAW]) + ')"' + lines
     if lexeme[0] == '"':
-        return re.sub(r"\\\r?\n", "", lexeme) + lines if lines else lexeme
+        return re.sub(CONTINUATION, "", lexeme) + lines if lines else lexeme
     return lexeme.strip("'") if lexeme == "'" else lexeme if lexeme[0] == "'" else " " + lines
 
 

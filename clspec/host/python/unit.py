@@ -318,7 +318,7 @@ class PythonUnit(Unit):
     def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
         """`is_near`: the function names a kernel."""
         name = last_name(call.func)
-        if self._imports.get(name, (0, name))[1].endswith("enqueue_nd_range_kernel"):
+        if self._imports.get(name, (0, name))[1].endswith(("enqueue_nd_range_kernel", "enqueue_task")):
             return True
         if self.looks_like_launch(call):
             root = call.func

@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from clspec.host.form import At, Function, Node, Parameter, Type
 from clspec.host.ledger import FILE
+from clspec.host.run import types
 from clspec.host.run.expressions import Argument
 from clspec.host.run.lambdas import Lambdas
 from clspec.host.run.records import MAX_STEPS, pointee
@@ -38,6 +39,7 @@ _SMALL = 500
 _SMALL_CONSTRUCTOR = 3000
 _SELDOM_NEEDED = re.compile(r"cl_(?:int|program|mem|context|command_queue|event|\w+_id)|float|double")
 _EAGER_DEPTH = 6
+_MAX_UNASKED = 32  # for one function in one run
 _MAX_RECURSION = 2
 _MAX_OVERLOADS = 8
 _LIFTED = frozenset({LIFT})
@@ -72,11 +74,12 @@ def _suits(parameter: Parameter, value: Value) -> bool:
 
 class Calls(Lambdas):
     stack: list[Function]
+    _unasked: Counter[Function]
     visits: Counter[Chain]
 
     def start(self, function: Function) -> None:
         """Runs a function whose callers are not known."""
-        self.stack, self.visits = [], Counter()
+        self.stack, self.visits, self._unasked = [], Counter(), Counter()
         this = None
         if function.owner and not function.is_static:
             this = Ref(Cell("this", function.at, Type(function.owner.name), function.owner.unit).shared(_LIFTED))
@@ -138,13 +141,23 @@ class Calls(Lambdas):
 
         counted = list(filter(takes, functions))
         values = [argument.value for argument in arguments]
+        if len(values) == 1 and not self._may_be_object(values[0]):
+            counted = [f for f in counted if not any(parameter.type.name == f.name for parameter in f.parameters)]
         return [function for function in counted if all(map(_suits, function.parameters, values))] or counted
 
+    def _may_be_object(self, value: Value) -> bool:
+        found = types.walk(value.cell, value.path)[1] if type(value) is Load else None
+        return not (found and INTEGER.fullmatch(found.type.name)) and not isinstance(value, Const | Ref | Handle)
+
     def _enters(self, function: Function, arguments: Sequence[Argument], is_dropped: bool) -> bool:
+        """Small functions are entered unasked, which saves another run, until that has cost more than one would."""
         if self.depth < _EAGER_DEPTH and function not in self.stack:
-            if function.size < _SMALL_CONSTRUCTOR and function.is_constructor and not self.widened_loops:
-                return True
-            if function.size < _SMALL and not is_dropped and _may_matter(function.result):
+            if function.is_constructor:
+                is_small = function.size < _SMALL_CONSTRUCTOR and not self.widened_loops
+            else:
+                is_small = function.size < _SMALL and not is_dropped and _may_matter(function.result)
+            if is_small and self._unasked[function] < _MAX_UNASKED:
+                self._unasked[function] += 1
                 return True
             for value, _ in arguments:
                 if type(value) is Closure or (type(value) is External and value.name in self.index.launchers.names):

@@ -67,7 +67,8 @@ class Names(Loops):
             if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
                 bound = [*scope.bound, *bound]
             functions = [item for item in found if isinstance(item, Function)]
-            return self.hand(Closure(functions, self.frame.this if first.owner else None, None, bound), first.name)
+            this = self.frame.this if self.frame.owner and first.owner in self.frame.owner.lineage else None
+            return self.hand(Closure(functions, this, None, bound), first.name)
         if isinstance(first, Class):
             kind = Kind(Type(first.name), first, bound)
             return self.hand(kind, first.name) if first.unit.is_python else kind

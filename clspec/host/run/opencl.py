@@ -93,7 +93,7 @@ class OpenCL(Library):
             return self._launch(node, self.cast(arguments[1], _KERNEL), values[2], local, whole)
         if name.endswith("clEnqueueTask") and len(values) == 5:
             return self._launch(node, values[1], ONE, [Const(1, (at,))] * 3, [ONE] * 3)
-        if name.endswith("clCreateKernel") and len(values) == 3:
+        if name.endswith("CreateKernel") and len(values) == 3:
             self.write(self.target(values[2]), Status("an error code"), None)
             return Handle(self.text(values[1]), values[0], at)
         if name.endswith("clCloneKernel") and values:
@@ -138,6 +138,9 @@ class OpenCL(Library):
             return Handle(values[1], values[0], at)
         if name == "pyopencl.Buffer" and len(values) > 1 and (size := _given(values, keywords, 2, "size")):
             self.events.append(Allocated(self.chain(at), self.guard, size, values[1]))
+        if name == "pyopencl.enqueue_task" and len(values) > 1:
+            one = self.array([Const(1, (at,))])
+            return self.kernel_call(values[1], (NULL, one, one), keywords, node)
         if name == "pyopencl.enqueue_nd_range_kernel":
             kernel, whole, local = (
                 _given(values, keywords, index, keyword) or Unknown(f"the argument `{keyword}`", at)

@@ -72,6 +72,11 @@ def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value
     return done[value]
 
 
+def is_nowhere(value: Value) -> bool:
+    """A null pointer, which has no members: code that reads one does not go on."""
+    return type(value) is Const and value.value is None
+
+
 def is_aggregate(value: Value) -> bool:
     """Whether it holds its items itself, as a pointer does not."""
     if type(value) is Carried:
@@ -171,7 +176,7 @@ class Records:
         if type(value) is Const and isinstance(value.value, str):
             return Const(len(value.value)) if key == COUNT else Unknown("a part of a text")
         if value is UNSET or (type(value) is Const and not value.value):
-            return value
+            return UNSET if type(key) is Field and is_nowhere(value) else value
         if type(value) is Handle and key == 0:  # It was reached through a pointer.
             return value
         if type(value) in (Const, Op) and type(key) is not Field:  # A number converts to a range of one.

@@ -7,7 +7,7 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Class, Field, Function
 from clspec.host.index import Index
 from clspec.host.run import types
-from clspec.host.run.records import MAX_PATH, Records, after, indices, is_aggregate, pointee, spread
+from clspec.host.run.records import MAX_PATH, Records, after, indices, is_aggregate, is_nowhere, pointee, spread
 from clspec.host.scalars import INTEGER
 from clspec.host.values import (
     ARRAY,
@@ -177,7 +177,7 @@ class Store(Records):
 
     def step(self, place: Value, key: Key) -> Value:
         if type(place) is not Ref:
-            return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else leaf)
+            return spread(place, lambda leaf: self.step(leaf, key) if type(leaf) is Ref else _beyond(leaf, key))
         if len(place.path) >= MAX_PATH:
             return Unknown("a long chain of pointers")
         found = Ref(place.cell, (*place.path, key))
@@ -382,6 +382,10 @@ class Store(Records):
             return True
         first = self.part(record, 0) if 0 in indices(record) else record.base
         return type(first) is Record and self._is_struct(first)
+
+
+def _beyond(place: Value, key: Key) -> Value:
+    return UNSET if type(key) is Field and is_nowhere(place) else place
 
 
 def is_null(value: Value) -> bool:

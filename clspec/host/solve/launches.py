@@ -13,7 +13,7 @@ from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, glances, solved
 from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, World, distinct, identity
-from clspec.host.values import LIFT, UNSET, Const, Given, Op, Status, Unknown, Value
+from clspec.host.values import LIFT, UNSET, Const, Given, Listed, Op, Status, Unknown, Value
 from clspec.model import Size, items
 
 _MAX_WHOLES = 8
@@ -27,6 +27,7 @@ class Gap(NamedTuple):
     what: str
     at: At | None
     is_given: bool = False  # at a parameter
+    is_listed: bool = False  # the kernels that may be meant have outcomes of their own
 
 
 UNCALLED = Gap("a function that nothing calls", None)
@@ -60,7 +61,7 @@ def _has_open_parameter(outcome: Outcome) -> bool:
 
 def _gap(leaf: Value, otherwise: str) -> Gap:
     found = culprit(leaf)
-    return Gap(found.what, found.at, type(found) is Given) if found else Gap(otherwise, None)
+    return Gap(found.what, found.at, type(found) is Given, type(found) is Listed) if found else Gap(otherwise, None)
 
 
 def _size(row: Sequence[Value]) -> Size | None:

@@ -11,7 +11,7 @@ from clspec.host.ledger import Entry
 from clspec.host.run.machine import Machine
 from clspec.host.run.records import MAX_STEPS, OverBudget
 from clspec.host.run.store import Chain, Event, Written
-from clspec.host.values import GLANCE, LIFT, NO_WANTS, Want, Wants, names
+from clspec.host.values import GLANCE, LIFT, NO_WANTS, Wants, names
 
 R = TypeVar("R")
 
@@ -23,6 +23,7 @@ _MAX_FAILURES = 8  # after a file has used up this many budgets, the rest get le
 _MAX_SHARED = 16
 _VISIT_COST = 20
 _MAX_GLANCES = 2
+_MAX_WASTED = 8000
 
 
 class Run:
@@ -198,17 +199,21 @@ class Search:
         self, question: Question[R], function: Function, plan: Wants, chains: frozenset[Chain] | None
     ) -> tuple[list[tuple[Event, Verdict[R]]], Run, Wants]:
         lengths = {len(chain) for chain in chains or ()}
-        for _ in range(MAX_REFINEMENTS):
+        for rounds_left in reversed(range(MAX_REFINEMENTS)):
             run = self.run(function, plan)
             events = question.events(run)
             if chains is None:
                 events = [event for event in events if question.is_own(event, run)]
             else:
                 events = [e for e in events if any(len(e.chain) > n and e.chain[:n] in chains for n in lengths)]
-            verdicts = [(event, question.judge(event, run)) for event in events]
-            wants: set[Want] = {want for _, verdict in verdicts for want in verdict.wants}
-            plan = plan | (wants - {LIFT, GLANCE})
-            if not wants or run.follows(plan) or self.is_exhausted():
+            verdicts, start = [], self.ledger.spent
+            for event in events:
+                verdicts.append((event, question.judge(event, run)))
+                plan = plan | (verdicts[-1][1].wants - {LIFT, GLANCE})
+                is_costly = self.ledger.spent - start > _MAX_WASTED and not self.is_exhausted()
+                if is_costly and rounds_left and not run.follows(plan):
+                    break  # The other events may be as costly, and the next run replaces them.
+            if len(verdicts) == len(events) and (run.follows(plan) or self.is_exhausted()):
                 break
         return verdicts, run, plan
 

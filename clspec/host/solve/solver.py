@@ -1,5 +1,6 @@
 """Evaluates the values of one event, and says what would sharpen the answer."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -10,13 +11,29 @@ from clspec.host.run.records import OverBudget, Records, indices, spread
 from clspec.host.run.store import is_null
 from clspec.host.solve.search import Run
 from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, identity, terms
-from clspec.host.values import ARRAY, GLANCE, LIFT, Const, Handle, Load, Op, Path, Record, Unknown, Value, Want
+from clspec.host.values import (
+    ARRAY,
+    GLANCE,
+    LIFT,
+    Const,
+    Handle,
+    Listed,
+    Load,
+    Op,
+    Path,
+    Record,
+    Unknown,
+    Value,
+    Want,
+    among,
+)
 
 if TYPE_CHECKING:
     from clspec.host.solve.shared import Shared
 
 T = TypeVar("T")
 _MAX_GUESS_DEPTH = 8
+_MAX_FITTING = 16
 _EXACT_STEPS = 1500
 _LAST_STEPS = 500  # what an event gets once the effort is used up
 
@@ -75,7 +92,12 @@ class Solver(Worlds):
             return handle
         if type(name) is not Const or not isinstance(name.value, str):
             found = culprit(name) or Unknown("a kernel name that is not a text", handle.at)
-            return self._term((handle, name), found.echo(handle.at))
+            start = _start(name)
+            fitting = [known for known in self.shared.index.kernels if known.startswith(start)] if start else None
+            if fitting is None or len(fitting) > _MAX_FITTING:
+                return self._term((handle, name), found.echo(handle.at))
+            likely = among(self.kernel(handle, Const(known), world) for known in fitting)
+            return self._term((handle, name), Listed(found.what, found.at or handle.at, likely=likely))
         files = self.shared.programs.files(handle, name.value, self, world)
         return self._term((name.value, files, name.trail), Named(handle, name, files))
 
@@ -101,6 +123,13 @@ class Solver(Worlds):
         for side in sides:
             rows = [(*row, value) for row in rows for value in side]
         return distinct(result for row in rows if type(result := compute(leaf.symbol, row)) is Const)
+
+
+def _start(text: Value) -> str:
+    """What a text that is not known begins with."""
+    if type(text) is Op and text.symbol in ("+", "join", "percent", "modulo", "braces"):
+        return re.split("[%{]", _start(text.operands[0]))[0]
+    return text.value if type(text) is Const and isinstance(text.value, str) else ""
 
 
 def culprit(leaf: Value) -> Unknown | None:
