@@ -1,7 +1,10 @@
 """Runs the statements that give a variable, a member or a result its first value."""
 
+from abc import abstractmethod
+
 from clspec.host.form import At, Node, Type
-from clspec.host.run.expressions import PLACES, Expressions
+from clspec.host.run.assignments import Assignments
+from clspec.host.run.expressions import PLACES
 from clspec.host.run.records import pointee
 from clspec.host.scalars import as_number
 from clspec.host.values import (
@@ -16,7 +19,11 @@ from clspec.host.values import (
 )
 
 
-class Declarations(Expressions):
+class Declarations(Assignments):
+    @abstractmethod
+    def converted(self, value: Value, type: Type, at: At | None) -> Value:
+        """The value as it initializes a variable of the type."""
+
     def bind(self, slot: str, type: Type, value: Value, at: At | None) -> None:
         frame = self.frame
         cell = frame.own.get(slot)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from clspec.host.form import At, Function, Unit
 from clspec.host.run.store import Chain, Event, Launched
+from clspec.host.solve.assumptions import World, identity
 from clspec.host.solve.multiples import is_multiple
 from clspec.host.solve.search import Question, Run, Verdict
 from clspec.host.solve.shared import Shared
 from clspec.host.solve.solver import Named, Solver, culprit, glances, solved
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, World, distinct, identity
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, distinct
 from clspec.host.values import LIFT, UNSET, Const, Given, Listed, Op, Status, Unknown, Value
 from clspec.model import Size, items
 

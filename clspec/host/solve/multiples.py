@@ -1,7 +1,7 @@
 """Tells whether a global size is rounded to a multiple of the local size."""
 
+from clspec.host.solve.assumptions import World
 from clspec.host.solve.solver import Solver
-from clspec.host.solve.worlds import World
 from clspec.host.values import Const, Op, Value
 
 _MAX_DEPTH = 6

@@ -9,9 +9,9 @@ from clspec.host.values import Carried, Choice, Const, Handle, Load, Op, Pick, R
 from clspec.kernels.includes import nearest
 
 if TYPE_CHECKING:
+    from clspec.host.solve.assumptions import World
     from clspec.host.solve.shared import Shared
     from clspec.host.solve.solver import Solver
-    from clspec.host.solve.worlds import World
 
 _SOURCE_TYPE = re.compile(r"(?i)program|string|char|source|path|auto|vector|file")
 _MAX_VISITED = 400

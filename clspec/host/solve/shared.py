@@ -10,10 +10,11 @@ from clspec.host.ledger import Entry
 from clspec.host.references import related
 from clspec.host.run import types
 from clspec.host.run.store import Event, Written, is_null
+from clspec.host.solve.assumptions import identity
 from clspec.host.solve.programs import Programs
 from clspec.host.solve.search import Question, Run, Search, Verdict
 from clspec.host.solve.solver import Named, Solver, culprit, solved, told_by
-from clspec.host.solve.worlds import MAX_VALUES, Stored, identity
+from clspec.host.solve.worlds import MAX_VALUES, Stored
 from clspec.host.values import (
     ANY,
     COUNT,

@@ -9,8 +9,9 @@ from clspec.host.arithmetic import compute
 from clspec.host.form import At, Field
 from clspec.host.run.records import OverBudget, Records, indices, spread
 from clspec.host.run.store import is_null
+from clspec.host.solve.assumptions import World, identity
 from clspec.host.solve.search import Run
-from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, World, Worlds, distinct, identity, terms
+from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, Worlds, distinct, terms
 from clspec.host.values import (
     ARRAY,
     GLANCE,

@@ -7,12 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from clspec.host.arithmetic import OBJECTS, compute
 from clspec.host.run.records import OverBudget
-from clspec.host.run.store import is_null
+from clspec.host.solve.assumptions import MAX_GUARDS, Assumptions, World, identity
 from clspec.host.values import (
-    ARRAY,
-    COUNT,
     GLOBALS,
     NULL,
     ONE,
@@ -24,14 +21,12 @@ from clspec.host.values import (
     Const,
     External,
     Given,
-    Guard,
     Handle,
     Kind,
     Load,
     Op,
     Path,
     Pick,
-    Record,
     Unknown,
     Value,
     Want,
@@ -41,7 +36,6 @@ from clspec.host.values import (
 )
 
 T = TypeVar("T")
-World = dict[Any, Any]
 Options = list[tuple[Value, World]]
 
 MAX_VALUES = 64
@@ -50,12 +44,9 @@ _MAX_ROUNDS = 33
 _MAX_OPEN = 4
 MAX_STEPS = 4000
 _SIDE_STEPS = 300
-_MAX_GUARDS = 24
-_MAX_GUARD_DEPTH = 9
-_FLIPPED = {"!=": ("==", False), ">=": ("<", False), ">": ("<", True), "<=": ("<", True)}
 
 # How much of the assumptions a world keeps. Each level is tried when the one before runs out of steps.
-EXACT, WHOLE_TESTS, NOTHING = range(3)
+EXACT, NOTHING = 0, 2  # In between, a test is assumed as a whole.
 
 
 class Stored(NamedTuple):
@@ -65,16 +56,15 @@ class Stored(NamedTuple):
     group: object = None
 
 
-class Worlds(ABC):
+class Worlds(Assumptions, ABC):
     def __init__(self, level: int, relevant: set[str], cached: Mapping[tuple[Cell, Path], Value]) -> None:
+        super().__init__()
         self.level, self.cached = level, cached
         self.wants: set[Want] = set()  # to know a value
         self.doubts: set[Want] = set()  # to decide a test
         self.relevant = relevant  # the shared names that were looked up as values
         self.passed: set[str] = set()  # those that tests left open
         self.is_testing = self.is_aside = False
-        self.steps = 0
-        self._terms: dict[object, Value] = {}
         self._sets: dict[tuple[Value, bool], list[Value]] = {}
         self._rounds: dict[Carried, list[Value]] = {}
 
@@ -134,14 +124,6 @@ class Worlds(ABC):
             return self.options(self._term(name, Unknown(f"`{name}`, which no scanned file defines", at)), world)
         return [] if value is UNSET else [(value, world)]
 
-    def _term(self, key: object, value: Value) -> Value:
-        return self._terms.setdefault(key, value)
-
-    def is_zero(self, symbol: str, value: Value, number: int, world: World) -> bool:
-        """Whether the world has assumed that an operation on a value and a number gives zero."""
-        term = self._terms.get((symbol, identity(value), (number,)))
-        return term is not None and self.truth(term, world) is False
-
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
@@ -164,20 +146,6 @@ class Worlds(ABC):
             return []
         finally:
             (self.steps, self.is_testing, self._rounds), self.is_aside = state, False
-
-    def apply(self, symbol: str, operands: Sequence[Value]) -> Value:
-        result = compute(symbol, operands)
-        if type(result) is not Op:
-            return result
-        if symbol == "float" or (symbol in ("int", "unary+") and type(operands[0]) is not Op):
-            return operands[0]
-        if symbol in _FLIPPED:
-            plain, is_swapped = _FLIPPED[symbol]
-            term = self.apply(plain, operands[::-1] if is_swapped else operands)
-            return term if symbol == ">" else self.apply("unary!", (term,))
-        if symbol == "==" and type(operands[0]) is Const:
-            result = Op(symbol, operands[::-1])
-        return self._term((symbol, *map(identity, result.operands)), result)
 
     def _operation(self, value: Op, world: World) -> Options:
         symbol, operands = value.symbol, value.operands
@@ -231,85 +199,6 @@ class Worlds(ABC):
             sides += [(truth, w)] if truth is not None else [(s, self._assume(leaf, s, w)) for s in (True, False)]
         return sides or [(side, self._with(world, (test,), side)) for side in (True, False)]
 
-    def truth(self, leaf: Value, world: World) -> bool | None:
-        leaf = world.get(leaf, leaf)
-        if type(leaf) is Const:
-            return bool(leaf.value)
-        if type(leaf) is Record and leaf.kind is ARRAY and (0 not in leaf.fields or COUNT not in leaf.fields):
-            return world.get((leaf,))  # A Python collection is false while it is empty.
-        if type(leaf) in (*OBJECTS, Record):
-            return True
-        if type(leaf) is Op and leaf.symbol == "unary!":
-            truth = self.truth(leaf.operands[0], world)
-            return None if truth is None else not truth
-        if type(leaf) is Op and leaf.symbol == "==" and world.get((leaf.operands[0],)) and is_null(leaf.operands[1]):
-            return False
-        known: bool | None = world.get((leaf,))
-        return known
-
-    def _assume(self, leaf: Value, truth: bool, world: World) -> World:
-        if type(leaf) is Op and leaf.symbol == "unary!":
-            return self._assume(leaf.operands[0], not truth, world)
-        world = {**world, (leaf,): truth}
-        if type(leaf) is Op and leaf.symbol == "==" and type(other := leaf.operands[1]) is Const:
-            if truth:
-                world[leaf.operands[0]] = other
-            elif other.value in (0, None):
-                world[leaf.operands[0],] = True
-        elif not truth and type(leaf) is not Op:
-            world[leaf] = ZERO
-        return world
-
-    def known(self, value: Value, world: World, done: dict[Value, Value], depth: int) -> Value:
-        """The value as far as the world already settles it."""
-        if type(value) is Const or depth > _MAX_GUARD_DEPTH:
-            return value
-        if value in world:
-            bound: Value = world[value]
-            return bound
-        if value not in done:
-            self.steps += 1
-            done[value] = self._known(value, world, done, depth + 1)
-        return done[value]
-
-    def _known(self, value: Value, world: World, done: dict[Value, Value], depth: int) -> Value:
-        def truth(test: Value) -> bool | None:
-            return world[test,] if (test,) in world else self.truth(self.known(test, world, done, depth), world)
-
-        if type(value) is Choice:
-            side = truth(value.test)
-            return value if side is None else self.known(value.yes if side else value.no, world, done, depth)
-        if type(value) is Load and value in self._terms:
-            return self.known(self._terms[value], world, done, depth)
-        if type(value) is Pick:
-            index = self.known(value.index, world, done, depth)
-            item = value.items.get(index.value) if type(index) is Const else None
-            return self.known(item, world, done, depth) if item else value
-        if type(value) is not Op or value.symbol in ("sizeof", "rank", "unless empty"):
-            return value
-        if value.symbol in ("and", "or"):
-            truths, stop = [truth(operand) for operand in value.operands], value.symbol == "or"
-            return Const(int(stop)) if stop in truths else value if None in truths else Const(int(not stop))
-        if value.symbol == "unary!" and (side := truth(value.operands[0])) is not None:
-            return ZERO if side else ONE
-        term = self.apply(value.symbol, [self.known(operand, world, done, depth) for operand in value.operands])
-        result: Value = world.get(term, term)
-        return result
-
-    def allows(self, guard: Guard | None, world: World) -> bool:
-        """False if the world contradicts a test on the way to a statement."""
-        done: dict[Value, Value] = {}
-        for _ in range(_MAX_GUARDS if world else 0):
-            if guard is None:
-                break
-            truth = world.get((guard.test,))
-            if (self.truth(self.known(guard.test, world, done, 0), world) if truth is None else truth) is (
-                not guard.holds
-            ):
-                return False
-            guard = guard.outer
-        return True
-
     def _pick(self, value: Pick, world: World) -> Options:
         found: Options = []
         for index, w in self.tested(value.index, world):
@@ -341,8 +230,8 @@ class Worlds(ABC):
             return [self._term(value, Unknown("a value that a loop computes", value.at))]
         self._rounds[value] = found = [entry]
         seen = {identity(entry)}
-        guards = [guard for guard in reversed(value.guards[-_MAX_GUARDS:]) if depends_on(guard.test, value)]
-        self.steps += 10 * len(value.guards[-_MAX_GUARDS:])
+        guards = [guard for guard in reversed(value.guards[-MAX_GUARDS:]) if depends_on(guard.test, value)]
+        self.steps += 10 * len(value.guards[-MAX_GUARDS:])
         for leaf in found:
             if len(found) > _MAX_ROUNDS or (type(leaf) is Op and leaf is not entry) or _outgrows(leaf, entry):
                 endless = self._term(value, Unknown("a value that a loop changes an unknown number of times", value.at))
@@ -406,10 +295,6 @@ def _is_usual(leaf: Value) -> bool:
 
 def _copy(unknown: Unknown, load: Load) -> Unknown:
     return Unknown(unknown.what or f"`{spelled(load.cell, load.path)}`", unknown.at, likely=unknown.likely)
-
-
-def identity(leaf: Value) -> object:
-    return (leaf.value,) if type(leaf) is Const else leaf
 
 
 def distinct(leaves: Iterable[Value]) -> list[Value]:
