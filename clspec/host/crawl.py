@@ -50,7 +50,16 @@ class Crawl:
         self.consulted: set[str] = set()
         self._stamps = {name: file.stamp for name, file in self.index.finder.tree.files.items()}
         self._setting = zlib.crc32(
-            ascii((setting, list(self._stamps), index.launchers.words, index.launchers.macros, index.pastes)).encode()
+            ascii(
+                (
+                    setting,
+                    list(self._stamps),
+                    index.launchers.words,
+                    index.launchers.macros,
+                    index.pastes,
+                    index.fragments,
+                )
+            ).encode()
         )
         self._snapshot = f"{zlib.crc32(ascii(self._stamps).encode()):x}"
         workspace.remember("host-snapshots", self._snapshot, None, lambda: self._stamps)

@@ -2,6 +2,7 @@
 
 import re
 
+API = re.compile(r"cl[A-Z]\w+")
 READS_ONLY = re.compile(
     r"[A-Z_0-9]+|\w*(?:print|Log|assert|[eE]rror|[wW]arn|[dD]ebug|[tT]race|[fF]atal)\w*|(?:\w*_|sys)?log\w*"
     r"|free|f?puts|fopen|fwrite|ato[ilf]|c?end|size|find|count|at|accumulate|format|to_string|min|max"

@@ -70,7 +70,7 @@ class Index(Words):
         names, words = self.holders_in_sight(word, () if is_python else homes)
         self.ledger.account.sources |= {
             *((WORD, found) for found in words),
-            *((FILE, name) for name in (*names, *homes)),
+            *((FILE, name) for name in (*names, *homes, *self.fragments)),
         }
         return self.units_of(names, is_python)
 

@@ -43,15 +43,20 @@ class References:
                 else unit is variables[0].unit or self._sees(unit, field, variables)
             ):
                 found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
-        lenders = [use.function for use in found if use.is_lent and use.function] if _may_hold_sizes(variables) else []
+        lenders = (
+            [use.function for use in found if use.is_lent and use.function] if any(map(_is_plain, variables)) else []
+        )
         found += [Use(caller) for lender in lenders for caller in self.callers(lender)]
         for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.owner and not v.unit.is_python):
-            found += self.ledger.cached(self._copiers, owner, partial(self._find_copiers, owner))
+            found += () if owner.constructors else self._copiers_of(owner)
         return list(dict.fromkeys(found))
+
+    def _copiers_of(self, owner: Class) -> list[Use]:
+        return self.ledger.cached(self._copiers, owner, partial(self._find_copiers, owner))
 
     def _find_copiers(self, owner: Class) -> list[Use]:
         """The places that may assign a whole struct of this class."""
-        units = () if owner.constructors else self.index.mentioning(owner.name, False, [owner.unit.name])
+        units = self.index.mentioning(owner.name, False, [owner.unit.name])
         return [use for unit in units for use in unit.copiers(owner.name)]
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
@@ -129,8 +134,16 @@ class References:
         for function in found:
             if len(found) > _MAX_ANCESTORS:
                 return None
-            found += [caller for caller in self.callers(function) if caller and caller not in found]
+            callers = self.callers(function)
+            if function.is_constructor and function.owner and self._is_only_made(function.owner, variables):
+                callers = [caller for caller in callers if caller and caller.is_constructor]
+            found += [caller for caller in callers if caller and caller not in found]
         return frozenset(function.name for function in found)
+
+    def _is_only_made(self, owner: Class, variables: Sequence[Variable]) -> bool:
+        """Whether making an object leaves this member of all others alone, since none is assigned as a whole."""
+        is_own = any(variable.is_member and variable.owner is owner for variable in variables)
+        return is_own and not self._copiers_of(owner)
 
     def suspects(self, calls: frozenset[str], field: Field) -> frozenset[str]:
         """Those of the calls that may write the field. `*` is a call through a pointer, `=name` a write."""
@@ -154,9 +167,9 @@ class References:
         return found[1:]
 
 
-def _may_hold_sizes(variables: Sequence[Variable]) -> bool:
-    """As items. The members of a struct are written under their own names."""
-    return any(variable.type.form == "[]" or variable.type.arguments for variable in variables)
+def _is_plain(variable: Variable) -> bool:
+    """No struct, whose members would be written under their own names."""
+    return variable.type.form == "[]" or not variable.unit.resolve(variable.type)[1]
 
 
 def related(ones: Sequence[Variable], others: Sequence[Variable]) -> bool:

@@ -97,6 +97,12 @@ class Spread(Unknown):
     __slots__ = ()
 
 
+class Cyclic(Unknown):
+    """Whatever a shared place holds, met while that is worked out. Stored back as it is, it adds nothing."""
+
+    origin: object = None
+
+
 class Listed(Unknown):
     """A kernel that is one of its likely ones, or none that a scanned file defines."""
 
@@ -172,7 +178,7 @@ class Cell:
     def __init__(self, name: str, at: At | None = None, type: Type | None = None, unit: Unit | None = None) -> None:
         self.name, self.at, self.type, self.unit = name, at, type, unit
         self.is_shared = False
-        self.is_copy = False  # a parameter that callers are likely to make for the call
+        self.is_copy = False  # it was likely made for this use: a parameter, or an object whose constructor was skipped
         self.wants = NO_WANTS
         self.source: Unknown | None = None  # the pointer that led to it
 

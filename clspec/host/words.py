@@ -9,6 +9,7 @@ from clspec.kernels.lex import read_text, word_set
 from clspec.sources import Tree
 
 FEW_FILES = 4
+_FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
 # The bindings' own headers, which projects often keep a copy of.
 BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
 _INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
@@ -22,6 +23,10 @@ def _words(data: bytes) -> set[bytes]:
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     return words
+
+
+def _encoded(word: str) -> bytes:
+    return word.encode(errors="surrogateescape")
 
 
 def include_word(file: str) -> str:
@@ -53,6 +58,9 @@ class Words:
         self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
         for paste in self.pastes:
             self._add_pasted(paste)
+        sources = (name for name, file in self.files.items() if file.kind == "c" or name.endswith(_FRAGMENTS))
+        # Code that is included, and so sees what its includer sees.
+        self.fragments = dict.fromkeys(name for name in sources if _encoded(include_word(name)) in self._holders)
 
     def _add_pasted(self, paste: Paste) -> None:
         """Only names that some file also spells out can matter."""
@@ -64,7 +72,7 @@ class Words:
 
     def files_with(self, word: str) -> Collection[str]:
         if word not in self._sets:
-            self._sets[str(word)] = dict.fromkeys(self._holders.get(word.encode(errors="surrogateescape"), ()))
+            self._sets[str(word)] = dict.fromkeys(self._holders.get(_encoded(word), ()))
         return self._sets[word]
 
     def containing(self, part: bytes) -> Iterable[str]:
@@ -88,4 +96,4 @@ class Words:
             fresh = [other for other in self.files_with(words[-1]) if other not in seen]
             names += fresh
             seen.update(fresh)
-        return sorted(name for name in names if name in holders), words
+        return sorted(name for name in {*names, *self.fragments} if name in holders), words

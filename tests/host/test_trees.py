@@ -178,7 +178,7 @@ def test_sizes_from_the_config_answer_the_warning(tmp_path):
 
 
 def test_python_that_does_not_parse_is_reported(tmp_path):
-    result = plan(tmp_path, {"main.py": PYTHON_HEAD + "print 'old'\n"})
+    result = plan(tmp_path, {"main.py": PYTHON_HEAD + "def broken(:\n"})
     assert [(one.code, one.where.line) for one in result.diagnostics] == [("python-unparsable", 4)]
 
 

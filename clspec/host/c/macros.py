@@ -96,6 +96,10 @@ class Macros:
                     visit(header)
 
         visit(self.unit)
+        for includer in self.unit.includers():  # What they see comes first.
+            if includer not in found:
+                found[includer] = Included((-1,), ())
+                visit(includer)
         return found
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_resize, may_write
-from clspec.host.effects import BYTE_READERS, READS_ONLY
+from clspec.host.effects import API, BYTE_READERS, READS_ONLY
 from clspec.host.form import At, Function, Type, Use, Variable
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
-_LENDING = re.compile(r"\breturn\s*&?\s*(?:this->)?$")
+_LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
 
@@ -68,17 +68,17 @@ class Mentions:
 
     def _effect(self, callee: str) -> Effect:
         """A name that suggests logging is no proof where the project defines it."""
-        if callee in self.unit.macros.names:
+        if callee in self.unit.macros.names and not API.fullmatch(callee):  # A loader makes the API macros.
             return "any"
         if not READS_ONLY.fullmatch(callee):
             return "lent"
-        found = (*self.unit.find(callee), *self.unit.members(callee)) if callee[:2] != "cl" else ()
+        found = (*self.unit.find(callee), *self.unit.members(callee)) if not API.fullmatch(callee) else ()
         types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
         return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
 
     def _is_lent(self, function: Function, code: str, start: int, at: int) -> bool:
         result = function.result
-        return bool(result.form and not result.const and _LENDING.search(code, max(start, at - 24), at))
+        return bool(result.form and not result.const and _LENDING.search(code, max(start, at - 48), at))
 
     def direct(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
         """Those that no macro hides."""
@@ -138,11 +138,26 @@ class Mentions:
         for macro, _ in self._in_macros(name):
             yield from self._everywhere(macro)
 
+    def _type_names(self, name: str) -> Iterator[str]:
+        """The other names that this file gives to a type."""
+        unit, code = self.unit, self.unit.code
+        for item in unit.skim.items if "typedef" in code or "using" in code else ():
+            text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
+            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
+                declared = unit.declared(item)
+                yield from (alias for alias, type in declared if isinstance(type, Type) and type.name == name)
+
     def copiers(self, name: str) -> Iterator[Use]:
+        yield from self._copiers(name)
+        for alias in self._type_names(name):
+            yield from (use for other in self.unit.others(alias) for use in other.mentions._copiers(alias))
+
+    def _copiers(self, name: str) -> Iterator[Use]:
         code = self.unit.code
         holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
         plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
         places = [at for at in plain if _ASSIGNED.match(code, at)]
+        holders.add(("*", "this"))
         places += [match.start() for match in self._through_pointers if ("*", match[1]) in holders]
         places = [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
         readers = (reader for reader in BYTE_READERS if self.unit.name in self.unit.index.files_with(reader))
@@ -159,12 +174,8 @@ class Mentions:
 
     def fills(self, name: str) -> bool:
         unit, code = self.unit, self.unit.code
-        for item in unit.skim.items if "typedef" in code or "using" in code else ():
-            text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
-            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
-                aliases = (alias for alias, type in unit.declared(item) if isinstance(type, Type) and type.name == name)
-                if any(other.fills(alias) for alias in aliases for other in unit.others(alias)):
-                    return True
+        if any(other.fills(alias) for alias in self._type_names(name) for other in unit.others(alias)):
+            return True
         for at in occurrences(code, name):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
             is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]

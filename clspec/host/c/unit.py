@@ -16,6 +16,7 @@ from clspec.host.c.text import blanked, closing
 from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
+from clspec.host.words import include_word
 from clspec.kernels.includes import nearest
 from clspec.kernels.macros import Macro
 from clspec.model import SourceFile
@@ -44,7 +45,7 @@ class CUnit(Unit):
 
     def __init__(self, file: SourceFile, text: str, index: Index) -> None:
         self.name, self.file, self.index = file.name, file, index
-        self.is_header = file.kind == "header"
+        self.is_header = file.kind == "header" or file.name in index.fragments
         self.has_references = not file.name.endswith(".c")
         self.directives = Directives(text)
         self.options = index.build.of(file.path)
@@ -72,6 +73,15 @@ class CUnit(Unit):
                     units = self.index.included(self.file, match[1] or match[2], directories)
                     found += [(line, unit) for unit in units if isinstance(unit, CUnit)]
         return self._headers[directories]
+
+    def includers(self) -> list["CUnit"]:
+        """Of code that is included in other code."""
+        if self.name not in self.index.fragments:
+            return []
+        word = include_word(self.name)
+        self.index.ledger.by_file[self.name].add((WORD, word))
+        units = self.index.units_of(self._nearest(self.index.files_with(word))[:1], False)
+        return [unit for unit in units if isinstance(unit, CUnit)]
 
     def macro(self, line: Line) -> Macro | None:
         if line.start not in self._macros:

@@ -24,7 +24,21 @@ _QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
 _NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
 _ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
 _LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
+_PYTHON_2 = re.compile(r"(?m)(?:^|(?<=[:;]))([ \t]*)(?:print (?=[ \t]*[\w\"'])|(except [\w.]+),(?= *\w+:))")
 _MAX_REEXPORTS = 8
+
+
+def _modernized(match: re.Match[str]) -> str:
+    """A `print` statement becomes an assignment of the same length, and `except A, e` gets its `as`."""
+    return match[1] + (f"{match[2]} as " if match[2] else "_____=")
+
+
+def _parsed(text: str) -> ast.Module:
+    """Also Python 2, as far as its usual statements go."""
+    try:
+        return ast.parse(text.encode("latin-1"))
+    except SyntaxError:
+        return ast.parse(_PYTHON_2.sub(_modernized, text).encode("latin-1"))
 
 
 class PythonUnit(Unit):
@@ -58,7 +72,7 @@ class PythonUnit(Unit):
     def tree(self) -> ast.Module:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text.encode("latin-1"))
+                return _parsed(self.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             where = Location(self.name, getattr(error, "lineno", 0) or 0)
             message = f"its launches are not seen: {getattr(error, 'msg', error)}"

@@ -1,5 +1,6 @@
 """What an attribute of a Python object is, and which methods a name may mean."""
 
+import re
 from collections.abc import Sequence
 
 from clspec.host.form import At, Class, Definition, Field, Function, Node, Variable
@@ -18,7 +19,10 @@ from clspec.host.values import (
     Value,
     among,
     leaves,
+    names,
 )
+
+_PROGRAM = re.compile(r"(?i)pro?g")
 
 
 class Attributes(Calls):
@@ -73,7 +77,8 @@ class Attributes(Calls):
             value = self._defaults(definition, name, value) if type(value) is Load else value
             value = self._default_of(found) if value is UNSET else value
         is_foreign = name in self.index.kernels and {type(leaf) for leaf in leaves(value)} <= {Load}
-        if is_foreign and not self.frame.unit.sets(name):
+        is_program = type(holder) is Load and _PROGRAM.search("".join(names(holder.path)[-1:]) or holder.cell.name)
+        if is_foreign and (is_program or not self.frame.unit.sets(name)):
             return Handle(Const(str(name), (at,)), holder, at)
         is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
         return among([value, Unknown(f"the attribute `{name}`", at)]) if value is UNSET or is_dynamic else value

@@ -182,6 +182,7 @@ class Calls(Lambdas):
         if this is not None:
             if function.is_constructor and type(this) is Ref and type(made := self.read(this)) is Record:
                 self.put(this, Record({}, output, made.kind))
+                pointee(output).is_copy = True
             else:
                 self.expose(this, output, calls)
         for index, (value, place) in enumerate(arguments):

@@ -8,6 +8,7 @@ from clspec.host.run import types
 from clspec.host.run.attributes import Attributes
 from clspec.host.run.expressions import Argument
 from clspec.host.run.objects import FUNCTORS, RANGES
+from clspec.host.run.records import is_nowhere
 from clspec.host.values import (
     UNSET,
     Choice,
@@ -182,6 +183,8 @@ class Machine(Attributes):
     def _method(self, this: Value, arguments: Sequence[Argument], keywords: Mapping[str, Value], node: Node) -> Value:
         if self._is_python:
             return self._python_method(this, arguments, keywords, node)
+        if is_nowhere(this):
+            return UNSET
         name, at = node[1][2], node[4]
         bound = [self.evaluate(argument) for argument in node[1][4]]
         kind = self.kind_at(this)

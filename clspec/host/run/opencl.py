@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from clspec.host.arithmetic import compute
+from clspec.host.effects import API
 from clspec.host.form import At, Node, Type
 from clspec.host.run.expressions import Argument
 from clspec.host.run.library import Library
@@ -43,7 +44,6 @@ _CONSTANTS = {
     },
 }
 _KERNEL, _SIZES = Type("cl_kernel"), Type("size_t", form="*")
-_API = re.compile(r"cl[A-Z]\w+")
 _KERNEL_GETTER = re.compile(r"(?i)(_*(get|create|make|find|load|build|lookup)\w*)?kernel(_?by_?name)?|getattr")
 Extents = tuple[Value, Sequence[Value]]  # the number of dimensions, and the size in each
 
@@ -100,7 +100,7 @@ class OpenCL(Library):
             return values[0]
         if name.endswith("clCreateBuffer") and len(values) == 5:
             self.events.append(Allocated(self.chain(at), self.guard, values[2], values[1]))
-        if not _API.fullmatch(name) or not values:
+        if not API.fullmatch(name) or not values:
             return None
         result = self.unmodelled(name, arguments, at, node[5])
         if not name.startswith(("clCreate", "clLink", "clEnqueueMap", "clSVM", "clGetExtension")):

@@ -26,6 +26,7 @@ from clspec.host.values import (
     Cell,
     Choice,
     Const,
+    Cyclic,
     Key,
     Load,
     Op,
@@ -76,11 +77,8 @@ def steps_of(cell: Cell, path: Path) -> list[Step]:
 
 
 def _clash(ones: Path, others: Path) -> bool:
-    if (COUNT in ones) != (COUNT in others) and len(ones) == len(others):
-        return True
-    return any(
-        a != b and not isinstance(a, Value) and not isinstance(b, Value) for a, b in zip(ones, others, strict=False)
-    )
+    pairs = zip(ones, others, strict=False)
+    return any(a != b and (COUNT in (a, b) or not (isinstance(a, Value) or isinstance(b, Value))) for a, b in pairs)
 
 
 class Writes(Question[Stored]):
@@ -176,7 +174,7 @@ class Writes(Question[Stored]):
                 leaf = leaf.through(at)
             return leaf
         found = culprit(leaf)
-        if found is None:
+        if found is None or type(leaf) is Cyclic:
             return leaf
         guesses = solver.guesses(leaf)
         return Unknown(found.what, found.at or event.chain[0], likely=among(guesses) if guesses else None)
@@ -231,7 +229,9 @@ class Shared:
         if key in self._open or len(self._open) >= MAX_NESTING:
             self._cycle = min(self._cycle, self._open.index(key) if key in self._open else 0)
             what = f"`{spelled(load.cell, load.path)}`, which is computed from itself"
-            return Summary(() if wants_text else [Stored(Unknown(what, _place(steps[-1])))])
+            cyclic = Cyclic(what, _place(steps[-1]))
+            cyclic.origin = key if key in self._open else None
+            return Summary(() if wants_text else [Stored(cyclic)])
         self._open.append(key)
         try:
             summary = ledger.record(lambda: self._summary(steps, wants_text, is_typed))
@@ -266,9 +266,8 @@ class Shared:
             functions = self._functions(step, makes_objects)
             if len(functions) > MAX_WRITERS or None in functions:
                 values.append(Stored(Unknown(f"`{step.name}`, whose writers cannot all be followed", _place(step))))
-            question = Writes(
-                self, steps[:count] if makes_objects else [step], rest, wants_text, self._functions(step, False)
-            )
+            known = steps[:count] if makes_objects or (count > 1 and steps[count - 2].indices) else [step]
+            question = Writes(self, known, rest, wants_text, self._functions(step, False))
             for function in filter(None, functions[:MAX_WRITERS]):
                 if len(steps) == 1 and self._is_popular(function):
                     values += self.search.alone(question, function)
@@ -282,6 +281,7 @@ class Shared:
             rest = (step.name, *step.indices, *rest)
         if wants_text:
             return Summary(values)
+        values = [s for s in values if type(s.value) is not Cyclic or s.value.origin != self._open[-1]]
         return self._finished(values, steps[-1], is_typed and bool(step.variables), is_open)
 
     def _is_popular(self, function: Function) -> bool:
@@ -342,7 +342,9 @@ class Shared:
         if is_lacking:
             why = "which a caller may set" if is_open else "which no scanned code sets"
             unknowns.append(Unknown(f"`{last.name}`, {why}", _place(last)))
-        if unknowns:
+        if unknowns and all(type(unknown) is Cyclic for unknown in unknowns):
+            values += map(Stored, dict.fromkeys(unknowns))
+        elif unknowns:
             values.append(Stored(Unknown(unknowns[0].what, unknowns[0].at, likely=among(guesses))))
         if not last.name.unit.is_python and not any(self._is_initialized(variable) for variable in last.variables):
             values.append(Stored(ZERO))

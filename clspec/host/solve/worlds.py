@@ -19,6 +19,7 @@ from clspec.host.values import (
     Cell,
     Choice,
     Const,
+    Cyclic,
     External,
     Given,
     Handle,
@@ -280,6 +281,8 @@ class Worlds(Assumptions, ABC):
         return found
 
     def _indexed(self, load: Load, position: int, index: Any) -> Value:
+        if isinstance(index.value, int) and index.value < 0:
+            return UNSET
         path = (*load.path[:position], index.value, *load.path[position + 1 :])
         return self._term((load, position, index.value), Load(load.cell, path))
 
@@ -294,6 +297,8 @@ def _is_usual(leaf: Value) -> bool:
 
 
 def _copy(unknown: Unknown, load: Load) -> Unknown:
+    if type(unknown) is Cyclic:
+        return unknown
     return Unknown(unknown.what or f"`{spelled(load.cell, load.path)}`", unknown.at, likely=unknown.likely)
 
 
