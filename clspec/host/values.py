@@ -1,6 +1,8 @@
 """What an expression evaluates to. Values never change, and are compared by identity."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clspec.host.form import At, Class, Field, Function, Type, Unit
@@ -23,8 +25,13 @@ _MAX_TRAIL = 24
 _MAX_WEIGHT = 1024
 
 
+# Kinds of value that are asked for so often that a choice knows whether it may give one.
+RECORD, CHANGED, ALIAS = 1, 2, 4
+
+
 class Value:
     __slots__ = ()
+    marks = 0
 
 
 # Memory that nothing has written. It adds no option to a set.
@@ -119,6 +126,7 @@ class Changed(Unknown):
     """A member that a call which was not followed may have written."""
 
     __slots__ = ()
+    marks = CHANGED
 
 
 class Op(Value):
@@ -129,23 +137,23 @@ class Op(Value):
 
 
 class Choice(Value):
-    __slots__ = ("has_records", "no", "test", "weight", "yes")
+    __slots__ = ("marks", "no", "test", "weight", "yes")
 
     def __init__(self, test: Value, yes: Value, no: Value) -> None:
         self.test, self.yes, self.no = test, yes, no
         self.weight: int = _weight(yes) + _weight(no)
-        self.has_records: bool = _has_records(yes) or _has_records(no)
+        self.marks = yes.marks | no.marks
 
 
 class Pick(Value):
     """The item that an index selects. `other` stands for any index that is not listed."""
 
-    __slots__ = ("has_records", "index", "items", "other", "weight")
+    __slots__ = ("index", "items", "marks", "other", "weight")
 
     def __init__(self, index: Value, items: dict[Key, Value], other: Value) -> None:
         self.index, self.items, self.other = index, items, other
         self.weight: int = sum(map(_weight, items.values())) + _weight(other)
-        self.has_records: bool = any(map(_has_records, (*items.values(), other)))
+        self.marks = reduce(or_, (item.marks for item in items.values()), other.marks)
 
 
 class Guard(NamedTuple):
@@ -203,6 +211,7 @@ class Alias(Value):
     """A C++ reference that a call returns or a member holds."""
 
     __slots__ = ("place",)
+    marks = ALIAS
 
     def __init__(self, place: Value) -> None:
         self.place = place
@@ -241,6 +250,7 @@ class Record(Value):
     """A struct, array or collection. `base` holds what `fields` lacks, unless one of `calls` changed it since."""
 
     __slots__ = ("base", "calls", "fields", "kind", "known")
+    marks = RECORD
 
     def __init__(
         self,
@@ -302,10 +312,6 @@ def choose(test: Value, yes: Value, no: Value) -> Value:
 def _weight(value: Value) -> int:
     """How many ways lead through a choice."""
     return value.weight if type(value) is Choice or type(value) is Pick else 1
-
-
-def _has_records(value: Value) -> bool:
-    return value.has_records if type(value) is Choice or type(value) is Pick else type(value) is Record
 
 
 def leaves(value: Value) -> list[Value]:

@@ -161,10 +161,10 @@ def _stringified(text: str, code: str, name: str, signs: re.Pattern[str]) -> lis
 
 def _python_strings(text: str, name: str, signs: re.Pattern[str]) -> Iterator[Piece]:
     import ast
-    import warnings
 
-    with warnings.catch_warnings(action="ignore"):
-        pending: list[tuple[ast.AST, bool]] = [(ast.parse(text.encode("latin-1")), False)]
+    from clspec.kernels.python import parse_python
+
+    pending: list[tuple[ast.AST, bool]] = [(parse_python(text), False)]
     while pending:
         node, template = pending.pop()
         value: str | None = None

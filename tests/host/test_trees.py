@@ -95,6 +95,18 @@ def test_a_name_that_a_header_pastes(tmp_path):
     assert found(tmp_path, files) == "a: 64 512"
 
 
+def test_a_source_file_that_a_header_includes(tmp_path):
+    files = {
+        "step.h": "struct Step { cl_kernel k; void go(size_t n) {\n"
+        "clEnqueueNDRangeKernel(0, k, 1, 0, &n, &n, 0, 0, 0); } };",
+        "sort.h": '#include "step.h"\ntemplate <class T> struct Sort { Step step; void run(); };\n'
+        '#include "sort.cpp"\n',
+        "sort.cpp": 'template <class T> void Sort<T>::run() { step.k = clCreateKernel(0, "b", 0); step.go(512); }\n',
+        "main.cpp": '#include "sort.h"\nint main() { Step s; s.k = clCreateKernel(0, "a", 0); s.go(64); }\n',
+    }
+    assert found(tmp_path, files) == "a: 64; b: 512"
+
+
 def test_options_sharpen_the_result(tmp_path):
     headers = str(write_tree(tmp_path / "include", {"local.h": "#define N 512\n"}))
     source, files = tmp_path / "src", {"main.c": FLAGGED}

@@ -3,7 +3,6 @@
 import ast
 import posixpath
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -17,6 +16,7 @@ from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.kernels.includes import nearest
 from clspec.kernels.lex import read_text
+from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
@@ -24,21 +24,7 @@ _QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
 _NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
 _ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
 _LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
-_PYTHON_2 = re.compile(r"(?m)(?:^|(?<=[:;]))([ \t]*)(?:print (?=[ \t]*[\w\"'])|(except [\w.]+),(?= *\w+:))")
 _MAX_REEXPORTS = 8
-
-
-def _modernized(match: re.Match[str]) -> str:
-    """A `print` statement becomes an assignment of the same length, and `except A, e` gets its `as`."""
-    return match[1] + (f"{match[2]} as " if match[2] else "_____=")
-
-
-def _parsed(text: str) -> ast.Module:
-    """Also Python 2, as far as its usual statements go."""
-    try:
-        return ast.parse(text.encode("latin-1"))
-    except SyntaxError:
-        return ast.parse(_PYTHON_2.sub(_modernized, text).encode("latin-1"))
 
 
 class PythonUnit(Unit):
@@ -71,8 +57,7 @@ class PythonUnit(Unit):
     @cached_property
     def tree(self) -> ast.Module:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return _parsed(self.text)
+            return parse_python(self.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             where = Location(self.name, getattr(error, "lineno", 0) or 0)
             message = f"its launches are not seen: {getattr(error, 'msg', error)}"

@@ -182,7 +182,7 @@ class Calls(Lambdas):
         if this is not None:
             if function.is_constructor and type(this) is Ref and type(made := self.read(this)) is Record:
                 self.put(this, Record({}, output, made.kind))
-                pointee(output).is_copy = True
+                pointee(output).is_copy = not why
             else:
                 self.expose(this, output, calls)
         for index, (value, place) in enumerate(arguments):

@@ -12,6 +12,7 @@ from clspec.host.run.names import Names
 from clspec.host.run.records import is_aggregate, spread
 from clspec.host.scalars import size_of
 from clspec.host.values import (
+    ALIAS,
     ARRAY,
     COUNT,
     GLOBALS,
@@ -46,10 +47,6 @@ _PLAIN = (Const, Op, Load, Handle)  # A variable that holds one of these is no r
 class Argument(NamedTuple):
     value: Value
     place: Value | None = None
-
-
-def _is_reference(result: Value) -> bool:
-    return type(result) is Alias or (type(result) is Choice and any(type(leaf) is Alias for leaf in leaves(result)))
 
 
 class Expressions(Names):
@@ -135,7 +132,7 @@ class Expressions(Names):
         return value
 
     def _referred(self, result: Value) -> Value:
-        if not _is_reference(result):
+        if not result.marks & ALIAS:
             return self.allocate(result)
         return spread(result, lambda leaf: leaf.place if type(leaf) is Alias else self.allocate(leaf))
 
@@ -143,7 +140,7 @@ class Expressions(Names):
         return self.plain(self.called(node))
 
     def plain(self, result: Value) -> Value:
-        return self.value(self._referred(result)) if _is_reference(result) else result
+        return self.value(self._referred(result)) if result.marks & ALIAS else result
 
     def located(self, node: Node) -> Argument:
         """The value, with its place if a reference could be bound to it."""
@@ -151,7 +148,7 @@ class Expressions(Names):
             place = self.place(node)
         elif node[0] != "call":
             return Argument(self.evaluate(node))
-        elif _is_reference(result := self.called(node)):
+        elif (result := self.called(node)).marks & ALIAS:
             place = self._referred(result)
         else:
             return Argument(result)

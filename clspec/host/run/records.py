@@ -9,6 +9,7 @@ from clspec.host.values import (
     COUNT,
     NO_WANTS,
     ONE,
+    RECORD,
     UNSET,
     ZERO,
     Carried,
@@ -92,7 +93,7 @@ def after(value: Value, calls: frozenset[str]) -> Value:
         if value.fields:
             return Record({}, value, value.kind, calls)
         return value if calls <= value.calls else Record({}, value.base, value.kind, value.calls | calls)
-    if (type(value) is Choice or type(value) is Pick) and value.has_records:
+    if value.marks & RECORD:
         return spread(value, lambda leaf: after(leaf, calls))
     return value
 

@@ -10,7 +10,9 @@ from clspec.host.run import types
 from clspec.host.run.records import MAX_PATH, Records, after, indices, is_aggregate, is_nowhere, pointee, spread
 from clspec.host.scalars import INTEGER
 from clspec.host.values import (
+    ALIAS,
     ARRAY,
+    CHANGED,
     COUNT,
     GLOBALS,
     LIST,
@@ -19,7 +21,6 @@ from clspec.host.values import (
     Alias,
     Carried,
     Cell,
-    Changed,
     Choice,
     Closure,
     Const,
@@ -152,7 +153,7 @@ class Store(Records):
         value = self.held(cell)
         for key in path:
             value = self.part(value, key)
-            if cell.is_shared and any(type(leaf) is Changed for leaf in leaves(value)):
+            if cell.is_shared and value.marks & CHANGED:
                 return self.load(cell, path)
         if cell.is_shared and (
             (type(value) is Record and value.kind is None)
@@ -181,7 +182,7 @@ class Store(Records):
         if len(place.path) >= MAX_PATH:
             return Unknown("a long chain of pointers")
         found = Ref(place.cell, (*place.path, key))
-        if key in self.aliased and Alias in map(type, leaves(held := self.read(found))):
+        if key in self.aliased and (held := self.read(found)).marks & ALIAS:
             return spread(held, lambda leaf: leaf.place if type(leaf) is Alias else found)
         return found
 

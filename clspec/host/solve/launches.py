@@ -134,7 +134,8 @@ class Launches(Question[Outcome]):
         )
         wants = set(solver.wants)
         if solver.level == NOTHING and not any(map(_has_open_parameter, results)):  # Callers would only add cases.
-            wants = {want for want in wants | solver.doubts if want[0] == "unroll"}
+            helpful = ("unroll", "inline") if any(outcome.kernel_gap for outcome in results) else ("unroll",)
+            wants = {want for want in wants | solver.doubts if want[0] in helpful}
         elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
             is_open = all(outcome.size_gap for outcome in results) and len({o.kernel for o in results}) == 1
             wants |= solver.doubts - {LIFT} if is_open else solver.doubts

@@ -230,7 +230,8 @@ class Search:
         own: list[R] = []
         for event, verdict in verdicts:
             (own if event.chain in chains else found.results).extend(verdict.results)
-        if not chains:
+        if not chains or run.is_cut:  # A caller's run would be longer still.
+            found.results.extend(own)
             return run, None
         opened = Lift(
             path,

@@ -65,7 +65,7 @@ class Solver(Worlds):
         summary = self.shared.summary(load)
         if not self.is_testing:
             is_lacking = any(isinstance(stored.value, Unknown) for stored in summary.values)
-            if summary.wants is not None or (load.cell.is_copy and (is_lacking or len(summary.values) > 2)):
+            if summary.wants is not None or (load.cell.is_copy and is_lacking):
                 (self.wants if is_lacking else self.doubts).update(load.cell.wants.union(summary.wants or ()))
         return summary.values
 

@@ -257,6 +257,8 @@ class Worlds(Assumptions, ABC):
             likely = source.likely and self.follow(source.likely, load.path)
             unknown = (Unknown if cell.source else Given)(source.what, cell.at, cell.wants, source.inputs, likely)
             return self.options(self._term(load, unknown), world)
+        if cell.is_copy and cell.source and not self.is_testing:  # Its constructor says more than all writers do.
+            return self.options(cell.source, world)
         if not self.is_testing and (cell, load.path) in self.cached:
             return self.options(self.cached[cell, load.path], world)
         if self.is_testing and cell is not GLOBALS and named[-1] not in self.relevant:
