@@ -16,6 +16,7 @@ from clspec.host.values import (
     COUNT,
     GLOBALS,
     LIST,
+    RECORD,
     UNSET,
     ZERO,
     Alias,
@@ -160,6 +161,8 @@ class Store(Records):
             or (type(value) is Load and value.cell is cell and value.path == path)
         ):
             return self.load(cell, path)
+        if cell.is_shared and value.marks & RECORD and type(value) is not Record:
+            return spread(value, lambda leaf: self.load(cell, path) if type(leaf) is Record and not leaf.kind else leaf)
         return value
 
     def value(self, place: Value) -> Value:
@@ -291,9 +294,18 @@ class Store(Records):
                 if other is not cell and other in self.memory:  # The two may be one object.
                     self.memory[other] = after(self.memory[other], frozenset({f"={name}"}))
                 self._holders[name] = cell
+                if type(place.path[-1]) is not Field:
+                    self._unsettle(frozenset({f"={name}"}))
         self.memory[cell] = self.updated(self.held(cell), place.path, value) if place.path else value
         if self.history is not None:
             self.history.setdefault(cell, []).append(self.memory[cell])
+
+    def _unsettle(self, calls: frozenset[str]) -> None:
+        """An array of the run's own that was shared reads as the shared place, once that may have been written."""
+        for cell, home in self._homes.items():
+            held, named = self.memory.get(cell), names(home.path[-1:])
+            if type(held) is Record and held.kind is ARRAY and named and self.suspects(calls, named[0]):
+                self.memory[cell] = Record({}, self.load(home.cell, home.path), ARRAY)
 
     def _note(self, place: Ref, value: Value, at: At | None, is_shallow: bool) -> None:
         places = [place]
@@ -340,6 +352,7 @@ class Store(Records):
     def skip(self, calls: frozenset[str]) -> None:
         """Calls that are not followed may change what is shared."""
         self.loads = {}
+        self._unsettle(calls)
         for cell in self.outside:
             held = self.memory.get(cell)
             if type(held) is Const and not isinstance(held.value, str):  # They may have a pointer to it.

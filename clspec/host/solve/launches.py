@@ -183,7 +183,7 @@ class Launches(Question[Outcome]):
                         known = {"any": True}
                     for sized in self._sized(event, row, known, solver, None if count else _gap(rank, "its rank")):
                         found |= dict.fromkeys(_combined(base, sized) for base in bases)
-        if not found and not is_excluded:
+        if not found and (met or not is_excluded):
             gap = Gap("a size that is zero or never set", event.chain[0])
             return [base._replace(size_gap=gap) for base in self._kernels(event, solver)]
         return list(found)
