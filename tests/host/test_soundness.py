@@ -78,3 +78,15 @@ def check(directory, name, seed):
 @pytest.mark.parametrize(("name", "seeds"), [("main.c", 40), ("main.cpp", 20), ("main.py", 40)])
 def test_complete_sites_predict_what_runs(tmp_path, name, seeds):
     assert sum(check(tmp_path / str(seed), name, seed) for seed in range(seeds)) > 2 * seeds
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        pytest.param("main.py", 3451, id="a local list is written through the member that shares it"),
+        pytest.param("main.py", 3349, id="a shared list is written after two paths merge"),
+        pytest.param("main.c", 3589, id="the only size at a site is zero"),
+    ],
+)
+def test_rare_programs(tmp_path, name, seed):
+    assert check(tmp_path, name, seed)
