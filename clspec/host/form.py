@@ -212,6 +212,10 @@ class Class(ABC):
 Definition = Function | Variable | Class | Type
 
 
+def functions_among(found: Iterable[Definition]) -> list[Function]:
+    return [item for item in found if isinstance(item, Function)]
+
+
 class Use(NamedTuple):
     """A place that mentions a name."""
 

@@ -11,9 +11,12 @@ FLOAT = re.compile(r"(cl_)?(float|double)")
 _UNSIGNED = re.compile(r"(cl_)?u")
 _REAL = {"float", "ceil", "floor", "sqrt", "log2", "log", "**"}
 _MAX_DEPTH = 4
-_SIZES = {"char": 1, "uchar": 1, "half": 2, "short": 2, "ushort": 2, "int": 4, "uint": 4, "unsigned": 4, "float": 4}
-_SIZES |= {"double": 8, "size_t": 8, "cl_long": 8, "cl_ulong": 8, "long long": 8, "unsigned char": 1, "unsigned int": 4}
-_SIZES |= {"unsigned short": 2}
+_SIZES = {
+    **dict.fromkeys(("char", "uchar", "unsigned char"), 1),
+    **dict.fromkeys(("half", "short", "ushort", "unsigned short"), 2),
+    **dict.fromkeys(("int", "uint", "unsigned", "unsigned int", "float"), 4),
+    **dict.fromkeys(("double", "size_t", "cl_long", "cl_ulong", "long long"), 8),
+}
 
 
 def size_of(type: Type) -> int | None:

@@ -56,16 +56,18 @@ class Words:
                 self.pastes += pastes_in(data.decode("latin-1"))
         self._sets: dict[str, dict[str, None]] = {}
         self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
-        for paste in self.pastes:
-            self._add_pasted(paste)
+        self._add_pasted()
         sources = (name for name, file in self.files.items() if file.kind == "c" or name.endswith(_FRAGMENTS))
         # Code that is included, and so sees what its includer sees.
         self.fragments = dict.fromkeys(name for name in sources if _encoded(include_word(name)) in self._holders)
 
-    def _add_pasted(self, paste: Paste) -> None:
+    def _add_pasted(self) -> None:
         """Only names that some file also spells out can matter."""
-        for name in self._holders.get(paste.macro.encode(), ()):
-            for word, at in pasted(paste, read_text(self.files[name].path)):
+        by_macro = defaultdict(list)
+        for paste in dict.fromkeys(self.pastes):
+            by_macro[paste.macro].append(paste)
+        for name in sorted({name for macro in by_macro for name in self._holders.get(macro.encode(), ())}):
+            for word, at, paste in pasted(by_macro, read_text(self.files[name].path)):
                 if holders := self._holders.get(word.encode()):
                     self.pasted.setdefault((name, word), []).append((at, paste))
                     holders += [name] * (name not in holders)

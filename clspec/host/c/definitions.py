@@ -14,7 +14,18 @@ from clspec.host.c.skim import Item, template_end
 from clspec.host.c.statements import Statements
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, closing, occurrences
-from clspec.host.form import CONVERSION, Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.form import (
+    CONVERSION,
+    Block,
+    Class,
+    Definition,
+    Function,
+    Node,
+    Parameter,
+    Type,
+    Variable,
+    functions_among,
+)
 from clspec.host.ledger import WORD
 from clspec.host.values import ZERO
 
@@ -175,7 +186,7 @@ class CClass(Class):
 
     @cached_property
     def constructors(self) -> Sequence[Function]:
-        return [found for found in self.own(self.name) if isinstance(found, Function)]
+        return functions_among(self.own(self.name))
 
     def declares(self, name: str) -> bool:
         return any(item.owner is self.item for item in self.unit.named.get(name, ()))

@@ -1,12 +1,13 @@
 """The names that macros make with `##`, which no file spells out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clspec.host.c.text import definitions_in, masked, occurrences
+from clspec.host.c.text import definitions_in, masked
 
 _PASTE = re.compile(r"\w+(?:\s*##\s*\w+)+")
+_CALL = re.compile(r"\b(\w++)(?=\s*+\(([^()]*+)[()])")
 _LIST = re.compile(r"\s*\(([^()]*)[()]")
 
 
@@ -24,11 +25,11 @@ def pastes_in(text: str) -> Iterator[Paste]:
                 yield Paste(macro, tuple(positions.get(part, part) for part in re.findall(r"\w+", found)), "=" in rest)
 
 
-def pasted(paste: Paste, text: str) -> Iterator[tuple[str, int]]:
-    """Each name that the text makes with the macro, and where."""
-    for at in occurrences(text, paste.macro):
-        listed = _LIST.match(text, at + len(paste.macro))
-        arguments = dict(enumerate(map(str.strip, listed[1].split(",")))) if listed else {}
-        name = "".join(part if isinstance(part, str) else arguments.get(part, "?") for part in paste.parts)
-        if name.isidentifier():
-            yield name, at
+def pasted(pastes: Mapping[str, Sequence[Paste]], text: str) -> Iterator[tuple[str, int, Paste]]:
+    """Each name that the text makes with one of the macros, and where."""
+    for call in _CALL.finditer(text):
+        for paste in pastes.get(call[1], ()):
+            arguments = dict(enumerate(map(str.strip, call[2].split(","))))
+            name = "".join(part if isinstance(part, str) else arguments.get(part, "?") for part in paste.parts)
+            if name.isidentifier():
+                yield name, call.start(), paste

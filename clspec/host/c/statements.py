@@ -16,6 +16,7 @@ from clspec.host.values import ZERO
 
 _WRITTEN = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:[-+*/|&<>]*=(?!=)|\+\+|--)|(?:&|\+\+|--)\s*(\w+)")
 _INERT = {"type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier"}
+_GOTO = re.compile(r"\bgoto\s+(\w+)")
 _SERIOUS = re.compile(r"[{}]|nqueue|CreateKernel")
 _VALUE_NAME = re.compile(r"[A-Z_0-9]+|[a-z_]\w*(?<!_t)|k[A-Z]\w*")
 
@@ -33,6 +34,7 @@ class Statements(Expressions):
     is_damaged = False
     serial = 0
     is_transparent = False
+    _gotos: tuple[str, dict[str, int]] | None = None
 
     def declare(self, name: str, type: Type) -> str:
         """The arms of an `#if` declare the same variable."""
@@ -290,11 +292,9 @@ class Statements(Expressions):
         return [("goto", spelling(child(node, "label")))]
 
     def on_labeled_statement(self, node: Syntax) -> list[Node]:
-        label, root = spelling(child(node, "label")), node
-        while root.parent:
-            root = root.parent
-        repeated = re.match(rf"(?s).*\bgoto\s+{label}\b", masked(spelling(root)[node.start_byte - root.start_byte :]))
-        code = repeated[0] if repeated else ""
+        label = spelling(child(node, "label"))
+        text, ends = self._gotos or self._find_gotos(node)
+        code = text[node.start_byte : ends.get(label, 0)]  # what a later goto repeats
         slots = [
             slot
             for name, slot in self.scope.items()
@@ -302,6 +302,14 @@ class Statements(Expressions):
             or re.search(rf"\b{name}(?:\.\w+)+\s*[-+*/<>]*=[^=]", code)
         ]
         return [("label", label, slots, self.at(node)), *self.statement(node.named_children[-1])]
+
+    def _find_gotos(self, node: Syntax) -> tuple[str, dict[str, int]]:
+        """The parsed code, and where the last goto to each label ends."""
+        while node.parent:
+            node = node.parent
+        text = " " * node.start_byte + masked(spelling(node))
+        self._gotos = text, {match[1]: match.end() for match in _GOTO.finditer(text)}
+        return self._gotos
 
     def on_attributed_statement(self, node: Syntax) -> list[Node]:
         return self.statement(node.named_children[-1])

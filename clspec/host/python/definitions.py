@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable
+from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable, functions_among
 from clspec.host.ledger import WORD
 from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
@@ -163,7 +163,7 @@ class PythonClass(Class):
 
     @cached_property
     def constructors(self) -> Sequence[Function]:
-        return [found for found in self.find("__init__") if isinstance(found, Function)]
+        return functions_among(self.find("__init__"))
 
     @cached_property
     def _own(self) -> dict[str, Definition]:

@@ -85,6 +85,9 @@ class Expressions:
         if base[0] == "module":
             return self._global(base[1], node.attr, node)
         if base[0] == "name" and base[2][0] == "type":
+            if node.attr in self.unit.index.kernels and not self.unit.is_imported(node.value):  # `import *` gave it.
+                base = ("unknown", f"`{base[1]}`, which no scanned file defines", self.at(node), ())
+                return ("arrow", base, Field(node.attr, self.unit), self.at(node), ())
             return ("name", f"{base[1]}.{node.attr}", *base[2:])
         return ("arrow", base, Field(node.attr, self.unit), self.at(node), ())
 

@@ -314,14 +314,17 @@ class PythonUnit(Unit):
             return True
         return queue in self._handles[0] or callee in self._handles[1]
 
+    def is_imported(self, node: ast.AST) -> bool:
+        """Whether a dotted name starts with one that is imported from a library."""
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        return isinstance(node, ast.Name) and node.id in self._imports and not self.origin(node.id)[0]
+
     def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
         """`is_near`: the function names a kernel."""
         name = last_name(call.func)
         if self._imports.get(name, (0, name))[1].endswith(("enqueue_nd_range_kernel", "enqueue_task")):
             return True
         if self.looks_like_launch(call):
-            root = call.func
-            while isinstance(root, ast.Attribute):
-                root = root.value
-            return not (isinstance(root, ast.Name) and root.id in self._imports and not self.origin(root.id)[0])
+            return not self.is_imported(call.func)
         return is_near and any(isinstance(a, ast.Tuple | ast.List | ast.Starred) for a in call.args[:3])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from clspec.host.form import At, Class, Definition, Field, Function, Node, Variable
+from clspec.host.form import At, Class, Definition, Field, Function, Node, Variable, functions_among
 from clspec.host.run.calls import Calls
 from clspec.host.run.records import spread
 from clspec.host.values import (
@@ -43,7 +43,7 @@ class Attributes(Calls):
         this = self.target(manager)
         kind = self.kind_at(this)
         found = kind.definition.find("__enter__") if kind and kind.definition else ()
-        functions = [item for item in found if isinstance(item, Function)]
+        functions = functions_among(found)
         return self.invoke(functions, this, (), node[2]) if functions else manager
 
     def attribute(self, node: Node) -> Value:
@@ -113,4 +113,4 @@ class Attributes(Calls):
         if not owner or not functions[0].is_virtual or all(type(v) is Record for v in leaves(self.read(this))):
             return functions
         found = (item for heir in self.index.references.heirs(owner) for item in heir.own(functions[0].name))
-        return [*functions, *(item for item in found if isinstance(item, Function))]
+        return [*functions, *functions_among(found)]

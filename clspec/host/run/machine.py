@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from clspec.host.effects import MUTATORS
-from clspec.host.form import CONVERSION, At, Field, Function, Node, Type, Variable
+from clspec.host.form import CONVERSION, At, Field, Node, Type, Variable, functions_among
 from clspec.host.run import types
 from clspec.host.run.attributes import Attributes
 from clspec.host.run.expressions import Argument
@@ -55,7 +55,7 @@ class Machine(Attributes):
             return None
         kind = self.kind_at(place)
         found = kind.definition.find(name) if kind and kind.definition and kind.type.form != "[]" else ()
-        functions = [item for item in found if isinstance(item, Function)]
+        functions = functions_among(found)
         arguments = [Argument(operand)] if operand else []
         return self.invoke(functions, place, arguments, at or self.frame.function.at) if functions else None
 
@@ -66,7 +66,7 @@ class Machine(Attributes):
         place = place or self.allocate(value)
         kind = self.kind_at(place)
         found = kind.definition.find(CONVERSION) if kind and kind.definition and kind.type.form in ("", "&") else ()
-        for function in (item for item in found if isinstance(item, Function)):
+        for function in functions_among(found):
             result = function.result
             if (result.name, result.form == "*") == (type.name, type.form == "*"):
                 return self.plain(self.invoke([function], place, (), function.at))
@@ -127,7 +127,7 @@ class Machine(Attributes):
         found = (
             kind.definition.find("__call__" if self._is_python else "operator()") if kind and kind.definition else ()
         )
-        if functions := [item for item in found if isinstance(item, Function)]:
+        if functions := functions_among(found):
             return self.invoke(functions, this, arguments, at, keywords)
         if self._is_python:
             if values and type(values[-1]) is Spread:
@@ -199,12 +199,12 @@ class Machine(Attributes):
                 return result
             is_library = kind and (kind.type.library or kind.definition)
             found = () if is_library else self.frame.unit.members(name)
-        functions = [item for item in found if isinstance(item, Function)]
+        functions = functions_among(found)
         if functions:
             return self.invoke(self.overrides(functions, this), this, arguments, at, keywords, bound, None, node[6])
         if kind and kind.definition and name not in [item.name for item in found if isinstance(item, Variable)]:
             heirs = (item for heir in self.index.references.heirs(kind.definition) for item in heir.own(name))
-            if functions := [item for item in heirs if isinstance(item, Function)]:
+            if functions := functions_among(heirs):
                 return self.invoke(functions, this, arguments, at, keywords, bound, None, node[6])
         if any(isinstance(item, Variable) for item in found):
             place = self.step(this, name)
@@ -228,7 +228,7 @@ class Machine(Attributes):
             )  # It may be one of the project's objects.
             return result
         if not is_known and name not in self.index.kernels:
-            if functions := [item for item in self.frame.unit.members(name) if isinstance(item, Function)]:
+            if functions := functions_among(self.frame.unit.members(name)):
                 return self.invoke(functions, this, arguments, at, keywords, (), None, node[6] or len(functions) > 1)
             if not node[7] and not self.frame.unit.sets(name):
                 return self.unmodelled(name, [*arguments, *map(Argument, keywords.values())], at, node[5], holder)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable
+from clspec.host.form import At, Class, Definition, Function, Node, Type, Variable, functions_among
 from clspec.host.run import types
 from clspec.host.run.loops import Loops
 from clspec.host.run.records import pointee
@@ -66,7 +66,7 @@ class Names(Loops):
         if isinstance(first, Function):
             if node[2] and node[2][0] != "module" and type(scope := self.evaluate(node[2])) is Kind:
                 bound = [*scope.bound, *bound]
-            functions = [item for item in found if isinstance(item, Function)]
+            functions = functions_among(found)
             this = self.frame.this if self.frame.owner and first.owner in self.frame.owner.lineage else None
             return self.hand(Closure(functions, this, None, bound), first.name)
         if isinstance(first, Class):

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
-from clspec.host.form import At, Class, Function, Node, Type, Variable
+from clspec.host.form import At, Class, Function, Node, Type, Variable, functions_among
 from clspec.host.run import types
 from clspec.host.run.declarations import Declarations
 from clspec.host.run.expressions import Argument
@@ -231,7 +231,7 @@ class Objects(Declarations):
             self.memory[place.cell] = self._aggregate(listed, kind, definition, at)
         else:
             self._members(place, definition, {}, at)
-        if finishing := [found for found in definition.find("__post_init__") if isinstance(found, Function)]:
+        if finishing := functions_among(definition.find("__post_init__")):
             self.invoke(finishing, place, (), at)
         return place if definition.unit.is_python else self.read(place)
 
