@@ -180,10 +180,15 @@ def test_a_kernel_is_found_in_rare_surroundings(tmp_path, name, text):
 
 
 def test_kernels_in_python_that_does_not_parse_are_reported(tmp_path):
-    files = {"old.py": 'SOURCE = "__kernel void f() {}"\nprint "done"\n', "other.py": 'print "no kernel (yet)"\n'}
+    files = {"old.py": 'SOURCE = "__kernel void f() {}"\nexec "done"\n', "other.py": 'exec "no kernel (yet)"\n'}
     (finding,) = plan(tmp_path, files).diagnostics
     assert (finding.code, *finding.where[:2]) == ("source-unparsable", "old.py", 2)
     assert "Missing parentheses" in finding.message
+
+
+def test_kernels_in_python_2_are_found(tmp_path):
+    result = plan(tmp_path, {"old.py": 'SOURCE = "__kernel void f() {}"\nprint "done"\n'})
+    assert ([entry.kernel.name for entry in result.entries], result.diagnostics) == (["f"], ())
 
 
 def test_a_file_that_changes_while_it_is_read_is_reported(tmp_path):
