@@ -16,6 +16,7 @@ _STORE = re.compile(
     rf"|(?:\.|->)\s*(?:{'|'.join(sorted(MUTATORS))}|data|r?begin|get|find)\s*\()"
 )
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
+_CHOSEN = re.compile(r"\s*:[^;()]*\)\s*=(?!=)")
 _OFFSET = re.compile(r"\s*\+")
 _INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
@@ -46,7 +47,7 @@ def may_write(
         return True
     if before.endswith((":", ",")) and _INITIALIZED.match(code, end):
         return True
-    if is_array and _OFFSET.match(code, end):
+    if (is_array and _OFFSET.match(code, end)) or (before.endswith("?") and _CHOSEN.match(code, end)):
         return True
     is_argument = before.endswith(("(", ",", ")", "{")) and _WHOLE_ARGUMENT.match(code, end)
     if is_address or is_argument:

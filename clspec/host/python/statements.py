@@ -58,6 +58,14 @@ class Lowerer(Expressions):
 
     _Lambda = _closure
 
+    def on_Import(self, node: ast.Import | ast.ImportFrom) -> list[Node]:
+        """Only where the function also assigns the name."""
+        names = (ast.copy_location(ast.Name(alias.asname or alias.name, ast.Store()), node) for alias in node.names)
+        bound = [name for name in names if name.id in self.scope]
+        return [store for name in bound for store in self._store(name, self._global(self.unit, name.id, node))]
+
+    on_ImportFrom = on_Import
+
     def on_Delete(self, node: ast.Delete) -> list[Node]:
         holders = [target.value for target in node.targets if isinstance(target, ast.Subscript)]
         return [("do", self._method_call(self.lower(holder), "remove", (), self.at(node))) for holder in holders]

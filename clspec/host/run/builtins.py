@@ -26,6 +26,8 @@ from clspec.host.values import (
     wants_of,
 )
 
+_MAX_DEPTH = 3
+
 
 def _is_integer(value: Value) -> Value:
     if type(value) is Const:
@@ -45,9 +47,11 @@ class Builtins(Bytes):
             return made if is_plain else None
         if first is None:
             return None
+        if name == "deepcopy" and type(first) is Ref:
+            return self._deep_copy(first, _MAX_DEPTH)
         if name in ("copy", "deepcopy") and (type(first) is not Ref or first.path[-1:] != (0,)):
             return self.allocate(self.read(first)) if type(first) is Ref else first
-        if name in ("tuple", "list", "copy", "deepcopy", "array", "asarray"):
+        if name in ("tuple", "list", "copy", "array", "asarray"):
             listed = self.iterated(first) if name in ("tuple", "list") else first
             items = self.items(listed)
             return self.array(items) if items is not None else listed if name == "tuple" else self.copied(listed)
@@ -70,6 +74,13 @@ class Builtins(Bytes):
         if name == "enumerate":
             return Op(name, (self.iterated(first), values[1] if values[1:] else keywords.get("start", ZERO)))
         return Op(name, [self.iterated(value) for value in values]) if name == "zip" else None
+
+    def _deep_copy(self, value: Value, depth: int) -> Value:
+        held = self.read(self.container(value)) if type(value) is Ref and depth else value
+        if type(value) is not Ref or type(held) is not Record:
+            return value
+        fields = {key: self._deep_copy(item, depth - 1) for key, item in held.fields.items()}
+        return self.allocate(Record(fields, held.base, held.kind, held.calls), value.path[-1:] * (held.kind is ARRAY))
 
     def _reordered(self, name: str, collection: Value, keywords: Mapping[str, Value], at: At) -> Value:
         items = self.items(collection)

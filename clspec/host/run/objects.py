@@ -220,7 +220,7 @@ class Objects(Declarations):
         if definition is None:
             return self._library_object(kind, arguments, at)
         given = arguments or ()
-        if len(given) == 1 and not definition.unit.is_python and self._is_instance(given[0].value, definition):
+        if len(given) == 1 and not definition.unit.is_python and self._is_plain_copy(given[0].value, definition):
             return given[0].value
         place = self.allocate(Record({}, UNSET, kind))
         if definition.constructors:
@@ -235,7 +235,9 @@ class Objects(Declarations):
             self.invoke(finishing, place, (), at)
         return place if definition.unit.is_python else self.read(place)
 
-    def _is_instance(self, value: Value, definition: Class) -> bool:
+    def _is_plain_copy(self, value: Value, definition: Class) -> bool:
+        if any([p.type.name for p in made.parameters] == [definition.name] for made in definition.constructors):
+            return False
         if type(value) is Load:
             found = types.walk(value.cell, value.path)[1]
             return bool(found and found.definition is definition and found.type.form != "*")
