@@ -3,16 +3,12 @@
 import ast
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from clspec.host import form
 from clspec.host.form import At, Lowered, Node, Parameter, Type
 from clspec.host.python.expressions import SYMBOLS, YIELDED, Expressions
 from clspec.host.python.syntax import Definer, bound_names, last_name, own_nodes
 from clspec.host.values import ONE
-
-if TYPE_CHECKING:
-    pass
 
 
 class Lowerer(Expressions):
