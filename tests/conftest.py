@@ -1,8 +1,57 @@
-from pathlib import Path
+"""One suite for every driver. `--driver` selects it, and a test that needs one driver names it.
+
+    driver_env, capped_env            the selected driver, bare or under AMD's cap
+    @pytest.mark.driver("amd", ...)   the test runs only when one of these is selected
+    pocl_env, oclgrind_env            that driver always; such a test belongs to the default run
+
+With another driver than PoCL selected, only the tests that use the selected driver run.
+"""
 
 import pytest
 
-from tests.support import ROOT, cc, need, write_tree
+from tests.support import ROOT, cc, drivers, write_tree
+
+
+def pytest_addoption(parser):
+    parser.addoption("--driver", choices=drivers.SELECTABLE, default="pocl", help="the OpenCL driver to test on")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "driver(*names): runs only when --driver is one of these")
+
+
+def pytest_report_header(config):
+    return f"OpenCL driver: {config.getoption('driver')}"
+
+
+def _belongs(item, name):
+    if marker := item.get_closest_marker("driver"):
+        if not set(marker.args) <= drivers.SELECTABLE.keys():
+            raise pytest.UsageError(f"{item.nodeid} names an unknown driver")
+        return name in marker.args
+    return name == "pocl" or "driver" in item.fixturenames
+
+
+def pytest_collection_modifyitems(config, items):
+    name = config.getoption("driver")
+    config.hook.pytest_deselected(items=[item for item in items if not _belongs(item, name)])
+    items[:] = [item for item in items if _belongs(item, name)]
+
+
+@pytest.fixture(scope="session")
+def driver(request):
+    return drivers.SELECTABLE[request.config.getoption("driver")]
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """Makes the variables for one driver as the only one, and a new, empty dispatcher cache."""
+
+    def make(driver):
+        vendors = write_tree(tmp_path_factory.mktemp("vendors"), {f"{driver.name}.icd": f"{driver.library()}\n"})
+        return {"OCL_ICD_VENDORS": vendors, "CLSPEC_CACHE_DIR": tmp_path_factory.mktemp("cache")}
+
+    return make
 
 
 @pytest.fixture(scope="session")
@@ -14,22 +63,21 @@ def cap_layer(tmp_path_factory):
 
 
 @pytest.fixture
-def pocl_env(tmp_path_factory):
-    """PoCL as the only driver, and an empty dispatcher cache."""
-    icd = Path("/etc/OpenCL/vendors/pocl.icd").read_text()
-    vendors = write_tree(tmp_path_factory.mktemp("vendors"), {"pocl.icd": icd})
-    return {"OCL_ICD_VENDORS": vendors, "CLSPEC_CACHE_DIR": tmp_path_factory.mktemp("cache")}
+def driver_env(environment, driver):
+    return environment(driver)
 
 
 @pytest.fixture
-def capped_env(pocl_env, cap_layer):
-    return pocl_env | {"OPENCL_LAYERS": cap_layer}
+def capped_env(driver, driver_env, cap_layer):
+    """On AMD's runtime the cap is its own, and the layer only logs."""
+    return driver_env | {"OPENCL_LAYERS": cap_layer} | ({"CAP_LAYER_LIMIT": 0} if driver.has_cap else {})
 
 
 @pytest.fixture
-def oclgrind_env(pocl_env, tmp_path_factory):
-    """Oclgrind as the only driver. It is registered as an ICD because its wrapper bypasses layers."""
-    prefix = Path(need("oclgrind")).resolve().parents[1]
-    library = next(prefix.glob("lib/oclgrind/liboclgrind-rt-icd.so"))
-    vendors = write_tree(tmp_path_factory.mktemp("vendors"), {"oclgrind.icd": f"{library}\n"})
-    return pocl_env | {"OCL_ICD_VENDORS": vendors}
+def pocl_env(environment):
+    return environment(drivers.POCL)
+
+
+@pytest.fixture
+def oclgrind_env(environment):
+    return environment(drivers.OCLGRIND)
