@@ -11,7 +11,7 @@ from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
 from clspec.resources import TEMPLATES
 from clspec.workspace import Workspace
 
-_INCLUDE = re.compile(r'^#include "([^"]+)"\n', re.M)
+_INCLUDE = re.compile(r'^#include "([^"]+)"\n+', re.M)
 _UNSAFE = re.compile(r"[^\n -~]|[\\?]")  # A question mark can start a trigraph.
 _NUMBERS_PER_LINE = 24
 
@@ -80,13 +80,24 @@ def header() -> str:
     return _banner() + _read("clspec.h")
 
 
-def source(rows: Iterable[Row], entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
-    made = {
-        "table.c": _settings(entries, config, workspace) + _recipes(build_table(rows)),
-        "clspec.h": _read("clspec.h"),
-    }
+def joined(made: dict[str, str]) -> str:
+    """`all.c` with each file in place of its first `#include`, under a line that names it."""
+    seen = set()
 
     def inlined(match: re.Match[str]) -> str:
-        return (made.get(match[1]) or _read("dispatcher", match[1])) + "\n"
+        name = match[1]
+        if name in seen:
+            return ""
+        seen.add(name)
+        text = (made.get(name) or _read("dispatcher", name)).replace("#pragma once\n\n", "")
+        return f"/* ---- {name} */\n\n{_INCLUDE.sub(inlined, text)}\n/* ---- end of {name} */\n\n"
 
-    return _banner() + _INCLUDE.sub(inlined, _read("dispatcher", "all.c"))
+    return _INCLUDE.sub(inlined, _read("dispatcher", "all.c"))
+
+
+def source(rows: Iterable[Row], entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
+    made = {
+        "generated/table.h": _settings(entries, config, workspace) + _recipes(build_table(rows)),
+        "clspec.h": _read("clspec.h"),
+    }
+    return _banner() + joined(made)

@@ -21,7 +21,7 @@ from clspec.resources import TEMPLATES
 
 
 class Kind(IntEnum):
-    """`templates/dispatcher/table.h` says what each does."""
+    """`templates/dispatcher/source/table.h` says what each does."""
 
     TEXT = 0
     BYTES = 1

@@ -1,4 +1,4 @@
-"""Follows recipes on a source's own text, as `templates/dispatcher/splice.c` does at run time."""
+"""Follows recipes on a source's own text, as `templates/dispatcher/source/splice.c` does at run time."""
 
 from collections.abc import Iterable, Sequence
 

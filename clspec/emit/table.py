@@ -1,4 +1,4 @@
-"""Builds the table that the dispatcher reads. `templates/dispatcher/table.h` describes its shape."""
+"""Builds the table that the dispatcher reads. `templates/dispatcher/source/table.h` describes its shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache

@@ -14,7 +14,7 @@ from clspec.kernels.scope import Source
 
 
 class Key(NamedTuple):
-    """`templates/dispatcher/table.h` says what each member is."""
+    """`templates/dispatcher/source/table.h` says what each member is."""
 
     anchor: int
     offset: int

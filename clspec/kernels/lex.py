@@ -1,7 +1,7 @@
 """Tells code from comments and strings.
 
 Source text is the file's bytes decoded as Latin-1, so that an offset is a byte offset in any encoding.
-`templates/dispatcher/text.c` follows the same rules; a fingerprint is valid only while both agree.
+`templates/dispatcher/source/text.c` follows the same rules; a fingerprint is valid only while both agree.
 """
 
 import hashlib

@@ -5,54 +5,30 @@
    No lock is held across a call into the driver, except a program's own lock while a variant is made, and
    one while the watch on a driver is first tried. */
 
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#define CLSPEC_JOINED
 
-/* Setting an argument and launching are one straight piece of code each, with the rare cases out of line. */
-#if defined(__GNUC__) || defined(__clang__)
-#define CLSPEC_HOT static inline __attribute__((always_inline))
-#define CLSPEC_COLD static __attribute__((noinline, cold))
-#else
-#define CLSPEC_HOT static __forceinline
-#define CLSPEC_COLD static __declspec(noinline)
-#endif
-
-/* The functions that those pieces are compiled into. GCC can optimize them in a build that asks for none. */
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__OPTIMIZE__)
-#define CLSPEC_FAST __attribute__((optimize("O2")))
-#else
-#define CLSPEC_FAST
-#endif
-
+#include "base/common.h"
 #ifndef CLSPEC_DROP_IN /* Microsoft's compiler cannot export what was declared without that. */
 #include "clspec.h"
 #endif
 #include "opencl.h"
-#include "buffer.c"
-#include "sorted.c"
-#include "hash.c"
-#include "atomic.c"
-#ifdef _WIN32
-#include "system_windows.c"
-#else
-#include "system_posix.c"
-#endif
-#include "files.c"
+
+#include "base/atomic.h"
+#include "base/buffer.c"
+#include "base/files.c"
+#include "base/hash.c"
+#include "base/sorted.c"
+#include "base/system_posix.c"
+#include "base/system_windows.c"
+#include "source/includes.c"
+#include "source/match.c"
+#include "source/options.c"
+#include "source/splice.c"
+#include "source/survey.c"
+#include "source/text.c"
 
 /* Guards the dispatcher's own lists and counts. Setting an argument and launching never take it. */
 static clspec_mutex clspec_books = CLSPEC_UNLOCKED;
-
-#include "table.h"
-#include "table.c"
-#include "text.c"
-#include "match.c"
-#include "splice.c"
-#include "options.c"
-#include "includes.c"
-#include "survey.c"
 
 #include "messages.c"
 #include "settings.c"

@@ -5,6 +5,10 @@
  * 2n + 1 just after.
  */
 
+#pragma once
+
+#include "base/common.h"
+
 typedef struct {
     const char *kernel;
     uint32_t size[3];
@@ -41,3 +45,5 @@ enum {
     CLSPEC_PROOF_HELPERS, /* a sorted list: the definitions that it calls */
     CLSPEC_PROOF_FIELDS
 };
+
+#include "generated/table.h"

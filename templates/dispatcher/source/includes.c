@@ -1,29 +1,14 @@
-/* Reads everything that a build may read: its source, its -D options and the files that it includes.
- *
- * No #if is evaluated, and where a name fits several files all are read. So the result may hold more
- * than the compiler sees, and never less unless it is marked incomplete.
- */
+#include "source/includes.h"
+
+#include "base/buffer.h"
+#include "base/files.h"
+#include "source/options.h"
+#include "source/text.h"
 
 #define CLSPEC_MAX_INPUTS 4096
 #define CLSPEC_MAX_INDIRECTION 4
 
-typedef struct {
-    clspec_buffer path, content; /* empty for the program's own source */
-    uint64_t place;              /* a hash of the path without its detours */
-    uint64_t name;               /* the same of the name in the #include, which no change of directory alters */
-    int is_certain;              /* no #if decides whether it is read */
-    clspec_text text;
-} clspec_input;
-
-typedef struct {
-    clspec_buffer inputs;      /* clspec_input *: the -D options as directives, the source, then the files */
-    clspec_buffer directories; /* NUL-terminated, one after the other */
-    clspec_buffer values;      /* those of -D options, likewise: a computed include may start with one */
-    int complete;
-    int budget; /* for following the macros of one computed include */
-} clspec_inputs;
-
-static clspec_input *clspec_input_at(const clspec_inputs *all, size_t index)
+clspec_input *clspec_input_at(const clspec_inputs *all, size_t index)
 {
     return index < CLSPEC_COUNT(all->inputs, clspec_input *) ? CLSPEC_ITEMS(all->inputs, clspec_input *)[index] : NULL;
 }
@@ -204,7 +189,7 @@ static void clspec_read_options(clspec_inputs *all, const char *options)
     clspec_add_input(all, input, input ? input->content.data : NULL, input ? input->content.size : 0);
 }
 
-static void clspec_read_inputs(clspec_inputs *all, const char *source, size_t length, const char *options)
+void clspec_read_inputs(clspec_inputs *all, const char *source, size_t length, const char *options)
 {
     clspec_input *input = (clspec_input *)calloc(1, sizeof *input);
     size_t i;
@@ -218,7 +203,7 @@ static void clspec_read_inputs(clspec_inputs *all, const char *source, size_t le
         clspec_follow_includes(all, input);
 }
 
-static void clspec_free_inputs(clspec_inputs *all)
+void clspec_free_inputs(clspec_inputs *all)
 {
     size_t i;
     for (i = 0; clspec_input_at(all, i); i++)

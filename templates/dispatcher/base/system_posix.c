@@ -1,27 +1,31 @@
 /* Locks, files and page protection on POSIX. It uses only what headers declare in strict C99, because a
    precompiled header may have come before any feature macro. */
 
+#include "base/atomic.h"
+#include "base/buffer.h"
+#include "base/system.h"
+
+#ifndef _WIN32
+
 #include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <utime.h>
 
-typedef pthread_mutex_t clspec_mutex;
-#define CLSPEC_UNLOCKED PTHREAD_MUTEX_INITIALIZER
-#define clspec_open_mutex(mutex) pthread_mutex_init(mutex, NULL)
-#define clspec_close_mutex pthread_mutex_destroy
-#define clspec_lock pthread_mutex_lock
-#define clspec_unlock pthread_mutex_unlock
+uint64_t clspec_process_id(void)
+{
+    return (uint64_t)getpid();
+}
 
-#define clspec_process_id() ((uint64_t)getpid())
-#define clspec_print(text) fputs(text, stderr)
+void clspec_print(const char *text)
+{
+    fputs(text, stderr);
+}
 
-/* Appends the variable's value, and tells whether it has one. */
-static int clspec_environment(const char *name, clspec_buffer *into)
+int clspec_environment(const char *name, clspec_buffer *into)
 {
     const char *value = getuid() == geteuid() && getgid() == getegid() ? getenv(name) : NULL;
     if (!value || !*value)
@@ -30,7 +34,7 @@ static int clspec_environment(const char *name, clspec_buffer *into)
     return !into->failed;
 }
 
-static int clspec_user_caches(clspec_buffer *into)
+int clspec_user_caches(clspec_buffer *into)
 {
     if (clspec_environment("XDG_CACHE_HOME", into))
         return 1;
@@ -40,20 +44,21 @@ static int clspec_user_caches(clspec_buffer *into)
     return 1;
 }
 
-static void clspec_current_directory(clspec_buffer *into)
+void clspec_current_directory(clspec_buffer *into)
 {
     char path[4096];
     clspec_append_text(into, getcwd(path, sizeof path) ? path : ".");
 }
 
-static int clspec_is_absolute(const char *path)
+int clspec_is_absolute(const char *path)
 {
     return path[0] == '/';
 }
 
-typedef int clspec_file;
-#define CLSPEC_NO_FILE (-1)
-#define clspec_close close
+void clspec_close(clspec_file file)
+{
+    close(file);
+}
 
 static clspec_file clspec_open(const char *path, int flags, mode_t mode)
 {
@@ -63,11 +68,17 @@ static clspec_file clspec_open(const char *path, int flags, mode_t mode)
     return file;
 }
 
-#define clspec_open_new(path) clspec_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600)
-#define clspec_open_to_append(path) clspec_open(path, O_WRONLY | O_CREAT | O_APPEND, 0666)
+clspec_file clspec_open_new(const char *path)
+{
+    return clspec_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+}
 
-/* Opens a regular file; with `own`, only one that no other user can have written. */
-static clspec_file clspec_open_to_read(const char *path, int own)
+clspec_file clspec_open_to_append(const char *path)
+{
+    return clspec_open(path, O_WRONLY | O_CREAT | O_APPEND, 0666);
+}
+
+clspec_file clspec_open_to_read(const char *path, int own)
 {
     struct stat facts;
     clspec_file file = clspec_open(path, O_RDONLY, 0);
@@ -80,13 +91,13 @@ static clspec_file clspec_open_to_read(const char *path, int own)
     return CLSPEC_NO_FILE;
 }
 
-static long clspec_read(clspec_file file, void *into, size_t count)
+long clspec_read(clspec_file file, void *into, size_t count)
 {
     return (long)read(file, into, count);
 }
 
 /* One write, so that appends from several processes do not mix. Passing the size limit would be fatal. */
-static int clspec_write(clspec_file file, const void *bytes, size_t count)
+int clspec_write(clspec_file file, const void *bytes, size_t count)
 {
     struct rlimit limit;
     struct stat facts;
@@ -96,14 +107,27 @@ static int clspec_write(clspec_file file, const void *bytes, size_t count)
     return (size_t)write(file, bytes, count) == count;
 }
 
-#define clspec_make_directory(path) mkdir(path, 0700)
-#define clspec_rename(from, to) (rename(from, to) == 0)
-#define clspec_remove unlink
-#define clspec_touch(path) utime(path, NULL)
+void clspec_make_directory(const char *path)
+{
+    mkdir(path, 0700);
+}
 
-typedef void (*clspec_file_visitor)(void *state, const char *name, uint64_t size, uint64_t modified);
+int clspec_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0;
+}
 
-static void clspec_list_files(const char *directory, clspec_file_visitor visit, void *state)
+void clspec_remove(const char *path)
+{
+    unlink(path);
+}
+
+void clspec_touch(const char *path)
+{
+    utime(path, NULL);
+}
+
+void clspec_list_files(const char *directory, clspec_file_visitor visit, void *state)
 {
     DIR *stream = opendir(directory);
     struct dirent *entry;
@@ -136,11 +160,12 @@ static int clspec_protection(uintptr_t address)
     return flags;
 }
 
-/* Whether a driver's dispatch table can be at this address. */
-#define clspec_is_native(address) ((address) != 0)
+int clspec_is_native(uintptr_t address)
+{
+    return address != 0;
+}
 
-/* Stores a word that may be read-only, and leaves its page as it was. */
-static int clspec_patch(uintptr_t *word, uintptr_t value)
+int clspec_patch(uintptr_t *word, uintptr_t value)
 {
     size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     void *page = (void *)((uintptr_t)word & ~(uintptr_t)(page_size - 1));
@@ -152,3 +177,5 @@ static int clspec_patch(uintptr_t *word, uintptr_t value)
         mprotect(page, page_size, flags);
     return 1;
 }
+
+#endif

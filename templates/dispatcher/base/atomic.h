@@ -1,5 +1,9 @@
 /* Words that threads share without a lock. Loads acquire, stores release, and the rest do both. */
 
+#pragma once
+
+#include "base/common.h"
+
 typedef volatile uintptr_t clspec_atomic;
 
 #if defined(__GNUC__) || defined(__clang__)
@@ -13,9 +17,9 @@ typedef volatile uintptr_t clspec_atomic;
 
 #define clspec_load(word) ((uintptr_t)ReadPointerAcquire((PVOID const volatile *)(word)))
 #define clspec_store(word, value) WritePointerRelease((PVOID volatile *)(word), (PVOID)(uintptr_t)(value))
-#define clspec_swap(word, value)                                                                           \
+#define clspec_swap(word, value) \
     ((uintptr_t)InterlockedExchangePointer((PVOID volatile *)(word), (PVOID)(uintptr_t)(value)))
-#define clspec_add(word, amount)                                                                           \
+#define clspec_add(word, amount) \
     ((uintptr_t)InterlockedExchangeAddSizeT(word, (uintptr_t)(amount)) + (uintptr_t)(amount))
 
 #endif

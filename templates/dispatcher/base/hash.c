@@ -1,10 +1,6 @@
-/* Hashes: SHA-256 (FIPS 180-4) for fingerprints and cache keys, CRC-32 for words, and a quick one for numbers. */
+#include "base/hash.h"
 
-typedef struct {
-    uint32_t state[8];
-    uint64_t length;
-    unsigned char block[64];
-} clspec_hash;
+#include "base/buffer.h"
 
 static uint32_t clspec_rotate(uint32_t x, int by)
 {
@@ -33,25 +29,25 @@ static void clspec_hash_block(uint32_t state[8], const unsigned char *block)
                (clspec_rotate(y, 17) ^ clspec_rotate(y, 19) ^ y >> 10);
     }
     for (i = 0; i < 64; i++) {
-        uint32_t t = h + (clspec_rotate(e, 6) ^ clspec_rotate(e, 11) ^ clspec_rotate(e, 25)) +
-                     ((e & f) ^ (~e & g)) + k[i] + w[i];
-        uint32_t u = (clspec_rotate(a, 2) ^ clspec_rotate(a, 13) ^ clspec_rotate(a, 22)) +
-                     ((a & b) ^ (a & c) ^ (b & c));
+        uint32_t t = h + (clspec_rotate(e, 6) ^ clspec_rotate(e, 11) ^ clspec_rotate(e, 25)) + ((e & f) ^ (~e & g)) +
+                     k[i] + w[i];
+        uint32_t u =
+            (clspec_rotate(a, 2) ^ clspec_rotate(a, 13) ^ clspec_rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
         h = g, g = f, f = e, e = d + t, d = c, c = b, b = a, a = t + u;
     }
     state[0] += a, state[1] += b, state[2] += c, state[3] += d;
     state[4] += e, state[5] += f, state[6] += g, state[7] += h;
 }
 
-static void clspec_hash_start(clspec_hash *hash)
+void clspec_hash_start(clspec_hash *hash)
 {
-    static const uint32_t first[8] = {
-        0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
+    static const uint32_t first[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+                                      0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
     memcpy(hash->state, first, sizeof first);
     hash->length = 0;
 }
 
-static void clspec_hash_add(clspec_hash *hash, const void *bytes, size_t count)
+void clspec_hash_add(clspec_hash *hash, const void *bytes, size_t count)
 {
     const unsigned char *at = (const unsigned char *)bytes;
     while (count) {
@@ -64,7 +60,7 @@ static void clspec_hash_add(clspec_hash *hash, const void *bytes, size_t count)
     }
 }
 
-static void clspec_hash_finish(clspec_hash *hash, unsigned char digest[32])
+void clspec_hash_finish(clspec_hash *hash, unsigned char digest[32])
 {
     static const unsigned char padding[64] = {0x80};
     uint64_t bits = hash->length * 8;
@@ -78,20 +74,19 @@ static void clspec_hash_finish(clspec_hash *hash, unsigned char digest[32])
         digest[i] = (unsigned char)(hash->state[i / 4] >> (24 - 8 * (i % 4)));
 }
 
-/* Hashes one of several fields, so that no two lists of fields hash alike. */
-static void clspec_hash_field(clspec_hash *hash, const void *bytes, size_t count)
+void clspec_hash_field(clspec_hash *hash, const void *bytes, size_t count)
 {
     uint64_t length = count;
     clspec_hash_add(hash, &length, sizeof length);
     clspec_hash_add(hash, bytes, count);
 }
 
-static void clspec_hash_text(clspec_hash *hash, const char *text)
+void clspec_hash_text(clspec_hash *hash, const char *text)
 {
     clspec_hash_field(hash, text, strlen(text));
 }
 
-static void clspec_digest_of(const void *bytes, size_t count, unsigned char digest[32])
+void clspec_digest_of(const void *bytes, size_t count, unsigned char digest[32])
 {
     clspec_hash hash;
     clspec_hash_start(&hash);
@@ -99,14 +94,14 @@ static void clspec_digest_of(const void *bytes, size_t count, unsigned char dige
     clspec_hash_finish(&hash, digest);
 }
 
-static void clspec_append_hex(clspec_buffer *buffer, const unsigned char digest[32])
+void clspec_append_hex(clspec_buffer *buffer, const unsigned char digest[32])
 {
     int i;
     for (i = 0; i < 64; i++)
         clspec_append(buffer, &"0123456789abcdef"[(digest[i / 2] >> (i % 2 ? 0 : 4)) & 15], 1);
 }
 
-static uint64_t clspec_fingerprint(const char *bytes, size_t count)
+uint64_t clspec_fingerprint(const char *bytes, size_t count)
 {
     unsigned char digest[32];
     uint64_t value = 0;
@@ -117,11 +112,11 @@ static uint64_t clspec_fingerprint(const char *bytes, size_t count)
     return value;
 }
 
-static uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
+uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
 {
-    static const uint32_t nibbles[16] = {
-        0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
-        0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c, 0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
+    static const uint32_t nibbles[16] = {0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4,
+                                         0x4db26158, 0x5005713c, 0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
+                                         0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
     for (crc = ~crc; count--; bytes++) {
         crc ^= (unsigned char)*bytes;
         crc = crc >> 4 ^ nibbles[crc & 15];
@@ -130,7 +125,6 @@ static uint32_t clspec_crc(uint32_t crc, const char *bytes, size_t count)
     return ~crc;
 }
 
-/* Spreads a number's bits over the high end of a word. */
 CLSPEC_HOT uintptr_t clspec_scatter(uint64_t number)
 {
     return (uintptr_t)(number * UINT64_C(0x9E3779B97F4A7C15) >> (64 - 8 * sizeof(uintptr_t)));

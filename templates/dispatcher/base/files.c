@@ -1,8 +1,12 @@
-/* Whole files and paths, on either system. */
+#include "base/files.h"
+
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/system.h"
 
 #define CLSPEC_MAX_FILE ((size_t)256 << 20)
 
-static int clspec_read_whole(const char *path, int own, clspec_buffer *into)
+int clspec_read_whole(const char *path, int own, clspec_buffer *into)
 {
     clspec_file file = clspec_open_to_read(path, own);
     char block[8192];
@@ -17,13 +21,12 @@ static int clspec_read_whole(const char *path, int own, clspec_buffer *into)
     return count == 0 && !into->failed;
 }
 
-static int clspec_read_file(const char *path, clspec_buffer *into)
+int clspec_read_file(const char *path, clspec_buffer *into)
 {
     return clspec_read_whole(path, 0, into);
 }
 
-/* Writes to a file that was just opened, or could not be, and closes it. */
-static int clspec_write_and_close(clspec_file file, const void *bytes, size_t count)
+int clspec_write_and_close(clspec_file file, const void *bytes, size_t count)
 {
     int written;
     if (file == CLSPEC_NO_FILE)
@@ -33,19 +36,17 @@ static int clspec_write_and_close(clspec_file file, const void *bytes, size_t co
     return written;
 }
 
-/* Opens the file anew each time: the application may close descriptors that it does not know. */
-static int clspec_append_to_file(const char *path, const char *text)
+int clspec_append_to_file(const char *path, const char *text)
 {
     return clspec_write_and_close(clspec_open_to_append(path), text, strlen(text));
 }
 
-static int clspec_is_separator(char c)
+int clspec_is_separator(char c)
 {
     return c == '/' || c == '\\';
 }
 
-/* Makes the directories above a file. `path` is changed and restored. */
-static void clspec_make_parents(char *path)
+void clspec_make_parents(char *path)
 {
     char *at;
     for (at = path + 1; *at; at++) {
@@ -58,8 +59,7 @@ static void clspec_make_parents(char *path)
     }
 }
 
-/* The same for `a/b.h` and `./a/../a/b.h`, so that files that include each other are read once. */
-static uint64_t clspec_place_of(const char *path)
+uint64_t clspec_place_of(const char *path)
 {
     const char *end = path + strlen(path);
     uint64_t place = 0, ups = 0;
@@ -78,8 +78,7 @@ static uint64_t clspec_place_of(const char *path)
     return place + 2 * ups + (uint64_t)clspec_is_separator(*path);
 }
 
-/* Appends the path as seen from the first `size` bytes of `directory`. */
-static void clspec_append_path(clspec_buffer *into, const char *directory, size_t size, const char *path)
+void clspec_append_path(clspec_buffer *into, const char *directory, size_t size, const char *path)
 {
     if (size && !clspec_is_absolute(path)) {
         clspec_append(into, directory, size);

@@ -1,10 +1,13 @@
-/* Checks that what gen assumed still holds for the source, headers and options of one build. */
+#include "source/survey.h"
 
-typedef struct {
-    unsigned char digest[32]; /* of the source and the files that it includes */
-    int complete;             /* every include could be followed */
-    clspec_buffer switches;   /* options to add to the build */
-} clspec_survey;
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/sorted.h"
+#include "source/includes.h"
+#include "source/match.h"
+#include "source/splice.h"
+#include "source/table.h"
+#include "source/text.h"
 
 /* A macro that could tie a kernel to its group. */
 typedef struct {
@@ -109,7 +112,7 @@ static void clspec_choose_switches(const clspec_inputs *all, clspec_buffer *swit
     clspec_free_buffer(&macros);
 }
 
-static void clspec_survey_build(const char *source, size_t length, const char *options, clspec_survey *out)
+void clspec_survey_build(const char *source, size_t length, const char *options, clspec_survey *out)
 {
     const clspec_input *input;
     clspec_inputs all;

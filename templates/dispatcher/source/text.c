@@ -1,43 +1,27 @@
-/* Tells code from comments, strings and directives, by the rules of clspec/kernels/lex.py.
- *
- * The significant bytes of a text are its visible ASCII outside comments, less backslashes. They are
- * the same under any line ending, indentation or encoding of comments, and after stringification.
- */
+#include "source/text.h"
+
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "source/table.h"
 
 #define CLSPEC_MAX_TEXT 0x7fffffffu
 
-typedef struct {
-    uint32_t first, end; /* indexes of significant bytes */
-} clspec_range;
-
-typedef struct {
-    const char *source;
-    size_t length;
-    char *bytes;       /* the significant ones, NUL-terminated */
-    uint32_t *offsets; /* where each stands in the source */
-    uint32_t count;
-    clspec_buffer words;      /* clspec_range: the identifiers in code */
-    clspec_buffer directives; /* clspec_range */
-} clspec_text;
-
-static int clspec_is_digit(char c)
+int clspec_is_digit(char c)
 {
     return c >= '0' && c <= '9';
 }
 
-static int clspec_is_word_byte(char c)
+int clspec_is_word_byte(char c)
 {
     return ((c | 32) >= 'a' && (c | 32) <= 'z') || clspec_is_digit(c) || c == '_';
 }
 
-/* The length of the byte order mark at the start: 0 or 3. Compilers allow one only there. */
-static size_t clspec_byte_order_mark(const char *source, size_t length)
+size_t clspec_byte_order_mark(const char *source, size_t length)
 {
     return length >= 3 && !memcmp(source, "\xEF\xBB\xBF", 3) ? 3 : 0;
 }
 
-/* The length of the line end at an offset: 0, 1 or 2. */
-static size_t clspec_line_end(const clspec_text *text, size_t at)
+size_t clspec_line_end(const clspec_text *text, size_t at)
 {
     if (at >= text->length || (text->source[at] != '\n' && text->source[at] != '\r'))
         return 0;
@@ -126,7 +110,7 @@ static size_t clspec_scan_literal(clspec_text *text, size_t at)
     return at;
 }
 
-static void clspec_free_text(clspec_text *text)
+void clspec_free_text(clspec_text *text)
 {
     free(text->bytes);
     free(text->offsets);
@@ -141,8 +125,7 @@ static void clspec_add_range(clspec_buffer *ranges, uint32_t first, uint32_t end
     clspec_append(ranges, &range, sizeof range);
 }
 
-/* Returns 0 when out of memory. The text must be freed either way. */
-static int clspec_scan(clspec_text *text, const char *source, size_t length)
+int clspec_scan(clspec_text *text, const char *source, size_t length)
 {
     uint32_t line = 0; /* the first significant byte of the current line */
     size_t at = 0;
@@ -182,14 +165,12 @@ static int clspec_scan(clspec_text *text, const char *source, size_t length)
     return !text->words.failed && !text->directives.failed;
 }
 
-/* Whether nothing stands between a significant byte and the one before it. */
-static int clspec_touches(const clspec_text *text, uint32_t index)
+int clspec_touches(const clspec_text *text, uint32_t index)
 {
     return index > 0 && index < text->count && text->offsets[index] == text->offsets[index - 1] + 1;
 }
 
-/* The word, or else the single byte, at the front of `rest`, which loses it. Empty at the end. */
-static clspec_range clspec_take_token(const clspec_text *text, clspec_range *rest)
+clspec_range clspec_take_token(const clspec_text *text, clspec_range *rest)
 {
     clspec_range token;
     token.first = rest->first;
@@ -201,28 +182,17 @@ static clspec_range clspec_take_token(const clspec_text *text, clspec_range *res
     return token;
 }
 
-static int clspec_word_is(const clspec_text *text, clspec_range word, const char *expected)
+int clspec_word_is(const clspec_text *text, clspec_range word, const char *expected)
 {
     return word.end - word.first == strlen(expected) && !memcmp(text->bytes + word.first, expected, strlen(expected));
 }
 
-static uint32_t clspec_range_crc(const clspec_text *text, clspec_range range)
+uint32_t clspec_range_crc(const clspec_text *text, clspec_range range)
 {
     return clspec_crc(0, text->bytes + range.first, range.end - range.first);
 }
 
-typedef enum {
-    CLSPEC_OTHER_DIRECTIVE,
-    CLSPEC_IF,
-    CLSPEC_ELSE,
-    CLSPEC_ENDIF,
-    CLSPEC_LINE,
-    CLSPEC_DEFINE,
-    CLSPEC_INCLUDE
-} clspec_directive_kind;
-
-/* Takes the `#` and the keyword off a directive. */
-static clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec_range *directive)
+clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec_range *directive)
 {
     static const struct {
         const char *prefix;

@@ -1,7 +1,9 @@
-/* Reads a build's options. */
+#include "source/options.h"
 
-/* Reads one word of the options, without its double quotes. Returns what follows it. */
-static const char *clspec_take_option(const char *at, clspec_buffer *word)
+#include "base/buffer.h"
+#include "base/files.h"
+
+const char *clspec_take_option(const char *at, clspec_buffer *word)
 {
     int quoted = 0;
     word->size = 0;
@@ -15,8 +17,7 @@ static const char *clspec_take_option(const char *at, clspec_buffer *word)
     return at;
 }
 
-/* Whether any of the build options asks for OpenCL C 2.0 or later, or C++ for OpenCL. */
-static int clspec_is_modern(const char *options)
+int clspec_is_modern(const char *options)
 {
     while ((options = strstr(options, "-cl-std=")) != NULL) {
         options += 8;
@@ -26,7 +27,7 @@ static int clspec_is_modern(const char *options)
     return 0;
 }
 
-static int clspec_asks_for_partial_groups(const char *options)
+int clspec_asks_for_partial_groups(const char *options)
 {
     return clspec_is_modern(options) && !strstr(options, "-cl-uniform-work-group-size");
 }
@@ -40,8 +41,7 @@ static void clspec_append_anchored(clspec_buffer *into, const char *directory, c
     clspec_append_text(into, quote);
 }
 
-/* Appends options that were given in `directory`, as they must read from any other. */
-static void clspec_anchor_options(clspec_buffer *into, const char *directory, const char *options)
+void clspec_anchor_options(clspec_buffer *into, const char *directory, const char *options)
 {
     clspec_buffer word = CLSPEC_EMPTY_BUFFER;
     clspec_append_anchored(into, directory, ".");

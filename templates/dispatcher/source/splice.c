@@ -1,8 +1,10 @@
-/* Adds the copies to a source, as clspec/emit/splice.py does for the files that gen writes. */
+#include "source/splice.h"
 
-/* The macro that leaves every copy out of a build, and the option that defines it. */
-#define CLSPEC_SWITCH "CLSPEC_NO_COPIES"
-#define CLSPEC_SWITCH_OFF " -D" CLSPEC_SWITCH
+#include "base/buffer.h"
+#include "base/sorted.h"
+#include "source/match.h"
+#include "source/table.h"
+#include "source/text.h"
 
 typedef struct {
     uint32_t key; /* twice the offset, plus one if it precedes a definition */
@@ -135,13 +137,12 @@ static void clspec_list_insertions(const clspec_splicer *s, clspec_buffer *inser
     clspec_sort_by_first_word(insertions, sizeof(clspec_insertion));
 }
 
-static int clspec_holds_copies(const char *source, size_t length)
+int clspec_holds_copies(const char *source, size_t length)
 {
     return clspec_find(source, length, 0, CLSPEC_SWITCH) < length;
 }
 
-/* Returns 1 and the source with its copies, or 0 if nothing matched or it holds copies already. */
-static int clspec_splice(const char *source, size_t length, clspec_buffer *out)
+int clspec_splice(const char *source, size_t length, clspec_buffer *out)
 {
     clspec_buffer insertions = CLSPEC_EMPTY_BUFFER;
     clspec_splicer s;

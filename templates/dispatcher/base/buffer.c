@@ -1,18 +1,6 @@
-/* A growing array of bytes. A failed allocation is remembered, so callers check once at the end. */
+#include "base/buffer.h"
 
-typedef struct {
-    char *data; /* NUL-terminated once anything was appended */
-    size_t size, capacity;
-    int failed;
-} clspec_buffer;
-
-#define CLSPEC_EMPTY_BUFFER {NULL, 0, 0, 0}
-
-/* A buffer as an array of another type. */
-#define CLSPEC_COUNT(buffer, type) ((buffer).size / sizeof(type))
-#define CLSPEC_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
-
-static void clspec_append(clspec_buffer *buffer, const void *bytes, size_t count)
+void clspec_append(clspec_buffer *buffer, const void *bytes, size_t count)
 {
     if (buffer->failed)
         return;
@@ -32,12 +20,12 @@ static void clspec_append(clspec_buffer *buffer, const void *bytes, size_t count
     buffer->data[buffer->size] = 0;
 }
 
-static void clspec_append_text(clspec_buffer *buffer, const char *text)
+void clspec_append_text(clspec_buffer *buffer, const char *text)
 {
     clspec_append(buffer, text, strlen(text));
 }
 
-static void clspec_append_number(clspec_buffer *buffer, uint64_t number)
+void clspec_append_number(clspec_buffer *buffer, uint64_t number)
 {
     char digits[20];
     size_t at = sizeof digits;
@@ -47,14 +35,13 @@ static void clspec_append_number(clspec_buffer *buffer, uint64_t number)
     clspec_append(buffer, digits + at, sizeof digits - at);
 }
 
-static void clspec_free_buffer(clspec_buffer *buffer)
+void clspec_free_buffer(clspec_buffer *buffer)
 {
     free(buffer->data);
     memset(buffer, 0, sizeof *buffer);
 }
 
-/* Makes `buffer` hold `size` zero bytes, and a NUL after them. */
-static int clspec_make_room(clspec_buffer *buffer, size_t size)
+int clspec_make_room(clspec_buffer *buffer, size_t size)
 {
     clspec_free_buffer(buffer);
     buffer->data = (char *)calloc(1, size + 1);
@@ -63,24 +50,22 @@ static int clspec_make_room(clspec_buffer *buffer, size_t size)
     return buffer->data != NULL;
 }
 
-static const char *clspec_text_of(const clspec_buffer *buffer)
+const char *clspec_text_of(const clspec_buffer *buffer)
 {
     return buffer->data ? buffer->data : "";
 }
 
-/* A list of texts keeps each one's NUL. */
-static void clspec_list_text(clspec_buffer *list, const char *text)
+void clspec_list_text(clspec_buffer *list, const char *text)
 {
     clspec_append(list, text, strlen(text) + 1);
 }
 
-static const char *clspec_after_text(const char *text)
+const char *clspec_after_text(const char *text)
 {
     return text + strlen(text) + 1;
 }
 
-/* The offset of the first `needle` at or after `from`, or `length`. */
-static size_t clspec_find(const char *source, size_t length, size_t from, const char *needle)
+size_t clspec_find(const char *source, size_t length, size_t from, const char *needle)
 {
     size_t size = strlen(needle);
     while (from + size <= length) {

@@ -1,13 +1,12 @@
-/* Finds the table's definitions in a text. */
+#include "source/match.h"
 
-typedef struct {
-    uint32_t anchor;
-    uint32_t first;                      /* the first significant byte of the definition */
-    clspec_range word;                   /* the anchor's */
-    const clspec_definition *definition; /* NULL: another function with the name of a known helper */
-} clspec_match;
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/sorted.h"
+#include "source/table.h"
+#include "source/text.h"
 
-static int clspec_list_has(uint32_t list, uint32_t word)
+int clspec_list_has(uint32_t list, uint32_t word)
 {
     return bsearch(&word, clspec_table_data + list + 1, clspec_table_data[list], sizeof word, clspec_by_first_word) !=
            NULL;
@@ -28,8 +27,8 @@ static int clspec_by_key(const void *one, const void *other)
 /* The first definition that is not before `key`. The table's last row, of length 0, ends every search. */
 static const clspec_definition *clspec_definition_from(const clspec_definition *key)
 {
-    return clspec_table_definitions + clspec_lower_bound(key, clspec_table_definitions, CLSPEC_TABLE_DEFINITION_COUNT,
-                                                         sizeof *key, clspec_by_key);
+    return clspec_table_definitions +
+           clspec_lower_bound(key, clspec_table_definitions, CLSPEC_TABLE_DEFINITION_COUNT, sizeof *key, clspec_by_key);
 }
 
 /* Whether a cut before this significant byte would fall inside a word or a directive. */
@@ -82,8 +81,7 @@ static void clspec_match_word(const clspec_text *text, clspec_range word, clspec
         clspec_append(matches, &match, sizeof match);
 }
 
-/* Adds the text's matches. A name in another branch of a matched head is part of that match. */
-static void clspec_match_text(const clspec_text *text, clspec_buffer *matches)
+void clspec_match_text(const clspec_text *text, clspec_buffer *matches)
 {
     clspec_match last;
     size_t i;
@@ -102,9 +100,7 @@ static void clspec_match_text(const clspec_text *text, clspec_buffer *matches)
     }
 }
 
-/* One match of the helper with this anchor, or NULL if there is none or an unknown function shares its
- * name. With a list, only the definitions in it are known. The matches are sorted by anchor. */
-static const clspec_match *clspec_known_helper(const clspec_buffer *matches, uint32_t anchor, const uint32_t *list)
+const clspec_match *clspec_known_helper(const clspec_buffer *matches, uint32_t anchor, const uint32_t *list)
 {
     const clspec_match *all = CLSPEC_ITEMS(*matches, clspec_match), *found = NULL;
     size_t i = clspec_count_below(matches, sizeof *all, anchor);
