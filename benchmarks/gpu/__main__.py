@@ -13,9 +13,10 @@ import pyopencl as cl
 
 import clspec
 from benchmarks.gpu.cases import REGISTER_HEAVY, SIZED, UNGROUPED, Case, Extent, affine, times
-from benchmarks.gpu.device import Device, renamed, required
+from benchmarks.gpu.device import Timer, renamed, required
 from benchmarks.gpu.specialize import specialize
 from benchmarks.tables import heading, row
+from clspec.device import Device
 from clspec.model import DEFAULT_CAP
 
 _LOGGER = Path(__file__).resolve().parents[2] / "tests/support/cap_layer.c"
@@ -36,8 +37,8 @@ def _ratio(peer: float, own: float) -> str:
 
 
 class Benchmark:
-    def __init__(self, device: Device, log: Path, count: int) -> None:
-        self._device = device
+    def __init__(self, timer: Timer, log: Path, count: int) -> None:
+        self._timer = timer
         self._log = log
         self._count = count
         self._build_seconds: dict[Case, tuple[float, float]] = {}
@@ -62,7 +63,7 @@ class Benchmark:
         kernels = self._build(UNGROUPED)
         shapes: list[tuple[Extent, Extent | None]] = [(global_size, None) for global_size in _UNSIZED_RANGES]
         for global_size, size in [*shapes, ((640, 480), UNGROUPED.sizes[0])]:
-            result = self._device.compare(kernels, affine(*global_size), size)
+            result = self._timer.compare(kernels, affine(*global_size), size)
             original, own = result["original"], result["clspec"]
             launched = ", ".join(f"`{name}`" for name in self._take_launched())
             row(times(global_size), times(size) if size else "none", _time(original), _time(own),
@@ -79,7 +80,7 @@ class Benchmark:
     def _build(self, case: Case) -> dict[str, cl.Kernel]:
         source = case.source()
         peer = renamed(source, case.kernel), f"{case.kernel}_peer"
-        rounds = [(self._device.build(*peer), self._device.build(source, case.kernel)) for _ in range(_BUILD_ROUNDS)]
+        rounds = [(self._timer.build(*peer), self._timer.build(source, case.kernel)) for _ in range(_BUILD_ROUNDS)]
         originals, owns = zip(*rounds, strict=True)
         self._build_seconds[case] = (
             statistics.median(seconds for _, seconds in originals),
@@ -91,13 +92,13 @@ class Benchmark:
         kernels = self._build(case)
         results = []
         for size in case.sizes:
-            hand, _ = self._device.build(renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer")
+            hand, _ = self._timer.build(renamed(case.source(), case.kernel, required(size)), f"{case.kernel}_peer")
             work = case.workload(self._count, *size)
-            result = self._device.compare({"hand": hand, **kernels}, work, size)
+            result = self._timer.compare({"hand": hand, **kernels}, work, size)
             if (launched := self._take_launched()) != [case.copy(size)]:
                 raise click.ClickException(f"{case.copy(size)} should have run, not {launched}: {result}")
             original, by_hand, own = (result[name] for name in ("original", "hand", "clspec"))
-            empty = self._device.floor(work.global_size, size)
+            empty = self._timer.floor(work.global_size, size)
             row(case.title, times(size), *map(_time, (empty, original, by_hand, own)),
                 _ratio(by_hand, own), _ratio(original, own))  # fmt: skip
             results.append(result)
@@ -127,9 +128,9 @@ def main(small: bool) -> None:
         log = Path(scratch, "launches")
         _load_layers(Path(scratch), log)
         rounds = 1 if small else 21
-        device = Device(rounds)
-        print(f"{device.device.name}, driver {device.device.driver_version}, median of {rounds} event times")
-        benchmark = Benchmark(device, log, 4**8 if small else 4**12)
+        device = Device()
+        print(f"{device.name}, driver {device.identity['driver']}, median of {rounds} event times")
+        benchmark = Benchmark(Timer(device, rounds), log, 4**8 if small else 4**12)
         benchmark.sized()
         benchmark.register_heavy()
         benchmark.ungrouped()

@@ -3,7 +3,6 @@
 import re
 import statistics
 import time
-import warnings
 from collections.abc import Mapping
 from math import prod
 
@@ -11,6 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from benchmarks.gpu.cases import Extent, Local, Output, Workload
+from clspec.device import Device, microseconds
 
 _POISON = 0xFF  # NaN as a float
 _TOLERANCE = 1e-4  # of the largest expected value
@@ -29,17 +29,12 @@ def required(size: Extent) -> str:
 
 
 def _median_microseconds(events: list[cl.Event]) -> float:
-    return float(statistics.median((event.profile.end - event.profile.start) / 1e3 for event in events))
+    return statistics.median(map(microseconds, events))
 
 
-class Device:
-    """The first GPU, or else the first device of any kind."""
-
-    def __init__(self, rounds: int) -> None:
-        devices = [device for platform in cl.get_platforms() for device in platform.get_devices()]
-        self.device = max(devices, key=lambda device: bool(device.type & cl.device_type.GPU))
-        self._context = cl.Context([self.device])
-        self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+class Timer:
+    def __init__(self, device: Device, rounds: int) -> None:
+        self._device, self._context, self._queue = device, device.context, device.queue
         self._rounds = rounds
         self._empty, _ = self.build("kernel void empty_peer(global int *unused) {}", "empty_peer")
         self._empty.set_arg(0, None)
@@ -47,8 +42,7 @@ class Device:
     def build(self, source: str, name: str) -> tuple[cl.Kernel, float]:
         """The kernel, and the seconds that it took to get from source."""
         start = time.perf_counter()
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            kernel = cl.Kernel(cl.Program(self._context, source).build("-w", cache_dir=False), name)
+        kernel = self._device.build(source.encode(), "-w").kernel(name)
         return kernel, time.perf_counter() - start
 
     def compare(self, kernels: Mapping[str, cl.Kernel], work: Workload, size: Extent | None) -> dict[str, float]:

@@ -24,7 +24,7 @@ from clspec.targets.units import Build, Settings, Unit, Units, Usage, gathered, 
 from clspec.workspace import Progress
 
 if TYPE_CHECKING:
-    from clspec.targets.device import Device
+    from clspec.device import Device
 
 _Run = Callable[[list[Unit]], list[Build]]
 
@@ -111,13 +111,17 @@ def _failed(builds: list[Build]) -> list[Build]:
 
 
 def on_device(project: Project, device: "Device", progress: Progress) -> Compiled:
-    mirror = _Mirror(project)
+    from clspec.targets.device import DeviceBuilder
+
+    mirror, builder = _Mirror(project), DeviceBuilder(device)
     with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
         write_files(directory, mirror.files)
-        builds = mirror.build(lambda units: gathered((device.build(u, directory) for u in units), len(units), progress))
+        builds = mirror.build(
+            lambda units: gathered((builder.build(u, directory) for u in units), len(units), progress)
+        )
         if failed := _failed(builds):
             write_files(directory, without_copies(mirror.files))
-        return mirror.outcome(builds, [device.failure(build, directory) for build in failed], device.name)
+        return mirror.outcome(builds, [builder.failure(build, directory) for build in failed], device.name)
 
 
 def _missing(message: str) -> Diagnostic:

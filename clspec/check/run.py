@@ -44,10 +44,11 @@ def check(project: Project, target: Target | None, device: str | None, may_compi
     compiled = Compiled({})
     if device is not None:
         from clspec.check.builds import on_device
-        from clspec.targets.device import Device
+        from clspec.device import Device
+        from clspec.targets.device import target_of
 
         chosen = Device(device)
-        target = chosen.target()
+        target = target_of(chosen)
         compiled = on_device(project, chosen, progress) if may_compile else compiled
     elif target is None:  # A larger max_size says that the project is meant for devices that allow it.
         target = ANY_GPU._replace(max_items=max(ANY_GPU.max_items, project.plan.config.max_size))

@@ -20,9 +20,9 @@ from clspec.cli.options import not_empty, strict_option
 @strict_option
 def command(output: str, device: str, into: str | None, strict: bool) -> None:
     """Build gen's output into device binaries that hold the copies."""
+    from clspec.device import Device
     from clspec.diagnostics import count
     from clspec.targets.binaries import Compilation
-    from clspec.targets.device import Device
     from clspec.targets.table import Table
 
     table = Table(output)

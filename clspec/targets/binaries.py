@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from clspec.device import Device
 from clspec.files import write_if_changed
 from clspec.kernels.copier import Copier
 from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library
 from clspec.model import Diagnostic
 from clspec.sources import Tree, display_name
-from clspec.targets.device import Device
+from clspec.targets.device import DeviceBuilder
 from clspec.targets.table import Listed, Table
 from clspec.targets.units import Build, Unit, Units, gathered, joined, without_copies, write_files
 from clspec.workspace import Progress, Workspace
@@ -53,6 +54,7 @@ def _file_name(text: str) -> str:
 class Compilation:
     def __init__(self, table: Table, device: Device, progress: Progress) -> None:
         self._table, self._device, self._progress = table, device, progress
+        self._builder = DeviceBuilder(device)
         self._by_file: dict[str, list[Listed]] = defaultdict(list)
         for kernel in table.kernels:
             if not kernel.embedded:
@@ -63,7 +65,9 @@ class Compilation:
             reaches = {name: library.includes(name) if name in library.by_file else [] for name in table.files}
             units = Units(table.settings, reaches)
             self._builds = units.build(self._by_file, self._build_all)
-            self._failures = [device.failure(build, directory).diagnostic() for build in self._builds if build.failed]
+            self._failures = [
+                self._builder.failure(build, directory).diagnostic() for build in self._builds if build.failed
+            ]
 
     def _build_all(self, units: list[Unit]) -> list[Build]:
         return gathered(map(self._build, units), len(units), self._progress)
@@ -72,7 +76,7 @@ class Compilation:
         kernels = [kernel for name in unit.reach for kernel in self._by_file.get(name, ())]
         guards = {(kernel.where.file, guard) for kernel in kernels for guard in kernel.copies.values() if guard}
         macros = {guard for _, guard in guards} - {guard for _, guard in guards - self._proved}
-        return self._device.build(unit.with_macros(macros), self._table.mirror, keep_binary=True)
+        return self._builder.build(unit.with_macros(macros), self._table.mirror, keep_binary=True)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         yield from self._failures

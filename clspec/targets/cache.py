@@ -3,13 +3,12 @@
 import contextlib
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from clspec import user_cache
+from clspec.files import write_if_changed
 
 
 class Cache:
@@ -37,6 +36,4 @@ class Cache:
         if self._directory:
             with contextlib.suppress(OSError):  # So does a cache that cannot be written.
                 entry = json.dumps([[(name, self._digest(name)) for name in sorted(set(read))], value])
-                with tempfile.NamedTemporaryFile("w", dir=self._directory, delete=False) as stream:
-                    stream.write(entry)
-                os.replace(stream.name, self._directory / key)
+                write_if_changed(str(self._directory / key), entry.encode())

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pyopencl as cl
 import pytest
 
-from clspec.targets.device import Device
+from clspec.device import Device
 from tests.check.projects import PLAIN, checked, found, sizes, tiled
 from tests.support import ROOT, cc, clspec, run, write_tree
 
