@@ -10,19 +10,7 @@ FILE_NAME = "clspec.toml"
 
 _LARGEST = 1 << 20
 
-_OPTION = re.compile(r"""(?:[^\s"]|"[^"]*")+""")
-
 _Keys = tuple[str, ...]
-
-
-def split_options(text: str) -> list[str]:
-    """Build options as single words: `-D N=1` is `-DN=1`."""
-    words = iter(word.replace('"', "") if word.startswith(('"', "-I")) else word for word in _OPTION.findall(text))
-    return [word + next(words, "") if word in ("-D", "-U", "-I") else word for word in words]
-
-
-def option_values(text: str, flag: str) -> list[str]:
-    return [word.removeprefix(flag) for word in split_options(text) if word.startswith(flag)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

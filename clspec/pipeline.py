@@ -4,7 +4,8 @@ import os
 from typing import NamedTuple
 
 from clspec import stamp
-from clspec.config import FILE_NAME, option_values, read_config
+from clspec.config import FILE_NAME, read_config
+from clspec.ctext.options import build_options
 from clspec.diagnostics import unsilenced
 from clspec.kernels.library import Library
 from clspec.kernels.orders import Batch
@@ -68,9 +69,8 @@ def load(
 
     tree = Tree(inputs.roots, inputs.include + config.include, inputs.exclude + config.exclude, output, workspace)
     tree.watched |= signatures
-    options = " ".join(program.options for program in config.programs)
-    defines = [*inputs.defines, *option_values(options, "-D")]
-    include_dirs = [*inputs.include_dirs, *(os.path.join(tree.directories[0], d) for d in option_values(options, "-I"))]
+    options = build_options(" ".join(program.options for program in config.programs)).within(tree.directories[0])
+    defines, include_dirs = inputs.defines + options.defines, inputs.include_dirs + options.directories
     library = Library(tree, defines, include_dirs, workspace)
     host = _host_facts(tree, library.kernels, inputs, workspace, thorough)
     choices = choose(library, config, host.launches, recorded, workspace)

@@ -13,7 +13,7 @@ from clspec.check.local.memory import LocalMemory
 from clspec.check.local.surroundings import Surroundings
 from clspec.check.local.work_item import Overrun
 from clspec.check.options import BuildOptions
-from clspec.kernels.lex import read_text
+from clspec.ctext.lex import read_text
 from clspec.model import Config, Diagnostic, Entry, Kernel, Location, Origin, Size, SourceFile, items, label
 from clspec.pipeline import Project
 from clspec.targets.known import Target

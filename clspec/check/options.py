@@ -3,17 +3,13 @@
 import functools
 import re
 
-from clspec.config import option_values
-from clspec.kernels.lex import read_text
+from clspec.ctext.lex import read_text
+from clspec.ctext.options import build_options, defined_macros
 from clspec.pipeline import Project
 from clspec.targets.units import program_file
 
 _NON_UNIFORM = re.compile(r"-cl-std=(?!CL1)", re.IGNORECASE)
 _DEFINED = re.compile(r"-D *(\w+)")
-
-
-def _name(define: str) -> str:
-    return re.split(r"[=(]", define)[0]
 
 
 class BuildOptions:
@@ -23,11 +19,12 @@ class BuildOptions:
     def given(self, file: str) -> set[str]:
         """The macros that have one known value whenever `file` is built."""
         library = self._project.library
-        names = set(map(_name, self._project.inputs.defines))
+        defines = list(self._project.inputs.defines)
         for program in self._project.plan.config.programs:
             known = library.by_file.keys() & set(map(program_file, program.files))
             if file in known or any(file in library.includes(name) for name in known):
-                names.update(map(_name, option_values(program.options, "-D")))
+                defines += build_options(program.options).defines
+        names = {macro.name for macro in defined_macros(defines)}
         return {name for name in names if len({macro.body for macro in library.macros.options.get(name, ())}) == 1}
 
     @functools.cached_property

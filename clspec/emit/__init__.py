@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
+from clspec.ctext import lex
 from clspec.emit import dispatcher, recipes
 from clspec.emit.layout import Layout, lay_out
 from clspec.emit.splice import Splicer
 from clspec.emit.table import Row
-from clspec.kernels import keys, lex
+from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
 from clspec.kernels.orders import Order
 from clspec.kernels.scope import Source, closure

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from clspec.ctext import lex
 from clspec.emit.layout import Layout
 from clspec.emit.recipes import Cut, Helper, Kind, Step, prelude, recipes
-from clspec.kernels import lex
 from clspec.kernels.scope import Source
 from clspec.model import CLOSING, OPENING
 

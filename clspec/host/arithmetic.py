@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from clspec.ctext.constant import BINARY, UNARY
 from clspec.host.values import (
     NONE,
     ONE,
@@ -24,7 +25,6 @@ from clspec.host.values import (
     Unknown,
     Value,
 )
-from clspec.kernels.constant import BINARY, UNARY
 
 _MAX_BITS = 64
 _MAX_TEXT = 1 << 20

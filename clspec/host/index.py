@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from clspec.ctext.lex import read_text
 from clspec.host.c.options import Build
 from clspec.host.c.text import only_calls
 from clspec.host.form import Function, FunctionKey, Unit, Variable
@@ -13,7 +14,6 @@ from clspec.host.references import References
 from clspec.host.values import Value
 from clspec.host.words import BINDINGS, FEW_FILES, Words, word_of
 from clspec.kernels.includes import FileFinder
-from clspec.kernels.lex import read_text
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 

@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clspec.ctext.lex import read_text
 from clspec.host.c.text import definitions_in, occurrences
-from clspec.kernels.lex import read_text
 
 if TYPE_CHECKING:
     from clspec.host.index import Index

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from clspec.ctext.lex import read_text, word_set
 from clspec.host.c.pastes import Paste, pasted, pastes_in
-from clspec.kernels.lex import read_text, word_set
 from clspec.sources import Tree
 
 FEW_FILES = 4

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from clspec.kernels import lex
-from clspec.kernels.constant import evaluate
+from clspec.ctext import lex
+from clspec.ctext.constant import evaluate
+from clspec.ctext.macros import Variant, variants
 from clspec.kernels.heads import Atom, Candidates
-from clspec.kernels.macros import Variant, variants
 from clspec.model import Size
 
 _REQUIRED = re.compile(r"reqd_work_group_size_*\s*\(")

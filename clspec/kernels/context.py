@@ -7,7 +7,7 @@ keeps it, and only the edited file is looked at again.
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 
-from clspec.kernels.macros import Macro
+from clspec.ctext.macros import Macro
 from clspec.kernels.outline import Statement
 from clspec.kernels.scope import Source
 

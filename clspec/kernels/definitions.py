@@ -6,10 +6,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from clspec.kernels import heads, lex
+from clspec.ctext import lex
+from clspec.ctext.conditionals import Branches
+from clspec.ctext.macros import ExpansionLimit, Macro
+from clspec.kernels import heads
 from clspec.kernels.attributes import required_sizes
 from clspec.kernels.heads import Atom, Declarator, Phrase
-from clspec.kernels.macros import Branches, ExpansionLimit, Macro
 from clspec.kernels.outline import Directive, Statement, Token, outline
 from clspec.kernels.scope import MacroTable, Source
 from clspec.model import Size, Span

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clspec.kernels import lex
+from clspec.ctext import lex
 from clspec.kernels.definitions import Definition
 from clspec.kernels.outline import Directive
 from clspec.kernels.scope import Source

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from clspec.kernels import lex
-from clspec.kernels.macros import Branches, Macro, Variant, compatible, variants
+from clspec.ctext import lex
+from clspec.ctext.conditionals import Branches, compatible
+from clspec.ctext.macros import Macro, Variant, variants
 from clspec.kernels.outline import Token
 
 _WITH_HINTS = frozenset({"kernel_exec", "__kernel_exec"})

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clspec.kernels import lex
+from clspec.ctext import lex
 from clspec.kernels.definitions import Definition
 from clspec.kernels.hazards import Footprint, Hazard, examine
 from clspec.kernels.scope import Source

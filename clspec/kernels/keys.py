@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from clspec.kernels import lex
+from clspec.ctext import lex
+from clspec.ctext.macros import Macro
 from clspec.kernels.definitions import Definition
-from clspec.kernels.macros import Macro
 from clspec.kernels.scope import Source
 
 

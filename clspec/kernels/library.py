@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from clspec.ctext.options import defined_macros
 from clspec.kernels import context
 from clspec.kernels.definitions import Definition, Function, Reader
 from clspec.kernels.heads import KEYWORDS
 from clspec.kernels.includes import IncludeFinder
-from clspec.kernels.macros import parse_option
 from clspec.kernels.orders import Place
 from clspec.kernels.outline import Token
 from clspec.kernels.pieces import Piece, find_pieces, whole_file
@@ -50,7 +50,7 @@ class _Found(NamedTuple):
 
 class Library:
     def __init__(self, tree: Tree, defines: Sequence[str], include_dirs: Sequence[str], workspace: Workspace) -> None:
-        options = list(filter(None, map(parse_option, defines)))
+        options = defined_macros(defines)
         self.macros = MacroTable(options)
         self.sources: list[Source] = []
         self.files: dict[str, SourceFile] = {}  # those that hold sources

@@ -8,8 +8,9 @@ import zlib
 from itertools import pairwise
 from typing import NamedTuple
 
-from clspec.kernels import lex
-from clspec.kernels.macros import Branches, Macro, parse_macro
+from clspec.ctext import lex
+from clspec.ctext.conditionals import ENDS_BRANCH, OPENS, Branches
+from clspec.ctext.macros import Macro, parse_macro
 from clspec.model import Span
 
 MAX_CONDITIONALS = 256
@@ -229,9 +230,9 @@ class _Walker:
             text = lex.uncommented(self.text[match.start(2) : match.end()]).strip()
         line = self.line_at(start)
         self.directives.append(Directive(keyword, text, start, end, line, self.branches, self.depth > 0, self.dead))
-        if keyword in ("if", "ifdef", "ifndef"):
+        if keyword in OPENS:
             self.open_conditional(keyword, text, start, end, line)
-        elif keyword in ("elif", "elifdef", "elifndef", "else", "endif"):
+        elif keyword in ENDS_BRANCH:
             if self.stack:
                 self.next_branch(keyword, text, end)
             else:

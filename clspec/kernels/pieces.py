@@ -6,15 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from clspec.kernels import lex
+from clspec.ctext import cxx, lex
 from clspec.kernels.outline import Outline, outline
 from clspec.model import SourceFile, Span
 
-_HOST_LEXEME = re.compile(
-    rf"{lex.COMMENT}|(?P<raw>R\"(?P<tag>[^\s()\\]{{0,16}})\((?P<body>.*?)(?:\)(?P=tag)\"|\Z))"
-    rf"|(?P<string>{lex.STRING})|'(?<!\d'){lex.CHARACTER[1:]}",
-    re.S,
-)
 # What may stand between two literals of one source: nothing, a comma, or another append to one string.
 _JOINER = re.compile(r"[\s\\]*+(?:,|\+|<<|\)?\s*;\s*[\w.>-]+\s*(?:\+=|<<|\((?:\w+,)?))?[\s\\]*+(?:u8)?")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", re.S)
@@ -93,11 +88,12 @@ def _literal_runs(text: str) -> tuple[list[list[re.Match[str]]], str]:
     code: list[str] = []
     gap: list[str] = []
     at = 0
-    for match in _HOST_LEXEME.finditer(text):
-        code += (text[at : match.start()], " " * len(match[0]))
+    for match in cxx.LEXEME.finditer(text):
+        start = match.start() - (match["raw"] is not None)
+        code += (text[at:start], " " * (match.end() - start))
         gap.append(code[-2])
         at = match.end()
-        if match["raw"] or match["string"]:
+        if match[0][0] == '"':
             if runs and _JOINER.fullmatch("".join(gap)):
                 runs[-1].append(match)
             else:
@@ -109,18 +105,18 @@ def _literal_runs(text: str) -> tuple[list[list[re.Match[str]]], str]:
 def _c_strings(text: str, runs: list[list[re.Match[str]]], file: SourceFile, signs: re.Pattern[str]) -> Iterator[Piece]:
     lines = _Lines(text)
     for run in runs:
-        is_raw_file = file.kind == "kernel" and len(run) == 1 and run[0]["raw"]
+        is_raw_file = file.kind == "kernel" and len(run) == 1 and run[0]["raw"] is not None
         if is_raw_file:
-            body = run[0]["body"]
-            yield Piece("raw", run[0].span("body"), body, (), lines.at(run[0].start()), outline(body, file.name))
+            body = run[0]["raw"]
+            yield Piece("raw", run[0].span("raw"), body, (), lines.at(run[0].start()), outline(body, file.name))
             continue
         if not signs.search(text, run[0].start(), run[-1].end()):
             continue
         parts: list[tuple[str, int]] = []
         for match in run:
             line = lines.at(match.start())
-            if match["raw"]:
-                parts += _by_line(match["body"], line)
+            if match["raw"] is not None:
+                parts += _by_line(match["raw"], line)
             else:
                 body = match[0][1:].removesuffix('"')
                 parts += [(_ESCAPE.sub(_unescape, _CONTINUATION.sub("", part)), n) for part, n in _by_line(body, line)]

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from clspec.kernels import lex
-from clspec.kernels.constant import evaluate
+from clspec.ctext import lex
+from clspec.ctext.conditionals import Selection
+from clspec.ctext.constant import evaluate
+from clspec.ctext.macros import ExpansionLimit, Macro, expand, parse_macro
 from clspec.kernels.definitions import Definition
-from clspec.kernels.macros import ExpansionLimit, Macro, expand, parse_macro
 from clspec.kernels.outline import Directive
 from clspec.kernels.scope import MacroTable, Source
 
@@ -26,13 +27,13 @@ class _Run:
     def __init__(self, table: MacroTable) -> None:
         self.macros: dict[str, Macro] = {name: Macro(name, None, "120") for name in _PREDEFINED}
         self.macros |= {name: macros[-1] for name, macros in table.options.items()}
-        self.branches: list[tuple[bool, bool]] = []  # whether each open `#if` is active, and has been
+        self.selection = Selection()
         self.position = 0
         self.budget = _MAX_DIRECTIVES
 
     @property
     def is_active(self) -> bool:
-        return not self.branches or self.branches[-1][0]
+        return self.selection.is_active
 
     def holds(self, directive: Directive) -> bool:
         if directive.keyword.endswith("def"):
@@ -46,16 +47,8 @@ class _Run:
         self.budget -= 1
         if self.budget < 0:
             raise _Unexpandable
-        if keyword.startswith("if"):
-            taken = self.is_active and self.holds(directive)
-            self.branches.append((taken, taken or not self.is_active))
-        elif keyword.startswith("el") and self.branches:
-            done = self.branches[-1][1]
-            taken = not done and (keyword == "else" or self.holds(directive))
-            self.branches[-1] = (taken, done or taken)
-        elif keyword == "endif":
-            del self.branches[-1:]
-        elif not self.is_active:
+        self.selection.step(keyword, lambda: self.holds(directive))
+        if not self.is_active:
             pass
         elif keyword == "define" and (macro := parse_macro(directive.text)):
             self.macros[macro.name] = macro

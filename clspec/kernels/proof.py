@@ -11,11 +11,12 @@ from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
-from clspec.kernels import keys, lex
+from clspec.ctext import lex
+from clspec.ctext.macros import Macro
+from clspec.kernels import keys
 from clspec.kernels.builtins import is_free_call, is_of_group
 from clspec.kernels.definitions import Definition
 from clspec.kernels.hazards import Hazard
-from clspec.kernels.macros import Macro
 from clspec.kernels.orders import Premises
 from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses, macro_words

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from clspec.kernels import lex
-from clspec.kernels.macros import MAX_VARIANTS, Branches, Macro, compatible
+from clspec.ctext import lex
+from clspec.ctext.conditionals import Branches, after, compatible
+from clspec.ctext.macros import MAX_VARIANTS, Macro
 from clspec.kernels.pieces import Piece
 from clspec.model import InputError, Location, SourceFile
 
@@ -70,14 +71,20 @@ class Source:
         return tuple(filter(more.__contains__, fewer))
 
     @cached_property
+    def nesting(self) -> list[Branches]:
+        """The `#if` branches after each directive. Unlike a directive's own `branches`, they count include guards."""
+        branches: Branches = ()
+        return [branches := after(branches, each.keyword, each.start) for each in self.outline.directives]
+
+    @cached_property
     def line_directives(self) -> dict[int, int | None]:
         """The number that each `#line` gives the next line, by its offset; None if macros or `#if` decide it."""
-        found, depth = {}, 0
-        for directive in self.outline.directives:
-            depth += directive.keyword.startswith("if") - (directive.keyword == "endif")
+        found: dict[int, int | None] = {}
+        for directive, branches in zip(self.outline.directives, self.nesting, strict=True):
             if directive.keyword in ("line", "") and directive.text:
                 number = directive.text.split()[0]
-                found[directive.start] = int(number) if number.isdecimal() and len(number) < 10 and depth <= 0 else None
+                is_known = number.isdecimal() and len(number) < 10 and not branches
+                found[directive.start] = int(number) if is_known else None
         return found
 
     @cached_property

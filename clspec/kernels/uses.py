@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from clspec.kernels import lex
+from clspec.ctext import lex
+from clspec.ctext.macros import Macro
 from clspec.kernels.definitions import Definition, Reader, function_name, is_option_keyword
-from clspec.kernels.macros import Macro
 from clspec.kernels.outline import Statement
 from clspec.kernels.scope import MacroTable, Source
 

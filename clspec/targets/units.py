@@ -1,13 +1,12 @@
 """The programs to build, and what came of each build."""
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clspec.config import option_values, split_options
+from clspec.ctext.options import build_options
 from clspec.model import CLOSING, OPENING, InputError, Program
 from clspec.workspace import Progress
 
@@ -63,11 +62,11 @@ class Settings(NamedTuple):
 
     def macros(self, options: str) -> list[str]:
         """The `-D` values of a build with these options."""
-        return [*self.defines, *option_values(options, "-D")]
+        return [*self.defines, *build_options(options).defines]
 
     def directories(self, options: str) -> list[str]:
         """The `-I` values of a build with these options, whose own are relative to SRC."""
-        own = (os.path.join(self.roots[0], each) for each in option_values(options, "-I"))
+        own = build_options(options).within(self.roots[0]).directories
         return [*self.include_dirs, *own, *self.roots]
 
     def homes(self, files: Iterable[str]) -> list[Path]:
@@ -81,7 +80,7 @@ class Settings(NamedTuple):
         tops = [Path(root).resolve() for root in self.roots]
         mirrored = [path.relative_to(top) for path in real for top in tops if path.is_relative_to(top)]
         folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real, *self.homes(reach)])
-        others = [word for word in split_options(options) if not word.startswith(("-D", "-I"))]
+        others = build_options(options).others
         defines = (f"-D{each}" for each in self.macros(options))
         return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *others)
 

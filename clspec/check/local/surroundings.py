@@ -10,11 +10,12 @@ from pycparser import c_ast
 from clspec.check.local import syntax
 from clspec.check.local.syntax import Node
 from clspec.check.local.values import IntType
-from clspec.kernels import lex
-from clspec.kernels.constant import fold
+from clspec.ctext import lex
+from clspec.ctext.conditionals import CONTINUES, OPENS
+from clspec.ctext.constant import fold
+from clspec.ctext.macros import Macro
 from clspec.kernels.definitions import Definition
 from clspec.kernels.library import Library
-from clspec.kernels.macros import Macro
 from clspec.kernels.preprocess import Preprocessor
 from clspec.kernels.scope import Source
 from clspec.kernels.uses import macro_words
@@ -30,14 +31,9 @@ _LOCAL_BUILT_INS = ("get_local_id", "get_local_size", "get_local_linear_id", "ge
 def _conditions(source: Source) -> dict[int, list[str]]:
     """The names that each `#if` and its `#elif`s test, by its offset."""
     found: dict[int, list[str]] = {}
-    open_groups: list[list[str]] = []
-    for directive in source.outline.directives:
-        if directive.keyword.startswith("if"):
-            open_groups.append(found.setdefault(directive.start, []))
-        if directive.keyword == "endif":
-            del open_groups[-1:]
-        elif directive.keyword.startswith(("if", "elif")) and open_groups:
-            open_groups[-1] += _NAME.findall(directive.text)
+    for directive, branches in zip(source.outline.directives, source.nesting, strict=True):
+        if branches and (directive.keyword in OPENS or directive.keyword in CONTINUES):
+            found.setdefault(branches[-1][0], []).extend(_NAME.findall(directive.text))
     return found
 
 

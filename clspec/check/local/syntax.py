@@ -8,7 +8,8 @@ from typing import Any
 from pycparser import c_ast, c_parser
 
 from clspec.check.local.values import BOOL, IntType
-from clspec.kernels.constant import fold
+from clspec.ctext.constant import fold
+from clspec.ctext.scalars import numeric
 
 Node = Any  # pycparser's nodes have no static types.
 
@@ -21,8 +22,6 @@ _ANNOTATION = re.compile(r"\b(?:__attribute__|_Pragma|(?:__)?asm(?:__)?(?:\s+\w+
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _HALF_LITERAL = re.compile(r"(\d\.\d*(?:[eE][-+]?\d+)?)[hH]\b")
 
-_SCALAR_BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
-_NUMERIC = re.compile(rf"(u?)({'|'.join(_SCALAR_BYTES)})(2|3|4|8|16)?")
 _POINTER_SIZED = {"size_t": False, "uintptr_t": False, "ptrdiff_t": True, "intptr_t": True}
 _KEYWORD = re.compile(
     "auto|break|case|char|continue|default|do|double|else|enum|extern|float|for|goto|if|int|long|register"
@@ -126,24 +125,22 @@ def base_name(declared: Node) -> str | None:
 
 
 def numeric_bytes(name: str) -> int | None:
-    numeric = _NUMERIC.fullmatch(name)
-    if not numeric:
-        return None
-    lanes = int(numeric[3] or 1)
-    return _SCALAR_BYTES[numeric[2]] * (4 if lanes == 3 else lanes)
+    found = numeric(name)
+    return found.size if found else None
 
 
 def integer_vector(declared: Node) -> tuple[IntType | None, int]:
     """The type and the number of a vector's lanes. There are none unless they are integers."""
-    numeric = _NUMERIC.fullmatch(base_name(declared) or "")
-    lane = integer_type(numeric[1] + numeric[2]) if numeric and numeric[3] else None
-    return lane, int(numeric[3]) if numeric and lane else 0
+    found = numeric(base_name(declared) or "")
+    if found and found.is_integer and found.lanes > 1:
+        return IntType(8 * found.lane_bytes, found.is_signed), found.lanes
+    return None, 0
 
 
 def integer_type(name: str) -> IntType | None:
     if name in _POINTER_SIZED:
         return IntType(64, _POINTER_SIZED[name])
-    numeric = _NUMERIC.fullmatch(name)
-    if numeric and not numeric[3] and numeric[2] in ("char", "short", "int", "long"):
-        return IntType(8 * _SCALAR_BYTES[numeric[2]], not numeric[1])
+    found = numeric(name)
+    if found and found.is_integer and found.lanes == 1:
+        return IntType(8 * found.lane_bytes, found.is_signed)
     return BOOL if name == "bool" else None

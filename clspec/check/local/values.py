@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from clspec.kernels.constant import BINARY, UNARY, evaluate
+from clspec.ctext.constant import BINARY, UNARY, evaluate
 
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {**BINARY, "min": min, "max": max}
 _ORDERINGS = ("<", "<=", ">", ">=")

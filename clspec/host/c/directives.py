@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from clspec.ctext.lex import BOM, unix_lines
 from clspec.host.c.text import cleaned, masked, occurrences
-from clspec.kernels.lex import BOM, unix_lines
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")

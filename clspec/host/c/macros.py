@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from clspec.ctext.lex import tokenize
+from clspec.ctext.macros import ExpansionLimit, Macro, expand, parse_macro
 from clspec.host.arithmetic import compute
 from clspec.host.c.directives import Branch, Line
 from clspec.host.c.prune import simplified
 from clspec.host.form import Node
 from clspec.host.values import ONE, ZERO, Const
-from clspec.kernels.lex import tokenize
-from clspec.kernels.macros import ExpansionLimit, Macro, expand, parse_macro
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit

@@ -6,7 +6,8 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clspec.kernels.macros import Macro, parse_option
+from clspec.ctext.macros import Macro
+from clspec.ctext.options import defined_macros
 from clspec.model import InputError, Inputs, Location
 
 
@@ -17,7 +18,7 @@ class Options(NamedTuple):
 
 
 def _macros(options: Sequence[str]) -> dict[str, Macro]:
-    return {macro.name: macro for macro in map(parse_option, options) if macro}
+    return {macro.name: macro for macro in defined_macros(options)}
 
 
 def _values(words: Sequence[str], flags: tuple[str, ...]) -> list[str]:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from clspec.ctext.lex import tokenize
+from clspec.ctext.macros import ExpansionLimit, Macro, expand
 from clspec.host.c.directives import Branch
 from clspec.host.c.macros import FALSE, TRUE, both, definitions, is_value, negated
 from clspec.host.c.prune import IDLE, pruned
 from clspec.host.c.text import cleaned, closing, masked, names_in, occurrences
 from clspec.host.form import Node
-from clspec.kernels.lex import tokenize
-from clspec.kernels.macros import ExpansionLimit, Macro, expand
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit

@@ -6,8 +6,8 @@ Launch code is mostly kernel arguments and the arithmetic behind them.
 import re
 from collections import defaultdict
 
+from clspec.ctext.macros import Macro
 from clspec.host.c.text import blanked, masked, names_in
-from clspec.kernels.macros import Macro
 
 # Calls that change nothing that is followed, alone or inside a check.
 IDLE = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from clspec.kernels.lex import CHARACTER, COMMENT, CONTINUATION, STRING
+from clspec.ctext.lex import CHARACTER, COMMENT, CONTINUATION, STRING
 
 # A raw string is met at its quote, and a quote between digits is a separator.
 _RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'

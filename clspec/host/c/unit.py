@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from clspec.ctext.macros import Macro
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
@@ -18,7 +19,6 @@ from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
 from clspec.host.words import include_word
 from clspec.kernels.includes import nearest
-from clspec.kernels.macros import Macro
 from clspec.model import SourceFile
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')

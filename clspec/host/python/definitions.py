@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from clspec.ctext.lex import read_text
 from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable, functions_among
 from clspec.host.ledger import WORD
 from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.values import Kind, among
-from clspec.kernels.lex import read_text
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from clspec.ctext.lex import read_text
 from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
 from clspec.host.index import Index
 from clspec.host.ledger import FILE, WORD
@@ -15,7 +16,6 @@ from clspec.host.python.definitions import Module, PythonClass, PythonFunction, 
 from clspec.host.python.statements import Lowerer
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.kernels.includes import nearest
-from clspec.kernels.lex import read_text
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
 

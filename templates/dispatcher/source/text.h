@@ -1,4 +1,4 @@
-/* Tells code from comments, strings and directives, by the rules of clspec/kernels/lex.py.
+/* Tells code from comments, strings and directives, by the rules of clspec/ctext/lex.py.
  *
  * The significant bytes of a text are its visible ASCII outside comments, less backslashes. They are
  * the same under any line ending, indentation or encoding of comments, and after stringification.

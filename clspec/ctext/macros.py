@@ -7,14 +7,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from clspec.kernels.lex import tokenize
+from clspec.ctext.conditionals import Branches, compatible
+from clspec.ctext.lex import tokenize
 
 MAX_TOKENS = 2_000_000
 MAX_NESTING = 200
 MAX_VARIANTS = 32
-
-# The `#if` branches that a place lies in: (offset of the `#if`, number of the branch), outermost first.
-Branches = tuple[tuple[int, int], ...]
 
 _DEFINITION = re.compile(r"\s*([A-Za-z_]\w*)(?:\(([^)]*)\))?(.*)", re.A | re.S)
 
@@ -43,16 +41,6 @@ class _End(str):
 Lookup = Callable[[str], Macro | None]
 
 
-def compatible(one: Branches, other: Branches) -> bool:
-    """False if the two places are in different branches of one `#if`."""
-    for (group, branch), (other_group, other_branch) in zip(one, other, strict=False):
-        if group != other_group:
-            break
-        if branch != other_branch:
-            return False
-    return True
-
-
 def parse_macro(text: str, file: str = "", offset: int = -1, branches: Branches = ()) -> Macro | None:
     """The macro that `#define text` defines."""
     match = _DEFINITION.match(text)
@@ -61,12 +49,6 @@ def parse_macro(text: str, file: str = "", offset: int = -1, branches: Branches 
     listed = match[2]
     parameters = None if listed is None else tuple(listed.replace(",", " , ").split()[::2])
     return Macro(match[1], parameters, match[3].strip(), file, offset, branches)
-
-
-def parse_option(option: str) -> Macro | None:
-    """The macro that `-D option` defines. Like all source text, it has one character for each byte."""
-    head, equals, body = option.encode(errors="surrogateescape").decode("latin-1").partition("=")
-    return parse_macro(f"{head} {body if equals else 1}")
 
 
 @lru_cache(maxsize=4096)

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from clspec.kernels.constant import evaluate
-from clspec.kernels.lex import tokenize
-from clspec.kernels.macros import expand, parse_macro
+from clspec.ctext.constant import evaluate
+from clspec.ctext.lex import tokenize
+from clspec.ctext.macros import expand, parse_macro
 from tests.support import need, run
 
 CASES = [
