@@ -1,11 +1,16 @@
 """The immutable values that the stages hand on."""
 
+import zlib
 from typing import Literal, NamedTuple
 
 Size = tuple[int, int, int]
 Span = tuple[int, int]
 FileKind = Literal["kernel", "header", "c", "python"]
 Severity = Literal["error", "warning", "note"]
+
+# Which builds compile a copy: all; those for a driver that gains from padding; those that it slows little; or only
+# a build on demand.
+Need = Literal["always", "padding", "optional", "on-demand"]
 
 # The largest group that AMD's compiler allows a kernel with no required size.
 DEFAULT_CAP = 256
@@ -192,10 +197,88 @@ class Recorded(NamedTuple):
     where: Location  # the first profile line that has it
 
 
-class Copy(NamedTuple):
+class Integer(NamedTuple):
+    """The value of an integer argument."""
+
+    number: int  # of the argument, from 0
+    size: int  # in bytes
+    value: int  # its bits, unsigned
+
+
+class Parameter(NamedTuple):
+    """A kernel's parameter, as the compiler names it. Images, samplers, pipes and `__local` pointers are opaque."""
+
     name: str
-    size: Size | None  # None: a guarded copy that runs at any size
-    guard: str = ""  # for a guarded copy, the macro that must be defined to compile it
+    kind: Literal["buffer", "value", "opaque"]
+
+
+class Assumptions(NamedTuple):
+    """What a launch must meet for a copy to serve it. Each default assumes nothing."""
+
+    size: Size | None = None  # the local size that the application gives
+    null: bool = False  # it gives none
+    global_size: Size | None = None
+    ranges: tuple[Size, Size] | None = None  # the lowest and highest global size in each dimension
+    integers: tuple[Integer, ...] = ()
+    disjoint: bool = False  # its buffers do not overlap
+    program: str = ""  # the dispatcher's digest of one exact source, with its includes and options
+    device: str = ""  # CL_DEVICE_NAME
+
+
+class Remap(NamedTuple):
+    """A range and groups of a copy's own, on which each work-item plays some of the application's."""
+
+    group: Size | None = None  # None: the dispatcher chooses it
+    coarsening: Size = (1, 1, 1)  # how many each plays
+    adjacent: bool = False  # those are neighbours, and not a group apart
+    reads_group: bool = False  # the kernel asks for local or group ids or sizes
+
+
+class Copy(NamedTuple):
+    """A kernel, what its copy assumes, and how that runs."""
+
+    kernel: str
+    assumes: Assumptions = Assumptions()
+    remap: Remap | None = None  # None: on the application's own range
+    unroll: int = 0  # the count for its innermost loops
+    parameters: tuple[Parameter, ...] = ()  # needed to fold integers, to add `restrict` and to coarsen
+    need: Need = "always"
+    proof: str = ""  # the macro that the dispatcher defines for a build in which this copy's proof holds
+
+    @property
+    def is_tuned(self) -> bool:
+        return bool(self.assumes.program)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it assumes a local size and nothing else."""
+        return not (self.remap or self.is_tuned)
+
+    @property
+    def size(self) -> Size | None:
+        return self.assumes.size
+
+    @property
+    def required(self) -> Size | None:
+        return self.remap.group if self.remap else self.assumes.size
+
+    @property
+    def suffix(self) -> str:
+        if self.is_tuned:
+            return f"_clspec_tuned_{zlib.crc32(ascii((self.assumes, self.remap, self.unroll)).encode()):08x}"
+        return copy_suffix(self.size, bool(self.remap))
+
+    @property
+    def name(self) -> str:
+        return self.kernel + self.suffix
+
+
+class TunedCopy(NamedTuple):
+    """An entry of a tuning file."""
+
+    copy: Copy
+    fingerprint: str  # of the definition that was tuned, with all that it reaches
+    where: Location
 
 
 class Origin(NamedTuple):

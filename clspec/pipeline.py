@@ -8,10 +8,10 @@ from clspec.config import FILE_NAME, read_config
 from clspec.ctext.options import build_options
 from clspec.diagnostics import unsilenced
 from clspec.kernels.library import Library
-from clspec.kernels.orders import Batch
 from clspec.model import Config, HostFacts, Inputs, Kernel, Plan, Recorded
 from clspec.plan import choose
 from clspec.sources import Tree, display_name
+from clspec.specialize.orders import Batch
 from clspec.workspace import Workspace
 
 

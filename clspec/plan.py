@@ -8,11 +8,10 @@ from fnmatch import translate
 from typing import NamedTuple
 
 from clspec.config import suggestion
-from clspec.kernels.copier import place_orders
 from clspec.kernels.library import Library
-from clspec.kernels.orders import Batch, Outcome, Wish
 from clspec.model import (
     DEFAULT_CAP,
+    Assumptions,
     Config,
     Copy,
     Diagnostic,
@@ -22,14 +21,16 @@ from clspec.model import (
     Location,
     Origin,
     Recorded,
+    Remap,
     Rule,
     Severity,
     Shape,
     Size,
-    copy_suffix,
     items,
     label,
 )
+from clspec.specialize.copier import place_orders
+from clspec.specialize.orders import Batch, Outcome, Wish
 from clspec.workspace import Workspace
 
 MAX_COPIES = 64
@@ -140,13 +141,13 @@ class _Planner:
         if outcome.skipped:
             return self.skipped(entry, outcome.skipped)
         name, (sizes, guarded) = entry.kernel.name, self.wishes[entry.kernel]
-        copies = [Copy(name + copy_suffix(size), size) for size in sizes]
+        copies = [Copy(name, Assumptions(size)) for size in sizes]
         if outcome.unguarded:
             message = f"'{name}' cannot run on a padded range: {outcome.unguarded}"
             for where in self.needs_guard[entry.kernel]:
                 self.report("not-guarded", "note", where, message, name)
         elif guarded is not None:
-            copies += [Copy(name + copy_suffix(size, guarded=True), size, outcome.switch) for size in (None, *guarded)]
+            copies += [Copy(name, Assumptions(size), Remap(), proof=outcome.switch) for size in (None, *guarded)]
         return entry._replace(copies=tuple(copies), unguarded=outcome.unguarded)
 
     def calls_for_copies(self, entry: Entry) -> bool:

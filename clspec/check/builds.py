@@ -61,7 +61,7 @@ class _Mirror:
 
         def with_guards(unit: Unit) -> Unit:
             """Nothing built here ever runs, so the guarded copies need no proof."""
-            return unit.with_macros(c.guard for entry in self._within(unit) for c in entry.copies if c.guard)
+            return unit.with_macros(c.proof for entry in self._within(unit) for c in entry.copies if c.proof)
 
         def weight(unit: Unit) -> int:
             return -sum(len(self.files.get(name, b"")) for name in unit.reach)

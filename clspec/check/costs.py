@@ -75,7 +75,7 @@ def costs_of(entry: Entry, usages: Mapping[str, Usage], least_local: int, target
 
 def check_spills(costs: Sequence[Cost], target: Target) -> Iterator[Diagnostic]:
     """One finding for the costs of one kernel."""
-    plain = [cost for cost in costs if not cost.copy.guard and cost.spills is not None]
+    plain = [cost for cost in costs if not cost.copy.proof and cost.spills is not None]
     spilling = sorted((cost for cost in plain if cost.spills), key=lambda cost: -(cost.spills or 0))
     if not spilling:
         return

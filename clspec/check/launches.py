@@ -47,7 +47,7 @@ def best_group(global_size: Size) -> int:
 def _guarded(entry: Entry, size: Size | None) -> bool:
     """Whether the dispatcher can pad a launch at `size`."""
     small = size is None or items(size) <= DEFAULT_CAP
-    return any(copy.guard and (copy.size == size or (small and copy.size is None)) for copy in entry.copies)
+    return any(copy.proof and (copy.size == size or (small and copy.size is None)) for copy in entry.copies)
 
 
 class _Site:

@@ -20,8 +20,8 @@ def as_document(result: Result) -> dict[str, Any]:
         "target": {key: value for key, value in result.target._asdict().items() if key != "family"},
         "compiler": result.compiler,
         "diagnostics": [as_json(each) for each in result.diagnostics],
-        "copies": [cost.as_json() for cost in result.costs if not cost.copy.guard],
-        "guarded_copies": [cost.as_json() for cost in result.costs if cost.copy.guard],
+        "copies": [cost.as_json() for cost in result.costs if not cost.copy.proof],
+        "guarded_copies": [cost.as_json() for cost in result.costs if cost.copy.proof],
     }
 
 
@@ -39,7 +39,7 @@ def _row(cost: Cost, was_tried: bool) -> list[str]:
     bound = "<=" if cost.registers is None else ""
     registers = cost.register_limit if cost.registers is None else cost.registers
     return [
-        cost.kernel.name + " (guarded)" * bool(cost.copy.guard) + " (not built)" * (was_tried and not cost.usage),
+        cost.kernel.name + " (guarded)" * bool(cost.copy.proof) + " (not built)" * (was_tried and not cost.usage),
         label(cost.size),
         "-" if registers is None else f"{bound}{rough}{registers}",
         "-" if cost.spills is None else str(cost.spills),

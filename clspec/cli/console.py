@@ -35,7 +35,7 @@ def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
 
 def summary(plan: Plan) -> str:
     copies = [copy for entry in plan.entries for copy in entry.copies]
-    guarded = sum(bool(copy.guard) for copy in copies)
+    guarded = sum(bool(copy.proof) for copy in copies)
     settled = sum(launch.settled for launch in plan.launches)
     skipped = sum(bool(entry.skipped) for entry in plan.entries) + sum(
         d.code in _UNSEEN_CODES for d in plan.diagnostics

@@ -11,10 +11,10 @@ from clspec.emit.splice import Splicer
 from clspec.emit.table import Row
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
-from clspec.kernels.orders import Order
 from clspec.kernels.scope import Source, closure
 from clspec.model import Config, Copy, Kernel, copy_suffix
 from clspec.pipeline import Project
+from clspec.specialize.orders import Order
 from clspec.workspace import Workspace
 
 
@@ -80,9 +80,9 @@ class Emitter:
     def copy_text(self, kernel: Kernel, copy: Copy) -> tuple[str, str]:
         """The original and one copy of it."""
         definition = self._project.library.definitions[kernel]
-        source, suffix = definition.source, copy_suffix(copy.size, bool(copy.guard))
+        source, suffix = definition.source, copy.suffix
         layout, offsets = self._layouts(kernel.where.file)[source][definition]
-        block = next(b for b in recipes.blocks(layout) if (b.suffix, b.switch) == (suffix, copy.guard))
+        block = next(b for b in recipes.blocks(layout) if (b.suffix, b.switch) == (suffix, copy.proof))
         texts = source.text[slice(*definition.span)], "".join(Splicer(source).follow(block.after, offsets))
         original, copied = (text.encode("latin-1").decode(errors="replace") for text in texts)
         return original, copied

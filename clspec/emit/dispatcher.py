@@ -55,7 +55,7 @@ def _recipes(table: Table) -> str:
 def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
     """The part of the table that the plan decides. Loading jinja2 takes longer than the rest of a small edit."""
     values = {
-        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and not c.guard}),
+        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and not c.proof}),
         "skipped": sorted({entry.kernel.name for entry in entries if entry.is_opted_out}),
         "max_size": config.max_size,
         "raise_kernel_limit": config.raise_kernel_limit,

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clspec.kernels.definitions import Definition
-from clspec.kernels.orders import Guard, Order
-from clspec.kernels.parameters import local_pointers
 from clspec.model import Size, Span
+from clspec.specialize.orders import Guard, Order
+from clspec.specialize.parameters import local_pointers
 
 
 class Layout(NamedTuple):

@@ -13,11 +13,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from clspec.emit.layout import Layout
-from clspec.kernels.hazards import FUNCTION_NAMES
 from clspec.kernels.keys import crc
-from clspec.kernels.orders import Guard
 from clspec.model import CLOSING, OPENING, Size, copy_suffix
 from clspec.resources import TEMPLATES
+from clspec.specialize.hazards import FUNCTION_NAMES
+from clspec.specialize.orders import Guard
 
 
 class Kind(IntEnum):

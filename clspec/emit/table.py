@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from clspec.emit.layout import Layout
 from clspec.emit.recipes import Helper, Kind, Step, blocks, enclosure, prelude
-from clspec.kernels.builtins import INERT
 from clspec.kernels.keys import Key, crc, packed
-from clspec.kernels.orders import Premises
+from clspec.specialize.builtins import INERT
+from clspec.specialize.orders import Premises
 
 _MAX_TEXT = 500  # C99 promises string literals of 4095 characters, and MSVC lines of limited length.
 _BARE_HELPER = (True, 0, 0, 0, 0)

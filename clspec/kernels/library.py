@@ -10,7 +10,6 @@ from clspec.kernels import context
 from clspec.kernels.definitions import Definition, Function, Reader
 from clspec.kernels.heads import KEYWORDS
 from clspec.kernels.includes import IncludeFinder
-from clspec.kernels.orders import Place
 from clspec.kernels.outline import Token
 from clspec.kernels.pieces import Piece, find_pieces, whole_file
 from clspec.kernels.preprocess import Preprocessor
@@ -19,6 +18,10 @@ from clspec.kernels.uses import Uses, leading_to
 from clspec.model import Diagnostic, Kernel, Location, Size, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
+
+# A definition, in terms that an edit to a kernel's body leaves alone: its file, the number of its piece there,
+# a helper's name or else nothing, and its number among that helper's declarations or among the piece's kernels.
+Place = tuple[str, int, str, int]
 
 _Required = dict[str, set[Size | None]]
 

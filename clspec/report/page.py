@@ -98,7 +98,7 @@ class _Page:
         self._namesakes = Counter(entry.kernel.name for entry in project.plan.entries)
         self._costs: dict[Kernel, dict[Size, Cost]] = defaultdict(dict)
         for cost in result.costs:
-            if not cost.copy.guard:
+            if not cost.copy.proof:
                 self._costs[cost.kernel][cost.size] = cost
 
     def _own_findings(self, entry: Entry) -> list[int]:

@@ -41,7 +41,7 @@ class SourcePool:
 
     def copies(self, entry: Entry) -> list[dict[str, Any]]:
         found = []
-        for copy in sorted(entry.copies, key=lambda copy: bool(copy.guard)):
+        for copy in sorted(entry.copies, key=lambda copy: bool(copy.proof)):
             original, text = self._emitter.copy_text(entry.kernel, copy)
             definition = self._project.library.definitions[entry.kernel]
             above = definition.source.text.count("\n", definition.span[0], definition.anchor.start)

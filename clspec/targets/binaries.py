@@ -12,11 +12,11 @@ from typing import Any
 
 from clspec.device import Device
 from clspec.files import write_if_changed
-from clspec.kernels.copier import Copier
-from clspec.kernels.hazards import Hazard
 from clspec.kernels.library import Library
 from clspec.model import Diagnostic
 from clspec.sources import Tree, display_name
+from clspec.specialize.copier import Copier
+from clspec.specialize.hazards import Hazard
 from clspec.targets.device import DeviceBuilder
 from clspec.targets.table import Listed, Table
 from clspec.targets.units import Build, Unit, Units, gathered, joined, without_copies, write_files

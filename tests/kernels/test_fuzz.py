@@ -134,7 +134,7 @@ def test_every_kernel_that_clang_finds_gets_copies_that_compile(tmp_path, seed):
     everything = "".join(f'#include "{name}"\n' for name in files)
     plan = generate(tmp_path, files | {"defs.h": DEFS, "all.cl": everything})
     assert [finding for finding in plan.diagnostics if finding.severity != "note"] == []
-    switches = [f"-D{copy.guard}" for entry in plan.entries for copy in entry.copies if copy.guard]
+    switches = [f"-D{copy.proof}" for entry in plan.entries for copy in entry.copies if copy.proof]
     for options in ([], ["-DA"], ["-DA", "-DB"]):
         before = compiled_kernels(tmp_path / "src/all.cl", options)
         copies = {copy.name for entry in plan.entries if entry.kernel.name in before for copy in entry.copies}

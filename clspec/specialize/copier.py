@@ -6,12 +6,12 @@ from functools import cached_property
 
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
-from clspec.kernels.hazards import FUNCTION_NAMES, Hazard, examine
-from clspec.kernels.helpers import FOLDED, GLOBAL_SIZE, Helpers, Subject
 from clspec.kernels.library import Library
-from clspec.kernels.orders import Batch, Guard, Order, Outcome, Wish
-from clspec.kernels.proof import prove
 from clspec.model import Kernel, Size, SourceFile
+from clspec.specialize.hazards import FUNCTION_NAMES, Hazard, examine
+from clspec.specialize.helpers import FOLDED, GLOBAL_SIZE, Helpers, Subject
+from clspec.specialize.orders import Batch, Guard, Order, Outcome, Wish
+from clspec.specialize.proof import prove
 from clspec.workspace import Workspace
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from clspec.ctext import lex
 from clspec.kernels.definitions import Definition
-from clspec.kernels.hazards import Footprint, Hazard, examine
 from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses
+from clspec.specialize.hazards import Footprint, Hazard, examine
 
 FOLDED = ("get_local_size", "get_enqueued_local_size", "get_local_id")
 GLOBAL_SIZE = ("get_global_size",)

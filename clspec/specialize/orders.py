@@ -6,11 +6,8 @@ They are plain data, so a file's are remembered until it, its wishes or the libr
 from typing import NamedTuple
 
 from clspec.kernels.keys import Key
+from clspec.kernels.library import Place
 from clspec.model import Size
-
-# A definition, in terms that an edit to a kernel's body leaves alone: its file, the number of its piece there,
-# a helper's name or else nothing, and its number among that helper's declarations or among the piece's kernels.
-Place = tuple[str, int, str, int]
 
 # The sizes of a kernel's copies, and those of its guarded copies unless it needs none.
 Wish = tuple[tuple[Size, ...], tuple[Size, ...] | None]

@@ -14,12 +14,12 @@ from typing import NamedTuple
 from clspec.ctext import lex
 from clspec.ctext.macros import Macro
 from clspec.kernels import keys
-from clspec.kernels.builtins import is_free_call, is_of_group
 from clspec.kernels.definitions import Definition
-from clspec.kernels.hazards import Hazard
-from clspec.kernels.orders import Premises
 from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses, macro_words
+from clspec.specialize.builtins import is_free_call, is_of_group
+from clspec.specialize.hazards import Hazard
+from clspec.specialize.orders import Premises
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*+)\s*\(", re.A)
 _CALL_IN_PARENTHESES = re.compile(r"\b([A-Za-z_]\w*+)\s*\)[\s)]*+(?:\(|\Z)", re.A)  # or a cast
