@@ -1,6 +1,5 @@
 """`gen`: from the inputs to the files in OUT."""
 
-import hashlib
 import os
 import zlib
 from typing import NamedTuple
@@ -8,11 +7,11 @@ from typing import NamedTuple
 from clspec import stamp
 from clspec.emit import Emitter, dispatcher
 from clspec.emit.depfile import depfile
-from clspec.emit.directory import OutputDirectory
+from clspec.emit.directory import OutputDirectory, mirror_digest
 from clspec.emit.documents import dumps, table_document
 from clspec.emit.table import Row
 from clspec.files import write_if_changed
-from clspec.model import Inputs, SourceFile
+from clspec.model import Diagnostic, Inputs, SourceFile
 from clspec.pipeline import Project, load
 from clspec.resources import PACKAGE, TEMPLATES
 from clspec.workspace import Progress, Workspace
@@ -50,15 +49,16 @@ class Generation:
         self._emitter = Emitter(self.project)
         self._watched: stamp.Watched = {}
 
-    def write(self, depfile_path: str | None) -> None:
+    def write(self, depfile_path: str | None) -> list[Diagnostic]:
+        """Returns what it has to say of files in OUT that were edited."""
         directory, project, mirrored = self._directory, self.project, list(self._emitter.mirrored)
         if depfile_path:
             os.makedirs(os.path.dirname(depfile_path) or ".", exist_ok=True)
         names = [*(f"kernels/{name}" for name in mirrored), "clspec.json", "clspec.h", "clspec.c"]
-        directory.announce(names, project.plan.files)
+        edited = directory.announce(names, project.plan.files)
 
         emitted = self._write_mirror()
-        digest = hashlib.sha256(ascii([(name, emitted[name].checksum) for name in mirrored]).encode()).hexdigest()[:16]
+        digest = mirror_digest((name, emitted[name].checksum) for name in mirrored)
         rows = [row for each in emitted.values() for row in each.rows]
         document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
         self._write("clspec.json", dumps(document))
@@ -70,9 +70,10 @@ class Generation:
             self._watched |= directory.write(depfile_path, depfile(os.path.join(directory.path, "clspec.c"), inputs))
         for name, data in self._workspace.changes():
             write_if_changed(os.path.join(directory.state, name), data)
+        return edited
 
     def _write(self, name: str, text: str) -> None:
-        self._watched |= self._directory.write(os.path.join(self._directory.path, name), text.encode())
+        self._watched |= self._directory.write_output(name, text.encode())
 
     def _write_mirror(self) -> dict[str, _Emitted]:
         library, batches, mirrored = self.project.library, self.project.batches, self._emitter.mirrored
@@ -94,7 +95,7 @@ class Generation:
         if file.name in self._emitter.mirrored:
             data = self._emitter.content(file.name)
             checksum = zlib.crc32(data)
-            watched = self._directory.write(os.path.join(self._directory.path, "kernels", file.name), data)
+            watched = self._directory.write_output(f"kernels/{file.name}", data)
         rows = self._emitter.rows(file.name)
         self.project.library.release(file.name)
         return _Emitted(rows, checksum, watched)

@@ -48,16 +48,26 @@ def pack(arguments: list[str], watched: Watched, output: str, errors: str) -> by
     return marshal.dumps((_identity(arguments), watched, output, errors))
 
 
+def _unpack(directory: str) -> tuple[tuple[str, ...], Watched, str, str]:
+    try:
+        with open(os.path.join(directory, STATE_DIRECTORY, FILE_NAME), "rb") as stream:
+            identity, watched, output, errors = marshal.loads(stream.read())
+    except (OSError, ValueError, EOFError, TypeError):
+        return (), {}, "", ""
+    return identity, watched, output, errors
+
+
+def last_watched(directory: str) -> Watched:
+    """What the last run into this directory read and wrote, if it was complete."""
+    return _unpack(directory)[1]
+
+
 def replay(arguments: list[str]) -> bool:
     """If the same command last succeeded and nothing that it read or wrote has changed, prints what it did."""
     for before, word in zip(["", *arguments], arguments, strict=False):
         if before in ("-o", "--output") or word.startswith(("-o", "--output=")):
             directory = word if before in ("-o", "--output") else word.removeprefix("-o").removeprefix("--output=")
-            try:
-                with open(os.path.join(directory, STATE_DIRECTORY, FILE_NAME), "rb") as stream:
-                    identity, watched, output, errors = marshal.loads(stream.read())
-            except (OSError, ValueError, EOFError, TypeError):
-                continue
+            identity, watched, output, errors = _unpack(directory)
             if identity == _identity(arguments) and is_current(watched):
                 sys.stderr.write(errors)
                 sys.stdout.write(output)

@@ -53,6 +53,6 @@ def command(
     if console.status(plan.diagnostics, strict):
         click.echo(f"{summary}clspec: nothing was written to {output}")
         sys.exit(1)
-    generation.write(depfile)
+    console.show(generation.write(depfile), {})
     click.echo(summary, nl=False)
     generation.seal(sys.argv[1:], *(("", "") if quiet else (summary, errors)))

@@ -89,6 +89,52 @@ def test_only_its_own_files_are_removed(source, output):
     assert not (output / "kernels/common").exists()
 
 
+@pytest.mark.parametrize("name", ["gpu/a.cl", "common/defs.h"], ids=["with copies", "plain"])
+@pytest.mark.parametrize("has_state", [True, False])
+def test_an_edited_mirror_is_never_replaced(source, output, name, has_state):
+    mirror = output / "kernels" / name
+    mirror.write_text(mirror.read_text() + "// a day of work\n")
+    if not has_state:
+        shutil.rmtree(output / ".clspec")
+    before = snapshot(output)
+    for _ in range(2):
+        assert "[output-unsafe]" in clspec("gen", source, "-o", output, status=1).stderr
+    assert snapshot(output) == before
+
+
+def test_deleting_an_edited_mirror_is_the_cure(source, output):
+    good = outputs(output)
+    write_tree(output, {"kernels/gpu/a.cl": "mine"})
+    assert f"move the edit to {source / 'gpu/a.cl'}" in clspec("gen", source, "-o", output, status=1).stderr
+    (output / "kernels/gpu/a.cl").unlink()
+    clspec("gen", source, "-o", output)
+    assert outputs(output) == good
+
+
+def test_an_edited_mirror_outlives_its_source(source, output):
+    write_tree(output, {"kernels/gpu/a.cl": "a day of work"})
+    shutil.rmtree(source / "gpu")
+    assert "[output-edited]" in clspec("gen", source, "-o", output).stderr
+    assert not clspec("gen", source, "-o", output, "-j1").stderr.count("[output-edited]")
+    assert [path.read_text() for path in (output / "kernels").rglob("*.*")] == ["a day of work"]
+
+
+def test_each_edit_to_the_dispatcher_is_set_aside(source, output):
+    good = (output / "clspec.c").read_text()
+    for edit in ("/* one */", "/* two */"):
+        (output / "clspec.c").write_text(good + edit)
+        assert "clspec.c.edited" in clspec("gen", source, "-o", output).stderr
+    texts = [path.read_text() for path in sorted(output.glob("clspec.c*"))]
+    assert texts == [good, good + "/* one */", good + "/* two */"]
+
+
+def test_its_own_mirror_is_known_without_the_state(source, output):
+    shutil.rmtree(output / ".clspec")
+    clspec("gen", write_tree(source, {"gpu/b.cl": kernel("new"), "common/defs.h": "\n"}), "-o", output)
+    assert "new_clspec" not in (output / "kernels/gpu/a.cl").read_text()
+    assert "void new(" in (output / "kernels/gpu/b.cl").read_text()
+
+
 def test_a_file_and_a_directory_can_take_each_others_place(source, output):
     (source / "gpu/b.cl").unlink()
     clspec("gen", write_tree(source, {"gpu/b.cl/c.cl": kernel("c")}), "-o", output)
