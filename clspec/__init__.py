@@ -4,16 +4,42 @@
 __version__ = "0.1.0"
 
 
-def enable(build: str | None = None, record: str | None = None) -> None:
+def enable(
+    build: str | None = None,
+    record: str | None = None,
+    *,
+    capture: str | None = None,
+    data: bool = True,
+    tuning: str | list[str] | None = None,
+    sources: str | list[str] | None = None,
+    raise_limits: bool = False,
+) -> None:
     """Puts the dispatcher between pyopencl and its driver. Call it before the first OpenCL call.
 
-    `build` is a directory that `clspec gen` wrote, and `record` a profile to add the launches to. It raises
-    RuntimeError if the dispatcher could not be put in place.
+    `build` is a directory that `clspec gen` wrote, `record` a profile to add the launches to, and `capture` a capture
+    to add the run to, with no buffer contents unless `data`. `tuning` names tuning files to apply to the kernels in
+    `sources`: trees, files or captures, by default those of `build` or else the calling file's directory.
+    `raise_limits` raises the answers to work-group size queries. It raises RuntimeError if the dispatcher could not
+    be put in place.
     """
-    from clspec import runtime
-    from clspec.model import InputError
+    import os
+    import sys
 
+    from clspec.model import InputError
+    from clspec.runtime import process, tuned
+    from clspec.runtime.environment import Settings
+
+    def listed(paths: str | list[str] | None) -> list[str]:
+        return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+    if not (sources or build):
+        sources = os.path.dirname(os.path.abspath(sys._getframe(1).f_globals.get("__file__", "notebook")))
+    if tuning:
+        build = tuned.generate(listed(tuning), listed(sources), build)
     try:
-        runtime.enable(build, record)
+        process.enable(build, Settings(record, capture, data, raise_limits))
     except InputError as error:
-        raise RuntimeError(f"{error.diagnostic.where.file}: {error.diagnostic.message}") from None
+        from clspec.diagnostics import catalogue
+
+        code, _, where, message, *_ = error.diagnostic
+        raise RuntimeError(f"{where.file}: {message}; {catalogue()[code].fix}") from None

@@ -30,17 +30,25 @@ class _Command(click.Command):
 @input_options
 @click.option("-o", "--output", metavar="OUT", required=True, callback=not_empty, help="The directory to write into.")
 @click.option("--depfile", metavar="FILE", help="Write a make rule that lists the inputs.")
+@click.option("--layer", is_flag=True, help="Also build the dispatcher as a library, for machines with no compiler.")
 @strict_option
 @click.option("-q", "--quiet", is_flag=True, help="Print no notes, and nothing at all when nothing has changed.")
 @click.pass_obj
 def command(
-    argument_file: stamp.Watched, inputs: Inputs, output: str, depfile: str | None, strict: bool, quiet: bool
+    argument_file: stamp.Watched,
+    inputs: Inputs,
+    output: str,
+    depfile: str | None,
+    layer: bool,
+    strict: bool,
+    quiet: bool,
 ) -> None:
     """Write the copies, the table and the dispatcher.
 
     A first argument of @FILE stands for the lines of that file, one argument on each.
     """
     from clspec.generate import Generation
+    from clspec.runtime import prebuilt
 
     generation = Generation(inputs, output, console.ProgressBar())
     generation.project.tree.watched |= argument_file
@@ -54,5 +62,9 @@ def command(
         click.echo(f"{summary}clspec: nothing was written to {output}")
         sys.exit(1)
     console.show(generation.write(depfile), {})
+    prebuilt.remove_stale(output)
     click.echo(summary, nl=False)
+    if layer:  # No stamp is left, since it would not notice another compiler.
+        prebuilt.write(output)
+        return
     generation.seal(sys.argv[1:], *(("", "") if quiet else (summary, errors)))

@@ -1,13 +1,23 @@
 """`clspec run`."""
 
+import shlex
+import subprocess
 import sys
 
 import click
 
 from clspec.cli import console
+from clspec.cli.options import not_empty
 from clspec.model import Diagnostic, InputError, Location
 
 _NOT_RUN = 127  # as a shell reports it
+
+
+def _asked_first(limit: int, words: tuple[str, ...]) -> Diagnostic:
+    again = ["clspec", "run", "--raise-limits", *sys.argv[2:]]
+    spelled = subprocess.list2cmdline(again) if sys.platform == "win32" else shlex.join(again)
+    message = f"this program asked for the largest work-group size, was told {limit}, and may have stopped for that"
+    return Diagnostic("limit-queried", "note", Location(words[0]), message, (f"try: {spelled}",))
 
 
 @click.command(
@@ -15,19 +25,39 @@ _NOT_RUN = 127  # as a shell reports it
 )
 @click.option("-b", "--build", "output", metavar="OUT", help="Use the table that `clspec gen` wrote into OUT.")
 @click.option("--record", metavar="FILE", help="Add the launches to a profile, for `clspec gen --profile`.")
+@click.option("--capture", metavar="DIR", callback=not_empty, help="Add the programs, launches and data to a capture.")
+@click.option("--no-data", is_flag=True, help="Leave buffer contents and argument values out of the capture.")
+@click.option("--strict", is_flag=True, help="Fail if a launch stayed refused.")
+@click.option("--raise-limits", is_flag=True, help="Raise the answers to queries for the largest work-group size.")
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def command(output: str | None, record: str | None, words: tuple[str, ...]) -> None:
+def command(
+    output: str | None,
+    record: str | None,
+    capture: str | None,
+    no_data: bool,
+    strict: bool,
+    raise_limits: bool,
+    words: tuple[str, ...],
+) -> None:
     """Run an unmodified program through the dispatcher, and exit with its status."""
-    from clspec import runtime
+    from clspec.runtime.command import run
+    from clspec.runtime.environment import Settings
 
+    if no_data and capture is None:
+        raise click.UsageError("--no-data needs --capture DIR")
     try:
-        outcome = runtime.run(words, output, record)
+        status, report = run(words, output, Settings(record, capture, not no_data, raise_limits))
     except InputError as error:
         if error.diagnostic.code != "command-not-run":
             raise
         console.show([error.diagnostic], {})
         sys.exit(_NOT_RUN)
-    if not outcome.intercepted:
+    if not report.intercepted:
         message = "nothing was intercepted: no OpenCL call of this command reached clspec"
         console.show([Diagnostic("nothing-intercepted", "warning", Location(words[0]), message)], {})
-    sys.exit(outcome.status)
+    if report.lowest_limit and not raise_limits and (status or not report.launches):
+        console.show([_asked_first(report.lowest_limit, words)], {})
+    for line in [*report.notes, *([report.summary()] if report.launches else [])]:
+        click.echo(f"clspec: {line}", err=True)
+    status = status or int(strict and bool(report.refused))
+    sys.exit(status - (status >> 31 << 32))  # Windows' status has 32 bits, and Python takes it signed.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from clspec.runtime import libraries
+from clspec.runtime.compiler import NEXT_LIBRARY
 
 _MAPS = Path("/proc/self/maps")
 
@@ -48,7 +49,7 @@ def _linked_loader(program: str) -> str | None:
         return None
     listing = subprocess.run([ldd, path], capture_output=True, text=True, errors="surrogateescape").stdout
     found = dict(re.findall(r"^\s*(\S+) => (/.*) \(0x", listing, re.M))
-    return found.get(libraries.NEXT_LIBRARY) or found.get("libOpenCL.so.1")
+    return found.get(NEXT_LIBRARY) or found.get("libOpenCL.so.1")
 
 
 def _default_loader() -> str | None:
@@ -60,15 +61,15 @@ def _default_loader() -> str | None:
     return os.fsdecode(found[1]) if found else None
 
 
-def drop_in_environment(program: str, source: bytes) -> dict[str, str]:
+def drop_in_environment(program: str, output: str | None, machine: str | None) -> dict[str, str]:
     """The variables that put the dispatcher in the place of the program's loader; none if that takes layers."""
     loader = (_linked_loader(program) or _default_loader()) if sys.platform == "linux" else None
     if not loader or _takes_layers(loader):
         return {}
     directory = libraries.scratch() / "loader"
     directory.mkdir()
-    drop_in = libraries.drop_in(source)
+    drop_in = libraries.find("drop-in", output, machine)
     (directory / "libOpenCL.so.1").symlink_to(drop_in)
     (directory / "libOpenCL.so").symlink_to(drop_in)
-    (directory / libraries.NEXT_LIBRARY).symlink_to(os.path.realpath(loader))
+    (directory / NEXT_LIBRARY).symlink_to(os.path.realpath(loader))
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(directory), os.environ.get("LD_LIBRARY_PATH")]))}

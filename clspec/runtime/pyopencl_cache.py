@@ -5,6 +5,7 @@ Left alone, it would give the dispatcher a binary and no source, and a binary wi
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,9 +36,9 @@ def _build(
 
 
 def connect(layer: ctypes.CDLL) -> None:
-    """Turns the cache off instead, if this pyopencl or an older `gen`'s layer has no place to connect."""
+    """Turns the cache off instead, if this pyopencl has no place to connect, or a capture must see each build."""
     cached = getattr(pyopencl.cache, "create_built_program_from_source_cached", None)
-    if cached is None or not hasattr(layer, "clspec_layer_describe"):
+    if cached is None or os.environ.get("CLSPEC_CAPTURE"):
         pyopencl._PYOPENCL_NO_CACHE = True
     elif not isinstance(cached, functools.partial):
         pyopencl.cache.create_built_program_from_source_cached = functools.partial(_build, layer, cached)

@@ -17,6 +17,7 @@ SOURCE = KERNELS.read_text()
 BUILT = (f"load={KERNELS}", "build")
 GROUP = (*BUILT, "kernel=group")
 RUN = (sys.executable, "-m", "clspec", "run")
+SUMMARY = re.compile(r"^clspec: ([\d,]+ launch(?:es)?: .*)\n", re.M)
 AMD, NVIDIA = 0x1002, 0x10DE
 
 
@@ -25,6 +26,7 @@ class Outcome(NamedTuple):
     stderr: str
     builds: int  # compilations of source that reached the driver
     launches: list[tuple[str, str, int]]  # kernel, local size and status, as the driver saw them
+    summary: str  # the last line of `clspec run`, which is not in `stderr`
 
     @property
     def ran(self):
@@ -45,7 +47,9 @@ class Runner:
         events = [line.split() for line in log.read_text().splitlines()]
         launches = [(words[1], words[2], int(words[4])) for words in events if words[0] == "launch"]
         stderr = re.sub(r"\d+ warnings? generated\.\n", "", result.stderr)  # Oclgrind ignores -w.
-        return Outcome(result.stdout.splitlines(), stderr, len(events) - len(launches), launches)
+        summary = "".join(SUMMARY.findall(stderr)[-1:])
+        builds = len(events) - len(launches)
+        return Outcome(result.stdout.splitlines(), SUMMARY.sub("", stderr), builds, launches, summary)
 
     def write(self, files):
         return write_tree(self.directory, files)

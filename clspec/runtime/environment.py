@@ -1,0 +1,60 @@
+"""The environment variables that load the dispatcher and tell it what to do."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from clspec.runtime import prebuilt
+
+
+class Settings(NamedTuple):
+    record: str | None = None
+    capture: str | None = None
+    data: bool = True
+    raise_limits: bool = False
+
+    def variables(self) -> dict[str, str]:
+        """Also makes the files, since a bad path should fail before the run and not during it."""
+        variables = {}
+        if self.record is not None:
+            open(self.record, "ab").close()
+            variables["CLSPEC_RECORD"] = os.path.abspath(self.record)
+        if self.capture is not None:
+            os.makedirs(self.capture, 0o700, exist_ok=True)
+            variables["CLSPEC_CAPTURE"] = os.path.abspath(self.capture)
+        if not self.data:
+            variables["CLSPEC_CAPTURE_DATA"] = "0"
+        if self.raise_limits:
+            variables["CLSPEC_RAISE_LIMITS"] = "1"
+        return variables
+
+
+def _layers() -> list[str]:
+    return [path for path in os.environ.get("OPENCL_LAYERS", "").split(os.pathsep) if path]
+
+
+def present_layer() -> Path | None:
+    """The one that an earlier `enable()`, a `clspec run` or the user has named."""
+    return next((Path(path) for path in reversed(_layers()) if prebuilt.mark_of(path)), None)
+
+
+def _spelled(layer: Path) -> str:
+    """Windows' loader reads a path in the ANSI code page. Its short form has only ASCII."""
+    if sys.platform == "win32" and not str(layer).isascii():
+        short = ctypes.create_unicode_buffer(32768)
+        ctypes.windll.kernel32.GetShortPathNameW(str(layer), short, len(short))
+        return short.value or str(layer)
+    return str(layer)
+
+
+def loading(layer: Path, settings: Settings) -> dict[str, str]:
+    """A later layer is nearer the application, so those that are set already stay nearer the driver."""
+    name = _spelled(layer)
+    variables = {"OPENCL_LAYERS": os.pathsep.join([*(path for path in _layers() if path != name), name])}
+    # In a process that does not call enable(), pyopencl's cache would hide the source from the dispatcher.
+    variables["PYOPENCL_NO_CACHE"] = "1" if settings.capture else os.environ.get("PYOPENCL_NO_CACHE", "1")
+    if sys.platform == "win32":
+        variables["CLSPEC_FOLLOW_CHILDREN"] = "1"
+    return variables
