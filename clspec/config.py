@@ -1,5 +1,6 @@
 """Reads `clspec.toml`."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
@@ -21,8 +22,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 class _Reader:
-    def __init__(self, name: str, text: str) -> None:
-        self.name, self.lines = name, text.split("\n")
+    def __init__(self, name: str, text: str, directory: str) -> None:
+        self.name, self.directory, self.lines = name, directory, text.split("\n")
 
     def locate(self, keys: _Keys, after: int = 0) -> Location:
         """tomllib keeps no positions, so this looks for each key after the one before, from a line on."""
@@ -57,6 +58,13 @@ class _Reader:
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             self.fail(keys, f"'{keys[-1]}' must be a list of strings, not {value!r}")
         return tuple(value)
+
+    def paths(self, keys: _Keys, value: Any) -> tuple[str, ...]:
+        """They start at the config's own directory."""
+        written = self.strings(keys, value)
+        if not all(path and "\0" not in path for path in written):
+            self.fail(keys, f"'{keys[-1]}' must be a list of paths, not {value!r}")
+        return tuple(os.path.abspath(os.path.join(self.directory, path.replace("\\", "/"))) for path in written)
 
     def codes(self, keys: _Keys, value: Any) -> tuple[str, ...]:
         from clspec.diagnostics import catalogue
@@ -106,6 +114,9 @@ class _Reader:
             "include": self.strings,
             "exclude": self.strings,
             "ignore": self.codes,
+            "profiles": self.paths,
+            "captures": self.paths,
+            "tuning": self.paths,
             "kernels": self.rules,
             "programs": self.programs,
         }
@@ -122,7 +133,7 @@ def read_config(path: str, name: str, base: Config) -> Config:
     try:
         with open(path, encoding="utf-8-sig") as stream:
             text = stream.read()
-        return _Reader(name, text).config(tomllib.loads(text), base)
+        return _Reader(name, text, os.path.dirname(path)).config(tomllib.loads(text), base)
     except OSError as error:
         raise InputError("config-invalid", Location(name), f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:

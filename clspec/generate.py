@@ -79,7 +79,7 @@ class Generation:
         library, batches, mirrored = self.project.library, self.project.batches, self._emitter.mirrored
         names, output = sorted({*mirrored, *batches}), os.path.abspath(self._directory.path)
         keys = [
-            (output, library.context, len(mirrored.get(name, ())), name in batches and batches[name].key)
+            (output, library.of(name).context, len(mirrored.get(name, ())), name in batches and batches[name].key)
             for name in names
         ]
         files = [library.files[name] for name in names]

@@ -1,6 +1,7 @@
 """The immutable values that the stages hand on."""
 
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 Size = tuple[int, int, int]
@@ -99,12 +100,13 @@ class Rule(NamedTuple):
 
 
 class Program(NamedTuple):
-    """One `[programs.name]` table: files that the application joins and builds with these options."""
+    """Files that the application joins and builds with these options: a `[programs.name]` table, or captured."""
 
     name: str
     where: Location
     files: tuple[str, ...]
     options: str = ""
+    is_captured: bool = False  # it has no options or directories but its own
 
 
 class Config(NamedTuple):
@@ -115,6 +117,9 @@ class Config(NamedTuple):
     ignore: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     programs: tuple[Program, ...] = ()
+    profiles: tuple[str, ...] = ()  # these three hold paths that are ready to open
+    captures: tuple[str, ...] = ()
+    tuning: tuple[str, ...] = ()
 
 
 class Kernel(NamedTuple):
@@ -156,6 +161,7 @@ class Launch(NamedTuple):
     reason: str = ""  # why it is not complete
     dead_end: tuple[Step, ...] = ()  # the trail that ends at the expression that is not known
     status_dropped: bool = False
+    observed: bool = False  # a profile or a capture covers it
 
     @property
     def sizes(self) -> tuple[Size, ...]:
@@ -187,14 +193,23 @@ class HostFacts(NamedTuple):
 
 
 class Recorded(NamedTuple):
-    """The launches of one kernel at one local and global size, over all profiles."""
+    """The launches of one kernel at one local and global size, over all profiles or in one captured program."""
 
     kernel: str
     size: Size | None
     global_size: Size
     count_run: int
     count_refused: int
-    where: Location  # the first profile line that has it
+    where: Location  # the first profile line that has it, or the capture
+    files: tuple[str, ...] = ()  # the files whose definition it is of; none: any definition with its name
+    local_bytes: tuple[tuple[int, int], ...] = ()  # the number and the largest size of each `__local` argument
+
+    @property
+    def kind(self) -> Literal["profile", "capture"]:
+        return "profile" if self.where.line else "capture"
+
+    def reaches(self, kernel: Kernel) -> bool:
+        return not self.files or kernel.where.file in self.files
 
 
 class Integer(NamedTuple):
@@ -285,7 +300,7 @@ class Origin(NamedTuple):
     """Where one of a kernel's sizes came from."""
 
     size: Size
-    kind: Literal["launch", "config", "profile"]
+    kind: Literal["launch", "config", "profile", "capture"]
     where: Location
 
 
@@ -313,3 +328,12 @@ class Plan(NamedTuple):
     allocations: tuple[Allocation, ...]
     recorded: tuple[Recorded, ...]
     diagnostics: tuple[Diagnostic, ...]
+    twins: Mapping[Kernel, tuple[Kernel, ...]] = {}  # the kernels in the tree that have a captured one's text
+
+    @property
+    def listed(self) -> Sequence[Entry]:
+        """The entries to show: without the captured ones that only repeat one in the tree."""
+        if not self.twins:
+            return self.entries
+        names = {entry.kernel: {copy.name for copy in entry.copies} for entry in self.entries}
+        return [e for e in self.entries if not any(names[e.kernel] <= names[k] for k in self.twins.get(e.kernel, ()))]

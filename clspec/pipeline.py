@@ -1,30 +1,31 @@
 """Runs the stages from the input files to the plan."""
 
 import os
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from clspec import stamp
-from clspec.config import FILE_NAME, read_config
+from clspec import observed, stamp
 from clspec.ctext.options import build_options
 from clspec.diagnostics import unsilenced
+from clspec.inputs import gather
+from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
-from clspec.model import Config, HostFacts, Inputs, Kernel, Plan, Recorded
+from clspec.model import Diagnostic, HostFacts, Inputs, Kernel, Plan, Recorded
 from clspec.plan import choose
-from clspec.sources import Tree, display_name
+from clspec.sources import Tree
 from clspec.specialize.orders import Batch
 from clspec.workspace import Workspace
+
+Locate = Callable[[Iterable[Diagnostic]], list[Diagnostic]]
 
 
 class Project(NamedTuple):
     inputs: Inputs
     plan: Plan
-    library: Library
+    library: Libraries
     batches: dict[str, Batch]
     tree: Tree
-
-
-def _config_paths(inputs: Inputs) -> list[str]:
-    return [inputs.config] if inputs.config else [os.path.join(root, FILE_NAME) for root in inputs.roots]
+    locate: Locate  # moves findings from captured programs into the tree, where it has their text
 
 
 def _host_facts(tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool) -> HostFacts:
@@ -45,12 +46,17 @@ def _host_facts(tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Wo
     return facts
 
 
-def _recorded(inputs: Inputs) -> tuple[Recorded, ...]:
-    if not inputs.profiles:
+def _recorded(profiles: tuple[str, ...]) -> tuple[Recorded, ...]:
+    if not profiles:
         return ()
     from clspec.profile import read_profiles
 
-    return read_profiles(inputs.profiles)
+    return read_profiles(profiles)
+
+
+def _with_findings(plan: Plan, found: Iterable[Diagnostic]) -> Plan:
+    ordered = sorted(set(found), key=lambda d: (d.where, d.code, d.message, d.notes))
+    return plan._replace(diagnostics=unsilenced(ordered, plan))
 
 
 def load(
@@ -58,29 +64,44 @@ def load(
 ) -> Project:
     """`output` is a directory that must not be scanned. `thorough` also finds what only checks need."""
     workspace = workspace or Workspace(inputs.jobs)
-    named = [*_config_paths(inputs), *inputs.profiles]
-    signatures = {os.path.abspath(path): stamp.signature(path) for path in named}
-    config = Config()
-    for path in _config_paths(inputs):
-        if inputs.config or os.path.isfile(path):
-            name = path if inputs.config else display_name(os.path.abspath(path), os.path.abspath(inputs.roots[0]))
-            config = read_config(path, name, config)
-    recorded = _recorded(inputs)
+    given = gather(inputs)
+    config, recorded, found = given.config, _recorded(given.profiles), list(given.diagnostics)
 
-    tree = Tree(inputs.roots, inputs.include + config.include, inputs.exclude + config.exclude, output, workspace)
-    tree.watched |= signatures
+    tree = Tree(given.trees, inputs.include + config.include, inputs.exclude + config.exclude, output, workspace)
+    tree.directories = tree.directories or [os.path.abspath(inputs.roots[0])]
+    tree.watched |= given.watched
     options = build_options(" ".join(program.options for program in config.programs)).within(tree.directories[0])
-    defines, include_dirs = inputs.defines + options.defines, inputs.include_dirs + options.directories
-    library = Library(tree, defines, include_dirs, workspace)
-    host = _host_facts(tree, library.kernels, inputs, workspace, thorough)
-    choices = choose(library, config, host.launches, recorded, workspace)
+    own = Library(tree, inputs.defines + options.defines, inputs.include_dirs + options.directories, workspace)
+    scanned = inputs._replace(roots=given.trees, profiles=())
+    host = _host_facts(tree, own.kernels, scanned, workspace, thorough) if given.trees else HostFacts()
 
-    supplied = {e.kernel.name for e in choices.entries if any(origin.kind != "launch" for origin in e.origins)}
-    unsettled = (
-        d._replace(severity="note") if d.code == "size-unknown" and d.kernel in supplied else d
-        for d in host.diagnostics
-    )
-    found = {*tree.diagnostics, *library.diagnostics, *unsettled, *choices.diagnostics}
-    plan = Plan(tree.extra | tree.files, config, choices.entries, host.launches, host.allocations, recorded, ())
-    diagnostics = unsilenced(sorted(found, key=lambda d: (d.where, d.code, d.message, d.notes)), plan)
-    return Project(inputs, plan._replace(diagnostics=diagnostics), library, choices.batches, tree)
+    library, launches = Libraries(own), host.launches
+    twins: dict[Kernel, tuple[Kernel, ...]] = {}
+    locate: Locate = list
+    if given.captures:
+        from clspec.captured.inputs import read
+        from clspec.captured.places import Places
+        from clspec.captured.twins import Twins
+
+        captured = read(given.captures, workspace)
+        library = Libraries(own, captured.libraries)
+        matched = Twins(library)
+        twins, locate = matched.by_captured, Places(library, matched).moved
+        launches, recorded = matched.widen_launches(launches), recorded + matched.widen_runs(captured.recorded)
+        config = config._replace(programs=config.programs + captured.programs)
+        tree.watched |= captured.watched
+        found += captured.diagnostics
+
+    launches = observed.marked(launches, recorded)
+    choices = choose(library, config, launches, recorded, workspace)
+    found += (*tree.diagnostics, *library.diagnostics, *choices.diagnostics)
+    found += observed.softened(host.diagnostics, choices.entries, launches)
+    files = library.files | tree.extra | tree.files
+    plan = Plan(files, config, choices.entries, launches, host.allocations, recorded, (), twins)
+    plan = _with_findings(plan, locate(found))
+    if unserved := list(observed.unserved(plan)):
+        rest = (
+            d for d in plan.diagnostics if d.code != "profile-unused" or d.kernel not in {u.kernel for u in unserved}
+        )
+        plan = _with_findings(plan, (*rest, *unserved))
+    return Project(inputs, plan, library, choices.batches, tree, locate)

@@ -8,7 +8,7 @@ from fnmatch import translate
 from typing import NamedTuple
 
 from clspec.config import suggestion
-from clspec.kernels.library import Library
+from clspec.kernels.libraries import Libraries
 from clspec.model import (
     DEFAULT_CAP,
     Assumptions,
@@ -104,6 +104,9 @@ class _Planner:
     def report(self, code: str, severity: Severity, where: Location, message: str, kernel: str | None = None) -> None:
         self.diagnostics.append(Diagnostic(code, severity, where, message, kernel=kernel))
 
+    def runs(self, kernel: Kernel) -> list[Recorded]:
+        return [run for run in self.recorded.get(kernel.name, ()) if run.reaches(kernel)]
+
     def entry(self, kernel: Kernel) -> Entry:
         """The entry without its copies, which it adds to the wishes."""
         name, rules = kernel.name, self.rules.get(kernel.name, ())
@@ -111,9 +114,7 @@ class _Planner:
         origins = (
             *(Origin(size, "launch", launch.where) for launch in launches for size in launch.sizes),
             *(Origin(size, "config", rule.where) for rule in rules for size in rule.sizes),
-            *{
-                run.size: Origin(run.size, "profile", run.where) for run in self.recorded.get(name, ()) if run.size
-            }.values(),
+            *{run.size: Origin(run.size, run.kind, run.where) for run in self.runs(kernel) if run.size}.values(),
         )
         entry = Entry(kernel, origins, launches)
         if any(rule.skip for rule in rules):
@@ -154,10 +155,7 @@ class _Planner:
         return (
             any(origin.kind == "config" or items(origin.size) > DEFAULT_CAP for origin in entry.origins)
             or len(entry.sizes) > 1
-            or any(
-                run.count_refused and run.size and not _is_awkward(_shape(run))
-                for run in self.recorded.get(entry.kernel.name, ())
-            )
+            or any(run.count_refused and run.size and not _is_awkward(_shape(run)) for run in self.runs(entry.kernel))
         )
 
     def sizes(self, entry: Entry) -> list[Size]:
@@ -180,7 +178,7 @@ class _Planner:
         """Those of `sizes` that need a guarded copy too, or None if the kernel needs no guarded copy at all."""
         kernel = entry.kernel
         places = [(shape, launch.where) for launch in entry.launches for shape in launch.shapes]
-        places += [(_shape(run), run.where) for run in self.recorded.get(kernel.name, ())]
+        places += [(_shape(run), run.where) for run in self.runs(kernel)]
         awkward = [where for shape, where in places if _is_awkward(shape)]
         # A kernel that no launch names may be the one at a site whose kernel is not known.
         is_in_doubt = any(map(_may_be_awkward, entry.launches)) if entry.launches else self.any_may_be_awkward
@@ -206,7 +204,7 @@ class _Planner:
 
 
 def choose(
-    library: Library, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded], workspace: Workspace
+    library: Libraries, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded], workspace: Workspace
 ) -> Choices:
     planner = _Planner(config, {kernel.name for kernel in library.kernels}, launches, recorded)
     entries = list(map(planner.entry, library.kernels))

@@ -9,6 +9,7 @@ from fnmatch import translate
 from functools import cached_property
 
 from clspec import stamp
+from clspec.capture import MARKER
 from clspec.model import BANNER, OPENING, Diagnostic, FileKind, InputError, Location, SourceFile
 from clspec.workspace import Workspace
 
@@ -24,7 +25,7 @@ _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suf
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
 _BUILD_DIRECTORY = re.compile(r"_?build|cmake-build-.*")
 _WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){8}")
-_BUILD_MARKERS = {stamp.STATE_DIRECTORY, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
+_BUILD_MARKERS = {stamp.STATE_DIRECTORY, MARKER, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
 
 
 def is_within(path: str, directory: str) -> bool:

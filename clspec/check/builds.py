@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from clspec import pool
 from clspec.check import wording
 from clspec.check.costs import Compiled
+from clspec.check.launches import checked_entries
 from clspec.emit import Emitter
 from clspec.kernels.scope import Source
 from clspec.model import Diagnostic, Entry, Kernel, Location
@@ -38,7 +39,7 @@ class _Mirror:
         self._embedded: dict[str, Source] = {}
         emitter = Emitter(project)
         self.files = dict(emitter.mirror())
-        for entry in (entry for entry in project.plan.entries if entry.copies):
+        for entry in (entry for entry in checked_entries(project.plan) if entry.copies):
             name, source = entry.kernel.where.file, project.library.definitions[entry.kernel].source
             if source.piece.form != "file":
                 name += f" (string at line {source.piece.file_line(0, 1)})"

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from clspec.check import wording
-from clspec.check.launches import LIKELY, definitions_by_launch, limit_of
+from clspec.check.launches import LIKELY, checked_entries, definitions_by_launch, limit_of
 from clspec.check.local.flow import Doubt
 from clspec.check.local.memory import LocalMemory
 from clspec.check.local.surroundings import Surroundings
@@ -55,13 +55,13 @@ class _Checks:
     def __init__(self, project: Project, target: Target, options: BuildOptions) -> None:
         self._project, self._target, self._options = project, target, options
         self._reached = definitions_by_launch(project.plan)
-        self._namesakes = Counter(entry.kernel.name for entry in project.plan.entries)
+        self._namesakes = Counter(entry.kernel.name for entry in project.plan.listed)
         self.entries: dict[str, list[Entry]] = defaultdict(list)  # by file
-        for entry in project.plan.entries:
+        for entry in checked_entries(project.plan):
             self.entries[entry.kernel.where.file].append(entry)
 
     def of_file(self, file: SourceFile) -> Checked:
-        entries, library = self.entries[file.name], self._project.library
+        entries, library = self.entries[file.name], self._project.library.of(file.name)
         found, local_bytes = [each for entry in entries for each in self._required(entry.kernel)], {}
         local_words = library.uses.leading_to(("local", "__local"))
         users = [entry for entry in entries if not library.definitions[entry.kernel].words.isdisjoint(local_words)]
@@ -93,7 +93,7 @@ class _Checks:
             yield finding._replace(severity="warning", notes=(parts, _unless_set(macro)))
 
     def _doubt_on_size(self, entry: Entry, origin: Origin) -> str:
-        if origin.kind == "config":
+        if origin.kind in ("config", "capture"):
             return ""
         name = entry.kernel.name
         rivals = self._namesakes[name] if origin.kind == "profile" else len(self._reached[origin.where, name])

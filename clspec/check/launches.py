@@ -162,9 +162,15 @@ class _Site:
                     yield self._say("poor-divisor", "warning", shape, message, self._why_unguarded().removeprefix("; "))
 
 
+def checked_entries(plan: Plan) -> list[Entry]:
+    """A kernel of the tree that was captured is checked there, with its real options."""
+    captured = {kernel for twins in plan.twins.values() for kernel in twins}
+    return [entry for entry in plan.entries if entry.kernel not in captured]
+
+
 def definitions_by_launch(plan: Plan) -> dict[tuple[Location, str | None], list[Entry]]:
     reached = defaultdict(list)
-    for entry in plan.entries:
+    for entry in plan.listed:
         for launch in entry.launches:
             reached[launch.where, launch.kernel].append(entry)
     return reached
@@ -173,15 +179,19 @@ def definitions_by_launch(plan: Plan) -> dict[tuple[Location, str | None], list[
 def _check_recorded(plan: Plan, target: Target, options: BuildOptions) -> Iterator[Diagnostic]:
     """Each kernel in the profiles counts as one launch. What the recording device accepted may suit only it."""
     named = defaultdict(list)
-    for entry in plan.entries:
+    for entry in checked_entries(plan):
         named[entry.kernel.name].append(entry)
-    by_kernel: dict[str, dict[Shape, Location]] = defaultdict(dict)
+    by_kernel: dict[tuple[str, tuple[str, ...]], dict[Shape, Location]] = defaultdict(dict)
     for row in plan.recorded:
         was_accepted = not row.count_refused
-        by_kernel[row.kernel][Shape(row.size, row.global_size, was_accepted, likely=was_accepted)] = row.where
-    for kernel, rows in by_kernel.items():
+        shape = Shape(row.size, row.global_size, was_accepted, likely=was_accepted)
+        by_kernel[row.kernel, row.files][shape] = row.where
+    for (kernel, files), rows in by_kernel.items():
+        entries = [entry for entry in named[kernel] if not files or entry.kernel.where.file in files]
+        if files and entries:  # A capture has no line to show, so its findings stand at the kernel.
+            rows = dict.fromkeys(rows, entries[0].kernel.where)
         launch = Launch(min(rows.values()), kernel, tuple(rows), complete=False)
-        yield from _Site(launch, named[kernel], target, options, rows).findings()
+        yield from _Site(launch, entries, target, options, rows).findings()
 
 
 def _check_statuses(launches: Sequence[Launch]) -> Iterator[Diagnostic]:

@@ -18,7 +18,9 @@ class BuildOptions:
 
     def given(self, file: str) -> set[str]:
         """The macros that have one known value whenever `file` is built."""
-        library = self._project.library
+        library = self._project.library.of(file)
+        if library is not self._project.library.tree:
+            return set(library.macros.options)
         defines = list(self._project.inputs.defines)
         for program in self._project.plan.config.programs:
             known = library.by_file.keys() & set(map(program_file, program.files))

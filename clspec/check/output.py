@@ -6,6 +6,7 @@ from typing import Any
 
 from clspec.check import wording
 from clspec.check.costs import Cost
+from clspec.check.launches import checked_entries
 from clspec.check.run import Result
 from clspec.diagnostics import as_json, count
 from clspec.emit.documents import FORMAT
@@ -69,7 +70,7 @@ def cost_table(result: Result) -> str:
 def summary(result: Result, plan: Plan) -> str:
     counts = Counter(each.severity for each in result.diagnostics)
     findings = ", ".join(count(counts[severity], severity) for severity in ("error", "warning", "note"))
-    scope = f"{count(len(plan.entries), 'kernel')} and {count(len(plan.launches), 'launch', 'launches')}"
-    copies = sum(len(entry.copies) for entry in plan.entries)
+    scope = f"{count(len(plan.listed), 'kernel')} and {count(len(plan.launches), 'launch', 'launches')}"
+    copies = sum(len(entry.copies) for entry in checked_entries(plan))
     built = f"; compiled {result.compiled:,} of {count(copies, 'copy', 'copies')}" if result.compiler else ""
     return f"checked {scope} for {result.target.name}{built}: {findings}"

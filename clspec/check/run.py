@@ -6,19 +6,20 @@ from typing import NamedTuple
 from clspec.check.buffers import check_buffers
 from clspec.check.costs import Compiled, Cost, check_spills, costs_of
 from clspec.check.definitions import check_definitions, too_much_local
-from clspec.check.launches import check_launches
+from clspec.check.launches import check_launches, checked_entries
 from clspec.check.options import BuildOptions
 from clspec.diagnostics import unsilenced
-from clspec.model import Diagnostic
+from clspec.model import Diagnostic, Plan
 from clspec.pipeline import Project
 from clspec.targets.known import ANY_GPU, Target
 from clspec.workspace import Progress, Workspace
 
 # What the plan says about the same launch, less exactly.
 _SUPERSEDES = {
-    "size-unrunnable": "size-too-large",
-    "size-indivisible": "not-guarded",
-    "poor-divisor": "not-guarded",
+    "size-unrunnable": ("size-too-large", "launch-unserved"),
+    "size-indivisible": ("not-guarded", "launch-unserved"),
+    "required-mismatch": ("launch-unserved",),
+    "poor-divisor": ("not-guarded",),
 }
 
 
@@ -31,12 +32,17 @@ class Result(NamedTuple):
 
 
 def _not_superseded(planned: Iterable[Diagnostic], found: Iterable[Diagnostic]) -> list[Diagnostic]:
-    superseded = {(_SUPERSEDES.get(each.code), each.where, each.kernel) for each in found}
+    superseded = {(code, each.where, each.kernel) for each in found for code in _SUPERSEDES.get(each.code, ())}
     return [
         each
         for each in planned
         if superseded.isdisjoint((each.code, each.where, kernel) for kernel in (each.kernel, None))
     ]
+
+
+def _in_tree(costs: Iterable[Cost], plan: Plan) -> tuple[Cost, ...]:
+    """Programs that give one kernel of the tree equal costs give one row."""
+    return tuple(dict.fromkeys(c._replace(kernel=plan.twins.get(c.kernel, (c.kernel,))[0]) for c in costs))
 
 
 def check(project: Project, target: Target | None, device: str | None, may_compile: bool, progress: Progress) -> Result:
@@ -66,7 +72,7 @@ def _result(project: Project, target: Target, compiled: Compiled, workspace: Wor
     found = [*definitions.diagnostics, *check_launches(plan, target, options), *check_buffers(plan.allocations, target)]
     too_large = {(each.where.file, each.kernel) for each in found if each.code == "local-too-large"}
     costs: list[Cost] = []
-    for entry in (entry for entry in plan.entries if entry.copies):
+    for entry in (entry for entry in checked_entries(plan) if entry.copies):
         kernel = entry.kernel
         own = list(costs_of(entry, compiled.usages.get(kernel, {}), definitions.local_bytes.get(kernel, 0), target))
         costs += own
@@ -76,9 +82,10 @@ def _result(project: Project, target: Target, compiled: Compiled, workspace: Wor
             found.append(too_much_local(kernel, kernel.where, local, target))
     known = {file for file, _ in too_large}
     found += (each for each in compiled.diagnostics if each.code != "local-too-large" or each.where.file not in known)
+    found = project.locate(found)
     everything = {*found, *_not_superseded(plan.diagnostics, found)}
     ordered = sorted(
         everything, key=lambda each: (not each.where.file, each.where, each.code, each.message, each.notes)
     )
     built = sum(map(len, compiled.usages.values()))
-    return Result(target, compiled.compiler, built, unsilenced(ordered, plan), tuple(costs))
+    return Result(target, compiled.compiler, built, unsilenced(ordered, plan), _in_tree(costs, plan))

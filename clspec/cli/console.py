@@ -34,17 +34,19 @@ def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
 
 
 def summary(plan: Plan) -> str:
-    copies = [copy for entry in plan.entries for copy in entry.copies]
+    listed = plan.listed
+    copies = [copy for entry in listed for copy in entry.copies]
     guarded = sum(bool(copy.proof) for copy in copies)
     settled = sum(launch.settled for launch in plan.launches)
-    skipped = sum(bool(entry.skipped) for entry in plan.entries) + sum(
-        d.code in _UNSEEN_CODES for d in plan.diagnostics
-    )
+    observed = sum(launch.observed and not launch.settled for launch in plan.launches)
+    skipped = sum(bool(entry.skipped) for entry in listed) + sum(d.code in _UNSEEN_CODES for d in plan.diagnostics)
     unread = {d.where.file for d in plan.diagnostics if d.code in _UNREAD_FILE_CODES}
     return (
-        f"{count(len(plan.entries), 'kernel')}, {count(len(copies) - guarded, 'copy', 'copies')}"
+        f"{count(len(listed), 'kernel')}, {count(len(copies) - guarded, 'copy', 'copies')}"
         + (f" and {guarded:,} guarded" if guarded else "")
-        + f"; {count(settled, 'launch', 'launches')} settled, {len(plan.launches) - settled:,} not settled"
+        + f"; {count(settled, 'launch', 'launches')} settled, "
+        + (f"{observed:,} observed, " if observed else "")
+        + f"{len(plan.launches) - settled - observed:,} not settled"
         + f"; {count(skipped, 'kernel')} skipped"
         + (f"; {count(len(unread), 'file')} not read in full" if unread else "")
     )

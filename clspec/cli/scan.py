@@ -23,7 +23,12 @@ def _kernel_row(entry: Entry) -> tuple[str, ...]:
 
 def _launch_row(launch: Launch) -> tuple[str, ...]:
     sizes = _sizes(launch.sizes) + ["NULL"] * launch.null
-    return (launch.where.place, launch.kernel or "?", "yes" if launch.settled else "no", " ".join(sizes) or "-")
+    return (
+        launch.where.place,
+        launch.kernel or "?",
+        "yes" if launch.settled else "observed" if launch.observed else "no",
+        " ".join(sizes) or "-",
+    )
 
 
 def _table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
@@ -55,7 +60,7 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
         console.say(explained(plan, explain) + "\n")
         console.show(console.failing(plan.diagnostics, strict), plan.files, inputs)
     else:
-        console.say(_table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.entries))))
+        console.say(_table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.listed))))
         console.say(_table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))))
         console.show(plan.diagnostics, plan.files, inputs)
         click.echo(console.summary(plan))

@@ -64,6 +64,13 @@ def blank(text: str) -> str:
     return _NOT_CODE.sub(_blank, unix_lines(text))
 
 
+def blank_comments(text: str) -> str:
+    """Text of the same length with spaces for comments."""
+    return _COMMENT_OR_LITERAL.sub(
+        lambda match: " " * len(match[0]) if match[0][0] == "/" else match[0], unix_lines(text)
+    )
+
+
 def uncommented(text: str) -> str:
     """The text without comments and line continuations."""
     return _NOT_CODE.sub(lambda match: {"/": " ", "\\": ""}.get(match[0][0], match[0]), text)

@@ -38,6 +38,16 @@ def build_options(text: str) -> Options:
     return _read(words, ("-D",), ("-I",))
 
 
+def option_text(options: Options) -> str:
+    """The text that `build_options` reads as these options."""
+    words = [
+        *(f"-D{each}" for each in options.defines),
+        *(f"-I{each}" for each in options.directories),
+        *options.others,
+    ]
+    return " ".join(f'"{word}"' if '"' not in word and len(word.split()) > 1 else word for word in words)
+
+
 def command_words(command: str) -> list[str]:
     """A backslash escapes only a quote, so that Windows paths keep theirs."""
     lexer = shlex.shlex(command.replace("\\", "\\\\").replace('\\\\"', '\\"'), posix=True)

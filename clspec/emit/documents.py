@@ -47,6 +47,7 @@ def _launch(launch: Launch) -> dict[str, Any]:
         "sizes": launch.sizes,
         "null": launch.null,
         "complete": launch.complete,
+        "observed": launch.observed,
         "reason": launch.reason or None,
     }
 
@@ -54,7 +55,7 @@ def _launch(launch: Launch) -> dict[str, Any]:
 def scan_document(plan: Plan) -> dict[str, Any]:
     return {
         "format": FORMAT,
-        "kernels": [_kernel(entry) for entry in plan.entries],
+        "kernels": [_kernel(entry) for entry in plan.listed],
         "launches": [_launch(launch) for launch in plan.launches],
         "diagnostics": [as_json(diagnostic) for diagnostic in plan.diagnostics],
     }
@@ -65,14 +66,17 @@ def table_document(project: Project, output: str, mirrored: list[str], digest: s
         return display_name(os.path.abspath(path), os.path.abspath(output))
 
     programs = project.plan.config.programs
+    captured = {kernel for twins in project.plan.twins.values() for kernel in twins}
     return {
         "format": FORMAT,
         "version": __version__,
-        "kernels": [_kernel(entry) for entry in project.plan.entries],
+        "kernels": [_kernel(e) | ({"captured": True} if e.kernel in captured else {}) for e in project.plan.entries],
         "files": mirrored,
         "digest": digest,
         "roots": [from_output(directory) for directory in project.tree.directories],
-        "programs": [{"name": p.name, "files": p.files, "options": p.options} for p in programs],
+        "programs": [
+            {"name": p.name, "files": p.files, "options": p.options, "captured": p.is_captured} for p in programs
+        ],
         "defines": list(project.inputs.defines),
         "include_dirs": [from_output(directory) for directory in project.inputs.include_dirs],
         "binaries": binaries,

@@ -56,8 +56,8 @@ class IncludeFinder:
         directory = os.path.dirname(source.file.path)
         if (directory, text) in self.known:
             return self.known[directory, text]
-        quoted = _QUOTED.match(text)
-        targets = [quoted[1] or quoted[2]] if quoted else self._computed(source, text)
+        quoted = quoted_name(text)
+        targets = [quoted] if quoted else computed_names(self.macros, source, text)
         found = [
             f for target in targets for f in self.files.search(source.file, target, self.directories, bool(quoted))
         ]
@@ -65,13 +65,20 @@ class IncludeFinder:
             self.known[directory, text] = found
         return found
 
-    def _computed(self, source: Source, text: str) -> list[str]:
-        """File names in a computed include, or in its macros. Their directory often comes from an option."""
-        texts, seen = [text], set[str]()
-        found: list[str] = []
-        for text in texts:
-            found += (paths := _PATH_LIKE.findall(text))
-            words = set() if paths else set(re.findall(r"\w+", text)) - seen
-            seen |= words
-            texts += sorted({body for word in words for body in self.macros.bodies(source, word)})
-        return found
+
+def quoted_name(text: str) -> str:
+    """The name in `#include text`, if it is written there."""
+    match = _QUOTED.match(text)
+    return match[1] or match[2] if match else ""
+
+
+def computed_names(macros: MacroTable, source: Source, text: str) -> list[str]:
+    """File names in a computed include, or in its macros. Their directory often comes from an option."""
+    texts, seen = [text], set[str]()
+    found: list[str] = []
+    for text in texts:
+        found += (paths := _PATH_LIKE.findall(text))
+        words = set() if paths else set(re.findall(r"\w+", text)) - seen
+        seen |= words
+        texts += sorted({body for word in words for body in macros.bodies(source, word)})
+    return found

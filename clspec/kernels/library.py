@@ -1,4 +1,4 @@
-"""All the kernel source of a project: its files, its macros and its kernels."""
+"""Kernel source that may be built together: its files, its macros and its kernels."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -52,43 +52,56 @@ class _Found(NamedTuple):
 
 
 class Library:
-    def __init__(self, tree: Tree, defines: Sequence[str], include_dirs: Sequence[str], workspace: Workspace) -> None:
-        options = defined_macros(defines)
-        self.macros = MacroTable(options)
-        self.sources: list[Source] = []
-        self.files: dict[str, SourceFile] = {}  # those that hold sources
-        self.by_file: dict[str, list[Source]] = {}
-        self.definitions = _Definitions(self._read)
-        self._tree, self._workspace = tree, workspace
-        self._whole: dict[str, Source] = {}
-        self._finder = IncludeFinder(tree, include_dirs, self.macros)
-        self._found: dict[str, _Found] = {}
-        self._kernels: dict[Source, list[Definition]] = {}
-        self._places: dict[Definition, Place] = {}
-        self._prototypes: dict[Source, _Required] = {}
-        self._inherited: dict[int, list[_Required]] = {}
+    """That of a tree. A subclass gives other files, through `_begin`, `_add` and `_find_kernels`."""
 
+    def __init__(self, tree: Tree, defines: Sequence[str], include_dirs: Sequence[str], workspace: Workspace) -> None:
+        self._begin(defines, workspace)
+        self._tree, self._finder = tree, IncludeFinder(tree, include_dirs, self.macros)
         files = list(tree.files.values())
         self._add(files, workspace.map("kernels", find_pieces, files))
-        self.signs = leading_to(KEYWORDS, self.macros.words)
         if keywords := tuple(sorted(self.signs - KEYWORDS)):
             # A file may name the keyword only by a macro, which the first look could not know.
             rest = [file for file in files if file.name not in self.files]
             pieces = workspace.map("macro kernels", partial(find_pieces, keywords=keywords), rest, keywords)
             if any(pieces):
                 self._add(rest, pieces)
-                self.signs = leading_to(KEYWORDS, self.macros.words)
-        self.uses = Uses(self.sources, self.macros, self.signs)
-        self.context = context.digest(self.sources, options, self.uses.is_kernel)
+        self._find_kernels()
 
-        own = [file for file in self.files.values() if tree.is_inside(file)]
+    def _begin(self, defines: Sequence[str], workspace: Workspace) -> None:
+        self._options = defined_macros(defines)
+        self.macros = MacroTable(self._options)
+        self.sources: list[Source] = []
+        self.files: dict[str, SourceFile] = {}  # those that hold sources
+        self.by_file: dict[str, list[Source]] = {}
+        self.definitions = _Definitions(self._read)
+        self._workspace = workspace
+        self._whole: dict[str, Source] = {}
+        self._found: dict[str, _Found] = {}
+        self._kernels: dict[Source, list[Definition]] = {}
+        self._places: dict[Definition, Place] = {}
+        self._prototypes: dict[Source, _Required] = {}
+        self._inherited: dict[int, list[_Required]] = {}
+
+    def _find_kernels(self, known_context: bytes = b"") -> None:
+        """`known_context` is a digest of all the sources and options, if there is one already."""
+        workspace = self._workspace
+        self.uses = Uses(self.sources, self.macros, self.signs)
+        self.context = known_context or context.digest(self.sources, self._options, self.uses.is_kernel)
+        own = [file for file in self.files.values() if self._is_inside(file)]
         found = workspace.each("definitions", lambda f: self._read(f.name), own, [self.context] * len(own), "here")
         self.kernels = sorted((k for part in found for k in part.kernels), key=lambda k: (k.where, k.name))
         self.diagnostics = [diagnostic for part in found for diagnostic in part.diagnostics]
-        outside = [file for file in self.files.values() if not tree.is_inside(file)]
+        outside = [file for file in self.files.values() if not self._is_inside(file)]
         for part in workspace.each("outside", self._outside, outside, [self.context] * len(outside), "here"):
             self.diagnostics += part
         self.defining = {self.by_file[f.name][n] for f, part in zip(own, found, strict=True) for n in part.pieces}
+
+    def _is_inside(self, file: SourceFile) -> bool:
+        return self._tree.is_inside(file)
+
+    def _included(self, source: Source, text: str) -> list[SourceFile]:
+        """The files that `#include text` may mean."""
+        return self._finder.find(source, text)
 
     @cached_property
     def _preprocessor(self) -> Preprocessor:
@@ -135,24 +148,25 @@ class Library:
         while start < len(self.sources):
             self._link(self.sources[start])
             start += 1
+        self.signs = leading_to(KEYWORDS, self.macros.words)
 
     def _add_piece(self, file: SourceFile, piece: Piece) -> Source:
         siblings = self.by_file.setdefault(file.name, [])
-        source = Source(file, piece, len(siblings), self._tree.is_inside(file))
+        source = Source(file, piece, len(siblings), self._is_inside(file))
         siblings.append(source)
         self.files[file.name] = file
         self.sources.append(source)
         self.macros.add(source)
         if piece.form == "file":
-            self._whole[file.path] = source
+            self._whole[file.name] = source
         return source
 
     def _link(self, source: Source) -> None:
         for directive in source.outline.directives:
             if directive.keyword == "include" and not directive.dead:
                 targets = source.includes[directive.start] = []
-                for file in self._finder.find(source, directive.text):
-                    target = self._whole.get(file.path) or self._add_piece(
+                for file in self._included(source, directive.text):
+                    target = self._whole.get(file.name) or self._add_piece(
                         file, self._workspace.map("headers", whole_file, [file])[0]
                     )
                     targets.append(target)

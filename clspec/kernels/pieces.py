@@ -28,7 +28,7 @@ class Piece(NamedTuple):
 
     form: Literal["file", "raw", "string", "template", "unread"]  # a template is completed at run time
     span: Span  # in the file, for the first two forms
-    literal: str  # the text, unless it is the whole file
+    literal: str  # the text, unless it is to be read from the file
     lines: tuple[tuple[int, int], ...]  # (offset, the file's line there), where the text's own lines differ
     first_line: int
     outline: Outline

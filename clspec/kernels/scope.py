@@ -34,7 +34,7 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        if self.piece.form != "file":
+        if self.piece.literal or self.piece.form != "file":
             return self.piece.literal
         text = lex.read_text(self.file.path)
         if len(text) != self.file.size:  # The outline's offsets are those of the old text.

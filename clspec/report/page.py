@@ -44,7 +44,7 @@ def _state(entry: Entry, findings: list[Diagnostic]) -> str:
         return "error"
     if entry.skipped:
         return "skipped"
-    if not entry.kernel.has_required and not all(launch.complete for launch in entry.launches):
+    if not entry.kernel.has_required and not all(launch.complete or launch.observed for launch in entry.launches):
         return "open"
     if any(copy.size for copy in entry.copies):
         return "specialized"
@@ -95,7 +95,7 @@ class _Page:
         self._by_name: dict[str | None, list[int]] = defaultdict(list)
         for index, finding in enumerate(self._findings):
             self._by_name[finding.kernel].append(index)
-        self._namesakes = Counter(entry.kernel.name for entry in project.plan.entries)
+        self._namesakes = Counter(entry.kernel.name for entry in project.plan.listed)
         self._costs: dict[Kernel, dict[Size, Cost]] = defaultdict(dict)
         for cost in result.costs:
             if not cost.copy.proof:
@@ -127,7 +127,7 @@ class _Page:
 
     def _meters(self, kernels: list[Json]) -> list[Json]:
         plan = self._project.plan
-        copies = sum(len(entry.copies) for entry in plan.entries)
+        copies = sum(len(entry.copies) for entry in plan.listed)
         launches = Counter("settled" if each.settled else "open" for each in plan.launches)
         return [
             _meter(
@@ -152,7 +152,7 @@ class _Page:
 
     def content(self) -> Json:
         plan = self._project.plan
-        kernels = [self._kernel(entry) for entry in plan.entries]
+        kernels = [self._kernel(entry) for entry in plan.listed]
         excerpts = Excerpts(plan.files, (each.where for each in self._findings))
         findings = [{**as_json(each), "text": excerpts.at(each.where)} for each in self._findings]
         data = {

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
+from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
 from clspec.model import Kernel, Size, SourceFile
 from clspec.specialize.hazards import FUNCTION_NAMES, Hazard, examine
@@ -109,7 +110,7 @@ class Copier:
 
 
 def place_orders(
-    library: Library, wishes: Mapping[Kernel, Wish], workspace: Workspace
+    library: Libraries, wishes: Mapping[Kernel, Wish], workspace: Workspace
 ) -> tuple[dict[Kernel, Outcome], dict[str, Batch]]:
     """What came of each wish, and the orders by the name of the file that they change."""
     by_file: dict[str, dict[Kernel, Wish]] = defaultdict(dict)
@@ -117,13 +118,16 @@ def place_orders(
         by_file[kernel.where.file][kernel] = wish
 
     def grant(file: SourceFile) -> tuple[list[Outcome], list[Order]]:
-        copier = Copier(library)
+        copier = Copier(library.of(file.name))
         outcomes = [copier.grant(kernel, wish) for kernel, wish in by_file[file.name].items()]
         library.release(file.name)
         return outcomes, list(copier.orders.values())
 
     files = [library.files[name] for name in by_file]
-    wanted = [(library.context, [(k.name, k.where.line, wish) for k, wish in own.items()]) for own in by_file.values()]
+    wanted = [
+        (library.of(name).context, [(k.name, k.where.line, wish) for k, wish in own.items()])
+        for name, own in by_file.items()
+    ]
     results = workspace.each("orders", grant, files, wanted, "forked")
     outcomes: dict[Kernel, Outcome] = {}
     batches: dict[str, Batch] = defaultdict(lambda: Batch({}, []))

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import posixpath
 import re
 import tempfile
 from collections import defaultdict
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from clspec.captured.layout import is_captured
 from clspec.device import Device
 from clspec.files import write_if_changed
 from clspec.kernels.library import Library
@@ -25,8 +27,10 @@ from clspec.workspace import Progress, Workspace
 
 def _analyse(table: Table, directory: str) -> Library:
     """The originals as this build sees them: each program's files joined, with today's outside headers."""
-    settings = table.settings
-    files = without_copies({name: Path(table.mirror, name).read_bytes() for name in table.files})
+    settings = table.settings._replace(programs=[p for p in table.settings.programs if not p.is_captured])
+    files = without_copies(
+        {name: Path(table.mirror, name).read_bytes() for name in table.files if not is_captured(name)}
+    )
     files |= {f"clspec-program-{n}.cl": os.fsencode(joined(p.files)) for n, p in enumerate(settings.programs)}
     write_files(directory, files)
     options = " ".join(program.options for program in settings.programs)
@@ -39,7 +43,9 @@ def _analyse(table: Table, directory: str) -> Library:
 def _proved(table: Table, library: Library) -> set[tuple[str, str]]:
     """(file, macro) for each guard whose proof still holds. The macro is a digest of all that it rests on."""
     guarded = {(kernel.where.file, kernel.name) for kernel in table.kernels if any(kernel.copies.values())}
-    copier, found = Copier(library), set()
+    # gen analysed a captured program with the very files and options that it is built with here.
+    found = {(k.where.file, guard) for k in table.kernels if is_captured(k.where.file) for guard in k.copies.values()}
+    copier = Copier(library)
     for kernel in library.kernels:
         if (kernel.where.file, kernel.name) in guarded:
             with contextlib.suppress(Hazard):
@@ -63,11 +69,18 @@ class Compilation:
             library = _analyse(table, directory)
             self._proved = _proved(table, library)
             reaches = {name: library.includes(name) if name in library.by_file else [] for name in table.files}
+            for main in (program.files[0] for program in table.settings.programs if program.is_captured):
+                reaches[main] = [name for name in table.files if name.startswith(posixpath.dirname(main) + "/")]
             units = Units(table.settings, reaches)
-            self._builds = units.build(self._by_file, self._build_all)
+            self._builds = list(filter(self._matters, units.build(self._by_file, self._build_all)))
             self._failures = [
                 self._builder.failure(build, directory).diagnostic() for build in self._builds if build.failed
             ]
+
+    def _matters(self, build: Build) -> bool:
+        """A file that does not build alone is no failure if a captured program has each of its kernels."""
+        kernels = self._by_file.get(build.unit.name, ())
+        return not build.failed or build.unit.described or not all(kernel.is_captured for kernel in kernels)
 
     def _build_all(self, units: list[Unit]) -> list[Build]:
         return gathered(map(self._build, units), len(units), self._progress)
@@ -86,6 +99,8 @@ class Compilation:
                 built[name].update(build.kernels or ())
         for kernel in self._table.kernels:
             names = built.get(kernel.where.file)
+            if kernel.is_captured:
+                continue
             if kernel.embedded:
                 why = f"'{kernel.name}' is in no binary: it stands in a string of the host's source"
             elif names is None:  # Its build failed, which is reported.

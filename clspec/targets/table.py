@@ -18,6 +18,7 @@ class Listed(NamedTuple):
     where: Location
     embedded: bool
     copies: dict[str, str]  # the macro that each needs, if it is guarded
+    is_captured: bool  # a captured program holds the same text
 
 
 class Table:
@@ -43,7 +44,11 @@ class Table:
         self.binaries: dict[str, dict[str, Any]] = {each["path"]: each for each in document["binaries"]}
         self.kernels = [
             Listed(
-                k["name"], Location(k["file"], k["line"]), k["embedded"], {c["name"]: c["guard"] for c in k["copies"]}
+                k["name"],
+                Location(k["file"], k["line"]),
+                k["embedded"],
+                {c["name"]: c["guard"] for c in k["copies"]},
+                k.get("captured", False),
             )
             for k in document["kernels"]
         ]
@@ -52,7 +57,8 @@ class Table:
             for key in ("roots", "include_dirs")
         )
         programs = [
-            Program(p["name"], Location(self._path), tuple(p["files"]), p["options"]) for p in document["programs"]
+            Program(p["name"], Location(self._path), tuple(p["files"]), p["options"], p.get("captured", False))
+            for p in document["programs"]
         ]
         self.settings = Settings(roots, programs, document["defines"], include_dirs)
 

@@ -74,6 +74,11 @@ class Settings(NamedTuple):
         paths = (Path(root, folder) for folder in sorted(set(map(posixpath.dirname, files))) for root in self.roots)
         return [path.resolve() for path in paths if path.is_dir()]
 
+    def own_options(self, program: Program) -> tuple[str, ...]:
+        """Those of a captured program, whose directories are all in the mirror."""
+        own = build_options(program.options)
+        return (*(f"-I{each}" for each in (".", *own.directories)), *(f"-D{each}" for each in own.defines), *own.others)
+
     def options(self, files: Sequence[str], reach: Iterable[str], options: str) -> tuple[str, ...]:
         """A directory under SRC is searched in the mirror first, where its files have their copies."""
         real = [Path(directory).resolve() for directory in self.directories(options)]
@@ -129,7 +134,8 @@ class Units:
             if name not in self._reaches and not any(Path(root, name).is_file() for root in self._settings.roots):
                 message = f"the program '{program.name}' lists '{name}', which is not a file under SRC"
                 raise InputError("config-invalid", program.where, message)
-        return self._unit(program.name, files, program.options, described=True)
+        unit = self._unit(program.name, files, "" if program.is_captured else program.options, described=True)
+        return unit._replace(options=self._settings.own_options(program)) if program.is_captured else unit
 
     def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
         reach = frozenset(files).union(*(self._reaches.get(file, ()) for file in files))
