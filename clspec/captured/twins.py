@@ -44,7 +44,7 @@ class Twins:
         """A captured launch reaches its kernel's twins. With none, the kernel may have been edited since."""
 
         def widened(run: Recorded) -> Recorded:
-            in_tree = self._across(run.kernel, run.files) or self._defining.get(run.kernel, ())
+            in_tree = self._across(run.kernel, run.files) or self._defining.get(run.kernel, [])
             return run._replace(files=(*run.files, *in_tree)) if run.files else run
 
         return tuple(map(widened, runs))

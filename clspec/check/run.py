@@ -32,11 +32,14 @@ class Result(NamedTuple):
 
 
 def _not_superseded(planned: Iterable[Diagnostic], found: Iterable[Diagnostic]) -> list[Diagnostic]:
-    superseded = {(code, each.where, each.kernel) for each in found for code in _SUPERSEDES.get(each.code, ())}
+    pairs = [(code, each) for each in found for code in _SUPERSEDES.get(each.code, ())]
+    superseded = {(code, each.where, each.kernel) for code, each in pairs}
+    explained = {each.kernel for code, each in pairs if code == "launch-unserved"}
     return [
         each
         for each in planned
         if superseded.isdisjoint((each.code, each.where, kernel) for kernel in (each.kernel, None))
+        and not (each.code == "launch-unserved" and each.kernel in explained)
     ]
 
 

@@ -72,7 +72,7 @@ def test_one_small_size_gets_a_copy_from_the_config_or_after_a_refusal(tmp_path)
     }
     document = scan_files(tmp_path, files, "--profile", tmp_path / "runs")
     assert copies(document) == {"listed": ["64x1x1"], "ran": [], "refused": ["128x1x1"], "large": ["300x1x1"]}
-    assert findings(document) == [("profile-unused", str(tmp_path / "runs"), 4)]
+    assert findings(document) == [("launch-unserved", str(tmp_path / "runs"), 4)]
 
 
 @pytest.mark.parametrize(("limit", "kept"), [("", ["32x32x1"]), ("max_size = 2048\n", ["32x32x1", "33x32x1"])])
