@@ -1,6 +1,7 @@
 """The command line. Each command is a module here, imported only when it is asked for."""
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -34,21 +35,19 @@ class _Group(click.Group):
         ctx.exit(1)
 
 
-def _print_cmake_directory(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        click.echo(os.path.join(TEMPLATES, "cmake"))
-        ctx.exit()
+def _path_option(name: str, what: str, *parts: str) -> Callable[[Callable[[], None]], Callable[[], None]]:
+    def show(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+        if wanted:
+            click.echo(os.path.join(TEMPLATES, *parts))
+            ctx.exit()
+
+    text = f"Print {what} and exit."
+    return click.option(name, is_flag=True, is_eager=True, expose_value=False, callback=show, help=text)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="clspec %(version)s")
-@click.option(
-    "--cmake-dir",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_cmake_directory,
-    help="Print the directory of the CMake package and exit.",
-)
+@_path_option("--cmake-dir", "the directory of the CMake package", "cmake")
+@_path_option("--msbuild-props", "the path of the property sheet for Visual Studio", "msbuild", "clspec.props")
 def group() -> None:
     """Specialize OpenCL kernels by work-group size, with no edit to any source file."""

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+import click
+
 from clspec.diagnostics import Lines, catalogue
 from clspec.model import Diagnostic, Inputs, SourceFile
 
@@ -15,10 +17,15 @@ _CATEGORY = re.compile(r"(?<![^\s:])(error|warning)(?=(?: [^\S\n]*+[^: \n]*+)?[^
 _NOTED_FILE = re.compile(r"^.+?(?=:\d+: )|(?<= at ).+(?=:\d+$)")
 
 
+def _is_msvc_format() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get("msvc_format"))
+
+
 def defused(text: str) -> str:
     """On Windows, with `err*r:` for `error:`, which fails a build step under MSBuild whatever its exit status."""
     text = _CONTROL.sub("?", text)
-    is_windows = os.environ.get("OS") == "Windows_NT"
+    is_windows = os.environ.get("OS") == "Windows_NT" or _is_msvc_format()
     return _CATEGORY.sub(lambda match: f"{match[0][:-2]}*{match[0][-1]}", text) if is_windows else text
 
 
@@ -60,12 +67,19 @@ def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], i
     path = cache(lambda name: _path(name, files, inputs))
     for diagnostic in diagnostics:
         where = diagnostic.where
-        place = ":".join([path(where.file) or "clspec", *(str(n) for n in (where.line, where.column) if n)])
+        numbers = [str(number) for number in (where.line, where.column) if number]
+        place, heading = (
+            ":".join([path(where.file) or "clspec", *numbers]),
+            f": {diagnostic.message} [{diagnostic.code}]",
+        )
+        if _is_msvc_format():
+            place = os.path.abspath(path(where.file)) + f"({','.join(numbers or ['1'])})" if where.file else "clspec"
+            heading = f" {diagnostic.code}: {diagnostic.message}"
         details = _excerpt(line, diagnostic) if (line := lines.at(where)) else []
         details += [f"  note: {_NOTED_FILE.sub(lambda match: path(match[0]), note)}" for note in diagnostic.notes]
         if diagnostic.code not in explained:
             explained.add(diagnostic.code)
             details.append(f"  help: {catalogue()[diagnostic.code].fix}")
-        rest = "\n".join([f": {diagnostic.message} [{diagnostic.code}]", *details, ""])
+        rest = "\n".join([heading, *details, ""])
         rows.append(defused(f"{place}: ") + diagnostic.severity + defused(rest))
     return "".join(rows)

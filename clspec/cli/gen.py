@@ -31,6 +31,13 @@ class _Command(click.Command):
 @click.option("-o", "--output", metavar="OUT", required=True, callback=not_empty, help="The directory to write into.")
 @click.option("--depfile", metavar="FILE", help="Write a make rule that lists the inputs.")
 @click.option("--layer", is_flag=True, help="Also build the dispatcher as a library, for machines with no compiler.")
+@click.option(
+    "--msvc-format",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, wanted: context.meta.update(msvc_format=wanted),
+    help="Print findings as Visual Studio's Error List reads them.",
+)
 @strict_option
 @click.option("-q", "--quiet", is_flag=True, help="Print no notes, and nothing at all when nothing has changed.")
 @click.pass_obj

@@ -3,7 +3,7 @@
 
 # Keeps the caller's arg_* as properties, where generator expressions can read them whatever they hold.
 function(_clspec_keep_keywords target)
-  foreach(keyword SOURCES CONFIG PROFILES INCLUDE_DIRECTORIES INCLUDE EXCLUDE DEFINES)
+  foreach(keyword SOURCES CAPTURES CONFIG PROFILES TUNING INCLUDE_DIRECTORIES INCLUDE EXCLUDE DEFINES)
     string(REPLACE "\\;" ";" values "${arg_${keyword}}") # A quoted list is a list, as in CMake's own commands.
     foreach(value IN LISTS values)
       if(NOT keyword MATCHES "^(INCLUDE|EXCLUDE|DEFINES)$" AND NOT value MATCHES "^(\\$<|$)")
@@ -14,6 +14,7 @@ function(_clspec_keep_keywords target)
     endforeach()
   endforeach()
   set_property(TARGET ${target} PROPERTY _CLSPEC_STRICT ${arg_STRICT})
+  set_property(TARGET ${target} PROPERTY _CLSPEC_NO_HOST ${arg_NO_HOST})
 endfunction()
 
 # Appends to `lines` one line for each item that the generator expression `items` gives.
@@ -38,7 +39,10 @@ endfunction()
 
 function(_clspec_write_arguments target language)
   set(lines "$<$<BOOL:$<TARGET_PROPERTY:${target},_CLSPEC_STRICT>>:--strict\n>")
+  string(APPEND lines "$<$<BOOL:$<TARGET_PROPERTY:${target},_CLSPEC_NO_HOST>>:--no-host\n>")
   _clspec_add_keyword(${target} "" SOURCES)
+  _clspec_add_keyword(${target} "" CAPTURES)
+  _clspec_add_keyword(${target} --tuning= TUNING)
   _clspec_add_keyword(${target} --config= CONFIG)
   _clspec_add_keyword(${target} --profile= PROFILES)
   _clspec_add_keyword(${target} --include= INCLUDE)

@@ -1,9 +1,9 @@
 #[[
 clspec_specialize(<target>
                   [SOURCES <path>...] [INCLUDE <glob>...] [EXCLUDE <glob>...]
-                  [CONFIG <file>] [PROFILES <file>...]
+                  [CONFIG <file>] [PROFILES <file>...] [CAPTURES <dir>...] [TUNING <file>...]
                   [DEFINES <name[=value]>...] [INCLUDE_DIRECTORIES <dir>...]
-                  [DEPENDS <target-or-file>...] [OUTPUT_DIRECTORY <dir>] [STRICT])
+                  [DEPENDS <target-or-file>...] [OUTPUT_DIRECTORY <dir>] [STRICT] [NO_HOST])
 
 Runs `clspec gen` whenever <target> is built, and links the dispatcher into it.
 #]]
@@ -67,8 +67,8 @@ function(_clspec_finish target)
 endfunction()
 
 function(clspec_specialize name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STRICT" "CONFIG;OUTPUT_DIRECTORY"
-                        "SOURCES;INCLUDE;EXCLUDE;PROFILES;DEFINES;INCLUDE_DIRECTORIES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STRICT;NO_HOST" "CONFIG;OUTPUT_DIRECTORY"
+                        "SOURCES;INCLUDE;EXCLUDE;PROFILES;CAPTURES;TUNING;DEFINES;INCLUDE_DIRECTORIES;DEPENDS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "clspec_specialize: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import sys
 import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.support import ROOT, clspec, need, run
+from tests.support.windows_tools import tool
 
 # The installed command, as after `pip install`.
 ON_PATH = {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
@@ -108,6 +110,22 @@ def configure(source, build, *options, generator="Ninja", env=ON_PATH, status=0)
 def compile_(build, *options, env=ON_PATH, status=0):
     result = run([need("cmake"), "--build", build, "-j2", *options], env, status=status)
     return result.stdout + result.stderr
+
+
+def msbuild(project, *properties, env=ON_PATH, status=0):
+    """Runs the real MSBuild, with vctargets/ in the place of Visual C++, and returns what it printed."""
+    quiet = {
+        "DOTNET_CLI_TELEMETRY_OPTOUT": 1,
+        "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": 1,
+        "DOTNET_EnableDiagnostics": 0,
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": 1,
+        "DOTNET_TieredPGO": 0,
+    }
+    properties = (f"VCTargetsPath={Path(__file__).parent / 'vctargets'}", f"Python={sys.executable}", *properties)
+    command = [tool("dotnet/lib/dotnet/dotnet"), tool("dotnet/lib/dotnet/sdk/*/MSBuild.dll"), project]
+    options = ["-nologo", "-nodeReuse:false", "-terminalLogger:off", "-verbosity:minimal"]
+    logs = [f"-flp{n}:logfile={project}.{kind};{kind}only" for n, kind in ((1, "warnings"), (2, "errors"))]
+    return run([*command, *options, *logs, *(f"-p:{each}" for each in properties)], env | quiet, status=status).stdout
 
 
 def outputs(directory):

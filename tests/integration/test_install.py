@@ -1,4 +1,4 @@
-"""An installation outside the checkout migrates the CMake example, found through PATH alone."""
+"""An installation outside the checkout, from a wheel or a git URL, migrates each example."""
 
 import os
 import shutil
@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.integration.projects import compile_, configure, example, observe
+from tests.integration.projects import compile_, configure, example, msbuild, observe
 from tests.support import ROOT, need, run
 
 SYSTEM_PATH = os.pathsep.join(
     directory for directory in os.environ["PATH"].split(os.pathsep) if not Path(directory, "clspec").exists()
 )
+OFF_PATH = {"PATH": SYSTEM_PATH, "PYTHONPATH": ""}
 
 
 @pytest.fixture(scope="module")
@@ -37,39 +38,80 @@ def repository(tmp_path_factory):
     return directory
 
 
-def install(requirement, environment):
-    run([sys.executable, "-m", "venv", "--without-pip", environment])
-    python = environment / "bin/python"
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, repository, tmp_path_factory):
+    directory, requirement = tmp_path_factory.mktemp(request.param), f"git+{repository.as_uri()}"
+    if request.param == "wheel":
+        run([sys.executable, "-m", "build", "--outdir", directory / "dist", repository])
+        requirement = next(directory.glob("dist/*.whl"))
+    run([sys.executable, "-m", "venv", "--without-pip", directory / "environment"])
+    python = directory / "environment/bin/python"
     run([sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", requirement], timeout=600)
-    return {"PATH": f"{environment / 'bin'}{os.pathsep}{SYSTEM_PATH}", "PYTHONPATH": ""}
+    return directory / "environment"
 
 
-def migrate(directory, env, capped_env, *options):
-    """Builds and runs the example, and returns CMake's cache."""
-    source = example("cmake", directory)
-    configure(source, source / "build", *options, env=env)
-    compile_(source / "build", env=env)
-    seen = observe([source / "build/spectrum"], capped_env, directory / "log")
-    assert seen.all_on_copies(), seen.launches
-    return (source / "build/CMakeCache.txt").read_text()
+@pytest.fixture
+def on_path(installed):
+    return {"PATH": f"{installed / 'bin'}{os.pathsep}{SYSTEM_PATH}", "PYTHONPATH": ""}
 
 
-def test_wheel(repository, tmp_path, capped_env):
-    run([sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository])
-    environment = tmp_path / "environment"
-    env = install(next(tmp_path.glob("dist/*.whl")), environment)
-    assert f"clspec_DIR:PATH={environment}" in migrate(tmp_path, env, capped_env)
+@pytest.fixture
+def passes(capped_env, tmp_path):
+    def check(*command, **options):
+        seen = observe(command, capped_env, tmp_path / "log", **options)
+        assert seen.all_on_copies(), seen.launches
+
+    return check
+
+
+def printed(installed, option):
+    return run([installed / "bin/clspec", option], OFF_PATH, installed).stdout.strip()
+
+
+def test_cmake_finds_the_package_through_path(installed, on_path, passes, tmp_path):
+    source = example("cmake", tmp_path)
+    configure(source, source / "build", env=on_path)
+    compile_(source / "build", env=on_path)
+    passes(source / "build/spectrum")
+    assert f"clspec_DIR:PATH={installed}" in (source / "build/CMakeCache.txt").read_text()
 
     # On Windows the directory on PATH is called Scripts, and CMake does not look above it.
-    for scripts in (environment / "Scripts", environment / "Python311/Scripts"):
-        shutil.copytree(environment / "bin", scripts, symlinks=True)
-        configure(tmp_path / "cmake", scripts / "build", env=env | {"PATH": f"{scripts}{os.pathsep}{SYSTEM_PATH}"})
+    for scripts in (installed / "Scripts", installed / "Python311/Scripts"):
+        shutil.copytree(installed / "bin", scripts, symlinks=True)
+        configure(source, scripts / "build", env=on_path | {"PATH": f"{scripts}{os.pathsep}{SYSTEM_PATH}"})
 
 
-def test_git_url_with_cmake_dir(repository, tmp_path, capped_env):
-    environment = tmp_path / "environment"
-    install(f"git+{repository.as_uri()}", environment)
-    env = {"PATH": SYSTEM_PATH, "PYTHONPATH": ""}
-    package = run([environment / "bin/clspec", "--cmake-dir"], env, tmp_path).stdout.strip()
-    migrate(tmp_path, env, capped_env, f"-Dclspec_DIR={package}")
-    assert f"{environment}/bin/clspec gen" in (tmp_path / "cmake/build/build.ninja").read_text()
+def test_cmake_with_the_packages_directory(installed, tmp_path):
+    source = example("cmake", tmp_path)
+    configure(source, source / "build", f"-Dclspec_DIR={printed(installed, '--cmake-dir')}", env=OFF_PATH)
+    assert f"{installed}/bin/clspec gen" in (source / "build/build.ninja").read_text()
+
+
+def test_make(on_path, passes, tmp_path):
+    directory = example("make", tmp_path)
+    run([need("make"), "CFLAGS=-O0"], on_path, directory)
+    passes("build/enhance", "src/enhance.cl", "8", cwd=directory)
+
+
+def test_meson(on_path, passes, tmp_path):
+    kernels, directory = example("make", tmp_path) / "src/enhance.cl", example("meson", tmp_path)
+    run([need("meson"), "setup", "build"], on_path, directory)
+    build = [need("meson"), "compile", "-C", "build", "-v"]
+    assert "clspec.c.o" in run(build, on_path, directory).stdout
+    passes(directory / "build/enhance", kernels, "8")
+    assert "clspec.c.o" not in run(build, on_path, directory).stdout
+    kernels.write_text(kernels.read_text().replace("{", "{;"))
+    assert "clspec.c.o" in run(build, on_path, directory).stdout
+
+
+def test_msbuild_finds_the_command_beside_the_sheet(installed, passes, tmp_path):
+    example("cmake", tmp_path)
+    project = example("msbuild", tmp_path) / "spectrum.vcxproj"
+    msbuild(project, f"ClspecProps={printed(installed, '--msbuild-props')}", env=OFF_PATH)
+    passes(project.parent / "x64/Debug/spectrum")
+
+
+def test_pyopencl(installed, capped_env, tmp_path):
+    script = example("pyopencl", tmp_path) / "peaks.py"
+    result = run([installed / "bin/python", script], capped_env | OFF_PATH, tmp_path)
+    assert result.stdout == "128 items: ok\n517 items: ok\n1024 items: ok\n"
