@@ -1,0 +1,220 @@
+/* A loader layer that adds up the device time of an unmodified program's kernels and hashes the buffers that it reads.
+ *
+ * KERNEL_TIME_REPORT  the file for the results: "kernel NAME LAUNCHES NANOSECONDS" lines, "read HASH", "waited SECONDS"
+ * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z" lines: launch NAME over that range at that local size (0: any range)
+ * KERNEL_TIME_LOCK    a file that is locked from the first launch on, so that programs may start up side by side
+ *
+ * The program must launch from one thread at a time.
+ */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+
+enum { NAME_BYTES = 256, MAX_KERNELS = 1024, MAX_PENDING = 65536, MAX_PROPERTIES = 32 };
+
+struct total {
+    char name[NAME_BYTES];
+    cl_ulong launches, nanoseconds;
+};
+
+struct forced_size {
+    char name[NAME_BYTES];
+    size_t range[3], size[3];
+};
+
+static const cl_icd_dispatch *next;
+static struct total totals[MAX_KERNELS];
+static struct forced_size forced[MAX_KERNELS];
+static struct {
+    cl_event event;
+    struct total *total;
+} pending[MAX_PENDING];
+static size_t total_count, forced_count, pending_count;
+static uint64_t read_hash;
+static double waited;
+
+static void collect(void)
+{
+    for (size_t i = 0; i < pending_count; i++) {
+        cl_ulong start = 0, end = 0;
+        next->clWaitForEvents(1, &pending[i].event);
+        next->clGetEventProfilingInfo(pending[i].event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+        next->clGetEventProfilingInfo(pending[i].event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+        next->clReleaseEvent(pending[i].event);
+        pending[i].total->launches++;
+        pending[i].total->nanoseconds += end - start;
+    }
+    pending_count = 0;
+}
+
+static void report(void)
+{
+    const char *path = getenv("KERNEL_TIME_REPORT");
+    FILE *file = path ? fopen(path, "w") : NULL;
+    if (!file)
+        return;
+    collect();
+    for (size_t i = 0; i < total_count; i++)
+        (void)fprintf(file, "kernel %s %llu %llu\n", totals[i].name, (unsigned long long)totals[i].launches,
+                      (unsigned long long)totals[i].nanoseconds);
+    (void)fprintf(file, "read %llx\nwaited %f\n", (unsigned long long)read_hash, waited);
+    (void)fclose(file);
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void read_sizes(const char *path)
+{
+    char line[2 * NAME_BYTES];
+    FILE *file = fopen(path, "r");
+    if (!file)
+        abort();
+    for (; forced_count < MAX_KERNELS && fgets(line, sizeof line, file); forced_count++) {
+        struct forced_size *entry = &forced[forced_count];
+        char *rest = line + strcspn(line, " ");
+        (void)snprintf(entry->name, sizeof entry->name, "%.*s", (int)(rest - line), line);
+        for (int i = 0; i < 6; i++)
+            (i < 3 ? entry->range : entry->size)[i % 3] = strtoul(rest, &rest, 10);
+    }
+    (void)fclose(file);
+}
+
+static void start(void)
+{
+    const char *lock = getenv("KERNEL_TIME_LOCK"), *sizes = getenv("KERNEL_TIME_SIZES");
+    double before = seconds();
+    if (lock && flock(open(lock, O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_EX))
+        abort();
+    waited = seconds() - before;
+    if (sizes)
+        read_sizes(sizes);
+    /* Registered after the driver's own handlers, so it runs before them. */
+    if (atexit(report))
+        abort();
+}
+
+static struct total *total_of(cl_kernel kernel)
+{
+    char name[NAME_BYTES] = "";
+    next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    for (size_t i = 0; i < total_count; i++)
+        if (!strcmp(totals[i].name, name))
+            return &totals[i];
+    if (total_count == MAX_KERNELS)
+        abort();
+    if (!total_count)
+        start();
+    (void)snprintf(totals[total_count].name, NAME_BYTES, "%s", name);
+    return &totals[total_count++];
+}
+
+static const size_t *size_for(const char *name, cl_uint dimensions, const size_t *range, const size_t *own)
+{
+    for (size_t i = 0; i < forced_count; i++) {
+        int fits = !strcmp(forced[i].name, name);
+        for (cl_uint d = 0; d < dimensions && fits; d++)
+            fits = (!forced[i].range[d] || forced[i].range[d] == range[d]) && range[d] % forced[i].size[d] == 0;
+        if (fits)
+            return forced[i].size;
+    }
+    return own;
+}
+
+static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                                 const size_t *range, const size_t *size, cl_uint wait_count, const cl_event *waits,
+                                 cl_event *event_out)
+{
+    struct total *total = total_of(kernel);
+    cl_event event;
+    cl_int status = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
+                                                 size_for(total->name, dimensions, range, size), wait_count, waits, &event);
+    if (status != CL_SUCCESS)
+        return status;
+    if (event_out)
+        next->clRetainEvent(*event_out = event);
+    pending[pending_count].event = event;
+    pending[pending_count].total = total;
+    if (++pending_count == MAX_PENDING)
+        collect();
+    return status;
+}
+
+static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                                      void *bytes, cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    cl_int status = next->clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, bytes, wait_count, waits, event);
+    (void)blocking;
+    for (size_t i = 0; status == CL_SUCCESS && i < size; i += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + i, size - i < sizeof word ? size - i : sizeof word);
+        read_hash = (read_hash + word + 1) * 0x9E3779B97F4A7C15U;
+        read_hash ^= read_hash >> 32;
+    }
+    return status;
+}
+
+static cl_command_queue CL_API_CALL old_queue(cl_context context, cl_device_id device,
+                                              cl_command_queue_properties properties, cl_int *status)
+{
+    return next->clCreateCommandQueue(context, device, properties | CL_QUEUE_PROFILING_ENABLE, status);
+}
+
+static cl_command_queue CL_API_CALL new_queue(cl_context context, cl_device_id device, const cl_queue_properties *given,
+                                              cl_int *status)
+{
+    cl_queue_properties all[MAX_PROPERTIES] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE};
+    for (size_t count = 2; given && given[0] && count + 2 < MAX_PROPERTIES; given += 2) {
+        if (given[0] == CL_QUEUE_PROPERTIES) {
+            all[1] |= given[1];
+        } else {
+            all[count++] = given[0];
+            all[count++] = given[1];
+        }
+    }
+    return next->clCreateCommandQueueWithProperties(context, device, all, status);
+}
+
+cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_out)
+{
+    if (name != CL_LAYER_API_VERSION || (value && size < sizeof(cl_layer_api_version)))
+        return CL_INVALID_VALUE;
+    if (value)
+        *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
+    if (size_out)
+        *size_out = sizeof(cl_layer_api_version);
+    return CL_SUCCESS;
+}
+
+cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                               const cl_icd_dispatch **table_out)
+{
+    static cl_icd_dispatch table;
+    size_t bytes = count * sizeof(void *) < sizeof table ? count * sizeof(void *) : sizeof table;
+    next = target;
+    memcpy(&table, target, bytes);
+    table.clEnqueueNDRangeKernel = launch;
+    table.clEnqueueReadBuffer = read_buffer;
+    table.clCreateCommandQueue = old_queue;
+    table.clCreateCommandQueueWithProperties = new_queue;
+    *count_out = (cl_uint)(bytes / sizeof(void *));
+    *table_out = &table;
+    return CL_SUCCESS;
+}
+
+cl_int CL_API_CALL clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                                             const cl_icd_dispatch **table_out, const void *properties)
+{
+    (void)properties;
+    return clInitLayer(count, target, count_out, table_out);
+}
