@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clspec import stamp
 from clspec.capture import is_capture
 from clspec.config import FILE_NAME, read_config
-from clspec.model import Config, Diagnostic, Inputs, Location
+from clspec.model import Config, Diagnostic, Inputs, Location, TunedCopy
 from clspec.sources import display_name
 
 
@@ -15,6 +15,7 @@ class Given(NamedTuple):
     trees: tuple[str, ...]
     captures: tuple[str, ...]
     profiles: tuple[str, ...]
+    tuned: tuple[TunedCopy, ...]
     diagnostics: tuple[Diagnostic, ...]
     watched: stamp.Watched
 
@@ -27,11 +28,19 @@ def _distinct(*paths: str) -> tuple[str, ...]:
     return tuple(found.values())
 
 
+def _tuned(paths: tuple[str, ...]) -> tuple[TunedCopy, ...]:
+    if not paths:
+        return ()
+    from clspec.tuning import tuned_copies
+
+    return tuple(tuned_copies(paths))
+
+
 def gather(inputs: Inputs) -> Given:
     """A capture is untrusted, so no config is read from one."""
     trees = tuple(root for root in inputs.roots if not is_capture(root))
     paths = [inputs.config] if inputs.config else [os.path.join(root, FILE_NAME) for root in trees]
-    watched = {os.path.abspath(path): stamp.signature(path) for path in (*paths, *inputs.profiles)}
+    watched = {os.path.abspath(path): stamp.signature(path) for path in (*paths, *inputs.profiles, *inputs.tuning)}
     config = Config()
     for path in paths:
         if inputs.config or os.path.isfile(path):
@@ -51,6 +60,7 @@ def gather(inputs: Inputs) -> Given:
         trees,
         _distinct(*(root for root in inputs.roots if root not in trees), *captures),
         inputs.profiles + _distinct(*inputs.profiles, *profiles)[len(_distinct(*inputs.profiles)) :],
+        _tuned(_distinct(*inputs.tuning, *tuning)),
         tuple(missing),
         watched | named,
     )

@@ -78,6 +78,7 @@ class Inputs(NamedTuple):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     jobs: int = 0
+    tuning: tuple[str, ...] = ()
 
 
 class SourceFile(NamedTuple):

@@ -72,7 +72,7 @@ def load(
     tree.watched |= given.watched
     options = build_options(" ".join(program.options for program in config.programs)).within(tree.directories[0])
     own = Library(tree, inputs.defines + options.defines, inputs.include_dirs + options.directories, workspace)
-    scanned = inputs._replace(roots=given.trees, profiles=())
+    scanned = inputs._replace(roots=given.trees, profiles=(), tuning=())
     host = _host_facts(tree, own.kernels, scanned, workspace, thorough) if given.trees else HostFacts()
 
     library, launches = Libraries(own), host.launches

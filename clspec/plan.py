@@ -7,7 +7,6 @@ from collections.abc import Sequence, Set
 from fnmatch import translate
 from typing import NamedTuple
 
-from clspec.config import suggestion
 from clspec.kernels.libraries import Libraries
 from clspec.model import (
     DEFAULT_CAP,
@@ -31,6 +30,7 @@ from clspec.model import (
 )
 from clspec.specialize.copier import place_orders
 from clspec.specialize.orders import Batch, Outcome, Wish
+from clspec.toml_reader import suggestion
 from clspec.workspace import Workspace
 
 MAX_COPIES = 64

@@ -3,8 +3,8 @@
 import click
 
 from clspec.cli import manual
-from clspec.config import suggestion
 from clspec.diagnostics import catalogue
+from clspec.toml_reader import suggestion
 
 
 @click.command()

@@ -26,6 +26,7 @@ _PARAMETERS = (
     click.argument("roots", metavar="SRC...", nargs=-1, required=True, callback=not_empty),
     click.option("--config", metavar="FILE", help="The config to read instead of SRC/clspec.toml."),
     click.option("--profile", "profiles", metavar="FILE", multiple=True, help="Add the sizes of a recorded run."),
+    click.option("--tuning", metavar="FILE", multiple=True, help="Add the copies that `clspec tune` found."),
     click.option("-D", "defines", metavar="NAME[=VALUE]", multiple=True, help="A macro that the build defines."),
     click.option("-I", "include_dirs", metavar="DIR", multiple=True, help="Another directory of headers."),
     click.option("--compile-commands", metavar="FILE", help="Take -D and -I from a compile_commands.json."),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from clspec.config import suggestion
 from clspec.model import InputError, Launch, Location, Plan, Step, label
+from clspec.toml_reader import suggestion
 
 
 def _steps(steps: Iterable[Step]) -> Iterator[str]:

@@ -1,0 +1,231 @@
+"""Reads and writes tuning files. docs/tuning.md describes the format."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, NoReturn
+
+from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy, items
+from clspec.toml_reader import Keys, TomlReader
+
+FORMAT = 1
+
+_HEADING = "# Written by `clspec tune`, for `clspec gen --tuning`. Times are in microseconds for one launch."
+_NO_SIZE = "none"
+_LARGEST_RANGE = (1 << 63) - 1
+_MOST_UNROLL = 1024
+_MOST_COARSENING = 1024
+# These become text of the generated C and OpenCL C.
+_NAME = r"[A-Za-z_$][A-Za-z0-9_$]*"
+_PARAMETER = rf"(buffer|value|opaque) ({_NAME})"
+
+
+class Result(NamedTuple):
+    """What the search found for one kind of launch."""
+
+    kernel: str
+    program: str
+    size: Size | None
+    ranges: tuple[Size, Size]  # the lowest and highest global size of the capture
+    fingerprint: str
+    microseconds: float  # of the baseline
+    copies: tuple[tuple[Copy, float], ...]  # each with its microseconds, the most particular first
+    note: str = ""
+    where: Location = Location("")
+
+
+class Tuning(NamedTuple):
+    device: str
+    driver: str
+    results: tuple[Result, ...] = ()
+
+
+def _line(key: str, value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too."""
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _key(name: str) -> str:
+    return json.dumps(name) if "$" in name else name
+
+
+def _copy_lines(copy: Copy, microseconds: float) -> Iterator[str]:
+    assumes, remap = copy.assumes, copy.remap or Remap()
+    yield from ("", "[[kernel.copy]]", _line("time", round(microseconds, 2)))
+    yield from (
+        _line(key, value) for key, value in (("global", assumes.global_size), ("ranges", assumes.ranges)) if value
+    )
+    if assumes.integers:
+        # TOML has no unsigned 64-bit numbers, so each is written as the signed number with the same bits.
+        values = (
+            (each, each.value - (each.value >> (8 * each.size - 1) << 8 * each.size)) for each in assumes.integers
+        )
+        pairs = (f"{_key(copy.parameters[each.number].name)} = [{value}, {each.size}]" for each, value in values)
+        yield f"integers = {{ {', '.join(pairs)} }}"
+    steps = {
+        "restrict": assumes.disjoint,
+        "group": remap.group,
+        "coarsening": items(remap.coarsening) > 1 and remap.coarsening,
+        "adjacent": remap.adjacent,
+        "reads_group": remap.reads_group,
+        "unroll": copy.unroll,
+    }
+    yield from (_line(key, value) for key, value in steps.items() if value)
+
+
+def _result_lines(result: Result) -> Iterator[str]:
+    fields = {
+        "name": result.kernel,
+        "program": result.program,
+        "fingerprint": result.fingerprint,
+        "size": result.size or _NO_SIZE,
+        "captured": result.ranges,
+        "time": round(result.microseconds, 2),
+        "parameters": [f"{each.kind} {each.name}" for copy, _ in result.copies[:1] for each in copy.parameters],
+        "note": result.note,
+    }
+    yield from ("", "[[kernel]]", *(_line(key, value) for key, value in fields.items() if value not in ("", [])))
+    for copy, microseconds in result.copies:
+        yield from _copy_lines(copy, microseconds)
+
+
+def render(tuning: Tuning) -> bytes:
+    lines = [_HEADING, _line("format", FORMAT), _line("device", tuning.device), _line("driver", tuning.driver)]
+    for result in sorted(tuning.results, key=lambda each: (each.kernel, each.program, each.size or (), each.ranges)):
+        lines += _result_lines(result)
+    return "\n".join([*lines, ""]).encode(errors="replace")
+
+
+class _Reader(TomlReader):
+    code = "tuning-invalid"
+
+    def _wrong(self, keys: Keys, wanted: str, value: Any) -> NoReturn:
+        self.fail(keys[-1:], f"'{keys[-1]}' must be {wanted}, not {value!r}")
+
+    def _matching(self, pattern: str, wanted: str) -> Any:
+        def read(keys: Keys, value: Any) -> str:
+            return (
+                value if isinstance(value, str) and re.fullmatch(pattern, value) else self._wrong(keys, wanted, value)
+            )
+
+        return read
+
+    def _time(self, keys: Keys, value: Any) -> float:
+        return (
+            float(value) if type(value) in (int, float) and 0 <= value < 1e15 else self._wrong(keys, "a number", value)
+        )
+
+    def _range(self, keys: Keys, value: Any) -> Size:
+        return self.size(keys, value, _LARGEST_RANGE)
+
+    def _ranges(self, keys: Keys, value: Any) -> tuple[Size, Size]:
+        if not isinstance(value, list) or len(value) != 2:
+            self._wrong(keys, "the lowest and the highest global size, such as [[64, 64], [4096, 4096]]", value)
+        return self._range(keys, value[0]), self._range(keys, value[1])
+
+    def _parameters(self, keys: Keys, value: Any) -> tuple[Parameter, ...]:
+        read = self._matching(_PARAMETER, "a list such as ['buffer data', 'value count']")
+        return tuple(Parameter(*read(keys, each).split()[::-1]) for each in self.strings(keys, value))
+
+    def _integers(self, table: dict[str, Any], parameters: tuple[Parameter, ...]) -> Iterator[Integer]:
+        for name, pair in table.items():
+            if Parameter(name, "value") not in parameters:
+                self.fail(("integers",), f"'{name}' is not a value among the kernel's 'parameters'")
+            match pair:
+                case [int(value), 1 | 2 | 4 | 8 as size] if -(1 << 8 * size - 1) <= value < 1 << 8 * size:
+                    yield Integer(parameters.index(Parameter(name, "value")), size, value % (1 << 8 * size))
+                case _:
+                    self.fail(
+                        ("integers",), f"'{name}' must be a value and its size in bytes, such as [512, 4], not {pair!r}"
+                    )
+
+    def _complete(self, table: Any, readers: dict[str, Any], *needed: str) -> dict[str, Any]:
+        fields = self.fields((), table, readers)
+        for key in needed:
+            if key not in fields:
+                self.fail((), f"'{key}' is missing")
+        return fields
+
+    def _tables(self, header: str, value: Any) -> Iterator[dict[str, Any]]:
+        """While each is read, errors point into it."""
+        if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
+            self._wrong((header.split(".")[-1],), f"written as [[{header}]] tables", value)
+        for table in value:
+            later = (n + 1 for n in range(self.start, len(self.lines)) if self.lines[n].strip() == f"[[{header}]]")
+            self.start = next(later, self.start)
+            yield table
+
+    def _copy(self, table: dict[str, Any], base: Copy) -> tuple[Copy, float]:
+        flag = self.typed(bool, "true or false")
+        readers: dict[str, Any] = {
+            "time": self._time,
+            "global": self._range,
+            "ranges": self._ranges,
+            "integers": self.table,
+        }
+        readers |= {"restrict": flag, "group": self.size, "reads_group": flag, "adjacent": flag}
+        readers |= {"coarsening": lambda keys, value: self.size(keys, value, _MOST_COARSENING)}
+        fields = self._complete(table, readers | {"unroll": self.typed(int, "a whole number")}, "time")
+        if not 0 <= fields.get("unroll", 0) <= _MOST_UNROLL:
+            self._wrong(("unroll",), f"from 0 to {_MOST_UNROLL}", fields["unroll"])
+        shape = {key: fields[key] for key in Remap._fields if key in fields}
+        if shape and "group" not in shape:
+            self.fail((), f"'{next(iter(shape))}' needs a 'group'")
+        assumes = base.assumes._replace(
+            global_size=fields.get("global"),
+            ranges=fields.get("ranges"),
+            integers=tuple(sorted(self._integers(fields.get("integers", {}), base.parameters))),
+            disjoint=fields.get("restrict", False),
+        )
+        remap = Remap(**shape) if shape else None
+        return base._replace(assumes=assumes, remap=remap, unroll=fields.get("unroll", 0)), fields["time"]
+
+    def _result(self, table: dict[str, Any], device: str) -> Result:
+        where, text = Location(self.name, self.start), self.typed(str, "a string")
+        readers = {
+            "name": self._matching(_NAME, "a kernel's name"),
+            "program": self._matching("[0-9a-f]{16}", "16 hex digits"),
+            "fingerprint": text,
+            "size": lambda keys, value: None if value == _NO_SIZE else self.size(keys, value),
+            "captured": self._ranges,
+            "time": self._time,
+            "parameters": self._parameters,
+            "note": text,
+            "copy": lambda _, value: value,
+        }
+        fields = self._complete(table, readers, "name", "program", "fingerprint", "size", "captured", "time")
+        name, program, size = fields["name"], fields["program"], fields["size"]
+        assumes = Assumptions(size, not size, program=program, device=device)
+        base = Copy(name, assumes, parameters=fields.get("parameters", ()))
+        copies = tuple(self._copy(each, base) for each in self._tables("kernel.copy", fields.get("copy", [])))
+        facts = fields["captured"], fields["fingerprint"], fields["time"]
+        return Result(name, program, size, *facts, copies, fields.get("note", ""), where)
+
+    def tuning(self) -> Tuning:
+        version = self.document.get("format")
+        if type(version) is not int:
+            self.fail((), "this is not a tuning file: it has no 'format'")
+        if version != FORMAT:
+            message = f"the file has format {version}, and this clspec reads format {FORMAT}"
+            raise InputError("tuning-newer", self.locate(("format",)), message)
+        readers = {"format": self.typed(int, "a number"), "device": self._matching(r"[^\0]+", "a device's name")}
+        readers |= {"driver": self.typed(str, "a string"), "kernel": lambda _, value: value}
+        fields = self._complete(self.document, readers, "device")
+        results = (self._result(each, fields["device"]) for each in self._tables("kernel", fields.get("kernel", [])))
+        return Tuning(fields["device"], fields.get("driver", ""), tuple(results))
+
+
+def read_tuning(path: str) -> Tuning:
+    return _Reader(path, path).tuning()
+
+
+def tuned_copies(paths: Iterable[str]) -> list[TunedCopy]:
+    """A launch gets the first that fits, so those with something folded come before the general ones."""
+    results = (result for path in paths for result in read_tuning(path).results)
+    found: dict[Copy, TunedCopy] = {}
+    for result in results:
+        for copy, _ in result.copies:
+            found.setdefault(copy, TunedCopy(copy, result.fingerprint, result.where))
+    return sorted(
+        found.values(), key=lambda each: (not each.copy.assumes.global_size, -len(each.copy.assumes.integers))
+    )
