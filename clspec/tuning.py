@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
+from clspec.files import text_lines
 from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy, items
 from clspec.toml_reader import Keys, TomlReader
 
@@ -213,6 +214,11 @@ class _Reader(TomlReader):
         fields = self._complete(self.document, readers, "device")
         results = (self._result(each, fields["device"]) for each in self._tables("kernel", fields.get("kernel", [])))
         return Tuning(fields["device"], fields.get("driver", ""), tuple(results))
+
+
+def is_tuning_file(path: str) -> bool:
+    """Whether `tune` wrote it, whatever has become of the rest, as in a merge."""
+    return any(line.startswith("# Written by `clspec tune`") for line in text_lines(path))
 
 
 def read_tuning(path: str) -> Tuning:

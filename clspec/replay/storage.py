@@ -46,6 +46,13 @@ class Storage:
     def buffer(self) -> Any:
         raise NotReplayable("an image shares its memory with a buffer that it was not made from")
 
+    def copy_to(self, spare: Any) -> None:
+        """Enqueues a copy of its bytes to a buffer of its size, and does not wait."""
+        cl._cl._enqueue_copy_buffer(self.device.queue, self.buffer(), spare)
+
+    def copy_from(self, spare: Any) -> None:
+        cl._cl._enqueue_copy_buffer(self.device.queue, spare, self.buffer())
+
     def restore(self, contents: Contents) -> None:
         self.write(load(contents))
 
@@ -112,6 +119,12 @@ class ImageStorage(Storage):
         array = np.empty(self.size, np.uint8)
         cl._cl._enqueue_read_image(self.device.queue, self.image, (0, 0, 0), self._region, array)
         return array
+
+    def copy_to(self, spare: Any) -> None:
+        cl._cl._enqueue_copy_image_to_buffer(self.device.queue, self.image, spare, (0, 0, 0), self._region, 0)
+
+    def copy_from(self, spare: Any) -> None:
+        cl._cl._enqueue_copy_buffer_to_image(self.device.queue, spare, self.image, 0, (0, 0, 0), self._region)
 
 
 class SvmStorage(Storage):
