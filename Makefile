@@ -1,10 +1,13 @@
-# demo   shows the example refused under AMD's cap, then working
-# test   runs the tests (pass options in PYTEST_FLAGS)
-# lint   runs ruff on all code and strict mypy on the package
+# demo       shows the example refused under AMD's cap, then working
+# test       runs the tests on PoCL (pass options in PYTEST_FLAGS)
+# test-amd   runs those that use a driver on AMD's runtime, with a stand-in GPU
+# lint       runs ruff on all code and strict mypy on the package
 # Each installs what it needs.
 BIN := .venv/bin
 EXAMPLE := examples/make
 PYTEST_FLAGS ?= -n auto --dist loadfile
+AMD_TESTS := tests/amd tests/check tests/dispatcher tests/integration/test_examples.py --ignore-glob="*windows*"
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest
 CAPPED := cd $(EXAMPLE) && OPENCL_LAYERS="$(CURDIR)/build/cap_layer.so"
 
 demo: build/cap_layer.so
@@ -15,7 +18,15 @@ demo: build/cap_layer.so
 	@$(CAPPED) build/enhance
 
 test: setup-test
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
+
+test-amd: setup-test
+	@sh tests/amd/setup.sh
+	$(PYTEST) --driver amd $(AMD_TESTS) $(PYTEST_FLAGS)
+
+# The stand-in GPU's code needs AMD's headers, so `make lint` leaves it out of clang-tidy.
+lint-amd: setup-test
+	sh tests/amd/setup.sh lint
 
 lint: setup-test
 	$(BIN)/ruff check .
@@ -29,5 +40,5 @@ build/cap_layer.so: tests/support/cap_layer.c | setup-demo
 setup-demo setup-test:
 	@sh scripts/setup.sh $(@:setup-%=%)
 
-.PHONY: demo test lint setup-demo setup-test
+.PHONY: demo test test-amd lint lint-amd setup-demo setup-test
 .NOTPARALLEL:
