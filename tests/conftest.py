@@ -49,7 +49,8 @@ def environment(tmp_path_factory):
 
     def make(driver):
         vendors = write_tree(tmp_path_factory.mktemp("vendors"), {f"{driver.name}.icd": f"{driver.library()}\n"})
-        return {"OCL_ICD_VENDORS": vendors, "CLSPEC_CACHE_DIR": tmp_path_factory.mktemp("cache")}
+        own = driver.settings(tmp_path_factory.mktemp("home"))
+        return {"OCL_ICD_VENDORS": vendors, "CLSPEC_CACHE_DIR": tmp_path_factory.mktemp("cache")} | own
 
     return make
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.dispatcher.harness import APP, Runner, generate, link
-from tests.support import cc
+from tests.support import cc, drivers
 
 
 @pytest.fixture(scope="session")
@@ -39,12 +39,18 @@ def layers(tmp_path_factory):
 
 
 @pytest.fixture
-def capped(tmp_path, capped_env):
+def capped(tmp_path, capped_env, driver):
     """PoCL 3.1 can abort when one kernel runs in two of its own specializations at once, so it makes none."""
-    return Runner(tmp_path, capped_env | {"POCL_WORK_GROUP_SPECIALIZATION": 0})
+    return Runner(tmp_path, capped_env | {"POCL_WORK_GROUP_SPECIALIZATION": 0}, driver)
 
 
 @pytest.fixture
 def grinding(tmp_path, oclgrind_env, cap_layer):
     """The same on Oclgrind, which has partial groups, reports bad accesses, and compiles fast."""
-    return Runner(tmp_path, oclgrind_env | {"OPENCL_LAYERS": cap_layer})
+    return Runner(tmp_path, oclgrind_env | {"OPENCL_LAYERS": cap_layer}, drivers.OCLGRIND)
+
+
+@pytest.fixture
+def quick(driver, capped, grinding):
+    """The selected driver, with Oclgrind in place of PoCL, for tests that build many programs."""
+    return grinding if driver is drivers.POCL else capped

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import cc, clspec, need, run, write_tree
+from tests.support import cc, clspec, drivers, need, run, write_tree
 
 HERE = Path(__file__).parent
 APP = sorted(path for path in (HERE / "app").glob("*.c") if path.name != "part.c")
@@ -16,6 +16,7 @@ SOURCE = KERNELS.read_text()
 
 BUILT = (f"load={KERNELS}", "build")
 GROUP = (*BUILT, "kernel=group")
+NAMES = ["count", "group", "mixed", "pinned", "range", "skipped"]
 RUN = (sys.executable, "-m", "clspec", "run")
 SUMMARY = re.compile(r"^clspec: ([\d,]+ launch(?:es)?: .*)\n", re.M)
 AMD, NVIDIA = 0x1002, 0x10DE
@@ -34,15 +35,16 @@ class Outcome(NamedTuple):
 
 
 class Runner:
-    """Runs commands under the cap layer, in one directory and with one cache."""
+    """Runs commands under the cap, in one directory and with one cache. CAP_LAYER_LIMIT=0 lifts even AMD's own."""
 
-    def __init__(self, directory, env):
-        self.directory, self.env = directory, env
+    def __init__(self, directory, env, driver=drivers.POCL):
+        self.directory, self.env, self.driver = directory, env, driver
         self.cache = Path(env["CLSPEC_CACHE_DIR"])
 
     def __call__(self, *command, status=0, **env):
         log = self.directory / "cap.log"
         log.write_text("")
+        env |= self.driver.uncapped() if env.get("CAP_LAYER_LIMIT") == 0 else {}
         result = run(command, env=self.env | {"CAP_LAYER_LOG": log} | env, cwd=self.directory, status=status)
         events = [line.split() for line in log.read_text().splitlines()]
         launches = [(words[1], words[2], int(words[4])) for words in events if words[0] == "launch"]

@@ -24,6 +24,7 @@ def test_a_second_process_compiles_nothing(capped, app):
     assert (first.builds, second.builds) == (2, 1)
 
 
+@pytest.mark.driver("pocl")
 def test_pocl_is_not_made_to_generate_every_kernel_of_a_large_program(capped, grinding, app):
     others = "".join(f"__kernel void other{n}(__global int *out) {{ *out = {n}; }}\n" for n in range(8))
     capped.write({"large.cl": SOURCE + others})
@@ -78,28 +79,28 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_entry_costs_one_build(grinding, app, damage):
-    grinding(app, *STEPS)
-    DAMAGE[damage](*entries(grinding))
-    result = grinding(app, *STEPS)
+def test_a_damaged_entry_costs_one_build(quick, app, damage):
+    quick(app, *STEPS)
+    DAMAGE[damage](*entries(quick))
+    result = quick(app, *STEPS)
     assert (result.lines, result.builds, result.stderr) == (added(300), 2, "")
-    assert len(entries(grinding)) == 1
+    assert len(entries(quick)) == 1
 
 
-def test_an_entry_under_another_name_is_not_used(grinding, app):
-    grinding(app, *STEPS)
-    (first,) = entries(grinding)
+def test_an_entry_under_another_name_is_not_used(quick, app):
+    quick(app, *STEPS)
+    (first,) = entries(quick)
     biased = (BUILT[0], "build=-DBIAS=5", "kernel=group", *launch(300))
-    grinding(app, *biased)
-    first.rename(*set(entries(grinding)) - {first})
-    assert grinding(app, *biased).lines == added(300, bias=5)
+    quick(app, *biased)
+    first.rename(*set(entries(quick)) - {first})
+    assert quick(app, *biased).lines == added(300, bias=5)
 
 
 @pytest.mark.parametrize("place", ["off", "/proc/clspec", "/dev/null/below", "x" * 5000], ids=lambda place: place[:20])
-def test_a_cache_that_cannot_be_written_fails_nothing(grinding, app, place):
-    result = grinding(app, *STEPS, CLSPEC_CACHE_DIR=place)
+def test_a_cache_that_cannot_be_written_fails_nothing(quick, app, place):
+    result = quick(app, *STEPS, CLSPEC_CACHE_DIR=place)
     assert (result.lines, result.stderr) == (added(300), "")
-    assert not (grinding.directory / "off").exists()
+    assert not (quick.directory / "off").exists()
 
 
 def test_a_full_disk_fails_nothing_and_leaves_nothing(grinding, app):
@@ -113,18 +114,18 @@ def test_a_full_disk_fails_nothing_and_leaves_nothing(grinding, app):
     assert (result.returncode, result.stdout.splitlines(), entries(grinding)) == (0, added(300), [])
 
 
-def test_the_oldest_entries_make_room_and_other_files_stay(grinding, app):
-    old, recent, foreign = (grinding.cache / name for name in (f"{'a' * 64}.variant", f"{'b' * 64}.variant", "notes"))
+def test_the_oldest_entries_make_room_and_other_files_stay(quick, app):
+    old, recent, foreign = (quick.cache / name for name in (f"{'a' * 64}.variant", f"{'b' * 64}.variant", "notes"))
     for age, path in enumerate((foreign, old, recent)):
         path.write_bytes(bytes(600_000))
         os.utime(path, (age, age))
-    grinding(app, *STEPS, CLSPEC_CACHE_MB=1)
-    assert (old.exists(), recent.exists(), foreign.exists(), len(entries(grinding))) == (False, True, True, 2)
+    quick(app, *STEPS, CLSPEC_CACHE_MB=1)
+    assert (old.exists(), recent.exists(), foreign.exists(), len(entries(quick))) == (False, True, True, 2)
 
 
-def test_processes_fill_one_cache_at_once(grinding, app):
+def test_processes_fill_one_cache_at_once(quick, app):
     with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(lambda _: run([app, *STEPS, *launch(301)], env=grinding.env), range(6)))
-    assert all(result.stdout.splitlines() == added(300, 301) for result in results)
-    assert len(entries(grinding)) == 2
-    assert grinding(app, *STEPS, *launch(301)).builds == 1
+        results = list(pool.map(lambda _: run([app, *STEPS, *launch(700)], env=quick.env), range(6)))
+    assert all(result.stdout.splitlines() == added(300, 700) for result in results)
+    assert len(entries(quick)) == 2
+    assert quick(app, *STEPS, *launch(700)).builds == 1

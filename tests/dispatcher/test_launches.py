@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dispatcher.harness import AMD, APP, BUILT, GROUP, NVIDIA, SOURCE, added, generate, launch, link
+from tests.dispatcher.harness import AMD, APP, BUILT, GROUP, NAMES, NVIDIA, SOURCE, added, generate, launch, link
 
 
 def test_the_bare_program_is_refused_above_the_cap(capped, bare):
@@ -30,30 +30,30 @@ def test_a_refused_size_is_built_once_and_the_original_asked_once(capped, app):
     assert (result.builds, result.stderr) == (2, "")
 
 
-def test_source_that_gen_never_saw_gets_variants_with_its_own_options(grinding, app):
-    grinding.write({"new.cl": "\ufeff" + SOURCE.replace("kernel void group", "__kernel void fresh")})
-    result = grinding(app, "load=new.cl", "build=-DBIAS=7 -Werror", "kernel=fresh", *launch(517), "launch=20x20/40x20")
+def test_source_that_gen_never_saw_gets_variants_with_its_own_options(quick, app):
+    quick.write({"new.cl": "\ufeff" + SOURCE.replace("kernel void group", "__kernel void fresh")})
+    result = quick(app, "load=new.cl", "build=-DBIAS=7 -Werror", "kernel=fresh", *launch(517), "launch=20x20/40x20")
     assert (result.lines, result.stderr) == ([*added(517, bias=7), "407*800"], "")
 
 
-def test_an_edited_kernel_runs_as_it_was_loaded(grinding, app):
-    grinding.write({"edited.cl": SOURCE.replace("salt + BIAS + get_local", "salt + 5 + get_local")})
-    result = grinding(app, "load=edited.cl", "build", "kernel=group", *launch(64, 517))
+def test_an_edited_kernel_runs_as_it_was_loaded(quick, app):
+    quick.write({"edited.cl": SOURCE.replace("salt + BIAS + get_local", "salt + 5 + get_local")})
+    result = quick(app, "load=edited.cl", "build", "kernel=group", *launch(64, 517))
     assert (result.lines, result.ran) == (added(64, 517, bias=5), ["group", "group"])
 
 
 @pytest.mark.parametrize("continuation", ["\\\n", "\\ \t\n", "\\ \r\n"])
 @pytest.mark.parametrize("opening", ["// ", "#define UNUSED ", '#define UNUSED "'])
-def test_a_definition_on_a_continued_line_is_not_code(grinding, app, opening, continuation):
+def test_a_definition_on_a_continued_line_is_not_code(quick, app, opening, continuation):
     group = SOURCE[SOURCE.index("kernel void group") : SOURCE.index("kernel void range")]
-    grinding.write({"k.cl": opening + continuation + group.replace("\n", " ") + "\n" + SOURCE})
-    result = grinding(app, "load=k.cl", "build", "kernel=group", *launch(517))
+    quick.write({"k.cl": opening + continuation + group.replace("\n", " ") + "\n" + SOURCE})
+    result = quick(app, "load=k.cl", "build", "kernel=group", *launch(517))
     assert (result.lines, result.ran, result.builds) == (added(517), ["group_clspec_517x1x1"], 1)
 
 
-def test_the_mirrored_source_is_not_spliced_again(grinding, app, out):
-    result = grinding(app, f"load={out}/kernels/kernels.cl", "build", "kernel=group", *launch(517, 300), "names")
-    assert result.lines == [*added(517, 300), "group;range;mixed;pinned;skipped;count"]
+def test_the_mirrored_source_is_not_spliced_again(quick, app, out):
+    result = quick(app, f"load={out}/kernels/kernels.cl", "build", "kernel=group", *launch(517, 300), "names")
+    assert (result.lines[:-1], sorted(result.lines[-1].split(";"))) == (added(517, 300), NAMES)
     assert (result.ran, result.builds) == (["group_clspec_517x1x1", "group"], 2)
 
 
@@ -80,10 +80,10 @@ def test_never_builds_nothing_and_says_what_to_do(capped, app):
     assert "add the size to clspec.toml" in result.stderr
 
 
-def test_always_builds_for_a_bounded_number_of_sizes(grinding, app):
-    grinding.write({"small.cl": SOURCE[: SOURCE.index("kernel void range")]})
+def test_always_builds_for_a_bounded_number_of_sizes(quick, app):
+    quick.write({"small.cl": SOURCE[: SOURCE.index("kernel void range")]})
     sizes = range(1, 25)
-    result = grinding(app, "load=small.cl", "build", "kernel=group", *launch(*sizes), CLSPEC_ON_DEMAND="always")
+    result = quick(app, "load=small.cl", "build", "kernel=group", *launch(*sizes), CLSPEC_ON_DEMAND="always")
     assert (result.lines, result.builds) == (added(*sizes), 1 + 16)
 
 
@@ -92,8 +92,8 @@ def test_disable_leaves_the_driver_alone(capped, app):
     assert (result.lines, result.ran, result.stderr) == ([*added(64), "-54"], ["group"], "")
 
 
-def test_a_bad_setting_is_named_and_its_default_used(grinding, app):
-    result = grinding(app, *GROUP, *launch(300), CLSPEC_ON_DEMAND="yes", CLSPEC_CACHE_MB="lots")
+def test_a_bad_setting_is_named_and_its_default_used(quick, app):
+    result = quick(app, *GROUP, *launch(300), CLSPEC_ON_DEMAND="yes", CLSPEC_CACHE_MB="lots")
     assert result.lines == added(300)
     assert "CLSPEC_ON_DEMAND=yes" in result.stderr
     assert "CLSPEC_CACHE_MB=lots" in result.stderr
@@ -105,23 +105,26 @@ def test_the_log_goes_to_stderr_or_a_file(capped, app):
     assert "'group' uses its copy for 517x1x1" in (capped.directory / "decisions.log").read_text()
 
 
-def test_a_variant_that_fails_to_build_is_tried_and_explained_once(grinding, app):
-    grinding.write({"shy.cl": f"#ifdef kernel\n#error no variants\n#endif\n{SOURCE}"})
-    result = grinding(app, "load=shy.cl", "build", "kernel=group", *launch(300, 300, *range(301, 310)))
+def test_a_variant_that_fails_to_build_is_tried_and_explained_once(quick, app):
+    quick.write({"shy.cl": f"#ifdef kernel\n#error no variants\n#endif\n{SOURCE}"})
+    result = quick(app, "load=shy.cl", "build", "kernel=group", *launch(300, 300, *range(301, 310)))
     assert (result.lines, result.builds) == (["-54"] * 11, 1 + 4)
     assert result.stderr.count("300x1x1 with error -54: its variant does not build") == 1
 
 
-def test_copies_that_break_the_build_are_left_out(grinding, app):
-    grinding.write({"clash.cl": f"constant int group_clspec_517x1x1 = 0;\n{SOURCE}"})
-    result = grinding(app, "load=clash.cl", "build", "kernel=group", *launch(64, 517))
+def test_copies_that_break_the_build_are_left_out(quick, app):
+    quick.write({"clash.cl": f"constant int group_clspec_517x1x1 = 0;\n{SOURCE}"})
+    result = quick(app, "load=clash.cl", "build", "kernel=group", *launch(64, 517))
     assert (result.lines, result.ran) == (added(64, 517), ["group", "group"])
     assert "does not build with its copies" in result.stderr
 
 
 def test_a_build_error_reads_as_it_does_without_clspec(capped, app, bare):
     results = [capped(program, BUILT[0], "build=-DBIAS=undeclared") for program in (app, bare)]
-    places = [re.findall(r"\.cl:(\d+:\d+)", "\n".join(result.lines)) for result in results]
+    places = [
+        re.findall(r":(\d+:\d+)(?: <Spelling=.*?>)?: (?:error: )?use of undeclared", "\n".join(result.lines))
+        for result in results
+    ]
     assert (results[0].lines[0], *places) == ("build -11", ["14:34", "19:34"], ["14:34", "19:34"])
     assert "clspec" not in results[0].stderr
 
@@ -132,9 +135,9 @@ def test_a_partial_last_group_sees_its_true_size(grinding, app, size):
     assert (result.lines, result.ran, result.stderr) == ([f"{size}*{size} 10*10"], ["group"], "")
 
 
-def test_a_guarded_copy_pads_ranges_that_do_not_divide(grinding, app):
+def test_a_guarded_copy_pads_ranges_that_do_not_divide(quick, app):
     steps = ["launch=512/1000+3", "launch=null/1009", "launch=300/1000", "launch=300/1000", "launch=null/101x13"]
-    result = grinding(app, *BUILT, "kernel=range", *steps)
+    result = quick(app, *BUILT, "kernel=range", *steps)
     assert result.lines == ["1003*1000", "1009*1009", "1000*1000", "1000*1000", "1313*1313"]
     assert all(kernel.startswith("range_clspec_guard") for kernel in result.ran)
     assert not result.stderr
@@ -187,10 +190,10 @@ def asking_app(out, dispatcher):
     return link(out / "asking", "-DWITH_HEADER", f"-I{out}", *APP, dispatcher)
 
 
-def test_the_header_lists_sizes_and_builds_ahead(grinding, asking_app):
-    result = grinding(asking_app, "sizes=group", "sizes=absent", *GROUP, "prepare=517", "prepare=128", "prepare=2048")
+def test_the_header_lists_sizes_and_builds_ahead(quick, asking_app):
+    result = quick(asking_app, "sizes=group", "sizes=absent", *GROUP, "prepare=517", "prepare=128", "prepare=2048")
     assert (result.lines, result.builds) == (["3 32x32x1 64x1x1", "0", "0", "0", "-54"], 1)
-    result = grinding(asking_app, *GROUP, "prepare=300", *launch(300))
+    result = quick(asking_app, *GROUP, "prepare=300", *launch(300))
     assert (result.lines, result.builds, len(result.launches)) == (["0", *added(300)], 2, 1)
 
 

@@ -51,6 +51,7 @@ def test_each_use_holds_on_the_bare_driver_and_under_the_cap(capped, out, step):
 
 @pytest.mark.parametrize("step", ["arrays", "reduction_and_scan"])
 def test_pyopencls_own_kernels_run_as_they_did(capped, out, step):
+    capped.env["PYOPENCL_NO_CACHE"] = 1
     capped(*APP, step)  # PoCL prints its warnings only while its cache is cold.
     bare, served = capped(*APP, step), capped(*APP, f"enable={out}", step)
     assert bare.ran

@@ -25,9 +25,9 @@ def test_a_profile_counts_every_launch_and_refusal(capped, app):
     }
 
 
-def test_processes_and_machines_add_up(grinding, app, tmp_path):
+def test_processes_and_machines_add_up(quick, app, tmp_path):
     def record(name):
-        run([app, *GROUP, *launch(*[64] * 7)], env=grinding.env | {"CLSPEC_RECORD": tmp_path / name})
+        run([app, *GROUP, *launch(*[64] * 7)], env=quick.env | {"CLSPEC_RECORD": tmp_path / name})
 
     with ThreadPoolExecutor(5) as pool:
         list(pool.map(record, ["here"] * 4 + ["there"]))

@@ -77,8 +77,8 @@ def test_a_kernel_made_out_of_sight_is_left_alone_and_explained(capped, app):
     assert "created out of clspec's sight; start the program with `clspec run`" in result.stderr
 
 
-def test_a_program_rebuilt_out_of_sight_gets_no_variant_from_its_old_options(grinding, app):
-    result = grinding(app, *BUILT, "open=libOpenCL.so.1", "build-there=-DBIAS=5", "kernel=group", *launch(64, 300))
+def test_a_program_rebuilt_out_of_sight_gets_no_variant_from_its_old_options(quick, app):
+    result = quick(app, *BUILT, "open=libOpenCL.so.1", "build-there=-DBIAS=5", "kernel=group", *launch(64, 300))
     assert result.lines == [*added(64, bias=5), "-54"]
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.dispatcher.harness import AMD, BUILT, GROUP, SOURCE, added, compile_for_amd, launch
+from tests.dispatcher.harness import AMD, BUILT, GROUP, NAMES, SOURCE, added, compile_for_amd, launch
 from tests.support import cc, run, write_tree
 
 INCLUDING = {
@@ -16,36 +16,34 @@ LOADED = ("load=k.cl", "build=-I inc", "kernel=group")
 VARIABLE = "global uint total = 4;\n#define BIAS total\n"
 
 
-def test_a_header_edited_after_the_build_stops_variants(grinding, app):
-    grinding.write(INCLUDING)
-    result = grinding(app, *LOADED, "write=inc/bias.h:#define BIAS 2", *launch(517, 300), *LOADED, *launch(300))
+def test_a_header_edited_after_the_build_stops_variants(quick, app):
+    quick.write(INCLUDING)
+    result = quick(app, *LOADED, "write=inc/bias.h:#define BIAS 2", *launch(517, 300), *LOADED, *launch(300))
     assert result.lines == [*added(517, bias=1), "-54", *added(300, bias=2)]
     assert "has changed since the program was built" in result.stderr
 
 
-def test_a_header_that_newly_shadows_another_stops_variants(grinding, app):
-    grinding.write(INCLUDING)
-    assert grinding(app, *LOADED, "write=outer.h:#define BIAS 2", *launch(300)).lines == ["-54"]
+def test_a_header_that_newly_shadows_another_stops_variants(quick, app):
+    quick.write(INCLUDING)
+    assert quick(app, *LOADED, "write=outer.h:#define BIAS 2", *launch(300)).lines == ["-54"]
 
 
-def test_a_change_of_directory_does_not_change_the_headers(grinding, app):
-    grinding.write(INCLUDING | {"other/inc/outer.h": "#define BIAS 2\n"})
-    assert grinding(app, *LOADED, "cd=other", *launch(300)).lines == added(300, bias=1)
+def test_a_change_of_directory_does_not_change_the_headers(quick, app):
+    quick.write(INCLUDING | {"other/inc/outer.h": "#define BIAS 2\n"})
+    assert quick(app, *LOADED, "cd=other", *launch(300)).lines == added(300, bias=1)
 
 
-def test_a_computed_include_is_followed(grinding, app):
-    grinding.write(
+def test_a_computed_include_is_followed(quick, app):
+    quick.write(
         INCLUDING | {"k.cl": f"#define QUOTE(x) #x\n#define PATH(x) QUOTE(x)\n#include PATH(DIR/bias.h)\n{SOURCE}"}
     )
-    steps = ("load=k.cl", "build=-I. -DDIR=inc", "kernel=group", *launch(300), "write=inc/bias.h:", *launch(301))
-    assert grinding(app, *steps).lines == [*added(300, bias=1), "-54"]
+    steps = ("load=k.cl", "build=-I. -DDIR=inc", "kernel=group", *launch(300), "write=inc/bias.h:", *launch(700))
+    assert quick(app, *steps).lines == [*added(300, bias=1), "-54"]
 
 
-@pytest.mark.parametrize(
-    ("driver", "options"), [("grinding", "-cl-std=CL1.2 -cl-std=CL2.0"), ("capped", "-cl-std=CL2.0")]
-)
-def test_a_program_with_variables_gets_no_variant(request, app, driver, options):
-    runner = request.getfixturevalue(driver)
+@pytest.mark.parametrize(("name", "options"), [("quick", "-cl-std=CL1.2 -cl-std=CL2.0"), ("capped", "-cl-std=CL2.0")])
+def test_a_program_with_variables_gets_no_variant(request, driver, app, name, options):
+    runner = request.getfixturevalue(name)
     runner.write({"k.cl": VARIABLE + SOURCE})
     result = runner(app, "load=k.cl", f"build={options}", "kernel=group", *launch(517, 300))
     assert (result.lines, result.builds) == ([*added(517, bias=4), "-54"], 1)
@@ -69,8 +67,8 @@ def test_constants_are_not_variables(capped, app):
 
 def test_a_binary_has_its_copies_and_variants_only_where_its_source_was_seen(capped, app):
     restored = ("restore=saved", "kernel=group", *launch(517, 300), "names")
-    names = "group;range;mixed;pinned;skipped;count"
-    assert capped(app, *BUILT, "save=saved", *restored, CLSPEC_CACHE_DIR="off").lines == [*added(517, 300), names]
+    *lines, names = capped(app, *BUILT, "save=saved", *restored, CLSPEC_CACHE_DIR="off").lines
+    assert (lines, sorted(names.split(";"))) == (added(517, 300), NAMES)
     result = capped(app, *restored)
     assert (result.lines, result.builds) == ([*added(517), "-54", names], 0)
     assert "did not see its program built from source" in result.stderr
@@ -80,7 +78,7 @@ def test_a_binary_has_its_copies_and_variants_only_where_its_source_was_seen(cap
 def test_an_application_that_caches_binaries_keeps_its_variants(capped, app, steps):
     capped(app, BUILT[0], "build=-DBIAS=3", "kernel=group", *steps, BUILT[0], "build=-DBIAS=4", "save=other")
     result = capped(
-        app, "restore=saved", "kernel=group", *launch(300, 301), "restore=other", "kernel=group", *launch(300)
+        app, "restore=saved", "kernel=group", *launch(300, 700), "restore=other", "kernel=group", *launch(300)
     )
     assert (result.lines, result.builds) == ([*added(300, bias=3), "-54", "-54"], 0)
     assert "clear the application's own cache of binaries" in result.stderr
@@ -105,6 +103,7 @@ def test_a_driver_that_ignores_amds_attribute_gets_the_exact_size(grinding, app)
     assert (result.lines, result.builds) == (added(300, 300), 3)
 
 
+@pytest.mark.driver("pocl")  # It keeps the source that it was given.
 def test_amds_compiler_lifts_its_cap_for_a_variant(capped, app):
     kept = {"POCL_CACHE_DIR": capped.directory / "pocl", "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES": 1}
     capped(

@@ -16,6 +16,16 @@ class Driver(NamedTuple):
     has_cap: bool = False  # it refuses more than 256 items by itself, so the cap layer only logs
     has_images: bool = True
 
+    def settings(self, home):
+        """Variables that keep one test's builds out of the next one's way. `home` is a new directory."""
+        # pyopencl caches binaries on AMD, and NVIDIA's cache overlooks an edit to an included file.
+        return {"amd": {"XDG_CACHE_HOME": home}, "nvidia": {"CUDA_CACHE_DISABLE": 1}}.get(self.name, {})
+
+    def uncapped(self):
+        """Variables under which any kernel runs with up to 1024 items, for results to compare clspec's with."""
+        lifted = "-Dkernel=__attribute__((amdgpu_flat_work_group_size(1,1024)))__kernel"
+        return {"CAP_LAYER_LIMIT": 0} | ({"AMD_OCL_BUILD_OPTIONS_APPEND": lifted} if self.has_cap else {})
+
     def library(self):
         """What its .icd file holds. A driver that is missing fails the test."""
         if self.name == "oclgrind":  # It is registered as an ICD because its wrapper bypasses layers.

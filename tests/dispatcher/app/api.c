@@ -11,6 +11,15 @@ static void check_each_size(cl_kernel which, cl_mem out, cl_uint expected)
         CHECK(added(queue, which, out, sizes[i]) == expected + sizes[i]);
 }
 
+static void check_each_size_is_refused(cl_kernel which)
+{
+    int i;
+    for (i = 0; i < 4; i++) {
+        size_t size = sizes[i];
+        CHECK(clEnqueueNDRangeKernel(queue, which, 1, NULL, &size, &size, 0, NULL, NULL) != CL_SUCCESS);
+    }
+}
+
 static cl_kernel new_mixed(cl_mem out, cl_uint salt, cl_uint last_word)
 {
     cl_kernel mixed = new_kernel(program, "mixed");
@@ -36,6 +45,10 @@ static void arguments(const char *unused)
     check_each_size(mixed, out, 2020);
     CHECK(clSetKernelArg(mixed, 1, sizeof too_long, &too_long) == CL_INVALID_ARG_SIZE);
     CHECK(clSetKernelArg(mixed, 5, sizeof value, &value) == CL_INVALID_ARG_INDEX);
+    if (platform_is("AMD")) { /* There the argument that was refused is no longer set. */
+        check_each_size_is_refused(mixed);
+        OK(clSetKernelArg(mixed, 1, sizeof value, &value));
+    }
     check_each_size(mixed, out, 2020);
     for (value = 1; value < 4; value++) { /* A new buffer is likely to get the last one's address. */
         optional = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof value, &value, NULL);
@@ -159,9 +172,7 @@ static void clones(const char *unused)
     OK(clReleaseMemObject(out));
 }
 
-/* `svm=back` ends by giving the argument a buffer again. NVIDIA's driver refuses that launch with
-   CL_INVALID_KERNEL_ARGS: once an argument was an SVM pointer, it must stay one. */
-static void svm(const char *and_back)
+static void svm(const char *unused)
 {
     cl_mem out = new_buffer(context, 2048);
     cl_kernel mixed = new_mixed(out, 1000, 0);
@@ -174,7 +185,7 @@ static void svm(const char *and_back)
     check_each_size(mixed, out, 1005);
     OK(clSetKernelArgSVMPointer(mixed, 3, shared + 1));
     check_each_size(mixed, out, 1009);
-    if (*and_back) {
+    if (!platform_is("NVIDIA")) { /* There an argument that was an SVM pointer must stay one. */
         OK(clSetKernelArg(mixed, 3, sizeof(cl_mem), NULL));
         check_each_size(mixed, out, 1000);
     }

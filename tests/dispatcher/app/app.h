@@ -34,6 +34,7 @@ extern cl_kernel kernel;
 extern char *source;
 
 void fail(const char *condition, const char *file, int line);
+int platform_is(const char *first_word);
 char *read_file(const char *path, size_t *size);
 cl_program new_program(cl_context in);
 cl_program built_program(cl_context in, const char *options);

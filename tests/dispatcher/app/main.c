@@ -20,6 +20,13 @@ void fail(const char *condition, const char *file, int line)
     _Exit(3);
 }
 
+int platform_is(const char *first_word)
+{
+    char name[256];
+    OK(clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL));
+    return !strncmp(name, first_word, strlen(first_word));
+}
+
 char *read_file(const char *path, size_t *size)
 {
     FILE *file = fopen(path, "rb");

@@ -47,7 +47,8 @@ static void rebuilds(const char *unused)
     cl_int status;
     int tries = 0;
     check_sizes(queue, group, 0);
-    CHECK(clBuildProgram(own, 0, NULL, "-DBIAS=9", NULL, NULL) == CL_INVALID_OPERATION);
+    if (!platform_is("AMD")) /* AMD's runtime builds, and leaves the kernel without its code. */
+        CHECK(clBuildProgram(own, 0, NULL, "-DBIAS=9", NULL, NULL) == CL_INVALID_OPERATION);
     check_sizes(queue, group, 0);
     OK(clReleaseKernel(group));
     do /* The driver lets go of a kernel some time after its last launch has finished. */

@@ -12,11 +12,15 @@ typedef struct {
     struct {
         cl_kernel handle;
         int references, buffer, has_scratch, can_pad;
+        unsigned unset; /* a bit for each argument */
     } kernels[KERNELS];
     cl_mem buffers[BUFFERS];
 } player;
 
 static player players[THREADS];
+
+/* AMD's runtime notes which arguments are set once for all kernels of a name, so it may run one that lacks some. */
+static int may_lack_arguments;
 
 static unsigned below(player *p, unsigned limit)
 {
@@ -52,9 +56,15 @@ static void create(player *p, int k)
         p->kernels[k].buffer = -1;
         p->kernels[k].has_scratch = !strcmp(name, "mixed");
         p->kernels[k].can_pad = !strcmp(name, "range");
+        p->kernels[k].unset = p->kernels[k].has_scratch ? 31 : 3;
     }
     p->kernels[k].references = status == CL_SUCCESS;
     note(p, "create", status);
+}
+
+static int is_wrong(player *p)
+{
+    return !below(p, 10) && may_lack_arguments;
 }
 
 static void set_argument(player *p, int k, cl_uint index)
@@ -67,12 +77,14 @@ static void set_argument(player *p, int k, cl_uint index)
         p->kernels[k].buffer = (int)below(p, BUFFERS);
         status = clSetKernelArg(handle, 0, sizeof(cl_mem), &p->buffers[p->kernels[k].buffer]);
     } else if (index == 1) {
-        status = clSetKernelArg(handle, 1, below(p, 10) ? sizeof(cl_uint) : 2, &value);
+        status = clSetKernelArg(handle, 1, is_wrong(p) ? 2 : sizeof(cl_uint), &value);
     } else if (index == 2) {
-        status = clSetKernelArg(handle, 2, 4096 + 4 * below(p, 100), below(p, 10) ? NULL : &value);
+        status = clSetKernelArg(handle, 2, 4096 + 4 * below(p, 100), is_wrong(p) ? &value : NULL);
     } else {
         status = clSetKernelArg(handle, index, index == 3 ? sizeof(cl_mem) : sizeof value, index == 3 ? NULL : &value);
     }
+    if (status == CL_SUCCESS)
+        p->kernels[k].unset &= ~(1u << index);
     note(p, "set", status);
 }
 
@@ -134,7 +146,7 @@ static void play_one(player *p)
         replace_buffer(p, choice % BUFFERS);
     else if (choice < 600)
         set_argument(p, k, below(p, p->kernels[k].has_scratch ? 6 : 3));
-    else
+    else if (may_lack_arguments || !p->kernels[k].unset)
         launch(p, k);
 }
 
@@ -165,6 +177,7 @@ static void play(int index)
 static void sequences(const char *seed)
 {
     int i, c;
+    may_lack_arguments = !platform_is("AMD");
     memset(players, 0, sizeof players);
     for (i = 0; i < THREADS; i++) {
         players[i].random = (uint64_t)atol(seed) * THREADS + (uint64_t)i;
