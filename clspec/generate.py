@@ -76,10 +76,10 @@ class Generation:
         self._watched |= self._directory.write_output(name, text.encode())
 
     def _write_mirror(self) -> dict[str, _Emitted]:
-        library, batches, mirrored = self.project.library, self.project.batches, self._emitter.mirrored
-        names, output = sorted({*mirrored, *batches}), os.path.abspath(self._directory.path)
+        library, additions, mirrored = self.project.library, self.project.additions, self._emitter.mirrored
+        names, output = sorted({*mirrored, *additions}), os.path.abspath(self._directory.path)
         keys = [
-            (output, library.of(name).context, len(mirrored.get(name, ())), name in batches and batches[name].key)
+            (output, library.of(name).context, len(mirrored.get(name, ())), name in additions and additions[name].key)
             for name in names
         ]
         files = [library.files[name] for name in names]

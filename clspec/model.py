@@ -9,8 +9,8 @@ Span = tuple[int, int]
 FileKind = Literal["kernel", "header", "c", "python"]
 Severity = Literal["error", "warning", "note"]
 
-# Which builds compile a copy: all; those for a driver that gains from padding; those that it slows little; or only
-# a build on demand.
+# Which builds compile a copy: all; those that it slows little ("optional"), and also those for a driver that gains
+# from it ("padding"); or only a build on demand.
 Need = Literal["always", "padding", "optional", "on-demand"]
 
 # The largest group that AMD's compiler allows a kernel with no required size.
@@ -30,8 +30,8 @@ def label(size: Size) -> str:
     return f"{size[0]}x{size[1]}x{size[2]}"
 
 
-def copy_suffix(size: Size | None, guarded: bool = False) -> str:
-    return "_clspec" + ("_guard" if guarded else "") + (f"_{label(size)}" if size else "")
+def size_suffix(size: Size) -> str:
+    return f"_clspec_{label(size)}"
 
 
 class Location(NamedTuple):
@@ -282,7 +282,9 @@ class Copy(NamedTuple):
     def suffix(self) -> str:
         if self.is_tuned:
             return f"_clspec_tuned_{zlib.crc32(ascii((self.assumes, self.remap, self.unroll)).encode()):08x}"
-        return copy_suffix(self.size, bool(self.remap))
+        if self.size:
+            return size_suffix(self.size)
+        return "_clspec_remap_sized" if self.remap and self.remap.reads_group else "_clspec_remap"
 
     @property
     def name(self) -> str:
@@ -313,7 +315,8 @@ class Entry(NamedTuple):
     launches: tuple[Launch, ...] = ()
     copies: tuple[Copy, ...] = ()
     skipped: str = ""  # why it is left alone though its sizes call for copies
-    unguarded: str = ""  # why it has no guarded copy though a launch calls for one
+    not_remapped: str = ""  # why it has no remapped copy, or none that serves an uneven range
+    reserve: Copy | None = None  # a remapped copy that only a build on demand compiles
     is_opted_out: bool = False  # the config skips it, so it gets no variants on demand either
 
     @property

@@ -51,8 +51,10 @@ def _cause(run: Recorded, entry: Entry | None) -> str:
     if entry.kernel.has_required:
         return "it has a required size of its own"
     if run.size and not _divides(run):
-        return f"that size does not divide {label(run.global_size)}" + (entry.unguarded and f", and {entry.unguarded}")
-    return entry.unguarded or "the plan has none for that size"
+        return f"that size does not divide {label(run.global_size)}" + (
+            entry.not_remapped and f", and {entry.not_remapped}"
+        )
+    return entry.not_remapped or "the plan has none for that size"
 
 
 def unserved(plan: Plan) -> Iterator[Diagnostic]:

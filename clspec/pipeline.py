@@ -13,7 +13,7 @@ from clspec.kernels.library import Library
 from clspec.model import Diagnostic, HostFacts, Inputs, Kernel, Plan, Recorded
 from clspec.plan import choose
 from clspec.sources import Tree
-from clspec.specialize.orders import Batch
+from clspec.specialize.additions import FileAdditions
 from clspec.workspace import Workspace
 
 Locate = Callable[[Iterable[Diagnostic]], list[Diagnostic]]
@@ -23,7 +23,7 @@ class Project(NamedTuple):
     inputs: Inputs
     plan: Plan
     library: Libraries
-    batches: dict[str, Batch]
+    additions: dict[str, FileAdditions]
     tree: Tree
     locate: Locate  # moves findings from captured programs into the tree, where it has their text
 
@@ -93,7 +93,7 @@ def load(
         found += captured.diagnostics
 
     launches = observed.marked(launches, recorded)
-    choices = choose(library, config, launches, recorded, workspace)
+    choices = choose(library, config, launches, recorded, workspace, given.tuned)
     found += (*tree.diagnostics, *library.diagnostics, *choices.diagnostics)
     found += observed.softened(host.diagnostics, choices.entries, launches)
     files = library.files | tree.extra | tree.files
@@ -104,4 +104,4 @@ def load(
             d for d in plan.diagnostics if d.code != "profile-unused" or d.kernel not in {u.kernel for u in unserved}
         )
         plan = _with_findings(plan, (*rest, *unserved))
-    return Project(inputs, plan, library, choices.batches, tree, locate)
+    return Project(inputs, plan, library, choices.additions, tree, locate)

@@ -18,6 +18,7 @@ from clspec.model import (
     Kernel,
     Launch,
     Location,
+    Need,
     Origin,
     Recorded,
     Remap,
@@ -25,11 +26,13 @@ from clspec.model import (
     Severity,
     Shape,
     Size,
+    TunedCopy,
     items,
     label,
 )
-from clspec.specialize.copier import place_orders
-from clspec.specialize.orders import Batch, Outcome, Wish
+from clspec.specialize.additions import FileAdditions, Outcome
+from clspec.specialize.freshness import fingerprint, is_fresh
+from clspec.specialize.specializer import specialize
 from clspec.toml_reader import suggestion
 from clspec.workspace import Workspace
 
@@ -43,30 +46,35 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 class Choices(NamedTuple):
     entries: tuple[Entry, ...]
-    batches: dict[str, Batch]
+    additions: dict[str, FileAdditions]
     diagnostics: tuple[Diagnostic, ...]
 
 
-def _is_awkward(shape: Shape) -> bool:
-    """Whether the launch leaves its size to the driver, or is known not to divide, where that can hurt."""
-    if shape.size is None:
-        return shape.global_size is None or (
-            items(shape.global_size) > DEFAULT_CAP and shape.global_size[0] % _GOOD_DIVISOR != 0
-        )
-    return shape.global_size is not None and any(g % s for g, s in zip(shape.global_size, shape.size, strict=True) if s)
+def _is_uneven(shape: Shape) -> bool:
+    """Whether its local size is known not to divide its range."""
+    size, whole = shape.size, shape.global_size
+    return bool(size and whole and any(g % s for g, s in zip(whole, size, strict=True) if s))
+
+
+def _gains_from_padding(shape: Shape) -> bool:
+    """Whether it leaves the size to the driver, on a range that may have no good divisor."""
+    whole = shape.global_size
+    return shape.size is None and (whole is None or (items(whole) > DEFAULT_CAP and whole[0] % _GOOD_DIVISOR != 0))
 
 
 def _shape(run: Recorded) -> Shape:
     return Shape(run.size, run.global_size)
 
 
-def _is_uncertain(shape: Shape) -> bool:
-    """Whether the launch is awkward, or may be for all that is known."""
-    return _is_awkward(shape) or not (shape.divides or shape.global_size)
-
-
-def _may_be_awkward(launch: Launch) -> bool:
-    return not launch.complete or any(map(_is_uncertain, launch.shapes))
+def _need(launches: Sequence[Launch], shapes: Sequence[Shape]) -> Need | None:
+    """Which builds should compile a remapped copy for launches of these shapes."""
+    if any(map(_is_uneven, shapes)):
+        return "always"
+    if any(map(_gains_from_padding, shapes)):
+        return "padding"
+    if not all(x.complete for x in launches) or not all(shape.divides or shape.global_size for shape in shapes):
+        return "optional"
+    return "on-demand" if any(s.size and items(s.size) > min(s.size[0], DEFAULT_CAP) for s in shapes) else None
 
 
 def _rules_by_name(rules: Sequence[Rule], names: Set[str]) -> dict[str, list[Rule]]:
@@ -90,8 +98,9 @@ class _Planner:
     ) -> None:
         self.config, self.names = config, names
         self.rules = _rules_by_name(config.rules, names)
-        self.wishes: dict[Kernel, Wish] = {}
-        self.needs_guard: dict[Kernel, list[Location]] = {}  # where to say so if it gets none
+        self.requests: dict[Kernel, list[Copy]] = defaultdict(list)
+        self.padded_at: dict[Kernel, list[Location]] = {}  # where to say so if it cannot be padded
+        self.tuned_at: dict[Copy, Location] = {}
         self.diagnostics: list[Diagnostic] = []
         self.launches: dict[str | None, list[Launch]] = defaultdict(list)
         self.recorded: dict[str, list[Recorded]] = defaultdict(list)
@@ -99,7 +108,8 @@ class _Planner:
             self.launches[launch.kernel].append(launch)
         for run in recorded:
             self.recorded[run.kernel].append(run)
-        self.any_may_be_awkward = any(map(_may_be_awkward, self.launches[None]))
+        unnamed = self.launches[None]
+        self.unnamed_need = _need(unnamed, [shape for launch in unnamed for shape in launch.shapes])
 
     def report(self, code: str, severity: Severity, where: Location, message: str, kernel: str | None = None) -> None:
         self.diagnostics.append(Diagnostic(code, severity, where, message, kernel=kernel))
@@ -108,7 +118,7 @@ class _Planner:
         return [run for run in self.recorded.get(kernel.name, ()) if run.reaches(kernel)]
 
     def entry(self, kernel: Kernel) -> Entry:
-        """The entry without its copies, which it adds to the wishes."""
+        """The entry without its copies, which it adds to the requests."""
         name, rules = kernel.name, self.rules.get(kernel.name, ())
         launches = tuple(x for x in self.launches.get(name, ()) if not x.files or kernel.where.file in x.files)
         origins = (
@@ -127,10 +137,13 @@ class _Planner:
         sizes = self.sizes(entry) if self.calls_for_copies(entry) else []
         if len(name) > _MAX_NAME:
             return self.skipped(entry, "its name is too long for some drivers") if sizes else entry
-        asked = next((rule.guard for rule in reversed(rules) if rule.guard is not None), None)
-        guarded = None if asked is False else self.guarded_sizes(entry, sizes, bool(asked))
-        if sizes or guarded is not None:
-            self.wishes[kernel] = (tuple(sizes), guarded)
+        is_guarded = next((rule.guard for rule in reversed(rules) if rule.guard is not None), None)
+        needed = self.needed_sizes(entry)
+        copies = [Copy(name, Assumptions(size), need="always" if size in needed else "optional") for size in sizes]
+        if is_guarded is not False and (need := self.remap_need(entry, bool(is_guarded))):
+            copies.append(Copy(name, remap=Remap(), need=need))
+        if copies:
+            self.requests[kernel] = copies
         return entry
 
     def skipped(self, entry: Entry, cause: str) -> Entry:
@@ -138,34 +151,66 @@ class _Planner:
         self.report("kernel-skipped", "warning", where, f"'{name}' gets no copies: {cause}", name)
         return entry._replace(skipped=cause)
 
+    def add_tuned(self, entries: Sequence[Entry], tuned: Sequence[TunedCopy], library: Libraries) -> None:
+        by_name, wanted = defaultdict(list), {each.copy.kernel for each in tuned}
+        for entry in entries:
+            if entry.kernel.name in wanted and not (entry.is_opted_out or entry.kernel.has_required):
+                by_name[entry.kernel.name].append((entry.kernel, fingerprint(library.definitions[entry.kernel])))
+        for copy, tuned_fingerprint, where in tuned:
+            self.tuned_at[copy] = where
+            fresh = [kernel for kernel, current in by_name[copy.kernel] if is_fresh(current, tuned_fingerprint)]
+            for kernel in fresh:
+                self.requests[kernel].append(copy)
+            if not fresh:
+                cause = "has changed since it was tuned" if by_name[copy.kernel] else "is not among the kernels to copy"
+                self.report("tuning-stale", "warning", where, f"'{copy.kernel}' {cause}", copy.kernel)
+
     def with_copies(self, entry: Entry, outcome: Outcome) -> Entry:
+        kernel, name = entry.kernel, entry.kernel.name
         if outcome.skipped:
             return self.skipped(entry, outcome.skipped)
-        name, (sizes, guarded) = entry.kernel.name, self.wishes[entry.kernel]
-        copies = [Copy(name, Assumptions(size)) for size in sizes]
-        if outcome.unguarded:
-            message = f"'{name}' cannot run on a padded range: {outcome.unguarded}"
-            for where in self.needs_guard[entry.kernel]:
-                self.report("not-guarded", "note", where, message, name)
-        elif guarded is not None:
-            copies += [Copy(name, Assumptions(size), Remap(), proof=outcome.switch) for size in (None, *guarded)]
-        return entry._replace(copies=tuple(copies), unguarded=outcome.unguarded)
+        for copy, cause in outcome.untuned:
+            self.report("tuning-stale", "warning", self.tuned_at[copy], f"'{name}' gets no tuned copy: {cause}", name)
+        copies, cause, reserve = [copy for copy in self.requests[kernel] if copy.is_plain], outcome.not_remapped, None
+        for copy in outcome.copies:
+            if copy.remap and copy.remap.reads_group and not copy.is_tuned:
+                cause = "it reads its group, which a padded range would change"
+            if copy.need == "on-demand":
+                reserve = copy
+            else:
+                copies.append(copy)
+        for where in self.padded_at.get(kernel, ()) if cause else ():
+            self.report("not-guarded", "note", where, f"'{name}' cannot run on a padded range: {cause}", name)
+        return entry._replace(copies=tuple(copies), not_remapped=cause, reserve=reserve)
+
+    def too_large(self, entry: Entry) -> list[Origin]:
+        return [origin for origin in entry.origins if items(origin.size) > self.config.max_size]
+
+    def report_too_large(self, entry: Entry) -> None:
+        name, limit = entry.kernel.name, self.config.max_size
+        if not (entry.is_opted_out or entry.kernel.has_required or any(copy.remap for copy in entry.copies)):
+            cause = f", and cannot run in smaller groups: {entry.not_remapped}" * bool(entry.not_remapped)
+            for size, _, where in self.too_large(entry):
+                message = f"'{name}' gets no copy for {label(size)}, which is above max_size, {limit}{cause}"
+                self.report("size-too-large", "warning", where, message, name)
+
+    def needed_sizes(self, entry: Entry) -> set[Size]:
+        """Those that are listed or can be refused. The copies for the others are only quicker."""
+        refused = {run.size for run in self.runs(entry.kernel) if run.size and run.count_refused}
+        return refused | {size for size, kind, _ in entry.origins if kind == "config" or items(size) > DEFAULT_CAP}
 
     def calls_for_copies(self, entry: Entry) -> bool:
         return (
             any(origin.kind == "config" or items(origin.size) > DEFAULT_CAP for origin in entry.origins)
             or len(entry.sizes) > 1
-            or any(run.count_refused and run.size and not _is_awkward(_shape(run)) for run in self.runs(entry.kernel))
+            or any(run.count_refused and run.size and not _is_uneven(_shape(run)) for run in self.runs(entry.kernel))
         )
 
     def sizes(self, entry: Entry) -> list[Size]:
         name, limit = entry.kernel.name, self.config.max_size
         ranks: dict[Size, tuple[bool, bool]] = {}
-        for size, kind, where in entry.origins:
-            if items(size) > limit:
-                message = f"'{name}' gets no copy for {label(size)}, which is above max_size, {limit}"
-                self.report("size-too-large", "warning", where, message, name)
-            elif items(size):
+        for size, kind, _ in entry.origins:
+            if 0 < items(size) <= limit:
                 ranks[size] = min(ranks.get(size, (True, True)), (kind != "config", items(size) <= DEFAULT_CAP))
         if len(ranks) <= MAX_COPIES:
             return sorted(ranks)
@@ -174,19 +219,19 @@ class _Planner:
         ranked = sorted(ranks, key=lambda size: (ranks[size], items(size) % _GOOD_DIVISOR != 0, size))
         return sorted(ranked[:MAX_COPIES])
 
-    def guarded_sizes(self, entry: Entry, sizes: Sequence[Size], is_asked_for: bool) -> tuple[Size, ...] | None:
-        """Those of `sizes` that need a guarded copy too, or None if the kernel needs no guarded copy at all."""
+    def remap_need(self, entry: Entry, is_guarded: bool) -> Need | None:
         kernel = entry.kernel
         places = [(shape, launch.where) for launch in entry.launches for shape in launch.shapes]
         places += [(_shape(run), run.where) for run in self.runs(kernel)]
-        awkward = [where for shape, where in places if _is_awkward(shape)]
-        # A kernel that no launch names may be the one at a site whose kernel is not known.
-        is_in_doubt = any(map(_may_be_awkward, entry.launches)) if entry.launches else self.any_may_be_awkward
-        if not (is_asked_for or awkward or is_in_doubt):
-            return None
-        dividing = {shape.size for shape, _ in places} - {shape.size for shape, _ in places if _is_uncertain(shape)}
-        self.needs_guard[kernel] = sorted(set(awkward)) or [kernel.where] * is_asked_for
-        return tuple(size for size in sizes if items(size) > DEFAULT_CAP and size not in dividing)
+        awkward = {where for shape, where in places if _is_uneven(shape) or _gains_from_padding(shape)}
+        self.padded_at[kernel] = sorted(awkward) or [kernel.where] * is_guarded
+        if is_guarded or self.too_large(entry):
+            return "always"
+        listed = [Shape(origin.size, None, divides=True) for origin in entry.origins if origin.kind == "config"]
+        need = _need(entry.launches, [shape for shape, _ in places] + listed)
+        if not places and need in (None, "on-demand"):  # It may be the one at a site whose kernel is not known.
+            return ("optional" if self.unnamed_need == "always" else self.unnamed_need) or need
+        return need or (self.unnamed_need and "on-demand")
 
     def report_unused(self) -> None:
         names, used = self.names, {rule.pattern for rules in self.rules.values() for rule in rules}
@@ -204,11 +249,19 @@ class _Planner:
 
 
 def choose(
-    library: Libraries, config: Config, launches: Sequence[Launch], recorded: Sequence[Recorded], workspace: Workspace
+    library: Libraries,
+    config: Config,
+    launches: Sequence[Launch],
+    recorded: Sequence[Recorded],
+    workspace: Workspace,
+    tuned: Sequence[TunedCopy] = (),
 ) -> Choices:
     planner = _Planner(config, {kernel.name for kernel in library.kernels}, launches, recorded)
     entries = list(map(planner.entry, library.kernels))
-    outcomes, batches = place_orders(library, planner.wishes, workspace)
+    planner.add_tuned(entries, tuned, library)
+    outcomes, additions = specialize(library, planner.requests, workspace)
     entries = [planner.with_copies(e, outcomes[e.kernel]) if e.kernel in outcomes else e for e in entries]
+    for entry in entries:
+        planner.report_too_large(entry)
     planner.report_unused()
-    return Choices(tuple(entries), batches, tuple(planner.diagnostics))
+    return Choices(tuple(entries), additions, tuple(planner.diagnostics))

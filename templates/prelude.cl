@@ -11,6 +11,14 @@
 #define CLSPEC_NAME(name, suffix) CLSPEC_PASTE(name, suffix)
 #define CLSPEC_QUOTE(name) #name
 #define CLSPEC_STRING(name) CLSPEC_QUOTE(name)
+#define CLSPEC_PRAGMA(text) _Pragma(#text)
+#define CLSPEC_CANNOT_COPY clspec_cannot_copy_this_kernel @
+#ifdef CLSPEC_REMAP
+#undef CLSPEC_OPTIONAL
+#define CLSPEC_OPTIONAL (-1)
+#elif !defined(CLSPEC_OPTIONAL)
+#define CLSPEC_OPTIONAL 1000
+#endif
 #ifdef __has_attribute
 #if __has_attribute(align_value)
 #define CLSPEC_ALIGNED __attribute__((align_value(16)))
@@ -36,19 +44,53 @@ CLSPEC_INLINE size_t clspec_local_id(unsigned clspec_d, size_t clspec_x, size_t 
     return (void)clspec_x, (void)clspec_y, (void)clspec_z, get_local_id(clspec_d);
 #endif
 }
-#if __OPENCL_C_VERSION__ >= 110 && (!defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64))
-#ifndef get_global_id
-#define CLSPEC_CAN_PAD
-#endif
-CLSPEC_INLINE size_t clspec_global_size(unsigned clspec_d, ulong4 clspec_n)
+CLSPEC_INLINE size_t clspec_global_size(unsigned clspec_d, size_t clspec_x, size_t clspec_y, size_t clspec_z)
 {
-    return clspec_d == 0 ? clspec_n.s0 : clspec_d == 1 ? clspec_n.s1 : clspec_d == 2 ? clspec_n.s2 : get_global_size(clspec_d);
+    return clspec_d == 0 ? clspec_x : clspec_d == 1 ? clspec_y : clspec_d == 2 ? clspec_z : get_global_size(clspec_d);
 }
-CLSPEC_INLINE int clspec_is_padding(ulong4 clspec_n)
+#if __OPENCL_C_VERSION__ >= 110 && (!defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64))
+#define CLSPEC_CAN_REMAP
+/* The application's work-item that a remapped copy plays: its global id less the offset, and the sizes asked for. */
+typedef struct {
+    size_t clspec_index0, clspec_index1, clspec_index2;
+    size_t clspec_global0, clspec_global1, clspec_global2;
+    size_t clspec_local0, clspec_local1, clspec_local2;
+} clspec_work_item;
+CLSPEC_INLINE clspec_work_item clspec_make_item(size_t clspec_i0, size_t clspec_i1, size_t clspec_i2, size_t clspec_g0,
+                                                size_t clspec_g1, size_t clspec_g2, size_t clspec_l0, size_t clspec_l1,
+                                                size_t clspec_l2)
 {
-    return get_global_id(0) - get_global_offset(0) >= clspec_n.s0 ||
-           (get_work_dim() > 1 && (get_global_id(1) - get_global_offset(1) >= clspec_n.s1 ||
-                                   (get_work_dim() > 2 && get_global_id(2) - get_global_offset(2) >= clspec_n.s2)));
+    clspec_work_item clspec_item = {clspec_i0, clspec_i1, clspec_i2, clspec_g0, clspec_g1,
+                                    clspec_g2, clspec_l0, clspec_l1, clspec_l2};
+    return clspec_item;
+}
+CLSPEC_INLINE size_t clspec_index(unsigned clspec_d)
+{
+    return clspec_d < get_work_dim() ? get_group_id(clspec_d) * get_local_size(clspec_d) + get_local_id(clspec_d) : 0;
+}
+#define CLSPEC_ALONG(member) \
+    (clspec_d == 0 ? clspec_item.member##0 : clspec_d == 1 ? clspec_item.member##1 : clspec_item.member##2)
+#define CLSPEC_ANSWER(answer, function, value) \
+    CLSPEC_INLINE size_t answer(unsigned clspec_d, clspec_work_item clspec_item) \
+    { \
+        return clspec_d < 3 ? (value) : function(clspec_d); \
+    }
+CLSPEC_ANSWER(clspec_get_global_id, get_global_id, get_global_offset(clspec_d) + CLSPEC_ALONG(clspec_index))
+CLSPEC_ANSWER(clspec_get_global_size, get_global_size, CLSPEC_ALONG(clspec_global))
+CLSPEC_ANSWER(clspec_get_local_id, get_local_id, CLSPEC_ALONG(clspec_index) % CLSPEC_ALONG(clspec_local))
+CLSPEC_ANSWER(clspec_get_local_size, get_local_size, CLSPEC_ALONG(clspec_local))
+CLSPEC_ANSWER(clspec_get_enqueued_local_size, get_local_size, CLSPEC_ALONG(clspec_local))
+CLSPEC_ANSWER(clspec_get_group_id, get_group_id, CLSPEC_ALONG(clspec_index) / CLSPEC_ALONG(clspec_local))
+CLSPEC_ANSWER(clspec_get_num_groups, get_num_groups, CLSPEC_ALONG(clspec_global) / CLSPEC_ALONG(clspec_local))
+CLSPEC_INLINE size_t clspec_get_global_linear_id(clspec_work_item clspec_item)
+{
+    return (clspec_item.clspec_index2 * clspec_item.clspec_global1 + clspec_item.clspec_index1) *
+               clspec_item.clspec_global0 + clspec_item.clspec_index0;
+}
+CLSPEC_INLINE size_t clspec_get_local_linear_id(clspec_work_item clspec_item)
+{
+    return (clspec_get_local_id(2, clspec_item) * clspec_item.clspec_local1 + clspec_get_local_id(1, clspec_item)) *
+               clspec_item.clspec_local0 + clspec_get_local_id(0, clspec_item);
 }
 #endif
 #endif

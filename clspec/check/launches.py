@@ -117,11 +117,11 @@ class _Site:
                 doubt = "the project mentions -cl-std=CL2.0 or later, under which the last group may be smaller"
             padded = "x".join(str(ceil_div(a, b) * b) for a, b in zip(whole, size, strict=True))
             message = f"{self._kernel} is launched over {label(whole)}, which {label(size)} does not divide"
-            note = f"the next multiple is {padded}{self._why_unguarded()}"
+            note = f"the next multiple is {padded}{self._why_not_remapped()}"
             yield self._fault("size-indivisible", shape, message, note, doubt)
 
-    def _why_unguarded(self) -> str:
-        return next((f"; it has no guarded copy: {each.unguarded}" for each in self._entries if each.unguarded), "")
+    def _why_not_remapped(self) -> str:
+        return next((f"; it cannot be padded: {each.not_remapped}" for each in self._entries if each.not_remapped), "")
 
     def _waste(self) -> Iterator[Diagnostic]:
         wave = self._target.wave
@@ -159,7 +159,9 @@ class _Site:
                         "poor-divisor", "note", shape, message, "the dispatcher pads it, with a guarded copy"
                     )
                 else:
-                    yield self._say("poor-divisor", "warning", shape, message, self._why_unguarded().removeprefix("; "))
+                    yield self._say(
+                        "poor-divisor", "warning", shape, message, self._why_not_remapped().removeprefix("; ")
+                    )
 
 
 def checked_entries(plan: Plan) -> list[Entry]:

@@ -12,9 +12,9 @@ from clspec.emit.table import Row
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
 from clspec.kernels.scope import Source, closure
-from clspec.model import Config, Copy, Kernel, copy_suffix
+from clspec.model import Config, Copy, Kernel
 from clspec.pipeline import Project
-from clspec.specialize.orders import Order
+from clspec.specialize.additions import Additions
 from clspec.workspace import Workspace
 
 
@@ -26,13 +26,13 @@ class Emitter:
     def _lay_out(self, name: str) -> dict[Source, dict[Definition, tuple[Layout, list[int]]]]:
         """The definitions in a file that get copies or clones."""
         found: dict[Source, dict[Definition, tuple[Layout, list[int]]]] = defaultdict(dict)
-        for definition, order in self._orders(name):
-            found[definition.source][definition] = lay_out(definition, order)
+        for definition, additions in self._additions(name):
+            found[definition.source][definition] = lay_out(definition, additions)
         return found
 
-    def _orders(self, name: str) -> list[tuple[Definition, Order]]:
-        batch = self._project.batches.get(name)
-        return [(self._project.library.at(place), order) for place, order in batch.orders.items()] if batch else []
+    def _additions(self, name: str) -> list[tuple[Definition, Additions]]:
+        found = self._project.additions.get(name)
+        return [(self._project.library.at(place), each) for place, each in found.additions.items()] if found else []
 
     @cached_property
     def mirrored(self) -> dict[str, list[Source]]:
@@ -71,10 +71,10 @@ class Emitter:
     def rows(self, name: str) -> list[Row]:
         """What the table must hold for the definitions in a file."""
         rows, shared = [], dict[Layout, Layout]()
-        for definition, order in self._orders(name):
+        for definition, additions in self._additions(name):
             layout, offsets = self._layouts(name)[definition.source][definition]
             key, points = keys.measure(definition, offsets)
-            rows.append(Row(key, shared.setdefault(layout, layout), points, order.included, order.premises))
+            rows.append(Row(key, shared.setdefault(layout, layout), points, additions.included, additions.premises))
         return rows
 
     def copy_text(self, kernel: Kernel, copy: Copy) -> tuple[str, str]:
@@ -82,7 +82,7 @@ class Emitter:
         definition = self._project.library.definitions[kernel]
         source, suffix = definition.source, copy.suffix
         layout, offsets = self._layouts(kernel.where.file)[source][definition]
-        block = next(b for b in recipes.blocks(layout) if (b.suffix, b.switch) == (suffix, copy.proof))
+        block = next(b for b in recipes.blocks(layout) if b.suffix == suffix)
         texts = source.text[slice(*definition.span)], "".join(Splicer(source).follow(block.after, offsets))
         original, copied = (text.encode("latin-1").decode(errors="replace") for text in texts)
         return original, copied

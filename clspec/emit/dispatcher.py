@@ -41,12 +41,15 @@ def _array(declaration: str, items: Iterable[str], last: str) -> str:
 
 def _recipes(table: Table) -> str:
     """The part of the table that any edit to a kernel changes. It is all numbers, so it needs no template."""
-    rows = ["{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}}}".format(*row) for row in table.definitions]
+    rows = [
+        "{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}, {}, {}, {:d}}}".format(*r) for r in table.definitions
+    ]
     return (
         f"\n#define CLSPEC_TABLE_DEFINITION_COUNT {len(rows)}\n"
         f"#define CLSPEC_TABLE_PRELUDE {table.prelude}\n"
         f"#define CLSPEC_TABLE_INERT_WORDS {table.inert_words}\n"
-        + _array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0}")
+        f"#define CLSPEC_TABLE_SHARING_QUALIFIERS {table.sharing_qualifiers}\n"
+        + _array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}")
         + _array("char *const clspec_table_texts", map(_c_string, table.texts), "NULL")
         + _array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
     )
@@ -55,7 +58,7 @@ def _recipes(table: Table) -> str:
 def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
     """The part of the table that the plan decides. Loading jinja2 takes longer than the rest of a small edit."""
     values = {
-        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and not c.proof}),
+        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and c.is_plain}),
         "skipped": sorted({entry.kernel.name for entry in entries if entry.is_opted_out}),
         "max_size": config.max_size,
         "raise_kernel_limit": config.raise_kernel_limit,

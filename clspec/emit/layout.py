@@ -1,11 +1,12 @@
-"""Describes a definition and its order without its text, so that definitions of one form share their recipes."""
+"""Describes a definition and its additions without its text, so that definitions of one form share their recipes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from clspec.kernels.definitions import Definition
 from clspec.model import Size, Span
-from clspec.specialize.orders import Guard, Order
+from clspec.specialize.additions import Additions, ItemClone, Sized, Special
+from clspec.specialize.loops import innermost_loops
 from clspec.specialize.parameters import local_pointers
 
 
@@ -22,10 +23,16 @@ class Layout(NamedTuple):
     pointers: tuple[tuple[int, int, int, bool], ...]  # the members of each LocalPointer
     lists: tuple[tuple[int | None, int], ...]  # the `)` of each parameter list, after its start if it is empty
     bodies: tuple[int, ...]  # just inside the `{` of each branch
-    sizes: tuple[tuple[Size, tuple[str, ...]], ...]  # each with those of `renamed` that need it
-    guards: tuple[Guard, ...]
+    ends: tuple[int, ...]  # just before the `}` of each
+    loops: tuple[int, ...]  # those that a copy may unroll
+    # The rest is as in `Additions`, less the kernel's name where the text gives it.
+    sizes: tuple[tuple[Size, Sized], ...]
+    specials: tuple[Special, ...]
+    clones: tuple[ItemClone, ...]
     helpers: tuple[str, ...]
-    mentioned: tuple[str, ...]
+    folded: tuple[str, ...]
+    tested: tuple[str, ...]
+    has_static: bool
 
 
 def _gaps(definition: Definition) -> Iterator[Span]:
@@ -41,20 +48,25 @@ def _gaps(definition: Definition) -> Iterator[Span]:
         done = max(done, end)
 
 
-def lay_out(definition: Definition, order: Order) -> tuple[Layout, list[int]]:
+def lay_out(definition: Definition, additions: Additions) -> tuple[Layout, list[int]]:
     """The layout, and the offset of each mark."""
     start, end = definition.span
     functions = list(dict.fromkeys([f.name for f in sorted(definition.functions, key=lambda f: f.is_kernel)]))
     is_kernel, is_renamed, name = definition.is_kernel, definition.is_renamed, definition.name_span
     names = [] if is_renamed else sorted({(d.first.start, d.last.end) for d in definition.declarators})
     gaps = list(_gaps(definition))
-    changed = {macro: (start + at, start + at + len(macro)) for macro, at in order.changed.items() if at is not None}
-    pointers = local_pointers(definition) if is_kernel and order.sizes and order.may_align else []
-    lists = sorted(definition.parameter_ends.items()) if order.guards else []
-    bodies = [at + 1 for at in definition.opens] if is_kernel and (pointers or order.guards) else []
+    changed = {
+        macro: (start + at, start + at + len(macro)) for macro, at in additions.changed.items() if at is not None
+    }
+    specials = additions.specials
+    pointers = local_pointers(definition) if is_kernel and additions.sizes and additions.may_align else []
+    lists = sorted(definition.parameter_ends.items()) if specials or additions.clones else []
+    bodies = [at + 1 for at in definition.opens] if pointers or specials or not is_kernel else []
+    ends = sorted({statement.end - 1 for statement in definition.statements}) if specials else []
+    loops = innermost_loops(definition) if any(special.copy.unroll for special in specials) else []
 
     places = [*names, *gaps, *changed.values(), *lists, *[pointer[:3] for pointer in pointers]]
-    offsets = sorted({start, end, *bodies, *[at for place in places for at in place if at is not None]})
+    offsets = sorted({start, end, *bodies, *ends, *loops, *[at for place in places for at in place if at is not None]})
     mark = {offset: index for index, offset in enumerate(offsets)}
 
     def marked(span: Span) -> Span:
@@ -67,13 +79,18 @@ def lay_out(definition: Definition, order: Order) -> tuple[Layout, list[int]]:
         names=tuple(map(marked, names)),
         renamed=tuple(functions) if is_renamed else (),
         gaps=tuple(map(marked, gaps)),
-        changed=tuple([(macro, marked(changed[macro]) if macro in changed else None) for macro in order.changed]),
+        changed=tuple([(macro, marked(changed[macro]) if macro in changed else None) for macro in additions.changed]),
         pointers=tuple([(mark[p.start], mark[p.type_end], mark[p.end], p.is_restrict) for p in pointers]),
         lists=tuple([(None if first is None else mark[first], mark[last]) for last, first in lists]),
         bodies=tuple([mark[at] for at in bodies]),
-        sizes=tuple([(size, tuple(own) if is_renamed else ()) for size, own in sorted(order.sizes.items())]),
-        guards=tuple(order.guards.values()),
-        helpers=order.helpers,
-        mentioned=order.mentioned,
+        ends=tuple([mark[at] for at in ends]),
+        loops=tuple([mark[at] for at in loops]),
+        sizes=tuple([(size, s if is_renamed else Sized(s.level)) for size, s in sorted(additions.sizes.items())]),
+        specials=tuple([special._replace(copy=special.copy._replace(kernel="")) for special in specials]),
+        clones=tuple(sorted(additions.clones.values())),
+        helpers=additions.helpers,
+        folded=additions.folded,
+        tested=additions.tested,
+        has_static=additions.has_static,
     )
     return layout, offsets

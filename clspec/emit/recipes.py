@@ -1,75 +1,40 @@
 """Works out the text that goes on either side of a definition.
 
-A recipe names spans of the user's text and never holds it, so that the dispatcher can follow the same
-recipe on the text that the application loads. The original is never changed: its copies come after it.
-Macros that it changes are pushed before it, and each copy pops them, so all start from the same state.
+The original is never changed: its copies come after it. Macros that it changes are pushed before it, and each copy
+pops them, so all start from the same state.
 """
 
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
-from enum import IntEnum
 from functools import cache, lru_cache
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+from clspec.emit.changes import Changes, for_item_clone, for_size, for_special
 from clspec.emit.layout import Layout
-from clspec.kernels.keys import crc
-from clspec.model import CLOSING, OPENING, Size, copy_suffix
+from clspec.emit.steps import Cut, Edit, Helper, Kind, Override, Step, Steps, attribute, marker, merged, overriding
+from clspec.model import CLOSING, OPENING, Size, size_suffix
 from clspec.resources import TEMPLATES
+from clspec.specialize.additions import ItemClone, Sized, Special
 from clspec.specialize.hazards import FUNCTION_NAMES
-from clspec.specialize.orders import Guard
 
+# What a copy must not meet, in a macro that gen did not see either. Each becomes a compile error, so the dispatcher
+# builds the program without copies.
+_POISON = "CLSPEC_CANNOT_COPY"
+_ALWAYS_POISONED = ("__COUNTER__", "__PRETTY_FUNCTION__", "__builtin_FUNCTION")
 
-class Kind(IntEnum):
-    """`templates/dispatcher/source/table.h` says what each does."""
-
-    TEXT = 0
-    BYTES = 1
-    NEWLINES = 2
-    WORDS = 3
-    LINE = 4
-    HELPER = 5
-
-
-class Cut(NamedTuple):
-    """A step that takes something from the source, by the marks of a layout."""
-
-    kind: Kind
-    start: int
-    end: int = 0
-
-
-class Helper(NamedTuple):
-    """A step that gives a helper's name, or a name that is always a macro if the source lacks the helper."""
-
-    name: str
-
-
-Step = str | Cut | Helper
-Steps = list[Step]
+_OPENS, _COPIES, _CLOSES = range(3)
 
 
 class Block(NamedTuple):
-    """One copy or clone."""
+    """One copy or clone, or text that goes around all of them."""
 
+    phase: int
     suffix: str  # of the names that it defines
-    switch: str  # for a guarded one, the macro that compiles it
+    switch: str  # the macros that compile it, if it has any of its own
     before: Steps
     after: Steps
-
-
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    steps: Steps
-
-
-class _Override(NamedTuple):
-    """A macro that is defined for the length of one copy, unless the user's code has it."""
-
-    name: Step
-    rest: tuple[Step, ...]
-    marker: str = ""  # a macro that must be defined
+    level: int = 0  # as in `Sized`
 
 
 @cache
@@ -83,65 +48,22 @@ def enclosure(resume: int) -> tuple[Steps, Steps]:
     return [f"{OPENING}\n#ifndef CLSPEC_NO_COPIES\n"], ["#endif\n#line ", Cut(Kind.LINE, resume), f"\n{CLOSING}"]
 
 
-def _marker(name: str, suffix: str) -> str:
-    return f"CLSPEC_HAS_{crc(name):08x}{suffix}"
-
-
 @cache
-def _attribute(size: Size | None) -> str:
-    return f"__attribute__((reqd_work_group_size({size[0]}, {size[1]}, {size[2]}))) " if size else ""
+def _poisoning(names: tuple[str, ...], is_first: bool = False) -> tuple[Block, Block]:
+    """The first also silences the copies' warnings, which the original has given already."""
+    opening = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n#define {name} {_POISON}\n' for name in names)
+    closing = "".join(f'#pragma pop_macro("{name}")\n' for name in names)
+    if is_first:
+        opening = f'#pragma clang diagnostic push\n#pragma clang diagnostic ignored "-Weverything"\n{opening}'
+        closing += "#pragma clang diagnostic pop\n"
+    return (
+        Block(_OPENS, "", names[0], [], [f"#ifdef __clang__\n{opening}#endif\n"]),
+        Block(_CLOSES, "", names[0], [], [f"#ifdef __clang__\n{closing}#endif\n"]),
+    )
 
 
-@cache
-def _built_in(name: str, size: Size) -> _Override:
-    """Masking an id changes nothing, but tells the compiler its range, which lets it unroll strided loops."""
-    if name == "get_local_id":
-        x, y, z = ((1 << (extent - 1).bit_length()) - 1 for extent in size)
-        return _Override(name, (f"(d) clspec_local_id(d, {x}, {y}, {z})",))
-    return _Override(name, (f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})",))
-
-
-def _merged(steps: Iterable[Step]) -> Steps:
-    out: Steps = []
-    for step in steps:
-        if type(step) is str and out and type(last := out[-1]) is str:
-            out[-1] = last + step
-        else:
-            out.append(step)
-    return out
-
-
-@lru_cache(maxsize=1024)
-def _overriding(overrides: tuple[_Override, ...]) -> tuple[Steps, Steps]:
-    """What defines the macros, and what restores them."""
-    opening: Steps = []
-    closing: Steps = []
-    for name, rest, marker in overrides:
-        test: Steps = [f"#if defined({marker}) && !defined(", name, ")"] if marker else ["#ifndef ", name]
-        opening += ['#pragma push_macro("', name, '")\n', *test, "\n#define ", name, *rest, "\n#endif\n"]
-        closing += ['#pragma pop_macro("', name, '")\n']
-    return _merged(opening), _merged(closing)
-
-
-def _aligning(layout: Layout) -> list[_Edit]:
-    """Has the driver align `__local` arguments to 16 bytes, so that unrolled loops can load four items at once.
-
-    A driver aligns by the type that is pointed to. The user's parameter becomes the body's first variable.
-    """
-    edits: list[_Edit] = []
-    variables: Steps = []
-    for number, (start, type_end, end, is_restrict) in enumerate(layout.pointers):
-        name = f"clspec_local_{number}"
-        parameter = f"__local int4 *{'restrict ' * is_restrict}{name} CLSPEC_ALIGNED"
-        edits.append(_Edit(start, end, [parameter, Cut(Kind.NEWLINES, start, end)]))
-        variables += [" ", Cut(Kind.WORDS, start, end), " __attribute__((unused)) = ("]
-        variables += [Cut(Kind.WORDS, start, type_end), f"){name};"]
-    return edits and edits + [_Edit(at, at, variables) for at in layout.bodies]
-
-
-def _redirection(name: str, suffix: str, parameters: str, arguments: str, marker: str = "") -> _Override:
-    """Has calls of a helper reach its clone."""
-    return _Override(Helper(name), (f"({parameters}) CLSPEC_NAME(", Helper(name), f", {suffix})({arguments})"), marker)
+def _compiled(level: int) -> str:
+    return f"CLSPEC_OPTIONAL >= {level}"
 
 
 class _Writer:
@@ -149,25 +71,37 @@ class _Writer:
         self.layout = layout
         self.changed: dict[str, Step] = {name: Cut(Kind.WORDS, *at) if at else name for name, at in layout.changed}
         self.name: Step = layout.name if isinstance(layout.name, str) else Cut(Kind.WORDS, *layout.name)
-        named = [name for name in FUNCTION_NAMES if self.name and (name == "__func__" or name in layout.mentioned)]
-        self.naming = _overriding(tuple([_Override(name, (" CLSPEC_STRING(", self.name, ")")) for name in named]))
+        named = FUNCTION_NAMES if self.name else ()
+        self.naming = overriding(tuple([Override(name, (" CLSPEC_STRING(", self.name, ")")) for name in named]))
 
-    def steps(self, suffix: str, overrides: list[_Override], edits: list[_Edit]) -> tuple[Steps, Steps]:
-        """Those before the original and those after it."""
-        helper, changed = self.layout.helper, self.changed
+    def poisons(self) -> Iterator[Block]:
+        yield from _poisoning(_ALWAYS_POISONED, is_first=True)
+        if self.layout.folded:
+            yield from _poisoning(("enqueue_kernel",))
+        if not (self.layout.has_static or self.layout.helper):
+            yield from _poisoning(("static",))
+
+    def sides(self, suffix: str, condition: str, changes: Changes, ending: str = "") -> tuple[Steps, Steps]:
+        """The steps before the original and those after it."""
+        layout, changed, edits = self.layout, self.changed, changes.edits
         before: Steps = [step for name in changed.values() for step in ('#pragma push_macro("', name, '")\n')]
-        after: Steps = ["/* ", self.name, f"{suffix} */\n"] if self.name and not helper else []
+        after: Steps = ["/* ", self.name, f"{suffix} */\n"] if self.name and not layout.helper else []
         after += [step for name in changed.values() for step in ('#pragma pop_macro("', name, '")\n')]
-        kept = [o for o in overrides if (o.name.name if isinstance(o.name, Helper) else o.name) not in changed]
-        opening, closing = _overriding(tuple(kept))
+        kept = [o for o in changes.overrides if _name(o) not in changed and _name(o) not in layout.tested]
+        opening, closing = overriding(tuple(kept))
+        if layout.helper:
+            ending = f"#define {marker(layout.helper, suffix)}\n"
+        if layout.helper and not layout.has_static:  # Its head may hold `static`, so the poison starts at its body.
+            opening = [*opening, _POISON_IN_BODY]
+            closing = [*closing, '#pragma pop_macro("static")\n']
+            edits = [*[Edit(at, at, [' CLSPEC_PRAGMA(pop_macro("static"))']) for at in layout.bodies], *edits]
         after += [*opening, *self.naming[0], "#line ", Cut(Kind.LINE, 0), "\n", *self.edited(edits), "\n"]
-        after += closing + self.naming[1]
-        if helper:
-            after.append(f"#define {_marker(helper, suffix)}\n")
-        return before, after
+        after += [*closing, *self.naming[1], ending]
+        test: Steps = [f"#if {condition}", *changes.conditions, "\n"]
+        return before and merged([*test, *before, "#endif\n"]), merged([*test, *after, "#endif\n"])
 
-    def edited(self, edits: list[_Edit]) -> Iterator[Step]:
-        at, gaps = 0, [_Edit(start, end, [Cut(Kind.NEWLINES, start, end)]) for start, end in self.layout.gaps]
+    def edited(self, edits: list[Edit]) -> Iterator[Step]:
+        at, gaps = 0, [Edit(start, end, [Cut(Kind.NEWLINES, start, end)]) for start, end in self.layout.gaps]
         for edit in sorted(edits + gaps, key=itemgetter(0, 1)):
             if at < edit.start:
                 yield Cut(Kind.BYTES, at, edit.start)
@@ -175,56 +109,71 @@ class _Writer:
             at = max(at, edit.end)
         yield Cut(Kind.BYTES, at, self.layout.last)
 
-    def renaming(self, suffix: str, size: Size | None, wanted: Container[str]) -> tuple[list[_Override], list[_Edit]]:
+    def renaming(self, suffix: str, size: Size | None, wanted: Container[str] = ()) -> Changes:
         """Gives the functions their new names, and a kernel the attribute. A macro may make some not `wanted`."""
-        attribute = "" if self.layout.helper else _attribute(size)
-        opening, closing = f"{attribute}CLSPEC_NAME(", f", {suffix})"
-        edits = [_Edit(*span, [opening, Cut(Kind.BYTES, *span), closing]) for span in self.layout.names]
+        required = "" if self.layout.helper else attribute(size)
+        opening, closing = f"{required}CLSPEC_NAME(", f", {suffix})"
+        edits = [Edit(*span, [opening, Cut(Kind.BYTES, *span), closing]) for span in self.layout.names]
         overrides = []
         for name in self.layout.renamed:
-            new = attribute + name + suffix if name in wanted else name + suffix.replace("_clspec", "_clspec_spare")
-            overrides.append(_Override(name, (f"(...) {new}(__VA_ARGS__)",)))
-        return overrides, edits
+            new = required + name + suffix if name in wanted else name + suffix.replace("_clspec", "_clspec_spare")
+            overrides.append(Override(name, (f"(...) {new}(__VA_ARGS__)",)))
+        return Changes(overrides, edits, [])
 
-    def plain(self, size: Size, wanted: Container[str]) -> Block:
-        layout, suffix = self.layout, copy_suffix(size)
-        overrides, edits = self.renaming(suffix, size, wanted)
-        folded = {"get_local_size", *layout.mentioned}.difference(FUNCTION_NAMES)
-        overrides += [_built_in(name, size) for name in sorted(folded)]
-        overrides += [
-            _redirection(name, suffix, "...", "__VA_ARGS__", _marker(name, suffix)) for name in layout.helpers
-        ]
-        return Block(suffix, "", *map(_merged, self.steps(suffix, overrides, edits + _aligning(layout))))
+    def sized(self, size: Size, sized: Sized) -> Block:
+        suffix = size_suffix(size)
+        changes = self.renaming(suffix, size, sized.kernels) | for_size(self.layout, size)
+        condition = _compiled(sized.level) + " && !defined(CLSPEC_NO_CLONES)" * bool(self.layout.helper)
+        return Block(_COPIES, suffix, "", *self.sides(suffix, condition, changes), sized.level)
 
-    def guarded(self, guard: Guard, size: Size | None) -> Block:
-        """A copy that drops the items of a padded range, or a clone for it. Both take the true global size."""
-        layout, of_helpers = self.layout, f"_clspec_{guard.tag}"
-        suffix = of_helpers if layout.helper else copy_suffix(size, guarded=True)
-        overrides, edits = self.renaming(suffix, size, layout.renamed)
-        overrides.append(_Override("get_global_size", ("(d) clspec_global_size(d, clspec_n)",)))
-        condition: Steps = [
-            f"#if defined({guard.switch}) && defined(CLSPEC_CAN_PAD) && !defined(get_global_size)",
-            " && !defined(get_global_id)",
-        ]
-        for name, takes_arguments in guard.callees:
-            parameters, arguments = ("...", "__VA_ARGS__, clspec_n") if takes_arguments else ("", "clspec_n")
-            overrides.append(_redirection(name, of_helpers, parameters, arguments))
-            condition += [f" && defined({_marker(name, of_helpers)}) && !defined(", Helper(name), ")"]
-        for start, end in layout.lists:
-            if start is None:
-                edits.append(_Edit(end, end, [", ulong4 clspec_n"]))
-            else:
-                edits.append(_Edit(start, end, [Cut(Kind.NEWLINES, start, end), "ulong4 clspec_n"]))
-        edits += [_Edit(at, at, [" if (clspec_is_padding(clspec_n)) return;"]) for at in layout.bodies]
-        sides = self.steps(suffix, overrides, edits)
-        return Block(suffix, guard.switch, *[s and _merged([*condition, "\n", *s, "#endif\n"]) for s in sides])
+    def clone(self, clone: ItemClone) -> Block:
+        changes = self.renaming(clone.suffix, None) | for_item_clone(self.layout, clone.redirects)
+        switch = " || ".join(f"defined({proof})" for proof in clone.proofs)
+        condition = f"({switch}) && !defined({marker(self.layout.helper, clone.suffix)})"
+        return Block(_COPIES, clone.suffix, switch, *self.sides(clone.suffix, condition, changes))
+
+    def special(self, special: Special) -> Iterator[Block]:
+        """One text can have several proofs, from several files. The first that holds makes the copy."""
+        copy, redirects = special
+        level = int(copy.need in ("padding", "optional"))
+        changes = self.renaming(copy.suffix, copy.required) | for_special(self.layout, copy, redirects)
+        made = "CLSPEC_MADE" + (copy.suffix if copy.is_tuned else "")
+        if copy.is_tuned:
+            wanted = f"defined(CLSPEC_EXACT_{copy.assumes.program}) && {_compiled(0)}"
+        else:
+            cases = ["defined(CLSPEC_REMAP)", *["defined(CLSPEC_PAD)"] * (copy.need == "padding")]
+            wanted = f"({' || '.join(cases + [_compiled(level)] * (copy.need != 'on-demand'))})"
+        condition = f"{wanted}{f' && defined({copy.proof})' * bool(copy.proof)} && !defined({made})"
+        sides = self.sides(copy.suffix, condition, changes, f"#define {made}\n")
+        yield Block(_COPIES, copy.suffix, copy.proof + wanted, *sides, level)
+        yield Block(_CLOSES, copy.suffix, "", [], [f"#undef {made}\n"])
+
+
+_POISON_IN_BODY = (
+    f'#pragma push_macro("static")\n#if defined(__clang__) && !defined(static)\n#define static {_POISON}\n#endif\n'
+    '#pragma push_macro("static")\n#undef static\n'
+)
+
+
+def _name(override: Override) -> Step:
+    return override.name.name if isinstance(override.name, Helper) else override.name
 
 
 @lru_cache(maxsize=256)
 def blocks(layout: Layout) -> Sequence[Block]:
     writer = _Writer(layout)
-    plain = [writer.plain(size, wanted) for size, wanted in layout.sizes]
-    return plain + [writer.guarded(guard, size) for guard in layout.guards for size in (None, *guard.sizes)]
+    return in_order(
+        [
+            *writer.poisons(),
+            *[writer.sized(size, sized) for size, sized in layout.sizes],
+            *map(writer.clone, layout.clones),
+            *[block for special in layout.specials for block in writer.special(special)],
+        ]
+    )
+
+
+def in_order(found: Iterable[Block]) -> list[Block]:
+    return sorted(found, key=attrgetter("phase"))
 
 
 @lru_cache(maxsize=256)
@@ -233,7 +182,7 @@ def recipes(layout: Layout) -> tuple[Steps, Steps]:
 
     def enclosed(steps: Steps, resume: int) -> Steps:
         opening, closing = enclosure(resume)
-        return steps and _merged([*opening, *steps, *closing])
+        return steps and merged([*opening, *steps, *closing])
 
     own = blocks(layout)
     return enclosed([s for b in own for s in b.before], 0), enclosed([s for b in own for s in b.after], layout.last)

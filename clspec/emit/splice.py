@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from clspec.ctext import lex
 from clspec.emit.layout import Layout
-from clspec.emit.recipes import Cut, Helper, Kind, Step, prelude, recipes
+from clspec.emit.recipes import prelude, recipes
+from clspec.emit.steps import Cut, Helper, Kind, Step
 from clspec.kernels.scope import Source
 from clspec.model import CLOSING, OPENING
 

@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from clspec.emit.layout import Layout
-from clspec.emit.recipes import Helper, Kind, Step, blocks, enclosure, prelude
+from clspec.emit.recipes import blocks, enclosure, prelude
+from clspec.emit.steps import Helper, Kind, Step
 from clspec.kernels.keys import Key, crc, packed
-from clspec.specialize.builtins import INERT
-from clspec.specialize.orders import Premises
+from clspec.specialize.additions import Premises
+from clspec.specialize.builtins import INERT, SHARING_QUALIFIERS
 
 _MAX_TEXT = 500  # C99 promises string literals of 4095 characters, and MSVC lines of limited length.
-_BARE_HELPER = (True, 0, 0, 0, 0)
+_BARE_HELPER = (True, 0, 0, 0, 0, 0, 0, False)
 
 # A word of a recipe before the points are known: a mark, a factor for its point, and a term to add.
 _Word = tuple[int, int, int]
+_BlockKey = tuple[int, str, str]
 
 
 class Table(NamedTuple):
@@ -24,6 +27,7 @@ class Table(NamedTuple):
     lists: list[bytes]  # packed
     prelude: int
     inert_words: int
+    sharing_qualifiers: int
 
 
 class Row(NamedTuple):
@@ -70,8 +74,10 @@ class _Builder:
                     words.append((step.end, 1, 0))
         return words
 
-    def _words_of_blocks(self, layout: Layout) -> dict[tuple[str, str], tuple[list[_Word], list[_Word]]]:
-        return {(b.suffix, b.switch): (self.words(b.before), self.words(b.after)) for b in blocks(layout)}
+    def _words_of_blocks(self, layout: Layout) -> dict[_BlockKey, tuple[int, list[_Word], list[_Word]]]:
+        return {
+            (b.phase, b.suffix, b.switch): (b.level, self.words(b.before), self.words(b.after)) for b in blocks(layout)
+        }
 
     def recipe(self, parts: Sequence[list[int]], resume: int) -> int:
         if not any(parts):
@@ -81,23 +87,28 @@ class _Builder:
     def definition(self, rows: Sequence[Row], index: Mapping[Key, int]) -> tuple[int, ...]:
         """The members after the key. Rows of one key add up, unless they restore the macros of other files."""
         first = rows[0]
-        sides: dict[tuple[str, str], tuple[list[int], list[int]]] = {}
+        found: dict[_BlockKey, tuple[int, list[int], list[int]]] = {}
         premises: dict[str, Premises] = {}
         for row in rows:
             if row.included == first.included:
                 premises |= row.premises
-                for block, (before, after) in self._blocks(row.layout).items():
-                    if block not in sides:
-                        sides[block] = _resolved(before, row.points), _resolved(after, row.points)
+                for key, (level, before, after) in self._blocks(row.layout).items():
+                    if key not in found or level < found[key][0]:
+                        found[key] = level, _resolved(before, row.points), _resolved(after, row.points)
+        levels, befores, afters = zip(*[found[key] for key in sorted(found, key=itemgetter(0))], strict=True)
         proofs: list[int] = []
-        for switch, (words, macros, helpers) in premises.items():
-            proofs += (self.text(switch), *map(self.intern, (words, macros, packed(map(index.__getitem__, helpers)))))
+        for switch, each in premises.items():
+            lists = *each[:4], packed(map(index.__getitem__, each.helpers))
+            proofs += (self.text(switch), *map(self.intern, lists), each.pastes)
         return (
             bool(first.layout.helper),
-            self.recipe([words for words, _ in sides.values()], first.points[0]),
-            self.recipe([words for _, words in sides.values()], first.points[-1]),
+            self.recipe(befores, first.points[0]),
+            self.recipe(afters, first.points[-1]),
             self.intern(packed(first.included)),
             self.intern(packed(proofs)),
+            max(levels),
+            sum(map(bool, levels)),
+            any(special.copy.is_tuned for row in rows for special in row.layout.specials),
         )
 
 
@@ -111,5 +122,5 @@ def build_table(rows: Iterable[Row]) -> Table:
     builder, index = _Builder(), {key: number for number, key in enumerate(sorted(by_key))}
     definitions = [key + (builder.definition(by_key[key], index) if by_key[key] else _BARE_HELPER) for key in index]
     start = builder.intern(packed(_resolved(builder.words([prelude()]), [0])))
-    inert = builder.intern(packed(sorted(map(crc, INERT))))
-    return Table(definitions, list(builder.texts), list(builder.lists), start, inert)
+    inert, sharing = (builder.intern(packed(sorted(map(crc, words)))) for words in (INERT, SHARING_QUALIFIERS))
+    return Table(definitions, list(builder.texts), list(builder.lists), start, inert, sharing)

@@ -32,6 +32,14 @@ class Footprint(NamedTuple):
     included: list[Source]
     words: frozenset[str]  # its own, and those of the files that it includes
     has_opening_pragma: bool = False  # it may have one that must come first in the body, so no code can be put there
+    has_static: bool = False  # a body has `static`, for a constant or for a function that a macro makes
+
+
+class Subject(NamedTuple):
+    """A definition that can be copied."""
+
+    definition: Definition
+    footprint: Footprint
 
 
 def _name_in(directive: Directive) -> str:
@@ -97,15 +105,18 @@ def _has_static_variable(code: str) -> bool:
     return any(not _CONSTANT.search(match[1].rpartition("*")[2]) for match in _STATIC.finditer(code))
 
 
-def _check_statics(definition: Definition, footprint: Footprint, uses: Uses) -> None:
-    """A macro may give `static` to a function's head too, so only those in bodies count."""
+def _check_statics(definition: Definition, footprint: Footprint, uses: Uses) -> bool:
+    """Returns whether it has a harmless `static`. One in the head of a function that is written out does not count."""
     source = definition.source
-    if "static" in footprint.words or uses.macros_matching(source, footprint.words, _has_static_variable):
-        for body in _bodies(definition, footprint):
-            if _has_static_variable(body) or uses.macros_matching(
-                source, lex.words(body).split(), _has_static_variable
-            ):
-                raise Hazard("each copy would have its own static variable")
+    if not uses.mentions(source, footprint.words, ("static",)):
+        return False
+    is_found = bool(definition.expansions)
+    for body in _bodies(definition, footprint):
+        words = lex.words(body).split()
+        if _has_static_variable(body) or uses.macros_matching(source, words, _has_static_variable):
+            raise Hazard("each copy would have its own static variable")
+        is_found = is_found or bool(uses.mentions(source, words, ("static",)))
+    return is_found or definition.is_kernel
 
 
 def _is_notable_pragma(text: str) -> bool:
@@ -159,10 +170,10 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
         raise Hazard("it uses __func__ and has several names")
     if definition.expansions and "overloadable" in words:
         raise Hazard("the macro that makes it also defines overloads")
-    _check_statics(definition, footprint, uses)
+    has_static = _check_statics(definition, footprint, uses)
     pragmas = _pragmas(definition, footprint, uses)
     if _STATEFUL_OPERATOR.search(pragmas) or (pragmas and uses.mentions(source, words, ("push_macro", "pop_macro"))):
         raise Hazard("it uses a _Pragma that would not act twice alike")
     if not definition.expansions:
         _check_braces(definition, uses)
-    return footprint._replace(has_opening_pragma=True) if _OPENING_PRAGMA.search(pragmas) else footprint
+    return Footprint(footprint.changed, footprint.included, words, bool(_OPENING_PRAGMA.search(pragmas)), has_static)

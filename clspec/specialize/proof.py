@@ -1,178 +1,168 @@
-"""Proves that a kernel, with everything that it calls, does not depend on its work-group.
+"""Proves that a kernel's work-items do not cooperate, and finds the helpers that a remapped copy must clone.
 
-The proof covers every `#if` branch. It also records what it rests on, so that the dispatcher can check
-it against the source, headers and options that the application really builds with.
+gen's proof is only a claim. It lists what it rests on, and at each build the dispatcher checks that nothing else in
+the text that the driver gets can define a word on that list (`source/proofs.c`). So a definition that gen overlooks
+costs the copy, and never changes a result.
 """
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence, Set
-from functools import cached_property, lru_cache
-from itertools import filterfalse
+from collections.abc import Iterable, Set
+from functools import cached_property
 from typing import NamedTuple
 
-from clspec.ctext import lex
-from clspec.ctext.macros import Macro
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
-from clspec.kernels.scope import Source
-from clspec.kernels.uses import Uses, macro_words
-from clspec.specialize.builtins import is_free_call, is_of_group
+from clspec.kernels.uses import Uses
+from clspec.specialize import pasting
+from clspec.specialize.additions import Premises, Redirect
+from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, WORK_ITEM_FUNCTIONS
+from clspec.specialize.folding import check_clonable
 from clspec.specialize.hazards import Hazard
-from clspec.specialize.orders import Premises
+from clspec.specialize.reach import Part, Reach
 
-_CALL = re.compile(r"\b([A-Za-z_]\w*+)\s*\(", re.A)
-_CALL_IN_PARENTHESES = re.compile(r"\b([A-Za-z_]\w*+)\s*\)[\s)]*+(?:\(|\Z)", re.A)  # or a cast
-_TOUCHES_GLOBAL_SIZE = re.compile(r"#[ \t]*+(?:define\s+|(?!define)[^\n]*\b)get_global_size\b")
-_NOT_A_DEFINITION = re.compile(r"#[ \t]*+(?!define)[^\n]*")
-_NUMBERS = re.compile(r"(?:\d\w*+|[-+*/%&|^~!<>=?:(),. \t])*+", re.A)
+_IGNORED_ATOMIC = re.compile(rf"(?:(?<=[;{{}})])|\belse\b)\s*{ATOMIC.pattern}\s*\((?=[^;]*\)\s*;)")
+_POINTER_CAST = re.compile(r"\*\s*(?:const\s*)?\)")
+_WIDE_INTEGER = re.compile(r"u?long\d*|u?intptr_t")
 
 
-class Proof(NamedTuple):
-    tag: str  # a digest of all that it rests on
-    helpers: set[str]
-    premises: Premises
+class Clone(NamedTuple):
+    """A helper that must know which work-item is played."""
+
+    definition: Definition
+    suffix: str
+    redirects: tuple[Redirect, ...]
 
 
-class _Code:
-    """What some definitions and macros use themselves. Adding one that uses its group raises Hazard."""
+class Proof:
+    """Raises Hazard with the first thing that ties the kernel's work-items together."""
 
-    def __init__(self, uses: Uses) -> None:
+    def __init__(self, definition: Definition, uses: Uses) -> None:
         self._uses = uses
-        self.names: set[str] = set()  # of the functions
-        self.words: set[str] = set()
-        self.called: set[str] = set()
-        self.in_parentheses: set[str] = set()
-        self.macros: list[int] = []  # their keys
-        self.helpers: list[keys.Key] = []
-        self.hash = hashlib.sha256()
+        self._reach = Reach(definition, uses)
+        self._words = self._reach.words
+
+    @property
+    def reads_group(self) -> bool:
+        return not GROUP_FUNCTIONS.isdisjoint(self._words)
+
+    @property
+    def doubt(self) -> str:
+        """A call that only the build's own options can explain."""
+        if self._reach.undefined:
+            return f"it calls {min(self._reach.undefined)}, which is not known"
+        applying = [name for name, parts in self._reach.meanings.items() if any(part.applies for part in parts)]
+        return f"the macro {min(applying)} calls what it is given" if applying else ""
+
+    @property
+    def uses_atomic_result(self) -> bool:
+        """A spin-wait needs one, and would hang if one work-item played both sides."""
+        if self._reach.pastes and pasting.can_begin("atom", self._words):
+            return True
+        return any(
+            re.search(rf"\b{ATOMIC.pattern}", _IGNORED_ATOMIC.sub("", code))
+            for part in self._reach.parts
+            if any(map(ATOMIC.fullmatch, part.words))
+            for code in part.code
+        )
+
+    @property
+    def may_make_pointers(self) -> bool:
+        """Whether it could turn an integer from memory into a pointer."""
+        codes = (code for part in self._reach.parts for code in part.code)
+        return any(map(_WIDE_INTEGER.fullmatch, self._words)) and any(map(_POINTER_CAST.search, codes))
 
     @cached_property
-    def leads(self) -> list[tuple[str, bool]]:
-        """The words to follow once all is added, each with whether it is called."""
-        defined = (self.words & self._uses.macros.words.keys()) | (self.words & self._uses.declared.keys())
-        return [(word, word in self.called) for word in sorted(defined.union(filterfalse(is_free_call, self.called)))]
+    def switch(self) -> str:
+        """The macro that the dispatcher defines where the premises hold. It is a digest of all that was read."""
+        digests = sorted({part.hash.digest() for part in self._reach.parts})
+        return "CLSPEC_PROVED_" + hashlib.sha256(b"".join(digests) + self.premises.words).hexdigest()[:12]
 
-    def add_words(self, words: Set[str], called: Iterable[str] = ()) -> None:
-        if tied := list(filter(is_of_group, words)):
-            raise Hazard(f"it uses {min(tied, key=lambda word: (not word.islower(), word))}")
-        self.words |= words
-        self.called |= words & set(called)
+    @cached_property
+    def premises(self) -> Premises:
+        parts = self._reach.parts
+        return Premises(
+            _packed_crcs(self._words | WORK_ITEM_FUNCTIONS),
+            _packed_crcs((self._reach.callable & self._words) | WORK_ITEM_FUNCTIONS),
+            keys.packed(sorted({key for part in parts for key in part.macro_keys})),
+            _packed_crcs(self._reach.undefined),
+            tuple(sorted({key for part in parts for key in part.helper_keys})),
+            self._reach.pastes,
+        )
 
-    def add_definition(self, definition: Definition) -> None:
-        code, macros = definition.code, self._uses.macros
-        if any(directive.keyword == "include" for directive in definition.directives):
-            raise Hazard("a file is included in its code")
-        if _TOUCHES_GLOBAL_SIZE.search(code):
-            raise Hazard("its directives change or test get_global_size")
-        names = {name for d in definition.declarators for name in (d.name, d.first.text) if name not in macros}
-        self.add_words(definition.words - names, _CALL.findall(_NOT_A_DEFINITION.sub("", code)))
-        self.in_parentheses.update(_CALL_IN_PARENTHESES.findall(code))
-        self.names |= names
-        self.hash.update(lex.significant(code))
+    def clones(self, functions: Set[str]) -> tuple[tuple[Redirect, ...], list[Clone]]:
+        """The calls to redirect in the kernel so that these work-item functions are answered, and the clones."""
+        reach, used = self._reach, functions & self._words
+        leading = self._leading_to(used)
+        cloned = {
+            name: definitions
+            for name in leading - used
+            if (definitions := [d for part in reach.meanings[name] for d in part.definitions])
+            and not all(leading.isdisjoint(definition.words - {name}) for definition in definitions)
+        }
+        self._check_calls(used | cloned.keys(), leading)
+        calls = {
+            d: sorted(self._through_macros(d.words - {name}) & (used | cloned.keys()))
+            for name, definitions in [("", reach.own.definitions), *cloned.items()]
+            for d in definitions
+        }
+        redirects = {name: Redirect(name) for name in used}
+        for name, definitions in cloned.items():
+            forms = {start is None for definition in definitions for start in definition.parameter_ends.values()}
+            if len(forms) != 1 or not all(d.parameters for each in definitions for d in each.declarators):
+                raise Hazard(f"it calls {name}, whose parameter list is in a macro")
+            check_clonable(name, definitions[0].source, self._uses)
+            redirects[name] = Redirect(name, _suffix(name, cloned, calls), forms.pop())
 
-    def add_macro(self, macro: Macro, is_called: bool, is_head: bool) -> None:
-        code, parameters = lex.blank(macro.body), macro.parameters or ()
-        called = set(_CALL.findall(code))
-        if not is_head and ("##" in code or "%:%:" in code or called.intersection(parameters)):
-            raise Hazard(f"the macro {macro.name} makes names that cannot be followed")
-        if is_called and macro.parameters is None:
-            called.update(lex.tokenize(code)[-1:])
-        self.add_words(macro_words(macro), called)
-        self.in_parentheses.update(set(_CALL_IN_PARENTHESES.findall(code)).difference(parameters))
-        if parameters or not _NUMBERS.fullmatch(macro.body):  # The dispatcher accepts any macro of mere numbers.
-            self.macros.append(keys.macro_key(macro))
-        self.hash.update(lex.significant(f"{macro.name} {macro.body}"))
+        def redirected(definition: Definition) -> tuple[Redirect, ...]:
+            return tuple([redirects[name] for name in calls[definition]])
 
+        clones = [Clone(d, redirects[name].suffix, redirected(d)) for name in sorted(cloned) for d in cloned[name]]
+        return redirected(reach.own.definitions[0]), clones
 
-@lru_cache(maxsize=256)
-def _macro_keys(parts: frozenset[_Code]) -> bytes:
-    return keys.packed(sorted({key for part in parts for key in part.macros}))
+    def _leading_to(self, goals: Set[str]) -> set[str]:
+        leading, rest = set(goals), dict(self._reach.meanings)
+        while found := [n for n, parts in rest.items() if any(not leading.isdisjoint(p.words) for p in parts)]:
+            leading.update(found)
+            for name in found:
+                del rest[name]
+        return leading
 
+    def _macros(self, name: str) -> list[Part]:
+        return [part for part in self._reach.meanings.get(name, ()) if part.is_macro]
 
-def _proof(parts: Sequence[_Code]) -> Proof:
-    """The first part is the kernel's own."""
-    helpers = {name for part in parts[1:] for name in part.names}
-    # A copy redirects calls with function-like macros, which `(name)(...)` escapes.
-    if escaped := {name for part in parts for name in part.in_parentheses} & {"get_global_size", *helpers}:
-        raise Hazard(f"it calls {min(escaped)} in parentheses")
-    words = set[str]().union(*[part.words for part in parts], parts[0].names, helpers)
-    premises = Premises(
-        keys.packed(sorted(set(map(keys.crc, words)))),
-        _macro_keys(frozenset([part for part in parts if part.macros])),
-        tuple(sorted({key for part in parts for key in part.helpers})),
-    )
-    tag = hashlib.sha256(b"".join(sorted({part.hash.digest() for part in parts}))).hexdigest()[:12]
-    return Proof(tag, helpers, premises)
+    def _through_macros(self, words: Set[str]) -> set[str]:
+        reached = set(words)
+        pending = list(reached & self._reach.meanings.keys())
+        while pending:
+            for part in self._macros(pending.pop()):
+                pending += part.words - reached
+                reached |= part.words
+        return reached
 
-
-def _remembering(read: Callable[..., _Code]) -> Callable[..., _Code]:
-    """A cache that keeps hazards too."""
-
-    @lru_cache(maxsize=4096)
-    def outcome(*arguments: object) -> _Code | str:
-        try:
-            return read(*arguments)
-        except Hazard as hazard:
-            return str(hazard)
-
-    def remembered(*arguments: object) -> _Code:
-        if isinstance(code := outcome(*arguments), str):
-            raise Hazard(code)
-        return code
-
-    return remembered
-
-
-@_remembering
-def _as_macro(uses: Uses, name: str, holders: tuple[Source, ...], is_called: bool, is_head: bool) -> _Code:
-    code = _Code(uses)
-    for macro in uses.macros.defined_in(holders, name):
-        code.add_macro(macro, is_called, is_head)
-    return code
+    def _check_calls(self, redirected: Set[str], leading: Set[str]) -> None:
+        """Function-like macros redirect the calls, so each name must stand right before its `(`."""
+        reach, names = self._reach, set(redirected)
+        while aliases := {n for n in leading - names if any(not names.isdisjoint(p.aliased) for p in self._macros(n))}:
+            names |= aliases
+        escaped = {name for part in reach.parts if not names.isdisjoint(part.words) for name in part.not_called & names}
+        if escaped:
+            raise Hazard(f"it names {min(escaped)} without calling it")
+        if reach.pastes:
+            tokens = self._words | INERT
+            if made := [name for name in leading if name in reach.pasted or pasting.can_make(name, tokens - {name})]:
+                raise Hazard(f"its macros may paste together {min(made)}")
 
 
-@_remembering
-def _as_declared(uses: Uses, name: str, holders: tuple[Source, ...]) -> _Code:
-    code = _Code(uses)
-    for holder in holders:
-        for statement in uses.declared[name][holder]:
-            if not statement.opens:
-                code.add_words(set(statement.words.split()))
-                continue
-            helper = uses.helper((holder, statement))
-            if not helper or helper.is_renamed or uses.mentions(holder, helper.words, ("overloadable",)):
-                raise Hazard(f"it calls {name}, whose definition cannot be followed")
-            code.add_definition(helper)
-            code.helpers.append(keys.measure(helper, ())[0])
-    return code
+def _packed_crcs(words: Iterable[str]) -> bytes:
+    return keys.packed(sorted(set(map(keys.crc, words))))
 
 
-def _meanings(uses: Uses, source: Source, word: str, is_called: bool, is_head: bool) -> list[_Code]:
-    is_needed = is_called and not is_free_call(word)
-    holders = uses.macros.holders(source, word, anywhere=is_needed)
-    found = [_as_macro(uses, word, holders, is_called, is_head)] if holders or word in uses.macros.options else []
-    is_needed = is_needed and not found
-    if not word.startswith("get_global_") and (holders := uses.holders(source, word, anywhere=is_needed)):
-        found.append(_as_declared(uses, word, holders))
-    if is_needed and not (found and found[0].helpers):
-        raise Hazard(f"it calls {word}, which is not known")
-    return found
-
-
-def prove(definition: Definition, uses: Uses) -> Proof:
-    """Raises Hazard with the first thing that ties the kernel to its group, or that is not known."""
-    if definition.expansions or not all(declarator.parameters for declarator in definition.declarators):
-        raise Hazard("a macro holds its parameter list or its body")
-    own = _Code(uses)
-    own.add_definition(definition)
-    # A macro that only makes the kernel's name may paste.
-    if in_head := {declarator.first.text for declarator in definition.declarators} - own.names:
-        in_head.difference_update(lex.words(definition.body).split())
-    parts, followed = [own], set()
-    for code in parts:
-        for word, is_called in code.leads:
-            if (word, is_called) not in followed:
-                followed.add((word, is_called))
-                parts += _meanings(uses, definition.source, word, is_called, word in in_head)
-    return _proof(parts)
+def _suffix(name: str, cloned: dict[str, list[Definition]], calls: dict[Definition, list[str]]) -> str:
+    """Names a clone by the calls that are redirected in it and below it, so that kernels can share it."""
+    edges, pending = {}, [name]
+    while pending:
+        if (caller := pending.pop()) in cloned and caller not in edges:
+            edges[caller] = [calls[definition] for definition in cloned[caller]]
+            pending += [callee for callees in edges[caller] for callee in callees]
+    return "_clspec_" + hashlib.sha256(ascii(sorted(edges.items())).encode()).hexdigest()[:10]

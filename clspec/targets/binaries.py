@@ -17,8 +17,8 @@ from clspec.files import write_if_changed
 from clspec.kernels.library import Library
 from clspec.model import Diagnostic
 from clspec.sources import Tree, display_name
-from clspec.specialize.copier import Copier
 from clspec.specialize.hazards import Hazard
+from clspec.specialize.proof import Proof
 from clspec.targets.device import DeviceBuilder
 from clspec.targets.table import Listed, Table
 from clspec.targets.units import Build, Unit, Units, gathered, joined, without_copies, write_files
@@ -45,11 +45,10 @@ def _proved(table: Table, library: Library) -> set[tuple[str, str]]:
     guarded = {(kernel.where.file, kernel.name) for kernel in table.kernels if any(kernel.copies.values())}
     # gen analysed a captured program with the very files and options that it is built with here.
     found = {(k.where.file, guard) for k in table.kernels if is_captured(k.where.file) for guard in k.copies.values()}
-    copier = Copier(library)
     for kernel in library.kernels:
         if (kernel.where.file, kernel.name) in guarded:
             with contextlib.suppress(Hazard):
-                found.add((kernel.where.file, copier.add_guard(kernel, ())))
+                found.add((kernel.where.file, Proof(library.definitions[kernel], library.uses).switch))
     return found
 
 

@@ -24,6 +24,10 @@
 #include "source/match.c"
 #include "source/options.c"
 #include "source/splice.c"
+#include "source/defines.c"
+#include "source/names.c"
+#include "source/proofs.c"
+#include "source/switches.c"
 #include "source/survey.c"
 #include "source/text.c"
 

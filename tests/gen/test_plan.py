@@ -27,7 +27,7 @@ def profile(*runs):
 
 def test_launches_call_for_copies_at_several_sizes_or_above_256(tmp_path):
     launches = [("small", 256), ("several", 64), ("several", 128), ("large", 257), ("huge", 2048), ("pinned", 512)]
-    source = "".join(map(kernel, ["small", "several", "large", "huge", "idle"]))
+    source = "".join(map(kernel, ["small", "several", "large", "idle"])) + kernel("huge", "barrier(0);")
     source += "__attribute__((reqd_work_group_size(512, 1, 1))) " + kernel("pinned")
     document = scan_files(tmp_path, {"k.cl": source, "main.c": host(*launches)})
     assert copies(document) == {
@@ -77,10 +77,18 @@ def test_one_small_size_gets_a_copy_from_the_config_or_after_a_refusal(tmp_path)
 
 @pytest.mark.parametrize(("limit", "kept"), [("", ["32x32x1"]), ("max_size = 2048\n", ["32x32x1", "33x32x1"])])
 def test_max_size_counts_items(tmp_path, limit, kept):
-    files = {"k.cl": kernel("f"), "clspec.toml": f"{limit}[kernels.f]\nsizes = [[32, 32], [33, 32]]\n"}
+    files = {"k.cl": kernel("f", "barrier(0);"), "clspec.toml": f"{limit}[kernels.f]\nsizes = [[32, 32], [33, 32]]\n"}
     document = scan_files(tmp_path, files)
     assert copies(document) == {"f": kept}
     assert findings(document) == ([] if limit else [("size-too-large", "clspec.toml", 1)])
+
+
+def test_a_size_above_max_size_gets_a_remapped_copy_where_the_kernel_allows(tmp_path):
+    source = kernel("grouped") + kernel("free", "out[get_global_id(0)] = 1;")
+    document = scan_files(tmp_path, {"k.cl": source, "clspec.toml": '[kernels."*"]\nsizes = [[128, 128]]\n'})
+    names = [copy["name"] for found in document["kernels"] for copy in found["copies"]]
+    assert names == ["grouped_clspec_remap_sized", "free_clspec_remap"]
+    assert findings(document) == []
 
 
 def test_a_required_size_a_skip_and_an_unused_pattern(tmp_path):

@@ -134,7 +134,7 @@ def test_functions_in_k_and_r_style_are_seen_whole(tmp_path):
     old, caller = plan(tmp_path, {"k.cl": text, "clspec.toml": config}).entries
     assert (old.kernel.where.line, old.kernel.end_line, old.copies) == (2, 5, ())
     assert [copy.name for copy in caller.copies] == ["g_clspec_517x1x1"]
-    assert "it calls lane" in caller.unguarded
+    assert "it calls lane" in caller.not_remapped
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def build(text, options=""):
     return {kernel.function_name: kernel for kernel in program.all_kernels()}
 
 
-def launch(kernel, size, global_size=(ITEMS,), offset=None, true_size=None, length=ITEMS):
+def launch(kernel, size, global_size=(ITEMS,), offset=None, true_size=None, length=ITEMS, true_local=(1,)):
     """Runs a kernel whose first parameter is an array of int, and returns the array. The others are local."""
     values = np.full(length, -1, np.int32)
     buffer = cl.Buffer(queue().context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
@@ -81,7 +81,7 @@ def launch(kernel, size, global_size=(ITEMS,), offset=None, true_size=None, leng
     for index in range(1, 0 if true_size else kernel.num_args):
         kernel.set_arg(index, cl.LocalMemory(257))
     if true_size:
-        kernel.set_arg(1, np.array([*true_size, 1, 1, 1][:4], np.uint64).tobytes())
+        kernel.set_arg(1, np.array([*[*true_size, 1, 1][:3], 0, *[*true_local, 1, 1][:3], 0], np.uint64).tobytes())
     cl.enqueue_nd_range_kernel(queue(), kernel, global_size, size, offset)
     cl.enqueue_copy(queue(), values, buffer)
     return values.tolist()

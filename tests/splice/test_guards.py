@@ -65,7 +65,7 @@ def test_a_guarded_copy_on_a_padded_range_equals_the_original(population, number
         true, offset = ([rng.randint(1, 9) for _ in size] for _ in range(2))
         padded = [-(-extent // step) * step for extent, step in zip(true, size, strict=True)]
         expected = launch(kernels[name], [1] * dimensions, true, offset, length=2000)
-        assert launch(kernels[f"{name}_clspec_guard"], size, padded, offset, true, length=2000) == expected
+        assert launch(kernels[f"{name}_clspec_remap"], size, padded, offset, true, length=2000) == expected
 
 
 def application(directory, source, launches, env, output=None):
@@ -99,7 +99,7 @@ def test_through_the_dispatcher_awkward_launches_equal_the_original(tmp_path, oc
     expected, _, _ = application(tmp_path / "bare", source, unsized, env)
     results, seen, stderr = application(tmp_path / "served", source, launches, env, tmp_path / "out")
     assert [result.tolist() for result in results] == [each.tolist() for each in expected]
-    assert [kernel for kernel, _ in seen] == [f"{name}_clspec_guard" for name in names * 5]
+    assert [kernel for kernel, _ in seen] == [f"{name}_clspec_remap" for name in names * 5]
     assert "null" not in {size for _, size in seen}
     assert "Invalid" not in stderr
 
@@ -120,7 +120,7 @@ def test_an_image_runs_at_a_tile_that_does_not_divide_it(tmp_path, oclgrind_env,
         tmp_path / "served", source / "k.cl", launches, oclgrind_env | env, tmp_path / "out"
     )
     assert np.array_equal(image.reshape(480, 640), np.arange(640) + 1000 * np.arange(480)[:, None])
-    assert seen == [("image_clspec_guard", "4x64x1")] * 2
+    assert seen == [("image_clspec_remap", "4x64x1")] * 2
     assert re.findall(r"Invalid \w+.*?Global\((.*?)\)", stderr, re.S) == ["4,5,0"]
 
 
@@ -128,7 +128,7 @@ def test_a_global_size_above_32_bits_is_not_cut(tmp_path):
     """Only the first groups of the range run, since all of it takes a CPU most of a minute."""
     text = "kernel void wide(global int *out) { out[get_global_id(0)] = get_global_size(0) >> 30; }"
     kernels = Generated(tmp_path, {"k.cl": text}, CONFIG).build(text)
-    assert launch(kernels["wide_clspec_guard"], (4,), (8,), true_size=(2**32 + 3,), length=8) == [4] * 8
+    assert launch(kernels["wide_clspec_remap"], (4,), (8,), true_size=(2**32 + 3,), length=8) == [4] * 8
 
 
 def test_a_kernel_that_reaches_its_group_is_never_guarded(population):
@@ -176,7 +176,7 @@ def test_what_cannot_be_followed_is_not_guarded(project, name):
 def test_the_proof_holds_under_harmless_options(project, options):
     kernels = project.build(SOURCE, f"-I {project.source} {options}")
     expected = launch(kernels["f"], (1,), (13,))
-    assert launch(kernels["f_clspec_guard"], (8,), (16,), true_size=(13,)) == expected
+    assert launch(kernels["f_clspec_remap"], (8,), (16,), true_size=(13,)) == expected
 
 
 @pytest.mark.parametrize(

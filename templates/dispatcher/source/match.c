@@ -60,6 +60,7 @@ static void clspec_match_word(const clspec_text *text, clspec_range word, clspec
     uint32_t is_helper = 0;
     memset(&match, 0, sizeof match);
     match.anchor = key.anchor = clspec_range_crc(text, word);
+    match.text = text;
     match.word = word;
     /* Rows with one offset and length need one hash. Of those that match, the last reaches furthest. */
     for (; (row = clspec_definition_from(&key))->length && row->anchor == key.anchor;
@@ -100,13 +101,12 @@ void clspec_match_text(const clspec_text *text, clspec_buffer *matches)
     }
 }
 
-const clspec_match *clspec_known_helper(const clspec_buffer *matches, uint32_t anchor, const uint32_t *list)
+const clspec_match *clspec_known_helper(const clspec_buffer *matches, uint32_t anchor)
 {
     const clspec_match *all = CLSPEC_ITEMS(*matches, clspec_match), *found = NULL;
     size_t i = clspec_count_below(matches, sizeof *all, anchor);
     for (; i < CLSPEC_COUNT(*matches, clspec_match) && all[i].anchor == anchor; i++) {
-        uint32_t row = all[i].definition ? (uint32_t)(all[i].definition - clspec_table_definitions) : 0;
-        if (!all[i].definition || (list && !clspec_list_has(*list, row)))
+        if (!all[i].definition)
             return NULL;
         found = &all[i];
     }

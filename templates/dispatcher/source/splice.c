@@ -62,7 +62,7 @@ static void clspec_follow_recipe(clspec_splicer *s, uint32_t recipe, const clspe
         if (kind == CLSPEC_STEP_TEXT) {
             clspec_append_text(s->out, clspec_table_texts[operand]);
         } else if (kind == CLSPEC_STEP_HELPER) {
-            const clspec_match *helper = clspec_known_helper(&s->matches, *step++, NULL);
+            const clspec_match *helper = clspec_known_helper(&s->matches, *step++);
             if (helper)
                 clspec_append_words(s, helper->word.first, helper->word.end);
             else
@@ -125,7 +125,7 @@ static void clspec_list_insertions(const clspec_splicer *s, clspec_buffer *inser
         clspec_insertion insertion;
         const clspec_match *match = insertion.match = CLSPEC_ITEMS(s->matches, clspec_match) + i;
         const clspec_definition *definition = match->definition;
-        if (!definition || (definition->is_helper && !clspec_known_helper(&s->matches, match->anchor, NULL)))
+        if (!definition || (definition->is_helper && !clspec_known_helper(&s->matches, match->anchor)))
             continue;
         insertion.key = 2 * s->text.offsets[match->first] + 1;
         if (clspec_table_data[definition->before])

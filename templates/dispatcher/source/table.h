@@ -35,14 +35,20 @@ typedef struct {
     uint32_t before, after; /* recipes for the text on either side of it */
     uint32_t included;      /* a list: the length and fingerprint (two words) of each file in its body */
     uint32_t proofs;        /* a list with CLSPEC_PROOF_FIELDS items for each proof */
+    uint32_t level;         /* its optional copies are compiled if CLSPEC_OPTIONAL is at least this */
+    uint32_t optional;      /* how many it has */
+    uint32_t is_tuned;      /* it has a copy for one exact program */
 } clspec_definition;
 
-/* What the proof behind a guarded copy rests on. */
+/* What the proof behind a remapped copy rests on. The lists are sorted. */
 enum {
-    CLSPEC_PROOF_SWITCH,  /* the text of the macro that compiles the copy */
-    CLSPEC_PROOF_WORDS,   /* a sorted list: the CRC-32 of every word that the kernel reaches */
-    CLSPEC_PROOF_MACROS,  /* a sorted list: the CRC-32 of each macro definition that was analysed */
-    CLSPEC_PROOF_HELPERS, /* a sorted list: the definitions that it calls */
+    CLSPEC_PROOF_SWITCH,    /* the text of the macro that compiles the copy */
+    CLSPEC_PROOF_WORDS,     /* the CRC-32 of every word that the kernel reaches */
+    CLSPEC_PROOF_CALLED,    /* those of them that a `(` may follow, now or after expansion */
+    CLSPEC_PROOF_MACROS,    /* the CRC-32 of each macro definition that was analysed */
+    CLSPEC_PROOF_UNDEFINED, /* the words that it calls and gen found no definition of; each must be a macro */
+    CLSPEC_PROOF_HELPERS,   /* the definitions that were analysed */
+    CLSPEC_PROOF_PASTES,    /* whether a macro that it reaches has ##, so that it reaches joined words too */
     CLSPEC_PROOF_FIELDS
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "source/table.h"
 
 #define CLSPEC_MAX_TEXT 0x7fffffffu
@@ -116,6 +117,7 @@ void clspec_free_text(clspec_text *text)
     free(text->offsets);
     clspec_free_buffer(&text->words);
     clspec_free_buffer(&text->directives);
+    clspec_free_buffer(&text->literals);
 }
 
 static void clspec_add_range(clspec_buffer *ranges, uint32_t first, uint32_t end)
@@ -123,6 +125,15 @@ static void clspec_add_range(clspec_buffer *ranges, uint32_t first, uint32_t end
     clspec_range range;
     range.first = first, range.end = end;
     clspec_append(ranges, &range, sizeof range);
+}
+
+/* For a backslash in code: whether it starts a universal character name, or joins the two halves of a word. */
+static int clspec_is_in_name(const clspec_text *text, size_t at)
+{
+    size_t next = at ? clspec_following(text, at - 1) : text->length;
+    if (!clspec_continuation(text, at))
+        return 1;
+    return next < text->length && clspec_is_word_byte(text->source[at - 1]) && clspec_is_word_byte(text->source[next]);
 }
 
 int clspec_scan(clspec_text *text, const char *source, size_t length)
@@ -155,14 +166,18 @@ int clspec_scan(clspec_text *text, const char *source, size_t length)
         } else if (c == '/' && (clspec_is_followed_by(text, at, '/') || clspec_is_followed_by(text, at, '*'))) {
             at = clspec_skip_comment(text, at);
         } else if (c == '"' || c == '\'') {
+            uint32_t first = text->count;
             at = clspec_scan_literal(text, at);
+            clspec_add_range(&text->literals, first, text->count);
         } else if (c == '\\') {
+            text->has_odd_name |= clspec_is_in_name(text, at);
             at = clspec_step_over(text, at);
         } else {
+            text->has_odd_name |= (c & 0x80) && at >= clspec_byte_order_mark(source, length);
             clspec_keep_byte(text, at++);
         }
     }
-    return !text->words.failed && !text->directives.failed;
+    return !text->words.failed && !text->directives.failed && !text->literals.failed;
 }
 
 int clspec_touches(const clspec_text *text, uint32_t index)
@@ -179,6 +194,18 @@ clspec_range clspec_take_token(const clspec_text *text, clspec_range *rest)
                clspec_touches(text, rest->first))
             rest->first++;
     token.end = rest->first;
+    return token;
+}
+
+clspec_range clspec_take_lexeme(const clspec_text *text, clspec_range *rest)
+{
+    clspec_range token = clspec_take_token(text, rest);
+    if (token.first < token.end && (text->bytes[token.first] == '"' || text->bytes[token.first] == '\'')) {
+        size_t index = clspec_count_below(&text->literals, sizeof token, token.first);
+        const clspec_range *literal = CLSPEC_ITEMS(text->literals, clspec_range) + index;
+        if (index < CLSPEC_COUNT(text->literals, clspec_range) && literal->first == token.first)
+            rest->first = token.end = literal->end < rest->end ? literal->end : rest->end;
+    }
     return token;
 }
 

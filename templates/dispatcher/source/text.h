@@ -20,6 +20,8 @@ typedef struct {
     uint32_t count;
     clspec_buffer words;      /* clspec_range: the identifiers in code */
     clspec_buffer directives; /* clspec_range */
+    clspec_buffer literals;   /* clspec_range: strings and characters, with their quotes */
+    int has_odd_name;         /* one holds a letter outside ASCII, or is split by a line continuation */
 } clspec_text;
 
 CLSPEC_INTERNAL int clspec_is_digit(char c);
@@ -42,6 +44,9 @@ CLSPEC_INTERNAL int clspec_touches(const clspec_text *text, uint32_t index);
 
 /* The word, or else the single byte, at the front of `rest`, which loses it. Empty at the end. */
 CLSPEC_INTERNAL clspec_range clspec_take_token(const clspec_text *text, clspec_range *rest);
+
+/* As clspec_take_token, but a literal is one token. */
+CLSPEC_INTERNAL clspec_range clspec_take_lexeme(const clspec_text *text, clspec_range *rest);
 
 CLSPEC_INTERNAL int clspec_word_is(const clspec_text *text, clspec_range word, const char *expected);
 

@@ -1,0 +1,86 @@
+"""The text of tuned copies for the tuner to try. It is what the dispatcher later makes from gen's table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from clspec.emit.layout import lay_out
+from clspec.emit.splice import Splicer
+from clspec.kernels.library import Library
+from clspec.model import Assumptions, Copy, Kernel, Remap
+from clspec.specialize.additions import Outcome
+from clspec.specialize.freshness import fingerprint
+from clspec.specialize.loops import innermost_loops
+from clspec.specialize.specializer import Specializer
+
+_ANY = Assumptions(size=(1, 1, 1), program="0")
+
+
+class Traits(NamedTuple):
+    """What is valid by construction. Each text says why a step is not, and is empty if it is."""
+
+    not_copied: str
+    not_remapped: str
+    not_coarsened: str
+    not_restricted: str
+    reads_group: bool  # It is remapped only for a launch whose own local size divides the range.
+    has_loops: bool
+    fingerprint: str
+
+
+class Text(NamedTuple):
+    source: bytes
+    options: str  # to add to the program's own
+
+
+class Candidates:
+    """For one program, whose source is the file `main` of the library. Its included files get no additions."""
+
+    def __init__(self, library: Library, main: str) -> None:
+        self._library, self._source = library, library.by_file[main][0]
+
+    def definitions(self, name: str) -> list[Kernel]:
+        """There are several if `#if` chooses among them. `probe` and `compiled` tell which one counts."""
+        return [k for k in self._library.kernels if k.name == name and k.where.file == self._source.file.name]
+
+    def probe(self, name: str) -> Text:
+        return self._text({kernel: [copy] for kernel, copy in self._probes(name).items()})
+
+    def compiled(self, name: str, built: Collection[str]) -> Kernel | None:
+        """`built` has the names of the kernels in a build of `probe`."""
+        return next((kernel for kernel, copy in self._probes(name).items() if copy.name in built), None)
+
+    def traits(self, kernel: Kernel) -> Traits:
+        plain, definition = Copy(kernel.name, _ANY), self._library.definitions[kernel]
+        remapped = self._outcome(kernel, plain._replace(remap=Remap((1, 1, 1))))
+        outcomes = (
+            self._outcome(kernel, plain),
+            remapped,
+            self._outcome(kernel, plain._replace(remap=Remap((1, 1, 1), (2, 1, 1)))),
+            self._outcome(kernel, plain._replace(assumes=_ANY._replace(disjoint=True))),
+        )
+        copied, moved, coarsened, restricted = ("".join(why for _, why in each.untuned) for each in outcomes)
+        copied = "it has a required size" if kernel.has_required else copied
+        reads_group = any(copy.remap and copy.remap.reads_group for copy in remapped.copies)
+        has_loops = not copied and bool(innermost_loops(definition))
+        return Traits(copied, moved, coarsened, restricted, reads_group, has_loops, fingerprint(definition))
+
+    def text(self, kernel: Kernel, copies: Sequence[Copy]) -> Text:
+        """A copy that is not valid by construction is left out."""
+        return self._text({kernel: copies})
+
+    def _probes(self, name: str) -> dict[Kernel, Copy]:
+        return {k: Copy(name, _ANY._replace(program=str(n))) for n, k in enumerate(self.definitions(name))}
+
+    def _outcome(self, kernel: Kernel, copy: Copy) -> Outcome:
+        specializer = Specializer(self._library)
+        outcome = specializer.add(kernel, [copy])
+        if any(d.source is not self._source and each.clones for d, each in specializer.additions.items()):
+            return Outcome(untuned=((copy, "a helper in an included file asks which work-item it is"),))
+        return outcome
+
+    def _text(self, requests: Mapping[Kernel, Sequence[Copy]]) -> Text:
+        specializer = Specializer(self._library)
+        made = [copy for kernel, copies in requests.items() for copy in specializer.add(kernel, copies).copies]
+        own = [lay_out(d, additions) for d, additions in specializer.additions.items() if d.source is self._source]
+        macros = {f"CLSPEC_EXACT_{copy.assumes.program}" for copy in made} | {c.proof for c in made if c.proof}
+        return Text(Splicer(self._source).spliced(own).encode("latin-1"), "".join(f" -D{m}" for m in sorted(macros)))

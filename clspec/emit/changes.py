@@ -1,0 +1,169 @@
+"""How each kind of copy differs from its original: the macros around it, and the edits in it."""
+
+from functools import cache
+from math import prod
+from typing import NamedTuple
+
+from clspec.emit.layout import Layout
+from clspec.emit.steps import Cut, Edit, Helper, Kind, Override, Steps, marker
+from clspec.model import Copy, Parameter, Remap, Size, size_suffix
+from clspec.specialize.additions import Redirect
+
+_UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+_NARROW = 1 << 30  # Below this, a padded and coarsened index fits in an int.
+
+
+class Changes(NamedTuple):
+    overrides: list[Override]
+    edits: list[Edit]
+    conditions: Steps  # each starts with ` && `
+
+    def __or__(self, other: "Changes") -> "Changes":
+        return Changes(self.overrides + other.overrides, self.edits + other.edits, self.conditions + other.conditions)
+
+
+@cache
+def _constant(name: str, size: Size) -> Override:
+    """Masking an id changes nothing, but tells the compiler its range, which lets it unroll strided loops."""
+    if name == "get_local_id":
+        x, y, z = ((1 << (extent - 1).bit_length()) - 1 for extent in size)
+        return Override(name, (f"(d) clspec_local_id(d, {x}, {y}, {z})",))
+    return Override(name, (f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})",))
+
+
+def _aligned(layout: Layout) -> list[Edit]:
+    """Has the driver align `__local` arguments to 16 bytes, so that unrolled loops can load four items at once.
+
+    A driver aligns by the type that is pointed to. The user's parameter becomes the body's first variable.
+    """
+    edits: list[Edit] = []
+    variables: Steps = []
+    for number, (start, type_end, end, is_restrict) in enumerate(layout.pointers):
+        name = f"clspec_local_{number}"
+        parameter = f"__local int4 *{'restrict ' * is_restrict}{name} CLSPEC_ALIGNED"
+        edits.append(Edit(start, end, [parameter, Cut(Kind.NEWLINES, start, end)]))
+        variables += [" ", Cut(Kind.WORDS, start, end), " __attribute__((unused)) = ("]
+        variables += [Cut(Kind.WORDS, start, type_end), f"){name};"]
+    return edits and edits + [Edit(at, at, variables) for at in layout.bodies]
+
+
+def for_size(layout: Layout, size: Size) -> Changes:
+    """Folds the local size, also in the clones of helpers. A helper that has no clone gives the same answers."""
+    suffix = size_suffix(size)
+    overrides = [_constant(name, size) for name in layout.folded]
+    overrides += [
+        Override(Helper(name), ("(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"), marker(name, suffix))
+        for name in layout.helpers
+    ]
+    return Changes(overrides, _aligned(layout), [])
+
+
+def _with_parameter(layout: Layout, parameter: str) -> list[Edit]:
+    return [
+        Edit(end, end, [f", {parameter}"])
+        if start is None
+        else Edit(start, end, [Cut(Kind.NEWLINES, start, end), parameter])
+        for start, end in layout.lists
+    ]
+
+
+def _redirected(redirects: tuple[Redirect, ...]) -> Changes:
+    """Passes `clspec_item` on. The copy is left out unless every one of these calls is redirected."""
+    changes = Changes([], [], [" && defined(CLSPEC_CAN_REMAP)"])
+    for name, suffix, has_parameters in redirects:
+        if suffix:
+            rest = "(...)", "__VA_ARGS__, clspec_item"
+            parameters, arguments = rest if has_parameters else ("()", "clspec_item")
+            call = (f"{parameters} CLSPEC_NAME(", Helper(name), f", {suffix})({arguments})")
+            changes.overrides.append(Override(Helper(name), call))
+            changes.conditions.extend([f" && defined({marker(name, suffix)}) && !defined(", Helper(name), ")"])
+        else:
+            call_text = f"() clspec_{name}(clspec_item)" if "linear" in name else f"(d) clspec_{name}(d, clspec_item)"
+            changes.overrides.append(Override(name, (call_text,)))
+            changes.conditions.append(f" && !defined({name})")
+    return changes
+
+
+def for_item_clone(layout: Layout, redirects: tuple[Redirect, ...]) -> Changes:
+    return _redirected(redirects) | Changes([], _with_parameter(layout, "clspec_work_item clspec_item"), [])
+
+
+def _index(copy: Copy, remap: Remap, d: int) -> str:
+    """The application's index along one dimension, less its offset, in turn `clspec_turn` of the coarsening loop."""
+    highest = copy.assumes.global_size or (copy.assumes.ranges and copy.assumes.ranges[1])
+    if not remap.group:
+        return f"clspec_index({d})"
+    group, count = remap.group[d], remap.coarsening[d]
+    if highest and highest[d] == group == count == 1:
+        return "0"
+    cast = "(uint)" if highest and highest[d] < _NARROW else ""
+    base, lane = f"{cast}get_group_id({d}) * {group * count}", f"{cast}get_local_id({d})" if group > 1 else "0"
+    turn = f"clspec_turn / {prod(remap.coarsening[:d])} % {count}" if count > 1 else "0"
+    return f"{base} + {lane} * {count} + {turn}" if remap.adjacent else f"{base} + {turn} * {group} + {lane}"
+
+
+def _play(copy: Copy, remap: Remap, skip: str) -> str:
+    """Statements that set `clspec_item`, and skip an item that the application did not ask for."""
+    folded, local = copy.assumes.global_size, copy.assumes.size
+    members = [_index(copy, remap, d) for d in range(3)]
+    members += map(str, folded) if folded else [f"clspec_range.s{d}" for d in range(3)]
+    members += map(str, local) if local else [f"clspec_range.s{d}" for d in range(4, 7)]
+    tests = [
+        f"clspec_item.clspec_index{d} >= clspec_item.clspec_global{d}"
+        for d in range(3)
+        if members[d] != "0"
+        and not (folded and remap.group and folded[d] % (remap.group[d] * remap.coarsening[d]) == 0)
+    ]
+    test = f" if ({' || '.join(tests)}) {skip};" if tests else ""
+    return f" const clspec_work_item clspec_item = clspec_make_item({', '.join(members)});{test}"
+
+
+def _renamed(copy: Copy) -> dict[int, Parameter]:
+    """The parameters that the body gets as variables: to fold them, to restrict them, or afresh for each item."""
+    folded = {integer.number for integer in copy.assumes.integers}
+    is_coarsened = copy.remap and copy.remap.coarsening != (1, 1, 1)
+    return {
+        number: parameter
+        for number, parameter in enumerate(copy.parameters)
+        if parameter.kind != "opaque"
+        and (is_coarsened or number in folded or (copy.assumes.disjoint and parameter.kind == "buffer"))
+    }
+
+
+def _parameters(copy: Copy) -> tuple[list[Override], str, str]:
+    """Macros that rename parameters in the head, what ends them at the body, and the body's variables."""
+    overrides, ending, variables = [], "", ""
+    values = {integer.number: integer for integer in copy.assumes.integers}
+    for number, (name, kind) in _renamed(copy).items():
+        given = value = f"clspec_argument_{number}"
+        overrides.append(Override(name, (f" {'restrict ' * (copy.assumes.disjoint and kind == 'buffer')}{given}",)))
+        ending += f' CLSPEC_PRAGMA(pop_macro("{name}")) CLSPEC_PRAGMA(push_macro("{name}"))'
+        if integer := values.get(number):
+            value = f"({_UNSIGNED[integer.size]}){integer.value:#x}ul"
+            variables += f" switch ({given}) {{ default:; }}"  # Anything but an integer does not compile.
+        variables += f" __typeof__({given}) {name} = {value};"
+    return overrides, ending, variables
+
+
+def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> Changes:
+    """A remapped or tuned copy. Its body is the original's, as a block inside the code that prepares for it."""
+    overrides, opening, variables = _parameters(copy)
+    changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), " }"
+    if remap := copy.remap:
+        changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "ulong8 clspec_range"), [])
+        if (turns := prod(remap.coarsening)) > 1:
+            changes.overrides.append(Override("return", (" goto clspec_next_item",)))
+            changes.conditions.append(" && !defined(return)")
+            opening += f" CLSPEC_PRAGMA(unroll) for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++) {{"
+            closing += " clspec_next_item:; }"
+        opening += _play(copy, remap, "return")
+    elif copy.size:
+        changes |= for_size(layout._replace(pointers=()), copy.size)
+    if not remap and layout.folded and (folded := copy.assumes.global_size):
+        extents = ", ".join(map(str, folded))
+        changes.overrides.append(Override("get_global_size", (f"(d) clspec_global_size(d, {extents})",)))
+    changes.edits.extend(Edit(at, at, [f"{opening}{variables} {{"]) for at in layout.bodies)
+    changes.edits.extend(Edit(at, at, [f"{closing} "]) for at in layout.ends)
+    if copy.unroll:
+        changes.edits.extend(Edit(at, at, [f"CLSPEC_PRAGMA(unroll {copy.unroll}) "]) for at in layout.loops)
+    return changes

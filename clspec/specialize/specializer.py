@@ -1,0 +1,187 @@
+"""Works out which definitions must be copied or cloned to give each kernel the copies that the plan requests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from clspec.ctext import lex
+from clspec.kernels import keys
+from clspec.kernels.definitions import Definition
+from clspec.kernels.libraries import Libraries
+from clspec.kernels.library import Library
+from clspec.model import Copy, Kernel, Size, SourceFile
+from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Outcome, Sized, Special
+from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
+from clspec.specialize.folding import FOLDED, Folding, clone_subject
+from clspec.specialize.hazards import FUNCTION_NAMES, Hazard, Subject, examine
+from clspec.specialize.proof import Proof
+from clspec.workspace import Workspace
+
+_STORED_POINTER = re.compile(r"\*[\w\s]*\*\s*\w+\s*[,)=;]|\b(?:struct|union)\b[\w\s]*\{[^}]*\*")
+
+
+class Specializer:
+    def __init__(self, library: Library) -> None:
+        self.additions: dict[Definition, Additions] = {}
+        self._library, self._uses = library, library.uses
+        self._subjects: dict[Definition, Subject] = {}
+        self._proofs: dict[Definition, Proof] = {}
+        self._folding = Folding(library.uses)
+
+    def add(self, kernel: Kernel, requests: Sequence[Copy]) -> Outcome:
+        definition = self._library.definitions[kernel]
+        level = sum(copy.need == "optional" for copy in requests if copy.is_plain) or 1
+        sizes = {c.size: level * (c.need == "optional") for c in requests if c.is_plain and c.size}
+        try:
+            if sizes:
+                self._add_sizes(definition, sizes, kernel.name)
+        except Hazard as hazard:
+            return Outcome(skipped=str(hazard))
+        copies, not_remapped, untuned = [], "", []
+        for copy in requests:
+            try:
+                if not copy.is_plain:
+                    copies.append(self._add_special(definition, copy))
+            except Hazard as hazard:
+                if copy.is_tuned:
+                    untuned.append((copy, str(hazard)))
+                else:
+                    not_remapped = str(hazard)
+        return Outcome(tuple(copies), "", not_remapped, tuple(untuned))
+
+    def _proof(self, definition: Definition) -> Proof:
+        if definition not in self._proofs:
+            self._proofs[definition] = Proof(definition, self._uses)
+        return self._proofs[definition]
+
+    def _add_sizes(self, definition: Definition, levels: Mapping[Size, int], name: str) -> None:
+        own = self._subject(definition)
+        for size, level in levels.items():
+            self._additions(own).add_size(size, Sized(level, (name,)))
+        self._add_folded_helpers(own, levels)
+
+    def _add_folded_helpers(self, kernel: Subject, levels: Mapping[Size, int]) -> None:
+        callers = [kernel]
+        for caller in callers:
+            for helper in self._additions(caller).helpers:
+                for clone in self._folding.clones(caller.definition.source, helper):
+                    if sum(self._additions(clone).add_size(size, Sized(level)) for size, level in levels.items()):
+                        callers.append(clone)
+
+    def _add_special(self, definition: Definition, copy: Copy) -> Copy:
+        """Returns the copy with what its proof adds to it."""
+        if not (copy.remap or copy.assumes.disjoint):
+            if definition.is_renamed:
+                raise Hazard("a macro makes it")
+            if copy.size:
+                self._add_folded_helpers(self._subject(definition), {copy.size: 0})
+            self._additions(self._subject(definition)).specials.append(Special(copy, ()))
+            return copy
+        proof = self._proof(definition)
+        self._check(definition, copy, proof)
+        functions = frozenset[str]()
+        if copy.remap:
+            functions = PADDED_FUNCTIONS if copy.remap.coarsening == (1, 1, 1) else COARSENED_FUNCTIONS
+            copy = copy._replace(remap=copy.remap._replace(reads_group=proof.reads_group))
+            if proof.reads_group and copy.need in ("padding", "optional"):  # It cannot be padded.
+                copy = copy._replace(need="on-demand")
+        redirects, clones = proof.clones(functions)
+        own = self._subject(definition)
+        callers = [(own, redirects)]
+        callers += [
+            (clone_subject(c.definition, c.definition.functions[0].name, self._uses), c.redirects) for c in clones
+        ]
+        for subject, calls in callers:
+            if changed := subject.footprint.changed.keys() & {redirect.name for redirect in calls}:
+                raise Hazard(f"it redefines {min(changed)}")
+        for (subject, _), clone in zip(callers[1:], clones, strict=True):
+            self._additions(subject).add_clone(ItemClone(clone.suffix, clone.redirects, (proof.switch,)))
+        copy = copy._replace(proof=proof.switch)
+        self._additions(own).specials.append(Special(copy, redirects))
+        self._additions(own).premises[proof.switch] = proof.premises
+        return copy
+
+    def _check(self, definition: Definition, copy: Copy, proof: Proof) -> None:
+        """A tuned copy's proof may rest on options that gen does not know: the dispatcher then settles them."""
+        if proof.doubt and not copy.is_tuned:
+            raise Hazard(proof.doubt)
+        if definition.is_renamed:
+            raise Hazard("a macro makes its name")
+        if copy.is_tuned and copy.remap and proof.reads_group and not copy.size:
+            raise Hazard("it reads its group, whose size the driver chooses")
+        is_coarsened = copy.remap and copy.remap.coarsening != (1, 1, 1)
+        if (is_coarsened or copy.assumes.disjoint) and proof.uses_atomic_result:
+            raise Hazard("it uses the result of an atomic operation")
+        if copy.assumes.disjoint and (
+            proof.may_make_pointers or any(_STORED_POINTER.search(lex.blank(s.text)) for s in definition.source.related)
+        ):
+            raise Hazard("it may load a pointer from memory")
+
+    def _subject(self, definition: Definition) -> Subject:
+        if definition not in self._subjects:
+            self._subjects[definition] = Subject(definition, examine(definition, self._uses))
+        return self._subjects[definition]
+
+    def _additions(self, subject: Subject) -> Additions:
+        definition, footprint = subject
+        if definition not in self.additions:
+            source, start = definition.source, definition.span[0]
+            mentioned = self._uses.mentions(source, footprint.words, (*FOLDED, *FUNCTION_NAMES, "enqueue_kernel"))
+            folds = "enqueue_kernel" not in mentioned  # A child's block has a size of its own.
+            conditions = [d.text for d in definition.directives if d.keyword.startswith(("if", "elif"))]
+            helpers = self._folding.helpers(subject) if folds else ()
+            folded = sorted({"get_local_size", *mentioned}.intersection(FOLDED)) if folds else []
+            tested = set(lex.words(" ".join(conditions)).split()) if conditions else set()
+            self.additions[definition] = Additions(
+                self._library.place(definition),
+                sizes={},
+                specials=[],
+                clones={},
+                premises={},
+                helpers=helpers,
+                folded=tuple(folded),
+                tested=tuple(sorted(tested.intersection([*helpers, *folded]))),
+                changed={name: None if at is None else at - start for name, at in footprint.changed.items()},
+                included=tuple([word for included in footprint.included for word in keys.file_key(included)]),
+                may_align=not footprint.has_opening_pragma,
+                has_static=footprint.has_static,
+            )
+        return self.additions[definition]
+
+
+def specialize(
+    library: Libraries, requests: Mapping[Kernel, Sequence[Copy]], workspace: Workspace
+) -> tuple[dict[Kernel, Outcome], dict[str, FileAdditions]]:
+    """What came of each kernel's requests, and the additions by the name of the file that they go into."""
+    by_file: dict[str, dict[Kernel, Sequence[Copy]]] = defaultdict(dict)
+    for kernel, copies in requests.items():
+        by_file[kernel.where.file][kernel] = copies
+
+    def work(file: SourceFile) -> tuple[list[Outcome], list[Additions]]:
+        specializer = Specializer(library.of(file.name))
+        outcomes = [specializer.add(kernel, copies) for kernel, copies in by_file[file.name].items()]
+        library.release(file.name)
+        return outcomes, list(specializer.additions.values())
+
+    files = [library.files[name] for name in by_file]
+    wanted = [
+        (library.of(name).context, [(k.name, k.where.line, c) for k, c in own.items()]) for name, own in by_file.items()
+    ]
+    results = workspace.each("additions", work, files, wanted, "forked")
+    outcomes: dict[Kernel, Outcome] = {}
+    merged: dict[str, FileAdditions] = defaultdict(lambda: FileAdditions({}, []))
+    for file, key, (own, found) in zip(files, wanted, results, strict=True):
+        outcomes.update(zip(by_file[file.name], own, strict=True))
+        for additions in found:
+            place = additions.place
+            if known := merged[place[0]].additions.get(place):  # Kernels in several files can need one helper's clones.
+                for size, sized in additions.sizes.items():
+                    known.add_size(size, sized)
+                for clone in additions.clones.values():
+                    known.add_clone(clone)
+            else:
+                own_copy = additions._replace(sizes=additions.sizes.copy(), clones=additions.clones.copy())
+                merged[place[0]].additions[place] = own_copy
+        for name in {additions.place[0] for additions in found}:
+            merged[name].key.append((file.name, file.stamp, key))
+    return outcomes, dict(merged)
