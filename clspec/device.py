@@ -50,6 +50,9 @@ class BuildError(Exception):
         super().__init__(log)
         self.status, self.log = status, log
 
+    def __reduce__(self) -> tuple[type["BuildError"], tuple[int, str]]:
+        return BuildError, (self.status, self.log)
+
 
 class Program:
     """A program that is built for one device."""

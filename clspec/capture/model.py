@@ -172,6 +172,7 @@ class Kind(NamedTuple):
     totals: Totals
     samples: tuple[Sample, ...]
     unsampled: tuple[str, ...]  # why launches were not saved
+    started: int = 0  # when its first run did, in Unix seconds
 
 
 class Capture(NamedTuple):

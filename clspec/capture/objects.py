@@ -50,6 +50,13 @@ class Blob(NamedTuple):
         return data
 
 
+def store(folder: str, data: memoryview) -> Blob:
+    blob = Blob(f"{xxh64_hexdigest(data)}-{data.nbytes}", folder)
+    with open(blob.path, "wb") as stream:
+        stream.write(data)
+    return blob
+
+
 class Contents(NamedTuple):
     """A block of memory at one moment."""
 

@@ -60,7 +60,7 @@ class _Log:
         self._devices: dict[int, DeviceFacts] = {}
         self._kinds: dict[int, Kind] = {}
         self._samples: dict[int, list[Sample]] = {}
-        self._has_data, self._has_ended = True, False
+        self._has_data, self._has_ended, self._started = True, False, 0
         self.diagnostics: list[Diagnostic] = []
         for fields in self._records():
             self._take(fields)
@@ -82,7 +82,7 @@ class _Log:
     def _take(self, fields: Fields) -> None:
         match fields.text("record"):
             case "run":
-                self._has_data = fields.flag("data", True)
+                self._has_data, self._started = fields.flag("data", True), fields.number("started", 0)
             case "device":
                 self._devices[fields.number("id")] = records.device(fields)
             case "program":
@@ -119,6 +119,7 @@ class _Log:
             _NO_TOTALS,
             (),
             () if self._has_data else (_NO_DATA,),
+            self._started,
         )
 
     def kinds(self) -> Iterator[Kind]:

@@ -12,6 +12,7 @@ from clspec.model import Diagnostic, Inputs, Plan, SourceFile
 
 _PATIENCE_S = 1.0
 _BAR_WIDTH = 30
+_MAX_COLUMN = 44
 _UNSEEN_CODES = ("kernel-unread", "kernel-outside")
 _UNREAD_FILE_CODES = ("file-skipped", "source-unparsable", "python-unparsable", "analysis-failed")
 
@@ -23,6 +24,12 @@ def show(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], inp
 def say(text: str) -> None:
     """Prints lines that may quote the user's names or source."""
     click.echo(defused(text), nl=False)
+
+
+def table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    widths = [min(_MAX_COLUMN, max(map(len, column))) for column in zip(titles, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in (titles, *rows)]
+    return "".join(lines) + "\n" if rows else ""
 
 
 def failing(diagnostics: Iterable[Diagnostic], strict: bool) -> list[Diagnostic]:

@@ -8,8 +8,6 @@ from clspec.cli import console
 from clspec.cli.options import input_options, strict_option
 from clspec.model import Entry, Inputs, Launch, Size
 
-_MAX_COLUMN = 44
-
 
 def _sizes(sizes: tuple[Size, ...]) -> list[str]:
     return ["x".join(map(str, size)).removesuffix("x1").removesuffix("x1") for size in sizes]
@@ -29,12 +27,6 @@ def _launch_row(launch: Launch) -> tuple[str, ...]:
         "yes" if launch.settled else "observed" if launch.observed else "no",
         " ".join(sizes) or "-",
     )
-
-
-def _table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    widths = [min(_MAX_COLUMN, max(map(len, column))) for column in zip(titles, *rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in (titles, *rows)]
-    return "".join(lines) + "\n" if rows else ""
 
 
 @click.command()
@@ -60,8 +52,8 @@ def command(inputs: Inputs, as_json: bool, explain: str | None, strict: bool) ->
         console.say(explained(plan, explain) + "\n")
         console.show(console.failing(plan.diagnostics, strict), plan.files, inputs)
     else:
-        console.say(_table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.listed))))
-        console.say(_table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))))
+        console.say(console.table(("KERNEL", "DEFINED AT", "COPIES", "SIZES"), list(map(_kernel_row, plan.listed))))
+        console.say(console.table(("LAUNCH", "KERNEL", "SETTLED", "SIZES"), list(map(_launch_row, plan.launches))))
         console.show(plan.diagnostics, plan.files, inputs)
         click.echo(console.summary(plan))
     sys.exit(console.status(plan.diagnostics, strict))

@@ -23,6 +23,23 @@ class LaunchError(Exception):
         return f"error {self.status} (CL_{cl.status_code.to_string(self.status, 'ERROR_%d')})"
 
 
+def enqueue(
+    queue: Any,
+    kernel: Any,
+    dimensions: int,
+    global_size: Sequence[int],
+    local: Sequence[int] | None,
+    offset: Sequence[int] = (0, 0, 0),
+    wait_for: Sequence[Any] | None = None,
+) -> Any:
+    """Returns the event. Only the first `dimensions` entries of each size count."""
+    sizes = [each and tuple(each[:dimensions]) for each in (global_size, local, offset if any(offset) else None)]
+    try:
+        return cl.enqueue_nd_range_kernel(queue, kernel, *sizes, wait_for)
+    except cl.Error as error:
+        raise LaunchError(error.code, has_started=False) from None
+
+
 def launch(
     device: Device,
     kernel: Any,
@@ -31,12 +48,8 @@ def launch(
     local: Sequence[int] | None,
     offset: Sequence[int] = (0, 0, 0),
 ) -> float:
-    """Returns the microseconds that the device took. Only the first `dimensions` entries of each size count."""
-    sizes = [each and tuple(each[:dimensions]) for each in (global_size, local, offset if any(offset) else None)]
-    try:
-        event = cl.enqueue_nd_range_kernel(device.queue, kernel, *sizes)
-    except cl.Error as error:
-        raise LaunchError(error.code, has_started=False) from None
+    """Waits for the kernel, and returns the microseconds that the device took."""
+    event = enqueue(device.queue, kernel, dimensions, global_size, local, offset)
     try:
         event.wait()
         device.queue.finish()

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clspec.capture.model import Argument, Buffer, Image, Local, Sample, Sampler, Svm, Value
+from clspec.capture.model import Argument, Buffer, Image, Kind, Local, Sample, Sampler, Svm, Value
 from clspec.device import Device, cl
 from clspec.replay.compare import Bytes
 from clspec.replay.storage import (
@@ -116,3 +116,25 @@ class Memory:
             handle, size = ctypes.c_void_p(kernel.int_ptr), ctypes.c_size_t(ctypes.sizeof(pointers))
             if status := library.clSetKernelExecInfo(handle, _EXEC_INFO_SVM_PTRS, size, pointers):
                 raise NotReplayable(f"this device did not take its shared virtual memory: error {status}")
+
+
+def bind_placeholders(device: Device, kernel: Any, kind: Kind) -> list[Any]:
+    """Sets arguments of the right kinds and sizes, for a launch that must never run. Returns what has to stay alive."""
+    held = []
+    for number, (parameter, seen) in enumerate(zip(kind.parameters, kind.totals.arguments, strict=True)):
+        with _refusals(f"argument {number}"):
+            if parameter.kind == "buffer":
+                held.append(cl.Buffer(device.context, 0, 4))
+            elif parameter.kind == "image":
+                pixel = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+                held.append(cl.create_image(device.context, 0, pixel, (2, 2, 2) if "3d" in parameter.type else (1, 1)))
+            elif parameter.kind == "sampler":
+                held.append(cl.Sampler(device.context, False, cl.addressing_mode.NONE, cl.filter_mode.NEAREST))
+            elif parameter.kind == "local":
+                held.append(cl.LocalMemory(seen.size))
+            elif parameter.kind == "value":
+                held.append(seen.value or bytes(min(seen.size, device.handle.max_parameter_size)))
+            else:
+                raise NotReplayable(f"argument {number} is a {parameter.kind}")
+            kernel.set_arg(number, held[-1])
+    return held

@@ -108,6 +108,7 @@ class Worker:
         merged = {**os.environ, **(env or {})}
         self._environment = {name: value for name, value in merged.items() if value is not None}
         self._child: _Child | None = None
+        self._has_ended = False
         self.output = ""  # what the child, its driver and its kernels printed during the last call
 
     @property
@@ -116,6 +117,8 @@ class Worker:
 
     def call(self, method: str, *arguments: object, timeout: float | None = None) -> Any:
         """Returns the method's result, or raises its exception or WorkerLost."""
+        if self._has_ended:
+            raise RuntimeError("the worker has ended")
         if self._child is None:
             self._child = _Child(self._environment)
             try:
@@ -141,6 +144,11 @@ class Worker:
         child, self._child = self._child, None
         if child:
             child.stop()
+
+    def end(self) -> None:
+        """Ends the child for good. Any thread may call this, to stop the one that uses the worker."""
+        self._has_ended = True
+        self.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,1 @@
+"""`clspec verify`: replays a capture through the dispatcher, and gives a verdict."""

@@ -1,0 +1,231 @@
+"""Verifies the launches of one captured program, and looks for the cause of each difference."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import get_args
+
+from clspec.capture.model import Kind, Program, Sample
+from clspec.device import BuildError
+from clspec.model import Assumptions, Copy, Diagnostic, InputError, Location
+from clspec.replay.worker import WorkerLost
+from clspec.targets.table import Listed
+from clspec.verify.edits import Editor, Edits
+from clspec.verify.findings import Findings
+from clspec.verify.results import Outcome, Request, Result, Route
+from clspec.verify.session import Attempt, Session
+
+_NO_REFERENCE = "the original ran neither in the capture nor here, so there is nothing to compare with"
+
+
+def has_failed(outcome: Outcome) -> bool:
+    return any(each.severity == "error" for each in outcome.diagnostics)
+
+
+def combined(outcomes: Sequence[Outcome], are_alternatives: bool) -> Outcome:
+    """The worst of them. If they `are_alternatives`, as samples are, one that was compared is enough."""
+    counted = [each for each in outcomes if each.result != "not-replayed" or has_failed(each)]
+    worst = max((are_alternatives and counted) or outcomes, key=lambda each: get_args(Result).index(each.result))
+    served = max(outcomes, key=lambda each: ((None, *get_args(Route)).index(each.route), len(each.ran)))
+    bare = {each.is_refused_bare for each in outcomes}
+    found = (diagnostic for each in (worst, *outcomes) for diagnostic in each.diagnostics)
+    # One finding of a kind says it all, but for Oclgrind's, which name different lines.
+    distinct: dict[object, Diagnostic] = {}
+    for each in found:
+        distinct.setdefault(each if each.code in ("data-race", "invalid-access") else each.code, each)
+    return worst._replace(
+        route=served.route,
+        ran=served.ran,
+        is_refused_bare=True if True in bare else False if False in bare else None,
+        samples=sum(each.samples for each in outcomes),
+        error=max(each.error for each in outcomes),
+        diagnostics=tuple(distinct.values()),
+    )
+
+
+def distinct_samples(kind: Kind) -> list[Sample]:
+    """Runs that repeat each other leave equal samples. The original's own come first."""
+
+    def key(sample: Sample) -> object:
+        memory = tuple((block.before.names, block.after and block.after.names) for block in sample.memory)
+        return sample.global_size, sample.offset, sample.route, sample.arguments, memory
+
+    return sorted(
+        {key(each): each for each in kind.samples[::-1]}.values(), key=lambda s: (s.route != "original", s.launch)
+    )
+
+
+class Examiner:
+    """`served` goes through the dispatcher. `bare` runs the captured text without it, when that can tell something."""
+
+    def __init__(
+        self,
+        request: Request,
+        served: Session,
+        bare: Session,
+        editor: Editor | None,
+        listed: Mapping[str, Sequence[Listed]],
+        advance: Callable[[], None],
+    ) -> None:
+        self._request, self._served, self._bare = request, served, bare
+        self._editor, self._listed, self._advance = editor, listed, advance
+        self._edits = Edits({}, ())
+        self._accepts_bare: dict[object, bool | None] = {}
+
+    def _findings(self, kind: Kind) -> Findings:
+        listed = self._listed.get(kind.kernel, ())
+        places = {each.where for each in listed if not each.where.file.startswith("captured/")}
+        return Findings(self._request, kind, places.pop() if len(places) == 1 else Location(""))
+
+    def _build(self, program: Program, kinds: Sequence[Kind]) -> tuple[bool, list[Diagnostic]]:
+        """With the edits since the capture, if those build. Returns `Session.build`'s answer and notes on edits."""
+        plain = self._editor.without_copies(program) if self._editor else {}
+        self._bare.choose(program, plain)
+        self._edits, found = Edits({}, ()), Edits({}, ())
+        if self._editor and not self._request.as_captured:
+            found = self._editor.edits(program, {kind.kernel for kind in kinds}, min(kind.started for kind in kinds))
+        if found.places:
+            self._served.choose(program, plain | found.replaced)
+            try:
+                finds_includes, self._edits = self._served.build(), found
+            except BuildError:
+                pass
+            else:
+                message = "this file has changed since the capture, and is replayed as it is now"
+                return finds_includes, [Diagnostic("source-edited", "note", at, message) for at in found.places]
+        self._served.choose(program, plain)
+        message = "this file is not what was captured, and does not build in its place; the captured text is replayed"
+        return self._served.build(), [Diagnostic("source-edited", "warning", at, message) for at in found.places]
+
+    def program(self, kinds: Sequence[Kind]) -> tuple[list[Outcome], list[Diagnostic]]:
+        """An outcome for each kind of one program, and findings about the program."""
+        program = kinds[0].program
+        try:
+            finds_includes, notes = self._build(program, kinds)
+        except (BuildError, WorkerLost, InputError) as error:
+            return [self._unbuilt(kind, error) for kind in kinds], []
+        if not finds_includes:
+            notes.append(self._findings(kinds[0]).needs_directory(program.units[0].directory))
+        return [self._kind(kind) for kind in kinds], notes
+
+    def _unbuilt(self, kind: Kind, error: BuildError | WorkerLost | InputError) -> Outcome:
+        self._advance()
+        program = kind.program
+        if isinstance(error, InputError):
+            return Outcome(None, "not-replayed", reason="the capture is damaged", diagnostics=(error.diagnostic,))
+        if not program.units:
+            return Outcome(None, "not-replayed", reason=f"its program has no source: {program.reason}")
+        log = error.log if isinstance(error, BuildError) else f"error: the compiler {error}\n{error.output}"
+        if not all(unit.complete for unit in program.units):
+            log = f"error: the capture may lack a file that the program includes\n{log}"
+        finding = self._findings(kind).not_built(log)
+        return Outcome("refused", "not-replayed", reason="its program does not build", diagnostics=(finding,))
+
+    def _kind(self, kind: Kind) -> Outcome:
+        self._accepts_bare.clear()
+        outcomes: list[Outcome] = []
+        for sample in distinct_samples(kind):
+            try:
+                outcomes.append(self._sample(kind, sample))
+            except InputError as error:
+                reason = "the capture is damaged"
+                outcomes.append(Outcome(None, "not-replayed", reason=reason, diagnostics=(error.diagnostic,)))
+            if has_failed(outcomes[-1]):
+                break
+        if not any(each.route for each in outcomes):
+            outcomes.append(self._offered(kind))
+        self._advance()
+        return combined(outcomes, are_alternatives=True)
+
+    def _offered(self, kind: Kind) -> Outcome:
+        attempt = self._served.offer(kind)
+        reason = attempt.obstacle if not kind.unsampled else "; ".join(kind.unsampled)
+        outcome = self._outcome(kind, attempt, lambda: self._bare.offer(kind).was_taken)
+        return outcome if attempt.refusal else outcome._replace(reason=reason or "the capture has no sample of it")
+
+    def _outcome(self, kind: Kind, attempt: Attempt, is_taken_bare: Callable[[], bool | None]) -> Outcome:
+        """How it was served, with no result yet."""
+        findings = self._findings(kind)
+        if attempt.refusal:
+            return Outcome(
+                "refused", "not-replayed", "", True, "it is refused", diagnostics=(findings.refused(attempt),)
+            )
+        if attempt.route is None:
+            return Outcome(None, "not-replayed", reason=attempt.obstacle)
+        taken = attempt.route == "original" or is_taken_bare()
+        name = Copy(kind.kernel, Assumptions(kind.size)).name
+        has_copy = (
+            attempt.route != "copy"
+            and not kind.uneven
+            and any(name in each.copies for each in self._listed.get(kind.kernel, ()))
+        )
+        unused = (findings.copy_unused(name, attempt),) if has_copy else ()
+        return Outcome(
+            attempt.route, "not-replayed", attempt.ran, None if taken is None else not taken, diagnostics=unused
+        )
+
+    def _is_taken_bare(self, kind: Kind, sample: Sample) -> bool | None:
+        if sample.global_size not in self._accepts_bare:
+            attempt = self._bare.attempt(kind, sample, judged=False)
+            self._accepts_bare[sample.global_size] = attempt.was_taken
+        return self._accepts_bare[sample.global_size]
+
+    def _reference(self, kind: Kind, sample: Sample) -> Sample | None:
+        """A sample whose `after` is the work of the original: on the captured device, or else on this one."""
+        if sample.route == "original" and all(block.after for block in sample.memory):
+            return sample
+        attempt = self._bare.attempt(kind, sample, judged=False)
+        self._accepts_bare[sample.global_size] = attempt.was_taken
+        if attempt.was_taken and not attempt.failure:
+            try:
+                return self._bare.with_results(sample)
+            except WorkerLost:
+                pass
+        return None
+
+    def _sample(self, kind: Kind, captured: Sample) -> Outcome:
+        reference = self._reference(kind, captured)
+        sample = reference or captured
+        attempt = self._served.attempt(kind, sample, judged=all(block.after for block in sample.memory))
+        findings, trial = self._findings(kind), attempt.trial
+        reported = findings.reported(attempt)
+        if reported:
+            self._served.close()  # Oclgrind says no more after a thousand reports.
+        outcome = self._outcome(kind, attempt, lambda: self._is_taken_bare(kind, sample))
+        found = [*outcome.diagnostics, *reported]
+        if attempt.failure:
+            found.append(findings.failed(sample, attempt, self._causes(kind, sample, attempt)[1]))
+            return outcome._replace(reason=f"the driver {attempt.failure}", diagnostics=tuple(found))
+        if not trial or (not reference and trial.result in ("identical", "close")):
+            return outcome._replace(reason=outcome.reason or _NO_REFERENCE, diagnostics=tuple(found))
+        result = trial.result
+        if trial.mismatches:
+            is_at_fault, causes = self._causes(kind, sample, attempt)
+            result = "differs" if is_at_fault else result
+            if not reference:
+                causes = [f"the captured result is that of a {captured.route} launch, since the original was refused"]
+            found.append(
+                findings.differs(sample, attempt, causes) if result == "differs" else findings.unstable(sample, attempt)
+            )
+        elif any(each.code == "data-race" for each in reported):
+            result = "unstable"
+        return outcome._replace(
+            result=result, samples=1, error=trial.error, mismatches=trial.mismatches, diagnostics=tuple(found)
+        )
+
+    def _causes(self, kind: Kind, sample: Sample, attempt: Attempt) -> tuple[bool, Iterable[str]]:
+        """Whether the captured original does better on this device than what was served, and words for that."""
+        edited = " and ".join(where.place for where in self._edits.places)
+        if attempt.route in (None, "original") and not edited:
+            return False, ["no copy was involved"]
+        suspect = f"the edit at {edited}" if edited else f"the {attempt.route} {attempt.ran}"
+        judged = all(block.after for block in sample.memory)
+        bare = self._bare.attempt(kind, sample, judged, thorough=True)
+        if bare.refusal:
+            return False, [f"this device refuses the original, so the cause may be the device or {suspect}"]
+        if bare.failure:
+            return False, [f"with the original and without clspec, the driver {bare.failure}"]
+        if not bare.trial:
+            return False, []
+        if not bare.trial.mismatches:
+            return True, [f"the captured original gives the right result on this device, so the cause is {suspect}"]
+        verb = "differs" if bare.trial.result == "differs" else "varies"
+        return False, [f"the captured original {verb} on this device too, without clspec"]

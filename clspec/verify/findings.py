@@ -1,0 +1,111 @@
+"""Words for what a verification finds about one kind of launch."""
+
+import math
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+
+from clspec.capture.model import Kind, Sample
+from clspec.model import Diagnostic, Location, Severity, label
+from clspec.verify import oclgrind
+from clspec.verify.results import Mismatch, Request, size_label
+from clspec.verify.session import Attempt
+
+_ADVICE = re.compile(r"^clspec: (kernel '.*)", re.M)
+_LOG_LINES = 6
+_MOST_ROUNDING = 1e-2
+
+
+def _argument(mismatch: Mismatch) -> str:
+    if mismatch.argument is None:
+        return "shared virtual memory that no argument points to"
+    return f"argument {mismatch.argument}" + (f" '{mismatch.name}'" if mismatch.name else "")
+
+
+def _described(mismatch: Mismatch) -> str:
+    first = f"{mismatch.name or mismatch.type}[{mismatch.element}]{mismatch.field}"
+    return (
+        f"{_argument(mismatch)} ({mismatch.type}), {mismatch.wrong:,} of {mismatch.total:,} values; "
+        f"the first is {first}, which is {mismatch.actual} and should be {mismatch.expected}"
+    )
+
+
+def _last_words(output: str) -> list[str]:
+    """The errors in a log, or else its end."""
+    lines = [line.strip() for line in output.splitlines() if line.strip() and not line.startswith("clspec: ")]
+    return [line for line in lines if "error" in line.lower()][:_LOG_LINES] or lines[-_LOG_LINES:]
+
+
+class Findings:
+    def __init__(self, request: Request, kind: Kind, where: Location) -> None:
+        self._request, self._kind, self._where = request, kind, where
+        self._subject = f"'{kind.kernel}' " + (f"at {label(kind.size)}" if kind.size else "with no local size")
+        self._pattern = shlex.quote(f"{kind.kernel}@{size_label(kind.size)}")
+
+    def _finding(self, code: str, severity: Severity, rest: str, notes: Iterable[str] = ()) -> Diagnostic:
+        return Diagnostic(code, severity, self._where, f"{self._subject} {rest}", tuple(notes), self._kind.kernel)
+
+    def _remedies(self, mismatch: Mismatch) -> Iterator[str]:
+        if mismatch.is_reordered and mismatch.wrong > 1:
+            yield f"{_argument(mismatch)} has the same values in another order, as atomics may leave them"
+        if mismatch.close_as:
+            option = f"--type {self._kind.kernel}.{mismatch.name or mismatch.argument}={mismatch.close_as}"
+            yield f"read as {mismatch.close_as} it is within the tolerance; if that is what it holds, pass {option}"
+        elif mismatch.scalar in ("half", "float", "double") and mismatch.error < _MOST_ROUNDING:
+            enough = 10 ** math.ceil(math.log10(mismatch.error) + 1e-9)
+            option = f"--tolerance {mismatch.scalar}={enough:g}"
+            yield f"the largest relative error is {mismatch.error:.1e}; if rounding explains that, pass {option}"
+        elif mismatch.error == 1 and mismatch.type != "byte" and mismatch.scalar in ("uchar", "ushort"):
+            yield f"no value is off by more than 1; if rounding explains that, pass --tolerance {mismatch.scalar}=1"
+
+    def _origin(self, sample: Sample, attempt: Attempt) -> str:
+        served = "the original" if attempt.route == "original" else f"the {attempt.route} {attempt.ran}"
+        return f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}, run by {served}"
+
+    def differs(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
+        assert attempt.trial
+        first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
+        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), *causes]
+        return self._finding(
+            "result-differs", "error", f"differs in {_described(first)}", [*notes, *self._remedies(first)]
+        )
+
+    def unstable(self, sample: Sample, attempt: Attempt) -> Diagnostic:
+        assert attempt.trial
+        first, *others = attempt.trial.mismatches
+        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt)]
+        return self._finding("result-unstable", "warning", f"varies from run to run in {_described(first)}", notes)
+
+    def refused(self, attempt: Attempt) -> Diagnostic:
+        notes = _ADVICE.findall(attempt.output)
+        if self._kind.totals.refused:
+            notes.append(
+                f"{self._kind.device.name} refused it too; if the program only tries this size and goes on, "
+                f"pass --skip {self._pattern}"
+            )
+        return self._finding("launch-refused", "error", f"stays refused, with {attempt.refusal}", notes)
+
+    def failed(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
+        notes = [*[self._origin(sample, attempt)] * bool(attempt.route), *causes, *_last_words(attempt.output)]
+        if "did not finish" in attempt.failure:
+            notes.append(f"if this device is only slow, pass --timeout {self._request.timeout * 10:g}")
+        return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes)
+
+    def not_built(self, log: str) -> Diagnostic:
+        return self._finding("replay-failed", "error", "cannot run: its program does not build here", _last_words(log))
+
+    def reported(self, attempt: Attempt) -> list[Diagnostic]:
+        """What Oclgrind saw."""
+        reports = oclgrind.reports(attempt.output)
+        return [self._finding(each.code, "error", f"has a fault: {each.headline}", each.lines) for each in reports]
+
+    def copy_unused(self, name: str, attempt: Attempt) -> Diagnostic:
+        served = "the original" if attempt.route == "original" else "a variant"
+        rest = f"was served by {served}, although {self._request.build} has the copy {name}"
+        return self._finding("copy-unused", "warning", rest, _ADVICE.findall(attempt.output))
+
+    def needs_directory(self, directory: str) -> Diagnostic:
+        rest = (
+            f"builds here only with -I {directory}, the captured working directory, which this driver does not search"
+        )
+        return self._finding("include-not-searched", "error", rest)

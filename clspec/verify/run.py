@@ -1,0 +1,142 @@
+"""Verifies captures: shares their programs among worker processes, and gathers the outcomes."""
+
+import os
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+
+from clspec.capture.model import Kind
+from clspec.capture.reader import read_captures
+from clspec.model import Diagnostic, InputError, Location, Size, items
+from clspec.replay.worker import WorkerLost
+from clspec.runtime import environment, libraries
+from clspec.runtime.machines import own_machine
+from clspec.targets.table import Listed, Table
+from clspec.verify import oclgrind
+from clspec.verify.edits import Editor
+from clspec.verify.examine import Examiner, combined
+from clspec.verify.replayer import Facts
+from clspec.verify.results import Outcome, Request, Row, Verification, size_label
+from clspec.verify.session import Session
+from clspec.workspace import Progress
+
+_MOST_JOBS = 4
+_MEMORY_PER_JOB = 8  # times the largest sample: two workers, each with copies to compare
+# A replay is no run of the user's, whatever their shell has set.
+_UNSET = dict.fromkeys(("CLSPEC_CAPTURE", "CLSPEC_RECORD", "CLSPEC_RUN_REPORT", "CLSPEC_DISABLE", "OCLGRIND_LOG"))
+
+
+def _is_wanted(kind: Kind, request: Request) -> bool:
+    def matches(patterns: Sequence[str]) -> bool:
+        names = kind.kernel, f"{kind.kernel}@{size_label(kind.size)}"
+        return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+    return (not request.only or matches(request.only)) and not matches(request.skip)
+
+
+def _rows(kinds: Sequence[Kind], outcomes: Sequence[Outcome]) -> tuple[Row, ...]:
+    """Each program that has the kernel must be verified, but one captured device is enough for it."""
+    groups: dict[tuple[str, Size | None], list[tuple[Kind, Outcome]]] = defaultdict(list)
+    for kind, outcome in zip(kinds, outcomes, strict=True):
+        groups[kind.kernel, kind.size].append((kind, outcome))
+    rows = []
+    for (kernel, size), group in groups.items():
+        by_program = defaultdict(list)
+        for kind, outcome in group:
+            by_program[kind.program.name, kind.uneven].append(outcome)
+        outcome = combined([combined(each, True) for each in by_program.values()], False)
+        totals = [kind.totals for kind, _ in group]
+        rows.append(Row(kernel, size, sum(t.launches for t in totals), sum(t.nanoseconds for t in totals), outcome))
+    return tuple(sorted(rows, key=lambda row: (row.kernel, items(row.size or (0, 0, 0)), row.size)))
+
+
+class _Run:
+    def __init__(self, request: Request, kinds: Sequence[Kind], table: Table | None, progress: Progress) -> None:
+        self._request, self._kinds, self._progress = request, kinds, progress
+        self._editor = Editor(table) if table else None
+        self._listed: dict[str, list[Listed]] = defaultdict(list)
+        for each in table.kernels if table else ():
+            self._listed[each.name].append(each)
+        layer = libraries.find(libraries.LAYER, request.build, own_machine())
+        common = _UNSET | oclgrind.environment(request.device)
+        self._served = common | environment.loading(layer, environment.Settings()) | {"CLSPEC_LOG": "launches"}
+        self._bare = common | {"CLSPEC_DISABLE": "1"}
+        self._sessions: list[Session] = []
+        self._idle: queue.SimpleQueue[Examiner] = queue.SimpleQueue()
+        self._done, self._lock = 0, threading.Lock()
+
+    def _advance(self) -> None:
+        with self._lock:
+            self._done += 1
+            self._progress("verifying", self._done, len(self._kinds))
+
+    def _add_examiner(self) -> Session:
+        served, bare = Session(self._request, self._served, bare=False), Session(self._request, self._bare, bare=True)
+        self._sessions += [served, bare]
+        self._idle.put(Examiner(self._request, served, bare, self._editor, self._listed, self._advance))
+        return served
+
+    def start(self) -> Facts:
+        try:
+            return self._add_examiner().facts()
+        except WorkerLost as lost:
+            message = f"the driver {lost} while it started\n{lost.output[-2000:]}".strip()
+            raise InputError("device-missing", Location(""), message) from None
+
+    def _program(self, kinds: Sequence[Kind]) -> tuple[list[Outcome], list[Diagnostic]]:
+        examiner = self._idle.get()
+        try:
+            return examiner.program(kinds)
+        finally:
+            self._idle.put(examiner)
+
+    def _jobs(self, facts: Facts) -> int:
+        """Compiling takes most of the time, and drivers compile in parallel only in separate processes."""
+        largest = max((sum(b.size for b in s.memory) for kind in self._kinds for s in kind.samples), default=0)
+        return self._request.jobs or min(
+            _MOST_JOBS, os.cpu_count() or 1, facts.memory // (_MEMORY_PER_JOB * largest + 1)
+        )
+
+    def examine(self, facts: Facts) -> tuple[tuple[Row, ...], list[Diagnostic]]:
+        programs = defaultdict(list)
+        for kind in self._kinds:
+            programs[kind.program.name].append(kind)
+        jobs = max(1, min(self._jobs(facts), len(programs)))
+        for _ in range(jobs - 1):
+            self._add_examiner()
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            results = list(pool.map(self._program, programs.values()))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        kinds = [kind for group in programs.values() for kind in group]
+        outcomes = [outcome for group, _ in results for outcome in group]
+        return _rows(kinds, outcomes), list(dict.fromkeys(each for _, found in results for each in found))
+
+    def close(self) -> None:
+        for session in self._sessions:
+            session.end()
+
+
+def verify(request: Request, table: Table | None, progress: Progress) -> Verification:
+    capture = read_captures(request.captures)
+    kinds = [kind for kind in capture.kinds if _is_wanted(kind, request)]
+    run = _Run(request, kinds, table, progress)
+    try:
+        facts = run.start()
+        rows, found = run.examine(facts)
+    finally:
+        run.close()
+    launched = {kind.kernel for kind in capture.kinds}
+    return Verification(
+        request,
+        facts.identity,
+        tuple(dict.fromkeys(kind.device.name for kind in capture.kinds)),
+        rows,
+        len({(kind.kernel, kind.size) for kind in capture.kinds}) - len(rows),
+        tuple(sorted({each.name for each in table.kernels} - launched)) if table else (),
+        (*capture.diagnostics, *found),
+    )

@@ -1,0 +1,107 @@
+"""The paragraph and the exit status with which a verification ends."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from clspec.diagnostics import count
+from clspec.verify.results import Route, Row, Verification
+
+_MOST_NAMED = 5
+_ROUTES: dict[Route, str] = {
+    "original": "by the original",
+    "copy": "by a copy",
+    "variant": "by a variant built on demand",
+}
+
+
+def _named(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _titles(rows: Iterable[Row]) -> str:
+    return _named([row.title for row in rows])
+
+
+def _with(verification: Verification, result: str) -> list[Row]:
+    return [row for row in verification.rows if row.outcome.result == result]
+
+
+def _refused(verification: Verification) -> list[Row]:
+    return [row for row in verification.rows if row.outcome.route == "refused"]
+
+
+def failures(verification: Verification, strict: bool) -> list[str]:
+    """Why it fails. None means that it passes."""
+    differing, refused = _with(verification, "differs"), _refused(verification)
+    told = ("result-differs", "launch-refused")
+    found = [each for each in verification.all_diagnostics if each.code not in told]
+    errors = sorted(
+        {each.code for each in found if each.severity == "error" or (strict and each.severity == "warning")}
+    )
+    was_compared = any(row.outcome.result in ("identical", "close", "differs") for row in verification.rows)
+    reasons = (
+        differing and count(len(differing), "result differs", "results differ"),
+        refused and count(len(refused), "launch stays refused", "launches stay refused"),
+        errors and f"it found {_named(errors)}",
+        not was_compared and "nothing was compared",
+        strict and was_compared and _with(verification, "not-replayed") and "not everything was replayed",
+    )
+    return [reason for reason in reasons if isinstance(reason, str)]
+
+
+def _observed(verification: Verification) -> str:
+    rows = verification.rows
+    skipped = f"; {verification.skipped:,} more were left out as asked" if verification.skipped else ""
+    if not rows:
+        return f"The capture has no launch to verify{skipped}."
+    launches = count(sum(row.launches for row in rows), "launch", "launches")
+    kernels = count(len({row.kernel for row in rows}), "kernel")
+    pairs, devices = count(len(rows), "pair"), _named(verification.captured_on)
+    return f"The capture has {launches} of {kernels} on {devices}, in {pairs} of kernel and size{skipped}."
+
+
+def _service(verification: Verification) -> str:
+    rows, refused = verification.rows, _refused(verification)
+    bare = sum(bool(row.outcome.is_refused_bare) for row in rows)
+    routes = Counter(row.outcome.route for row in rows)
+    served = ", ".join(f"{routes[route]:,} {words}" for route, words in _ROUTES.items() if routes[route])
+    sentences = (
+        f"Without clspec, {verification.device['device']} refuses {bare:,} of them.",
+        served and f"Served: {served}.",
+        refused and f"Still refused: {_titles(refused)}.",
+    )
+    return " ".join(each for each in sentences if isinstance(each, str) and each)
+
+
+def _agreement(verification: Verification) -> str:
+    identical, close = _with(verification, "identical"), _with(verification, "close")
+    worst = max((row.outcome.error for row in close), default=0)
+    within = f", {len(close):,} within the tolerance" + f" (largest error {worst:.1e})" * bool(worst) if close else ""
+    agreeing = len(identical) + len(close)
+    detail = f": {len(identical):,} bit for bit{within}" if agreeing else ""
+    sentences = [f"{agreeing:,} of {count(len(verification.rows), 'result')} agree{'s' * (agreeing == 1)}{detail}."]
+    for result, lead in (("differs", "Different"), ("unstable", "Varying from run to run")):
+        if rows := _with(verification, result):
+            sentences.append(f"{lead}: {_titles(rows)}.")
+    left = [row for row in _with(verification, "not-replayed") if row.outcome.route != "refused"]
+    for reason, _ in Counter(row.outcome.reason for row in left).most_common(_MOST_NAMED):
+        rows = [row for row in left if row.outcome.reason == reason]
+        sentences.append(f"Not replayed, because {reason}: {_titles(rows)}.")
+    return " ".join(sentences)
+
+
+def _coverage(verification: Verification) -> str:
+    build, idle = verification.request.build, verification.never_ran
+    if build is None:
+        return "No table was used; pass -b OUT to verify the copies that `clspec gen` wrote."
+    if idle:
+        return f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}."
+    return f"Every kernel of {build} ran."
+
+
+def paragraph(verification: Verification, strict: bool) -> str:
+    reasons = failures(verification, strict)
+    verdict = f"Failed: {'; '.join(reasons)}." if reasons else "Passed."
+    middle = [_service(verification), _agreement(verification)] if verification.rows else []
+    return " ".join([verdict, _observed(verification), *middle, _coverage(verification)])

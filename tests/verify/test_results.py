@@ -1,0 +1,131 @@
+"""What `verify` makes of results that are planted in a capture."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from tests.support import clspec
+from tests.verify.forged import Forged
+from tests.verify.harness import verify
+
+SOURCE = """\
+#define SCALE(name, type, at) kernel void name(global type *data) { ((global float *)data)[at] *= 3; }
+SCALE(same, float, get_global_id(0))
+SCALE(rounded, float, get_global_id(0))
+SCALE(wrong, float4, get_global_id(0))
+SCALE(untyped, uchar, get_global_id(0))
+typedef struct { int id; float mass[3]; } body;
+SCALE(nested, body, get_global_id(0) | 1)
+"""
+DATA = np.arange(1, 9, dtype="f4")
+ROUNDED = np.nextafter(DATA * 3, np.float32(0))
+
+
+@pytest.fixture
+def planted(tmp_path):
+    forged = Forged(tmp_path / "capture")
+    program, wrong = forged.program(SOURCE), DATA * 3
+    wrong[[5, 7]] += 0.01
+    for kernel, after in {"same": DATA * 3, "rounded": ROUNDED, "wrong": wrong, "untyped": ROUNDED}.items():
+        forged.launch(program, kernel, [8], [4], (DATA, after))
+    return forged.launch(program, "nested", [1], None, (DATA, np.array([1, ROUNDED[1], *DATA[2:]], "f4"))).write()
+
+
+def test_bits_then_types_and_the_advice_works(planted, driver_env):
+    found = verify(planted, env=driver_env, status=1)
+    assert found.results == {
+        **{"same": "identical", "rounded": "close", "nested": "close"},
+        **{"wrong": "differs", "untyped": "differs"},
+    }
+    assert (
+        "'wrong' at 4x1x1 differs in argument 0 'data' (float4), 2 of 8 values; "
+        "the first is data[1].s1, which is 18.0 and should be 18.01 [result-differs]"
+    ) in found.stderr
+    assert found.launches["nested"]["size"] is None
+    assert found.document["verdict"].startswith("Failed: 2 results differ. The capture has 50 launches of 5 kernels")
+
+    advice = [word for line in found.stderr.splitlines() if ", pass --" in line for word in line.split()[-2:]]
+    assert advice == ["--type", "untyped.data=float", "--tolerance", "float=0.001"]
+    assert verify(planted, *advice, env=driver_env).document["passed"]
+
+
+def test_text_and_junit(planted, pocl_env):
+    text = clspec("verify", planted, "--kernel", "same", "--kernel", "rounded@4x1x1", env=pocl_env).stdout
+    assert [line.split()[:3] + line.split()[5:] for line in text.splitlines()[1:3]] == [
+        ["rounded", "4x1x1", "10", "close", "(8e-08)"],
+        ["same", "4x1x1", "10", "identical"],
+    ]
+    assert "Passed. " in text and "3 more were left out" in text and "2 of 2 results agree: 1 bit for bit" in text
+
+    result = clspec("verify", planted, "--format", "junit", "--skip", "untyped", env=pocl_env, status=1)
+    suite = ElementTree.fromstring(result.stdout).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("5", "2")
+    assert [case.get("name") for case in suite.findall("*[failure]")] == ["wrong@4x1x1", "verdict"]
+
+
+def test_nothing_compared_fails(planted, pocl_env):
+    found = verify(planted, "--kernel", "absent", env=pocl_env, status=1)
+    assert found.document["verdict"].startswith("Failed: nothing was compared.")
+
+
+def test_a_crash_a_hang_and_a_broken_program_leave_the_verdict(tmp_path, pocl_env):
+    source = """
+        kernel void crash(global long *a) { *(global int *)a[0] = 1; }
+        kernel void hang(volatile global long *a) { while (a[0]) {} }
+        kernel void works(global long *a) { printf("chatter\\n"); a[0] += 1; }
+    """
+    forged, memory = Forged(tmp_path), (np.array([8]), np.array([9]))
+    for kernel in ("crash", "hang", "works"):
+        forged.launch(forged.program(source), kernel, [1], [1], memory)
+    forged.launch(forged.program("kernel void broken(global long *a) { a[0] = absent; }"), "broken", [1], [1], memory)
+    found = verify(forged.write(), "--timeout", "10", env=pocl_env, status=1)
+    assert found.results == {"works": "identical"} | dict.fromkeys(("crash", "hang", "broken"), "not-replayed")
+    assert found.codes == ["replay-failed"] * 3
+    for words in ("crashed (Segmentation fault)", "did not finish in 10 s", "undeclared identifier 'absent'"):
+        assert words in found.stderr
+
+
+def test_damaged_memory_costs_only_its_launch(planted, pocl_env):
+    (planted / "objects" / Forged(planted).store((DATA * 3).tobytes())).write_bytes(bytes(32))
+    found = verify(planted, "--kernel", "same", "--kernel", "rounded", env=pocl_env, status=1)
+    assert (found.results, found.codes) == ({"same": "not-replayed", "rounded": "close"}, ["capture-damaged"])
+
+
+def test_a_race_is_unstable_and_excuses_no_other_argument(tmp_path, pocl_env):
+    """A counter of runs stands in for a race, which no driver shows on demand."""
+    source = """
+        global int runs;
+        kernel void varies(global int *a, global int *b) { a[0] = ++runs; b[0] = 1; }
+        kernel void also_wrong(global int *a, global int *b) { a[0] = ++runs; b[0] = 2; }
+    """
+    forged, zero, one = Forged(tmp_path), np.zeros(1, "i4"), np.ones(1, "i4")
+    for kernel in ("varies", "also_wrong"):
+        forged.launch(forged.program(source, options="-cl-std=CL2.0"), kernel, [1], [1], (zero, -one), (zero, one))
+    found = verify(forged.write(), env=pocl_env, status=1)
+    assert found.results == {"varies": "unstable", "also_wrong": "differs"}
+    assert "'varies' at 1x1x1 varies from run to run in argument 0 'a'" in found.stderr
+    assert "'also_wrong' at 1x1x1 differs in argument 1 'b'" in found.stderr
+
+
+def test_includes_from_another_system(tmp_path, driver_env):
+    forged = Forged(tmp_path / "capture")
+    files = {
+        "C:/app/inc/sub/a.h": '#include "../b.h"\n',
+        "C:/app/inc/b.h": "#define A 1\n",
+        "D:/x y/c.h": "#define C 2\n",
+    }
+    files["/../../../../" + str(tmp_path / "escaped.h")] = ""
+    source = '#include "sub\\a.h"\n#include "D:\\x y\\c.h"\nkernel void k(global int *a) { a[0] = A + C + D; }'
+    options = '-I "..\\inc" -cl-nv-verbose'
+    program = forged.program(source, files, directory="C:/app/bin", options=options, driver_options="-DD=4")
+    forged.launch(program, "k", [1], [1], (np.zeros(1, "i4"), np.full(1, 7, "i4")))
+    assert verify(forged.write(), env=driver_env).results == {"k": "identical"}
+    assert not (tmp_path / "escaped.h").exists()
+
+
+@pytest.mark.parametrize(
+    "option", ["--tolerance=-1", "--tolerance=real=1", "--tolerance=x", "--type=k.a=real", "--build="]
+)
+def test_bad_usage(tmp_path, option):
+    assert "Invalid value" in clspec("verify", tmp_path, option, status=2).stderr
