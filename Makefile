@@ -1,9 +1,11 @@
 # demo       shows the example refused under AMD's cap, then working
 # test       runs the tests on PoCL (pass options in PYTEST_FLAGS)
 # test-amd   runs those that use a driver on AMD's runtime, with a stand-in GPU
-# lint       runs ruff on all code and strict mypy on the package
+# lint       runs ruff on all Python, strict mypy on the package, and Biome on the JavaScript
 # Each installs what it needs.
 BIN := .venv/bin
+BIOME_VERSION := 2.4.10
+BIOME := build/biome-$(BIOME_VERSION)/bin/biome
 EXAMPLE := examples/make
 PYTEST_FLAGS ?= -n auto --dist loadfile
 AMD_TESTS := tests/amd tests/check tests/dispatcher tests/integration/test_examples.py --ignore-glob="*windows*"
@@ -28,10 +30,15 @@ test-amd: setup-test
 lint-amd: setup-test
 	sh tests/amd/setup.sh lint
 
-lint: setup-test
+lint: setup-test $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIOME) ci
+
+$(BIOME):
+	micromamba create --quiet --yes --prefix "$(CURDIR)/build/biome-$(BIOME_VERSION)" --override-channels \
+	    --channel conda-forge biome=$(BIOME_VERSION)
 
 build/cap_layer.so: tests/support/cap_layer.c | setup-demo
 	@mkdir -p build

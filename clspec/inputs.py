@@ -16,6 +16,7 @@ class Given(NamedTuple):
     captures: tuple[str, ...]
     profiles: tuple[str, ...]
     tuned: tuple[TunedCopy, ...]
+    tuning: tuple[str, ...]  # the files that those come from
     diagnostics: tuple[Diagnostic, ...]
     watched: stamp.Watched
 
@@ -55,12 +56,14 @@ def gather(inputs: Inputs) -> Given:
         tuple(path for path in each if named[path] is not None)
         for each in (config.profiles, config.captures, config.tuning)
     )
+    tuning_files = _distinct(*inputs.tuning, *tuning)
     return Given(
         config._replace(profiles=profiles, captures=captures, tuning=tuning),
         trees,
         _distinct(*(root for root in inputs.roots if root not in trees), *captures),
         inputs.profiles + _distinct(*inputs.profiles, *profiles)[len(_distinct(*inputs.profiles)) :],
-        _tuned(_distinct(*inputs.tuning, *tuning)),
+        _tuned(tuning_files),
+        tuning_files,
         tuple(missing),
         watched | named,
     )

@@ -1,126 +1,151 @@
-// A scrolling list that keeps only the rows in view in the document.
-class List {
-  constructor(id, all, rowHeight, cellsOf, onPick, emptyText) {
-    Object.assign(this, { all, rowHeight, cellsOf, onPick, emptyText, items: [], picked: null });
-    this.section = document.getElementById(id);
-    this.window = this.section.querySelector(".rows");
-    this.sheet = this.window.appendChild(make("div"));
-    this.window.onscroll = () => this.draw();
-    this.window.onkeydown = (event) => this.step(event);
-    addEventListener("resize", () => this.draw());
-  }
+// The lists of findings, runs and kernels. Rows wrap instead of being cut, and long lists grow on request.
 
-  filter(words) {
-    this.items = this.all.filter((item) => words.every((word) => item.searched.includes(word)));
-    const shown = words.length ? number(this.items.length) + " of " : "";
-    this.section.querySelector(".count").textContent = shown + number(this.all.length);
-    this.sheet.style.height = this.items.length ? this.items.length * this.rowHeight + "px" : "";
-    this.window.scrollTop = 0;
-    this.draw();
-  }
+import { go } from "./address.js";
+import { breakable, byId, counted, dot, itemsOf, make, number, place, prose, sizeText } from "./dom.js";
+import { data, matcher, toFinding, toKernel } from "./model.js";
+import { RUNS_TITLE, runCells } from "./runs.js";
 
-  draw() {
-    const first = Math.floor(this.window.scrollTop / this.rowHeight);
-    const visible = this.items.slice(first, first + Math.ceil(innerHeight / this.rowHeight) + 1);
-    const rows = visible.map((item, offset) => {
-      const row = make("div", "row", this.cellsOf(item));
-      Object.assign(row, { role: "option", ariaSelected: item === this.picked, onclick: () => this.onPick(item) });
-      Object.assign(row.style, { top: (first + offset) * this.rowHeight + "px", height: this.rowHeight + "px" });
-      return row;
-    });
-    const empty = make("p", "empty", this.all.length ? "Nothing matches." : this.emptyText);
-    this.sheet.replaceChildren(...(rows.length ? rows : [empty]));
-  }
-
-  pick(item) {
-    this.picked = item;
-    const top = this.items.indexOf(item) * this.rowHeight;
-    const view = this.window;
-    if (top >= 0) view.scrollTop = Math.min(top, Math.max(view.scrollTop, top + this.rowHeight - view.clientHeight));
-    this.draw();
-  }
-
-  step(event) {
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const item = by && this.items[this.items.indexOf(this.picked) + by];
-    if (!item) return;
-    event.preventDefault();
-    this.onPick(item);
-  }
-}
-
-function select(kernel, finding) {
-  findings.pick(finding);
-  kernels.pick(kernel);
-  if (kernel) showKernel(kernel, finding);
-  else showDetail([finding ? findingView(finding) : make("p", "empty", "No kernels were found.")]);
-}
-
-function titled(className, text) {
-  return Object.assign(make("span", className, text), { title: text });
-}
-
-const sizesText = (kernel) => kernel.sizes.map(({ size }) => sizeText(size)).join(", ");
-
+const FIRST_FINDINGS = 3;
+const FIRST_RUNS = 8;
+const PAGE = 60;
 const STATE_ORDER = Object.keys(data.states);
 
-// Title, sort key, first direction, cell.
-const COLUMNS = [
-  ["Kernel", (k) => k.name.toLowerCase(), 1, (k) => titled("mono", k.name)],
-  ["File", (k) => k.file.toLowerCase(), 1, (k) =>
-    Object.assign(make("span", "soft", k.file.split("/").pop()), { title: place(k) })],
-  ["Sizes", (k) => Math.max(0, ...k.sizes.map(({ size }) => itemsOf(size))), -1, (k) => titled("", sizesText(k))],
-  ["Copies", (k) => k.copies.length, -1, (k) => make("span", "", k.copies.length || "")],
-  ["Spills", (k) => k.spills, -1, (k) => make("span", "tag warning", k.spills || "")],
-  ["State", (k) => STATE_ORDER.indexOf(k.state), 1, (k) => make("span", "", dot(k.state), data.states[k.state].label)],
-];
-
-const normal = (text) => text.toLowerCase().replaceAll("×", "x");
-
-for (const finding of data.findings) {
-  finding.searched = normal([finding.severity, finding.code, finding.file, finding.message, finding.kernel].join(" "));
-}
-for (const kernel of data.kernels) {
-  const own = kernel.findings.map((index) => data.findings[index]);
-  for (const finding of own) finding.owner ??= kernel;
-  kernel.spills = Math.max(0, ...kernel.sizes.map(({ cost }) => cost?.spills ?? 0));
-  kernel.searched = normal([
-    kernel.name, kernel.file, data.states[kernel.state].label,
-    ...kernel.sizes.map(({ size }) => size.join("x")), ...own.map((finding) => finding.code),
-  ].join(" "));
-}
-
-const findings = new List("findings", data.findings, 44,
-  (f) => [make("span", "", dot(f.severity), f.message), make("span", "soft", `${f.severity} · ${f.code} · ${place(f)}`)],
-  (finding) => select(finding.owner, finding), "Nothing is left to do by hand.");
-const kernels = new List("kernels", [...data.kernels], 29,
-  (kernel) => COLUMNS.map((column) => column[3](kernel)), (kernel) => select(kernel), "No kernels were found.");
-
-const search = document.getElementById("search");
-search.oninput = () => {
-  const words = normal(search.value).split(/\s+/).filter(Boolean);
-  findings.filter(words);
-  kernels.filter(words);
+// A title, a key, and whether the first click puts the largest first.
+const SORTS = {
+  name: ["Kernel", (kernel) => kernel.name.toLowerCase()],
+  file: ["File", (kernel) => kernel.file.toLowerCase()],
+  size: ["Size", (kernel) => Math.max(0, ...kernel.sizes.map(({ size }) => itemsOf(size))), true],
+  copies: ["Copies", (kernel) => kernel.copies.length, true],
+  spills: ["Spills", (kernel) => kernel.spills, true],
+  state: ["State", (kernel) => STATE_ORDER.indexOf(kernel.state)],
 };
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === search) return;
-  event.preventDefault();
-  search.focus();
-});
 
-const buttons = COLUMNS.map(([title, keyOf, firstOrder]) => {
-  const button = make("button", "", title);
-  button.onclick = () => {
-    const order = -button.dataset.order || firstOrder;
-    for (const other of buttons) delete other.dataset.order;
-    button.dataset.order = order;
-    const keys = new Map(data.kernels.map((kernel) => [kernel, keyOf(kernel)]));
-    kernels.all = [...data.kernels].sort((a, b) => order * ((keys.get(a) > keys.get(b)) - (keys.get(a) < keys.get(b))));
-    search.oninput();
+// `sort` is a key of SORTS, with a minus before it for the largest first.
+function parseSort(sort) {
+  const name = sort.replace(/^-/, "");
+  return Object.hasOwn(SORTS, name) ? [name, name === sort ? 1 : -1] : ["state", 1];
+}
+
+export function sortedKernels(sort) {
+  const [name, order] = parseSort(sort);
+  const keyed = data.kernels.map((kernel) => [SORTS[name][1](kernel), kernel]);
+  return keyed.sort(([a], [b]) => order * ((a > b) - (a < b))).map(([, kernel]) => kernel);
+}
+
+function row(target, cells) {
+  const node = make(target ? "button" : "div", "row", cells);
+  if (target) Object.assign(node, { type: "button", target, onclick: () => go(target) });
+  return node;
+}
+
+// The first rows, and a button that puts the next ones in its place.
+function paged(items, view, first) {
+  const rest = items.slice(first);
+  const rows = items.slice(0, first).map(view);
+  if (!rest.length) return rows;
+  const more = make(
+    "button",
+    "more",
+    rest.length > PAGE ? `Show ${PAGE} more of ${number(rest.length)}` : `Show ${rest.length} more`,
+  );
+  more.onclick = () => {
+    const added = paged(rest, view, PAGE);
+    more.replaceWith(...added);
+    added[0].focus();
   };
-  return button;
-});
-document.querySelector(".columns").append(...buttons);
-buttons.at(-1).click();
-const worst = data.findings.find((finding) => finding.severity !== "note" || !data.kernels.length);
-select(worst ? worst.owner : kernels.all[0], worst);
+  return [...rows, more];
+}
+
+function fill(id, all, shown, rows, emptyText) {
+  const section = byId(id);
+  section.querySelector(".count").textContent =
+    (shown.length < all.length ? `${number(shown.length)} of ` : "") + number(all.length);
+  const empty = make("p", "empty", all.length ? "Nothing matches." : emptyText);
+  section.querySelector(".rows").replaceChildren(...(shown.length ? rows : [empty]));
+}
+
+function findingRow(finding) {
+  return row(toFinding(finding), [
+    make("span", "", prose(finding.message)),
+    make("span", "soft mono", breakable(place(finding))),
+  ]);
+}
+
+function causeView(findings, isSearched) {
+  const [{ severity, code }] = findings;
+  const tag = make("span", "tag", counted(findings.length, severity));
+  const summary = make(
+    "summary",
+    "",
+    tag,
+    " ",
+    make("b", "", code),
+    make("span", "soft", " ", prose(findings[0].fix ?? data.codes[code].fix)),
+  );
+  const node = make("details", `cause ${severity}`, summary, paged(findings, findingRow, FIRST_FINDINGS));
+  node.open = isSearched || severity !== "note";
+  return node;
+}
+
+function drawFindings(matches, isSearched) {
+  const shown = data.findings.filter(matches);
+  const causes = new Map();
+  for (const finding of shown) {
+    const key = `${finding.severity} ${finding.code}`;
+    if (!causes.has(key)) causes.set(key, []);
+    causes.get(key).push(finding);
+  }
+  const views = [...causes.values()].map((findings) => causeView(findings, isSearched));
+  fill("findings", data.findings, shown, views, "There are no findings. The steps above say what is left.");
+}
+
+function drawRuns(matches) {
+  const shown = data.runs.filter(matches);
+  byId("runs").hidden = !data.runs.length;
+  byId("runs").querySelector(".title").textContent = RUNS_TITLE;
+  const view = (run) => row(run.owner && toKernel(run.owner), runCells(run));
+  fill("runs", data.runs, shown, paged(shown, view, FIRST_RUNS), "");
+}
+
+function kernelRow(kernel) {
+  const facts = [
+    kernel.sizes.length > 0 && make("span", "", kernel.sizes.map(({ size }) => sizeText(size)).join(", ")),
+    kernel.copies.length > 0 && make("span", "soft", counted(kernel.copies.length, "copy", "copies")),
+    kernel.spills > 0 && make("span", "tag warning", counted(kernel.spills, "spill")),
+  ];
+  return row(toKernel(kernel), [
+    make("span", "mono name", breakable(kernel.name)),
+    make("span", "state", dot(kernel.state), data.states[kernel.state].label),
+    make("span", "soft mono", breakable(place(kernel))),
+    make("span", "facts", facts),
+  ]);
+}
+
+function drawKernels(matches, sort) {
+  const [current, order] = parseSort(sort);
+  const buttons = Object.entries(SORTS).map(([name, [title, , isDescending]]) => {
+    const button = make("button", "", title);
+    if (name === current) button.dataset.order = order;
+    button.onclick = () => {
+      go({ sort: (name === current ? order > 0 : isDescending) ? `-${name}` : name }, false);
+      document.querySelector(".columns [data-order]").focus();
+    };
+    return button;
+  });
+  document.querySelector(".columns").replaceChildren(make("span", "soft", "Sort by"), ...buttons);
+  const shown = sortedKernels(sort).filter(matches);
+  fill("kernels", data.kernels, shown, paged(shown, kernelRow, PAGE), "No kernels were found.");
+}
+
+export function drawLists({ search, sort }) {
+  const matches = matcher(search);
+  drawFindings(matches, search.trim() !== "");
+  drawRuns(matches);
+  drawKernels(matches, sort);
+}
+
+export function markRows(kernel, finding) {
+  for (const node of document.querySelectorAll("button.row")) {
+    node.ariaCurrent = node.target.finding ? node.target.finding === finding?.key : node.target.kernel === kernel?.key;
+  }
+}
