@@ -79,6 +79,7 @@ class Device:
 
     def __init__(self, wanted: str = "") -> None:
         """`wanted` is a position in the list of devices, or part of a name. GPUs come first among matches."""
+        self.wanted = wanted
         self.handle = _choose(wanted)
         self.name: str = self.handle.name.strip()
         self.title = _title(self.handle)

@@ -82,4 +82,5 @@ def as_json(diagnostic: Diagnostic) -> dict[str, object]:
         "message": diagnostic.message,
         "notes": list(diagnostic.notes),
         "kernel": diagnostic.kernel,
+        "fix": diagnostic.fix or None,
     }

@@ -56,6 +56,7 @@ class Diagnostic(NamedTuple):
     message: str
     notes: tuple[str, ...] = ()
     kernel: str | None = None
+    fix: str = ""  # in place of its code's, where this one can be more exact
 
 
 class InputError(Exception):

@@ -1,44 +1,47 @@
 """Compiles the plan's copies, with clang or on a device, and says which were not compiled."""
 
+import os
 import posixpath
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clspec import pool
-from clspec.check import wording
+from clspec.check import culprits, wording
 from clspec.check.costs import Compiled
 from clspec.check.launches import checked_entries
+from clspec.check.options import BuildOptions
 from clspec.emit import Emitter
 from clspec.kernels.scope import Source
-from clspec.model import Diagnostic, Entry, Kernel, Location
+from clspec.model import Copy, Diagnostic, Entry, Kernel, Location
 from clspec.pipeline import Project
 from clspec.targets.clang import ClangBuilder, Unusable, find_clang
 from clspec.targets.known import Target
 from clspec.targets.logs import Error, Failure, lacks_local_memory
-from clspec.targets.units import Build, Settings, Unit, Units, Usage, gathered, without_copies, write_files
+from clspec.targets.units import Build, Settings, Unit, Units, Usage, gathered, switches, without_copies, write_files
 from clspec.workspace import Progress
 
 if TYPE_CHECKING:
     from clspec.device import Device
 
 _Run = Callable[[list[Unit]], list[Build]]
+_Rebuild = Callable[[Unit, dict[str, bytes]], Build]  # with other contents for these files
 
 
 class _Mirror:
     """The sources with their copies. Each embedded source becomes a file."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, only: Container[str] | None = None) -> None:
         self._project = project
         self._entries: dict[str, list[Entry]] = defaultdict(list)  # those with copies
         self._embedded: dict[str, Source] = {}
         emitter = Emitter(project)
-        self.files = dict(emitter.mirror())
+        self.files = {name: emitter.content(name) for name in emitter.mirrored if only is None or name in only}
         for entry in (entry for entry in checked_entries(project.plan) if entry.copies):
             name, source = entry.kernel.where.file, project.library.definitions[entry.kernel].source
             if source.piece.form != "file":
@@ -60,15 +63,14 @@ class _Mirror:
         inputs = project.inputs
         settings = Settings(project.tree.directories, project.plan.config.programs, inputs.defines, inputs.include_dirs)
 
-        def with_guards(unit: Unit) -> Unit:
-            """Nothing built here ever runs, so the guarded copies need no proof."""
-            return unit.with_macros(c.proof for entry in self._within(unit) for c in entry.copies if c.proof)
+        def with_all_copies(unit: Unit) -> Unit:
+            return unit.with_macros(switches([copy for entry in self._within(unit) for copy in entry.copies]))
 
         def weight(unit: Unit) -> int:
             return -sum(len(self.files.get(name, b"")) for name in unit.reach)
 
         units = Units(settings, {name: self._includes(name) for name in self.files})
-        return units.build(self._entries, lambda chosen: run(sorted(map(with_guards, chosen), key=weight)))
+        return units.build(self._entries, lambda chosen: run(sorted(map(with_all_copies, chosen), key=weight)))
 
     def _place(self, unit: Unit, error: Error) -> Location:
         """In the string that holds the error's source, or if it has no line at the kernel that it names."""
@@ -85,20 +87,40 @@ class _Mirror:
         offset = sum(len(text) + 1 for text in source.text.split("\n")[: line - 1])
         return Location(source.file.name, source.piece.file_line(offset, line))
 
-    def _diagnostic(self, failure: Failure) -> Diagnostic:
+    def _include_advice(self, unit: Unit, message: str) -> str:
+        """Names the directory in which the build with our own guesses found the file."""
+        wanted = re.findall(r"'(.*)' file not found", message.rpartition(": ")[2])[0]
+        guessed = [option[2:] for option in unit.options if option.startswith("-I")]
+        folders = (
+            os.path.normpath(os.path.join(root, each)) for root in self._project.tree.directories for each in guessed
+        )
+        folder = next((each for each in folders if os.path.isfile(os.path.join(each, wanted))), None)
+        return f"pass `-I {folder}` to clBuildProgram in the application, and to clspec" if folder else ""
+
+    def _diagnostic(self, failure: Failure, rebuild: _Rebuild) -> Diagnostic:
         unit = failure.build.unit
         found = failure.diagnostic(partial(self._place, unit))
         names = {entry.kernel.where: entry.kernel.name for entry in self._within(unit)}
-        return found._replace(kernel=names.get(found.where))
+        found = found._replace(kernel=names.get(found.where))
+        if failure.code == "include-unreachable":
+            return found._replace(fix=self._include_advice(unit, found.message))
+        if not failure.blames_copies:
+            return found
 
-    def outcome(self, builds: list[Build], failures: Iterable[Failure], compiler: str) -> Compiled:
+        def fails(copies: list[Copy]) -> bool:
+            files = _Mirror(culprits.with_only(self._project, copies), unit.reach).files
+            return rebuild(unit, files).failed
+
+        return culprits.blamed(found, culprits.find(self._within(unit), fails), self._within(unit))
+
+    def outcome(self, builds: list[Build], failures: list[Failure], compiler: str, rebuild: _Rebuild) -> Compiled:
         usages: dict[Kernel, dict[str, Usage]] = defaultdict(dict)
         for build in builds:
             for entry in self._within(build.unit):
                 for copy in entry.copies:
                     if build.kernels and copy.name in build.kernels:
                         usages[entry.kernel].setdefault(copy.name, build.kernels[copy.name])
-        diagnostics = list(map(self._diagnostic, failures))
+        diagnostics = [self._diagnostic(failure, rebuild) for failure in failures]
         for name in self._entries.keys() - {name for build in _failed(builds) for name in build.unit.reach}:
             if absent := [entry.kernel for entry in self._entries[name] if not usages[entry.kernel]]:
                 names = wording.listed(f"'{kernel.name}'" for kernel in absent)
@@ -114,15 +136,23 @@ def _failed(builds: list[Build]) -> list[Build]:
 def on_device(project: Project, device: "Device", progress: Progress) -> Compiled:
     from clspec.targets.device import DeviceBuilder
 
-    mirror, builder = _Mirror(project), DeviceBuilder(device)
+    mirror, builder, options = _Mirror(project), DeviceBuilder(device), BuildOptions(project)
     with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
         write_files(directory, mirror.files)
         builds = mirror.build(
             lambda units: gathered((builder.build(u, directory) for u in units), len(units), progress)
         )
-        if failed := _failed(builds):
-            write_files(directory, without_copies(mirror.files))
-        return mirror.outcome(builds, [builder.failure(build, directory) for build in failed], device.name)
+        write_files(directory, without_copies(mirror.files))
+        failures = [builder.failure(build, directory) for build in _failed(builds)]
+        # Host code that has an -I of its own may name any directory.
+        known = [b.unit for b in builds if not b.failed and (b.unit.described or not options.may_add_directories)]
+        failures += filter(None, (builder.unfound_include(unit, directory, project.tree.directories) for unit in known))
+
+        def rebuild(unit: Unit, files: dict[str, bytes]) -> Build:
+            write_files(directory, files)
+            return builder.build(unit, directory)
+
+        return mirror.outcome(builds, failures, device.name, rebuild)
 
 
 def _missing(message: str) -> Diagnostic:
@@ -140,7 +170,7 @@ def _clang_failures(failed: list[Build], run: _Run, target: Target) -> Iterator[
         if lacks_local_memory(build):
             yield Failure(build, "local-too-large", "error", f"does not fit {target.name}")
         elif not original.failed:
-            yield Failure(build, "build-failed", "error", "compiles only without its copies")
+            yield Failure(build, "build-failed", "error", "compiles only without its copies", blames_copies=True)
         else:
             yield Failure(original, "not-compiled", "warning", "does not compile with clang")
 
@@ -156,7 +186,7 @@ def with_clang(project: Project, target: Target, progress: Progress) -> Compiled
     clang = find_clang()
     if clang is None:
         return _no_figures("clang was not found")
-    mirror = _Mirror(project)
+    mirror, chip = _Mirror(project), target.chip
     with (
         tempfile.TemporaryDirectory(prefix="clspec-") as directory,
         ThreadPoolExecutor(project.inputs.jobs or pool.cores()) as threads,
@@ -170,8 +200,13 @@ def with_clang(project: Project, target: Target, progress: Progress) -> Compiled
         def run(units: list[Unit]) -> list[Build]:
             return gathered(threads.map(builder.build, map(_with_header_folders, units)), len(units), progress)
 
+        def rebuild(unit: Unit, files: dict[str, bytes]) -> Build:
+            write_files(directory, files)
+            return ClangBuilder(clang, chip, directory, list(mirror.files)).build(_with_header_folders(unit))
+
         builds = mirror.build(run)
-        compiled = mirror.outcome(builds, _clang_failures(_failed(builds), run, target), Path(clang.path).name)
+        failures = list(_clang_failures(_failed(builds), run, target))
+        compiled = mirror.outcome(builds, failures, Path(clang.path).name, rebuild)
     if builder.libclc:
         return compiled
     cause = f"{clang.path} cannot read {clang.libclc}" if clang.libclc else "libclc was not found"

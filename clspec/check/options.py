@@ -9,6 +9,7 @@ from clspec.pipeline import Project
 from clspec.targets.units import program_file
 
 _NON_UNIFORM = re.compile(r"-cl-std=(?!CL1)", re.IGNORECASE)
+_DIRECTORY = re.compile(r"""["' ]-I""")
 _DEFINED = re.compile(r"-D *(\w+)")
 
 
@@ -30,11 +31,18 @@ class BuildOptions:
         return {name for name in names if len({macro.body for macro in library.macros.options.get(name, ())}) == 1}
 
     @functools.cached_property
+    def _host_texts(self) -> list[str]:
+        return [read_text(file.path) for file in self._project.plan.files.values() if file.kind != "kernel"]
+
+    @functools.cached_property
+    def may_add_directories(self) -> bool:
+        """Whether the host code holds an -I."""
+        return any(map(_DIRECTORY.search, self._host_texts))
+
+    @functools.cached_property
     def _mentioned(self) -> tuple[bool, set[str]]:
         """Searches the config and all host code, so it is left until a finding depends on it."""
-        plan = self._project.plan
-        texts = [program.options for program in plan.config.programs]
-        texts += (read_text(file.path) for file in plan.files.values() if file.kind != "kernel")
+        texts = [*(program.options for program in self._project.plan.config.programs), *self._host_texts]
         return any(map(_NON_UNIFORM.search, texts)), {name for text in texts for name in _DEFINED.findall(text)}
 
     def may_allow_partial_groups(self) -> bool:

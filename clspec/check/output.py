@@ -29,6 +29,8 @@ def as_document(result: Result) -> dict[str, Any]:
 def basis(result: Result) -> str:
     """Where the figures come from."""
     if any(cost.registers is not None for cost in result.costs):
+        if result.compiler == result.target.name:
+            return f"Copies as built on {result.compiler}; the figures are those in the driver's binary."
         return f"Estimates from {result.compiler} for {result.target.name}; the driver's compiler may differ."
     if result.compiler and any(cost.usage for cost in result.costs):
         return f"Copies as built on {result.compiler}, whose driver gives no register counts."

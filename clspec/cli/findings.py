@@ -79,7 +79,7 @@ def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], i
         details += [f"  note: {_NOTED_FILE.sub(lambda match: path(match[0]), note)}" for note in diagnostic.notes]
         if diagnostic.code not in explained:
             explained.add(diagnostic.code)
-            details.append(f"  help: {catalogue()[diagnostic.code].fix}")
+            details.append(f"  help: {diagnostic.fix or catalogue()[diagnostic.code].fix}")
         rest = "\n".join([heading, *details, ""])
         rows.append(defused(f"{place}: ") + diagnostic.severity + defused(rest))
     return "".join(rows)

@@ -34,7 +34,9 @@ def _kernel(entry: Entry) -> dict[str, Any]:
         "embedded": kernel.embedded,
         "required": kernel.required,
         "sizes": entry.sizes,
-        "copies": [{"name": copy.name, "size": copy.size, "guard": copy.proof} for copy in entry.copies],
+        "copies": [
+            {"name": copy.name, "size": copy.size, "guard": copy.proof, "need": copy.need} for copy in entry.copies
+        ],
         "skipped": entry.skipped or None,
     }
 

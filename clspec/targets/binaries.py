@@ -1,10 +1,10 @@
 """Builds gen's output into device binaries, and lists them in its table."""
 
-import contextlib
 import hashlib
 import os
 import posixpath
 import re
+import shlex
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,39 +17,26 @@ from clspec.files import write_if_changed
 from clspec.kernels.library import Library
 from clspec.model import Diagnostic
 from clspec.sources import Tree, display_name
-from clspec.specialize.hazards import Hazard
-from clspec.specialize.proof import Proof
 from clspec.targets.device import DeviceBuilder
+from clspec.targets.dispatched import DispatchedBuilder
+from clspec.targets.logs import Failure
 from clspec.targets.table import Listed, Table
-from clspec.targets.units import Build, Unit, Units, gathered, joined, without_copies, write_files
+from clspec.targets.units import Build, Unit, Units, gathered, without_copies, write_files
 from clspec.workspace import Progress, Workspace
 
 
-def _analyse(table: Table, directory: str) -> Library:
-    """The originals as this build sees them: each program's files joined, with today's outside headers."""
+def _reaches(table: Table, originals: str) -> dict[str, list[str]]:
+    """What each file of the mirror includes."""
     settings = table.settings._replace(programs=[p for p in table.settings.programs if not p.is_captured])
-    files = without_copies(
-        {name: Path(table.mirror, name).read_bytes() for name in table.files if not is_captured(name)}
-    )
-    files |= {f"clspec-program-{n}.cl": os.fsencode(joined(p.files)) for n, p in enumerate(settings.programs)}
-    write_files(directory, files)
     options = " ".join(program.options for program in settings.programs)
     workspace = Workspace()
-    tree = Tree([directory], (), (), None, workspace)
+    tree = Tree([originals], (), (), None, workspace)
     directories = [*settings.directories(options), *map(str, settings.homes(table.files))]
-    return Library(tree, settings.macros(options), directories, workspace)
-
-
-def _proved(table: Table, library: Library) -> set[tuple[str, str]]:
-    """(file, macro) for each guard whose proof still holds. The macro is a digest of all that it rests on."""
-    guarded = {(kernel.where.file, kernel.name) for kernel in table.kernels if any(kernel.copies.values())}
-    # gen analysed a captured program with the very files and options that it is built with here.
-    found = {(k.where.file, guard) for k in table.kernels if is_captured(k.where.file) for guard in k.copies.values()}
-    for kernel in library.kernels:
-        if (kernel.where.file, kernel.name) in guarded:
-            with contextlib.suppress(Hazard):
-                found.add((kernel.where.file, Proof(library.definitions[kernel], library.uses).switch))
-    return found
+    library = Library(tree, settings.macros(options), directories, workspace)
+    reaches = {name: library.includes(name) if name in library.by_file else [] for name in table.files}
+    for main in (program.files[0] for program in table.settings.programs if program.is_captured):
+        reaches[main] = [name for name in table.files if name.startswith(posixpath.dirname(main) + "/")]
+    return reaches
 
 
 def _file_name(text: str) -> str:
@@ -58,37 +45,61 @@ def _file_name(text: str) -> str:
 
 class Compilation:
     def __init__(self, table: Table, device: Device, progress: Progress) -> None:
-        self._table, self._device, self._progress = table, device, progress
-        self._builder = DeviceBuilder(device)
+        self._table, self._device = table, device
         self._by_file: dict[str, list[Listed]] = defaultdict(list)
         for kernel in table.kernels:
             if not kernel.embedded:
                 self._by_file[kernel.where.file].append(kernel)
-        with tempfile.TemporaryDirectory(prefix="clspec-") as directory:
-            library = _analyse(table, directory)
-            self._proved = _proved(table, library)
-            reaches = {name: library.includes(name) if name in library.by_file else [] for name in table.files}
-            for main in (program.files[0] for program in table.settings.programs if program.is_captured):
-                reaches[main] = [name for name in table.files if name.startswith(posixpath.dirname(main) + "/")]
-            units = Units(table.settings, reaches)
-            self._builds = list(filter(self._matters, units.build(self._by_file, self._build_all)))
-            self._failures = [
-                self._builder.failure(build, directory).diagnostic() for build in self._builds if build.failed
-            ]
+        files = without_copies({name: Path(table.mirror, name).read_bytes() for name in table.files})
+        with (
+            tempfile.TemporaryDirectory(prefix="clspec-") as originals,
+            DispatchedBuilder(device, table.output) as builder,
+        ):
+
+            def run(units: list[Unit]) -> list[Build]:
+                return gathered((self._checked(builder.build(u, table.mirror)) for u in units), len(units), progress)
+
+            write_files(originals, {name: text for name, text in files.items() if not is_captured(name)})
+            units = Units(table.settings, _reaches(table, originals))
+            write_files(originals, {name: text for name, text in files.items() if is_captured(name)})
+            self._builds = list(filter(self._matters, units.build(self._by_file, run)))
+            failed = (build for build in self._builds if build.failed)
+            self._failures = [self._failure(DeviceBuilder(device).failure(build, originals)) for build in failed]
+            self._obstacle = builder.obstacle
 
     def _matters(self, build: Build) -> bool:
         """A file that does not build alone is no failure if a captured program has each of its kernels."""
         kernels = self._by_file.get(build.unit.name, ())
         return not build.failed or build.unit.described or not all(kernel.is_captured for kernel in kernels)
 
-    def _build_all(self, units: list[Unit]) -> list[Build]:
-        return gathered(map(self._build, units), len(units), self._progress)
+    def _checked(self, build: Build) -> Build:
+        """Where copies break a build, the dispatcher builds it again without them. A binary must not hide that."""
+        names = build.kernels or {}
+        kernels = [
+            kernel for file in build.unit.reach for kernel in self._by_file.get(file, ()) if kernel.name in names
+        ]
+        expected = {name: proof for kernel in kernels for name, proof in kernel.copies.items()}
+        if not expected or not names.keys().isdisjoint(expected):
+            return build
+        unproved = DeviceBuilder(self._device).build(
+            build.unit.with_macros(filter(None, expected.values())), self._table.mirror
+        )
+        return unproved if unproved.failed else build
 
-    def _build(self, unit: Unit) -> Build:
-        kernels = [kernel for name in unit.reach for kernel in self._by_file.get(name, ())]
-        guards = {(kernel.where.file, guard) for kernel in kernels for guard in kernel.copies.values() if guard}
-        macros = {guard for _, guard in guards} - {guard for _, guard in guards - self._proved}
-        return self._builder.build(unit.with_macros(macros), self._table.mirror, keep_binary=True)
+    def _failure(self, failure: Failure) -> Diagnostic:
+        command = shlex.join(["clspec", "check", *map(os.path.relpath, self._table.settings.roots), "--device"])
+        fix = f"find the copy that is to blame with `{command} {shlex.quote(self._device.name)}`"
+        return failure.diagnostic()._replace(fix=fix if failure.blames_copies else "")
+
+    def _withheld(self, kernel: Listed, absent: list[str]) -> str:
+        why = f"'{kernel.name}' is built without {', '.join(absent)}"
+        if self._obstacle:
+            return f"{why}: only the dispatcher can tell whether that is safe, and it was not loaded: {self._obstacle}"
+        if all("_clspec_tuned_" in name for name in absent):
+            return f"{why}: a tuned copy is only in the binary of its captured program, so give gen the capture too"
+        if all(kernel.copies[name] for name in absent):
+            return f"{why}: the proof that its work-items are independent does not hold for this build"
+        return why
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         yield from self._failures
@@ -107,9 +118,7 @@ class Compilation:
             elif kernel.name not in names:
                 why = f"'{kernel.name}' is in no binary: under the known options, #if leaves it out"
             elif absent := [name for name in kernel.copies if name not in names]:
-                cause = "the proof that it ignores its group does not hold for this build"
-                why = f"'{kernel.name}' is built without {', '.join(absent)}"
-                why += f": {cause}" if all(kernel.copies[name] for name in absent) else ""
+                why = self._withheld(kernel, absent)
             else:
                 continue
             yield Diagnostic("not-compiled", "warning", kernel.where, why, (), kernel.name)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clspec.targets.cache import Cache
+from clspec.targets.code_object import read_assembly
 from clspec.targets.units import Build, Unit, Usage, joined
 
 _VERSIONS = range(30, 14, -1)
@@ -26,7 +27,6 @@ _HARMLESS = re.compile(
     re.DOTALL,
 )
 _INCLUDED = re.compile(r"^\.+ (.*?)\r?$", re.MULTILINE)
-_KERNEL_FIELD = re.compile(r"^  [- ] \.(\w+): +'?([^'\s]+)", re.MULTILINE)
 
 
 class Clang(NamedTuple):
@@ -50,23 +50,6 @@ def find_clang() -> Clang | None:
     return Clang(os.path.abspath(path), next(filter(os.path.isfile, places), None))
 
 
-def _usages(assembly: str) -> dict[str, Usage]:
-    """Reads the kernel list of the code object's YAML metadata."""
-    usages = {}
-    for block in re.split(r"\n(?=  - \.)", assembly.rpartition("amdhsa.kernels:")[2])[1:]:
-        field = dict(_KERNEL_FIELD.findall(block))
-        usages[field["name"]] = Usage(
-            local_bytes=int(field["group_segment_fixed_size"]),
-            scratch_bytes=int(field["private_segment_fixed_size"]),
-            registers=int(field["vgpr_count"]),
-            spills=int(field["vgpr_spill_count"]),
-            scalar_registers=int(field["sgpr_count"]),
-            scalar_spills=int(field["sgpr_spill_count"]),
-            rough=field.get("uses_dynamic_stack") == "true",
-        )
-    return usages
-
-
 def _linking(library: str | None) -> list[str]:
     return ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library] if library else []
 
@@ -87,6 +70,7 @@ class ClangBuilder:
         if not self.libclc and (fault := self._stand_ins_fault(None)):
             raise Unusable(fault)
         self._command += ["-S", "-H", "-D__OPENCL_VERSION__=200", "-D__IMAGE_SUPPORT__=1"]  # as AMD's driver does
+        self._command += ["-mllvm", "-amdgpu-internalize-symbols"]  # likewise: a callee gets its callers' registers
         self._command += [*_linking(self.libclc), *_linking(_STAND_INS_BITCODE)]  # The first definition counts.
         tools = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(None, (*clang, _STAND_INS)))]
         # A new file can hide a header that an earlier compile found further along the path.
@@ -119,7 +103,7 @@ class ClangBuilder:
             return Build(unit, None, f"error: clang did not finish in {_TIME_LIMIT_S} s")
         if done.returncode:
             return Build(unit, None, _INCLUDED.sub("", done.stderr))
-        usages = _usages(done.stdout)
+        usages = read_assembly(done.stdout)
         # -H writes a path as a C string would.
         included = [path.replace("\\\\", "\\") for path in _INCLUDED.findall(done.stderr)]
         self._cache.put(key, included, usages)

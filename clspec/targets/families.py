@@ -54,9 +54,10 @@ _CHIPS = {
     "gfx908": _GCN._replace(name="CDNA1"),
     "gfx90a": _CDNA2,
     "gfx940 gfx941 gfx942": _CDNA2._replace(name="CDNA3"),
+    "gfx950": _CDNA2._replace(name="CDNA4", unit_local=160 * KIB, group_local=160 * KIB),
     "gfx1010 gfx1011 gfx1012 gfx1013": _RDNA2._replace(name="RDNA1", waves_per_simd=20, granule=8),
     "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036": _RDNA2,
-    "gfx1102 gfx1103 gfx1150 gfx1152": _RDNA2._replace(name="RDNA3"),
+    "gfx1102 gfx1103 gfx1150 gfx1152 gfx1153": _RDNA2._replace(name="RDNA3"),
     "gfx1100 gfx1101 gfx1151": _RDNA3,
     "gfx1200 gfx1201": _RDNA3._replace(name="RDNA4"),
     "cypress juniper redwood": _EVERGREEN,
@@ -70,10 +71,11 @@ _CHIPS = {
     "sm_75": _nvidia("Turing", 32, 16, 64),
     "sm_80": _nvidia("Ampere", 64, 32, 164),
     "sm_86": _nvidia("Ampere", 48, 16, 100),
+    "sm_87": _nvidia("Ampere", 48, 16, 164),
     "sm_89": _nvidia("Ada", 48, 24, 100),
     "sm_90": _nvidia("Hopper", 64, 32, 228),
-    "sm_100": _nvidia("Blackwell", 64, 32, 228),
-    "sm_120": _nvidia("Blackwell", 48, 24, 100),
+    "sm_100 sm_103": _nvidia("Blackwell", 64, 32, 228),
+    "sm_120 sm_121": _nvidia("Blackwell", 48, 24, 100),
 }
 FAMILIES = {chip: family for chips, family in _CHIPS.items() for chip in chips.split()}
 FAMILIES["sm_30"] = FAMILIES["sm_30"]._replace(register_ceiling=63)

@@ -24,6 +24,7 @@ _ALIASES = {
     "cdna1": "gfx908",
     "cdna2": "gfx90a",
     "cdna3": "gfx942",
+    "cdna4": "gfx950",
     "rdna": "gfx1010",
     "rdna1": "gfx1010",
     "rdna2": "gfx1030",

@@ -55,6 +55,11 @@ def lacks_local_memory(build: Build) -> bool:
     return bool(_TOO_MUCH_LOCAL.search(build.log))
 
 
+def unfound_includes(log: str) -> str:
+    """The lines of a log that report them."""
+    return "\n".join(line for line in log.splitlines() if re.search(r"error: '.*' file not found", line))
+
+
 class Failure(NamedTuple):
     """A failed build, and what to call it."""
 
@@ -62,6 +67,7 @@ class Failure(NamedTuple):
     code: str
     severity: Severity
     what: str
+    blames_copies: bool = False
 
     def diagnostic(self, place: Callable[[Error], Location] = lambda error: error.where) -> Diagnostic:
         """One finding, at the first error; the next few are its notes."""

@@ -17,7 +17,7 @@ class Listed(NamedTuple):
     name: str
     where: Location
     embedded: bool
-    copies: dict[str, str]  # the macro that each needs, if it is guarded
+    copies: dict[str, str]  # those that every build should hold, each with the macro of its proof if it needs one
     is_captured: bool  # a captured program holds the same text
 
 
@@ -47,7 +47,7 @@ class Table:
                 k["name"],
                 Location(k["file"], k["line"]),
                 k["embedded"],
-                {c["name"]: c["guard"] for c in k["copies"]},
+                {c["name"]: c["guard"] for c in k["copies"] if c["need"] == "always"},
                 k.get("captured", False),
             )
             for k in document["kernels"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clspec.ctext.options import build_options
-from clspec.model import CLOSING, OPENING, InputError, Program
+from clspec.model import CLOSING, OPENING, Copy, InputError, Program
 from clspec.workspace import Progress
 
 _INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}".encode(), re.DOTALL)
@@ -21,6 +21,8 @@ class Unit(NamedTuple):
     options: tuple[str, ...]
     reach: frozenset[str]  # its files, and all that they include
     described: bool  # by a [programs] table
+    given: tuple[str, ...] = ()  # the options that the application is known to pass: without the directories we guess
+    is_captured: bool = False
 
     def with_options(self, options: Iterable[str]) -> "Unit":
         return self._replace(options=(*self.options, *sorted(set(options).difference(self.options))))
@@ -85,9 +87,16 @@ class Settings(NamedTuple):
         tops = [Path(root).resolve() for root in self.roots]
         mirrored = [path.relative_to(top) for path in real for top in tops if path.is_relative_to(top)]
         folders = dict.fromkeys([Path(), *(Path(file).parent for file in files), *mirrored, *real, *self.homes(reach)])
-        others = build_options(options).others
+        return self._options(folders, options)
+
+    def given(self, options: str) -> tuple[str, ...]:
+        """With no directory but those that the command line and the options name."""
+        named = self.directories(options)[: -len(self.roots)]
+        return self._options((Path(directory).resolve() for directory in named), options)
+
+    def _options(self, folders: Iterable[Path], options: str) -> tuple[str, ...]:
         defines = (f"-D{each}" for each in self.macros(options))
-        return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *others)
+        return (*(f"-I{folder.as_posix()}" for folder in folders), *defines, *build_options(options).others)
 
 
 def program_file(written: str) -> str:
@@ -109,6 +118,12 @@ def without_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
 def joined(files: Iterable[str]) -> str:
     """Joins files by including them, so that a compiler's messages name the user's own lines."""
     return "".join(f'#include "{name}"\n' for name in files)
+
+
+def switches(copies: Collection[Copy]) -> set[str]:
+    """The macros under which these copies are compiled with no proof. Such a build must never be run."""
+    exact = {f"CLSPEC_EXACT_{copy.assumes.program}" for copy in copies if copy.is_tuned}
+    return {"CLSPEC_PAD", *exact, *(copy.proof for copy in copies if copy.proof)}
 
 
 def gathered(builds: Iterable[Build], total: int, progress: Progress) -> list[Build]:
@@ -135,11 +150,18 @@ class Units:
                 message = f"the program '{program.name}' lists '{name}', which is not a file under SRC"
                 raise InputError("config-invalid", program.where, message)
         unit = self._unit(program.name, files, "" if program.is_captured else program.options, described=True)
-        return unit._replace(options=self._settings.own_options(program)) if program.is_captured else unit
+        return (
+            unit._replace(options=self._settings.own_options(program), is_captured=True)
+            if program.is_captured
+            else unit
+        )
 
     def _unit(self, name: str, files: Sequence[str], options: str = "", described: bool = False) -> Unit:
         reach = frozenset(files).union(*(self._reaches.get(file, ()) for file in files))
-        return Unit(name, tuple(files), self._settings.options(files, reach, options), reach, described)
+        settings = self._settings
+        return Unit(
+            name, tuple(files), settings.options(files, reach, options), reach, described, settings.given(options)
+        )
 
     def build(self, wanted: Collection[str], run: Callable[[list[Unit]], list[Build]]) -> list[Build]:
         """Builds the programs that hold the `wanted` files, and alone each such file that is in none.

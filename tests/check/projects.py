@@ -32,6 +32,14 @@ HEAVY = """__kernel void heavy(__global float *data, int n) {
 }
 """
 
+
+def calling(live):
+    """A kernel with a private array, that calls a function with this many live values."""
+    callee = HEAVY.replace("__kernel void heavy", "__attribute__((noinline)) void work").replace("150", str(live))
+    body = "float own[99]; own[n] = n; work(data, n); data[n] = own[(int)data[0]];"
+    return f"{callee}__kernel void k(__global float *data, int n) {{ {body} }}\n"
+
+
 LAUNCH_LINE = 6
 
 
@@ -63,3 +71,7 @@ def checked(directory, files, *options, env=None):
 
 def found(document, code):
     return [(each["severity"], each["file"], each["line"]) for each in document["diagnostics"] if each["code"] == code]
+
+
+DEVICE = ("--device", "0")
+BROKEN = "__kernel void b(__global int *a) {\n    a[0] = 1;\n    a[1] = missing;\n}\n"

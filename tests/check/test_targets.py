@@ -7,7 +7,7 @@ import pytest
 from clspec.targets.clang import find_clang
 from clspec.targets.families import FAMILIES, occupancy, register_limit
 from clspec.targets.known import find_target, targets
-from tests.check.projects import HEAVY, PLAIN, checked, found, sizes, tiled
+from tests.check.projects import HEAVY, PLAIN, calling, checked, found, sizes, tiled
 from tests.support import clspec, need, run, write_tree
 
 TARGET = ("--target", "gfx1012")
@@ -30,6 +30,13 @@ def env(tmp_path_factory):
         ("RDNA4", "gfx1201"),
         ("NVIDIA GeForce RTX 3080", "sm_86"),
         ("nvidia", "sm_86"),
+        ("AMD Instinct MI355X", "gfx950"),
+        ("gfx1153", "gfx1153"),
+        ("AMD Radeon 780M", "gfx1103"),
+        ("GeForce RTX 5060", "sm_120"),
+        ("Jetson AGX Orin", "sm_87"),
+        ("B300", "sm_103"),
+        ("NVIDIA GB10", "sm_121"),
     ],
 )
 def test_names(name, chip):
@@ -94,6 +101,14 @@ def test_spills_are_those_in_clangs_metadata(tmp_path, env):
     text = clspec("check", tmp_path / "src", *TARGET, env=env).stdout
     assert text.startswith("Estimates from clang")
     assert re.search(rf"heavy +1024x1x1 +{large['registers']} +{large['spills']} +0 B +1 +40% +registers", text)
+
+
+@pytest.mark.parametrize(("live", "size", "spills"), [(150, 1024, True), (150, 256, False), (60, 1024, False)])
+def test_spills_in_a_callee_count_and_the_registers_that_it_saves_do_not(tmp_path, env, live, size, spills):
+    document = checked(tmp_path, {"k.cl": calling(live), "clspec.toml": sizes([size])}, *TARGET, env=env)
+    (copy,) = document["copies"]
+    assert (copy["spills"] > 0, copy["scratch_bytes"] > 0) == (spills, True)
+    assert bool(found(document, "copy-spills")) == spills
 
 
 def test_a_light_kernel_does_not_spill(tmp_path, env):

@@ -8,6 +8,7 @@
  *   CAP_LAYER_GPU=1              calls every device a GPU, for libraries that choose their kernels by that
  *   CAP_LAYER_LOG=FILE           appends "build STATUS" for each compilation of source, and
  *                                "launch KERNEL LOCAL GLOBAL STATUS", with sizes as XxYxZ or null
+ *   CAP_LAYER_BREAKS=TEXT        fails, with -6 and no log, each build that has a kernel with TEXT in its name
  *   CAP_LAYER_SETTERS=1          offers every clSetKernelArg... extension, as a name for clSetKernelArgSVMPointer
  */
 #undef CL_TARGET_OPENCL_VERSION
@@ -194,10 +195,19 @@ static cl_int logged_build(cl_program program, cl_int status)
     return status;
 }
 
+static int breaks(cl_program program)
+{
+    char names[16384] = "";
+    return setting("CAP_LAYER_BREAKS") &&
+           next->clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof names, names, NULL) == CL_SUCCESS &&
+           strstr(names, setting("CAP_LAYER_BREAKS"));
+}
+
 static cl_int CL_API_CALL build(cl_program program, cl_uint device_count, const cl_device_id *devices,
                                 const char *options, build_callback done, void *data)
 {
-    return logged_build(program, next->clBuildProgram(program, device_count, devices, options, done, data));
+    cl_int status = next->clBuildProgram(program, device_count, devices, options, done, data);
+    return logged_build(program, status == CL_SUCCESS && breaks(program) ? CL_OUT_OF_HOST_MEMORY : status);
 }
 
 static cl_int CL_API_CALL compile(cl_program program, cl_uint device_count, const cl_device_id *devices,
