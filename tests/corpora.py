@@ -74,9 +74,9 @@ def check(name, scratch):
     faults = [fault for _, found in results for fault in found]
     if DEBIAN.get(name) not in (None, len(kernels)):
         faults.append(f"expected {DEBIAN[name]} kernels")
-    guarded = sum(any(copy["guard"] for copy in kernel["copies"]) for kernel in kernels)
+    remapped = sum(any(copy["guard"] for copy in kernel["copies"]) for kernel in kernels)
     print(
-        f"{name}: {len(kernels)} kernels, {sum(bool(k['skipped']) for k in kernels)} skipped, {guarded} guarded; "
+        f"{name}: {len(kernels)} kernels, {sum(bool(k['skipped']) for k in kernels)} skipped, {remapped} remapped; "
         f"{len(results)} of {len(files)} files compile alone, with {sum(n for n, _ in results)} copies; "
         f"{len(faults)} faults",
         *faults,

@@ -27,7 +27,7 @@ MAX_PARTS = 400
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*+)\s*\(", re.A)
 _NOT_CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?!\s*\()", re.A)
-_MAY_BE_CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?=[\s)]*+(?:[(#\w]|\Z))", re.A)
+_MAY_BE_CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?=[\s)]*+\(|\s*+(?:[#\w]|\Z))", re.A)
 _ENDS_ARGUMENT = re.compile(r"\b([A-Za-z_]\w*+)(?=\s*+[,)])", re.A)
 _CONDITION = re.compile(r"#[ \t]*+(?!define)[^\n]*")
 _NUMBERS = re.compile(r"(?:\d\w*+|[-+*/%&|^~!<>=?:(),. \t])*+", re.A)
@@ -91,19 +91,22 @@ class Part:
         self.hash.update(lex.significant(code))
 
     def add_definition(self, definition: Definition) -> None:
-        code, macros = definition.code, self._uses.macros
+        code, start = definition.code, definition.span[0]
+        for each in definition.declarators:  # Its own name leads nowhere, whatever macros make it.
+            first, last = each.first.start - start, each.last.end - start
+            code = code[:first] + " " * (last - first) + code[last:] if each.is_whole else code
         if any(directive.keyword == "include" for directive in definition.directives):
             raise Hazard("a file is included in its code")
         self.add_code(code)
+        self.hash.update(ascii(sorted(function.name for function in definition.functions)).encode())
         self.definitions.append(definition)
-        names = {name for d in definition.declarators for name in (d.name, d.first.text) if name not in macros}
-        self.add_words(definition.words - names, _CALL.findall(_CONDITION.sub("", code)))
+        self.add_words(set(lex.words(code).split()), _CALL.findall(_CONDITION.sub("", code)))
 
-    def add_macro(self, macro: Macro, is_called: bool, is_head: bool) -> None:
+    def add_macro(self, macro: Macro, is_called: bool) -> None:
         code, parameters = lex.blank(macro.body), macro.parameters or ()
         called = set(_CALL.findall(code))
-        self.pastes |= "##" in code and not is_head
-        self.applies |= not is_head and not called.isdisjoint(parameters)
+        self.pastes |= "##" in code
+        self.applies |= not called.isdisjoint(parameters)
         last = lex.tokenize(code)[-1:] if macro.parameters is None else []
         self.aliased.update(last)
         self.parameters.update(["__VA_ARGS__", *parameters] if parameters else ())
@@ -135,10 +138,10 @@ def _remembering(read: Callable[..., Part]) -> Callable[..., Part]:
 
 
 @_remembering
-def _as_macro(uses: Uses, name: str, holders: tuple[Source, ...], is_called: bool, is_head: bool) -> Part:
+def _as_macro(uses: Uses, name: str, holders: tuple[Source, ...], is_called: bool) -> Part:
     part = Part(uses, is_macro=True)
     for macro in uses.macros.defined_in(holders, name):
-        part.add_macro(macro, is_called, is_head)
+        part.add_macro(macro, is_called)
     return part
 
 
@@ -173,10 +176,6 @@ class Reach:
         self.pasted: set[str] = set()  # the defined names that `##` may make
         self._followed: set[tuple[str, bool]] = set()
         self._done = 0
-        # A macro that only makes the kernel's name may paste.
-        self._in_head = {d.first.text for d in definition.declarators if d.first.text in uses.macros}
-        if self._in_head:
-            self._in_head.difference_update(lex.words(definition.body).split())
         self._follow(())
         while self.pastes and (names := self._formable() - self.pasted):
             self.pasted |= names
@@ -221,7 +220,7 @@ class Reach:
         holders = uses.macros.holders(source, word, anywhere=is_needed)
         if uses.macros.defined_in(holders, word):
             is_needed = False
-            yield _as_macro(uses, word, holders, is_called, word in self._in_head)
+            yield _as_macro(uses, word, holders, is_called)
         if holders := uses.holders(source, word, anywhere=is_needed):
             part = _as_declared(uses, word, holders)
             is_needed = is_needed and not part.definitions

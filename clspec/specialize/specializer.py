@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from clspec.ctext import lex
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
 from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
+from clspec.kernels.scope import Source
 from clspec.model import Copy, Kernel, Size, SourceFile
 from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Outcome, Sized, Special
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
@@ -18,6 +20,14 @@ from clspec.specialize.proof import Proof
 from clspec.workspace import Workspace
 
 _STORED_POINTER = re.compile(r"\*[\w\s]*\*\s*\w+\s*[,)=;]|\b(?:struct|union)\b[\w\s]*\{[^}]*\*")
+
+# A proof that no known launch needs is not worth the time to follow a kernel through headers larger than this.
+_MAX_HEADER_BYTES = 256 << 10
+
+
+@lru_cache(maxsize=1)
+def _header_bytes(source: Source) -> int:
+    return sum(other.file.size for other in source.included if other is not source)
 
 
 class Specializer:
@@ -77,6 +87,8 @@ class Specializer:
                 self._add_folded_helpers(self._subject(definition), {copy.size: 0})
             self._additions(self._subject(definition)).specials.append(Special(copy, ()))
             return copy
+        if copy.need == "on-demand" and _header_bytes(definition.source) > _MAX_HEADER_BYTES:
+            raise Hazard(f"its file includes over {_MAX_HEADER_BYTES >> 10} KiB, so gen tries only with `guard = true`")
         proof = self._proof(definition)
         self._check(definition, copy, proof)
         functions = frozenset[str]()

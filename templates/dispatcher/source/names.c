@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     clspec_nesting entry, least;
     int has_else;
+    int was_dead, is_settled; /* the #if stands in dead text; a branch so far is always taken */
 } clspec_conditional;
 
 typedef enum { CLSPEC_PLAIN_GROUP, CLSPEC_PARAMETER_LIST, CLSPEC_ATTRIBUTE, CLSPEC_MACRO_ARGUMENTS } clspec_group_kind;
@@ -42,6 +43,7 @@ typedef struct {
     const clspec_text *text;
     clspec_range rest, parameters;
     clspec_nesting at;
+    int is_dead; /* as after #if 0 */
     clspec_group_kind next_group;
     clspec_buffer statement; /* clspec_range: its words outside braces */
     clspec_buffer conditionals;
@@ -287,9 +289,14 @@ static void clspec_read_directive(clspec_name_reader *reader, clspec_range direc
 {
     clspec_directive_kind kind = clspec_take_keyword(reader->text, &directive);
     size_t count = CLSPEC_COUNT(reader->conditionals, clspec_conditional);
-    clspec_conditional fresh = {reader->at, reader->at, -1}, *open;
-    if (kind == CLSPEC_IF)
+    clspec_conditional fresh = {reader->at, reader->at, -1, reader->is_dead, 0}, *open;
+    const char *condition = reader->text->bytes + directive.first;
+    int is_literal = directive.end - directive.first == 1 && clspec_is_digit(*condition);
+    if (kind == CLSPEC_IF) {
+        fresh.is_settled = is_literal && *condition != '0';
+        reader->is_dead |= is_literal && *condition == '0';
         clspec_append(&reader->conditionals, &fresh, sizeof fresh);
+    }
     if (!count || (kind != CLSPEC_ELSE && kind != CLSPEC_ENDIF))
         return;
     open = CLSPEC_ITEMS(reader->conditionals, clspec_conditional) + count - 1;
@@ -298,6 +305,7 @@ static void clspec_read_directive(clspec_name_reader *reader, clspec_range direc
     clspec_take_least(&open->least, &reader->at);
     open->has_else |= kind == CLSPEC_ELSE && directive.first == directive.end;
     reader->at = open->entry;
+    reader->is_dead = open->was_dead || (kind == CLSPEC_ELSE && open->is_settled);
     if (kind == CLSPEC_ENDIF) {
         if (!open->has_else)
             clspec_take_least(&open->least, &open->entry);
@@ -325,6 +333,8 @@ static void clspec_read_names(clspec_name_search *search, const clspec_text *tex
             continue;
         }
         token = clspec_take_lexeme(text, &reader.rest);
+        if (reader.is_dead)
+            continue;
         if (clspec_is_identifier(text, token))
             clspec_read_word(&reader, token);
         else
