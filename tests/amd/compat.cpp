@@ -28,14 +28,15 @@ OLDEST_VERSION(cfsetispeed);
 OLDEST_VERSION(cfsetospeed);
 asm(JUMP("__cxa_call_terminate", "_ZSt9terminatev"));
 
-void init_streams() asm("_ZSt21ios_base_library_initv");
+extern "C" void init_streams() asm("_ZSt21ios_base_library_initv");
 void init_streams()
 {
 }
 
 // std::string::_M_replace_cold, for a replacement that lies within the string itself.
-void replace_overlapping(void *self, char *at, size_t removed, const char *text, size_t size, size_t tail) asm(
-    "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm");
+extern "C" void
+replace_overlapping(void *self, char *at, size_t removed, const char *text, size_t size,
+                    size_t tail) asm("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm");
 void replace_overlapping(void * /*self*/, char *at, size_t removed, const char *text, size_t size, size_t tail)
 {
     const std::string copy(text, size);
@@ -50,7 +51,8 @@ namespace
 std::string moved(const std::string &path)
 {
     Dl_info self;
-    if (path.rfind(CLANG_HEADERS, 0) != 0 || dladdr(reinterpret_cast<void *>(moved), &self) == 0)
+    if (path.compare(0, std::strlen(CLANG_HEADERS), CLANG_HEADERS) != 0 ||
+        dladdr(reinterpret_cast<void *>(moved), &self) == 0)
         return path;
     const std::string library = self.dli_fname;
     return library.substr(0, library.rfind('/')) + "/../include" + path.substr(std::strlen(CLANG_HEADERS));

@@ -39,5 +39,5 @@ if [ "$stamp" != "$(cat "$directory/lib/stamp" 2>/dev/null)" ]; then
 fi
 
 if [ "$action" = lint ]; then
-    echo "compat.cpp $sources" | tr ' ' '\n' | in_parallel clang-tidy-19 --quiet {} -- "$@" -DCLANG_HEADERS='"/"'
+    echo "compat.cpp $sources" | tr ' ' '\n' | in_parallel clang-tidy-19 --quiet {} -- "$@" -DCLANG_HEADERS='"/include"'
 fi

@@ -17,15 +17,8 @@ using Extent = std::array<u32, 3>;
 constexpr char UNINITIALIZED = '\xcd';
 
 // Bits of a descriptor's properties. Each of the first six that is set gives the kernel scalar registers, in order.
-enum Property : u8 {
-    PRIVATE_BUFFER,
-    DISPATCH_POINTER,
-    QUEUE_POINTER,
-    ARGUMENTS,
-    DISPATCH_ID,
-    FLAT_SCRATCH,
-    WAVE32 = 10
-};
+enum Property : u8 { PRIVATE_BUFFER, DISPATCH_POINTER, QUEUE_POINTER, ARGUMENTS, DISPATCH_ID, FLAT_SCRATCH };
+constexpr u32 WAVE32 = 10;
 
 u32 waves_for(const Extent &size)
 {
@@ -54,7 +47,7 @@ class Dispatch
 {
   public:
     explicit Dispatch(const hsa_kernel_dispatch_packet_t &packet)
-        : packet_(packet), kernel_(*bits_as<const KernelDescriptor *>(packet.kernel_object)),
+        : packet_(packet), kernel_(*reinterpret_cast<const KernelDescriptor *>(packet.kernel_object)),
           group_{packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z},
           grid_{packet.grid_size_x, packet.grid_size_y, packet.grid_size_z},
           registers_((extract_bits(kernel_.rsrc1, 0, 6) + 1) * 8), waves_(waves_for(group_)),
@@ -90,7 +83,7 @@ class Dispatch
         for (const Property property : {DISPATCH_POINTER, QUEUE_POINTER, ARGUMENTS, DISPATCH_ID, FLAT_SCRATCH})
             if (has_bit(kernel_.properties, property)) {
                 const void *pointer = property == DISPATCH_POINTER ? &packet_ : nullptr;
-                const auto value = bits_as<u64>(property == ARGUMENTS ? packet_.kernarg_address : pointer);
+                const auto value = reinterpret_cast<u64>(property == ARGUMENTS ? packet_.kernarg_address : pointer);
                 std::memcpy(&wave.scalar[next], &value, sizeof value);
                 next += 2;
             }

@@ -50,8 +50,9 @@ template <class F> void define_arithmetic(Table &table, const std::string &type)
     table.vector("v_max_" + type, [](F a, F b) -> F { return std::fmax(a, b); });
     table.vector("v_min3_" + type, least_of_three<F>);
     table.vector("v_max3_" + type, [](F a, F b, F c) -> F { return std::fmax(std::fmax(a, b), c); });
-    table.vector("v_med3_" + type,
-                 [](F a, F b, F c) { return a != a || b != b || c != c ? least_of_three(a, b, c) : median(a, b, c); });
+    table.vector("v_med3_" + type, [](F a, F b, F c) {
+        return std::isunordered(f64{a}, f64{b}) || std::isnan(f64{c}) ? least_of_three(a, b, c) : median(a, b, c);
+    });
 }
 
 // A division is div_scale, Newton steps, div_fmas and then div_fixup, which is given the denominator and the numerator

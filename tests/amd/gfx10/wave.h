@@ -25,7 +25,7 @@ using f64 = double;
 template <class To, class From> To bits_as(From from)
 {
     To to{};
-    std::memcpy(static_cast<void *>(&to), &from, std::min(sizeof to, sizeof from));
+    std::memcpy(static_cast<void *>(&to), static_cast<const void *>(&from), std::min(sizeof(To), sizeof(From)));
     return to;
 }
 

@@ -3,6 +3,7 @@
 #include "gfx10/dispatch.h"
 #include "hsa/common.h"
 
+#include <algorithm>
 #include <elf.h>
 #include <list>
 #include <map>
@@ -120,15 +121,16 @@ void add_symbols(Executable &executable, const ElfFile &file, const Elf64_Shdr &
 bool relocate(const Executable &executable, const ElfFile &file, const Elf64_Shdr &table)
 {
     const auto symbols = file.entries<Elf64_Sym>(file.sections()[table.sh_link]);
-    for (const Elf64_Rela &entry : file.entries<Elf64_Rela>(table)) {
+    const auto entries = file.entries<Elf64_Rela>(table);
+    return std::all_of(entries.begin(), entries.end(), [&](const Elf64_Rela &entry) {
         const Elf64_Sym &symbol = symbols[ELF64_R_SYM(entry.r_info)];
         const bool is_absolute = ELF64_R_TYPE(entry.r_info) == RELOCATION_ABSOLUTE && symbol.st_shndx != SHN_UNDEF;
         if (!is_absolute && ELF64_R_TYPE(entry.r_info) != RELOCATION_RELATIVE)
             return false;
         const char *target = executable.base + entry.r_addend + (is_absolute ? symbol.st_value : 0);
         answer(executable.base + entry.r_offset, reinterpret_cast<uintptr_t>(target));
-    }
-    return true;
+        return true;
+    });
 }
 
 } // namespace
