@@ -296,8 +296,9 @@ class TunedCopy(NamedTuple):
     """An entry of a tuning file."""
 
     copy: Copy
-    fingerprint: str  # of the definition that was tuned, with all that it reaches
+    fingerprint: str  # of the definition that was tuned
     where: Location
+    contents: str = ""  # hashes of the parts of its program, if they are known
 
 
 class Origin(NamedTuple):

@@ -31,7 +31,7 @@ from clspec.model import (
     label,
 )
 from clspec.specialize.additions import FileAdditions, Outcome
-from clspec.specialize.freshness import fingerprint, is_fresh
+from clspec.specialize.freshness import current, stale
 from clspec.specialize.specializer import specialize
 from clspec.toml_reader import suggestion
 from clspec.workspace import Workspace
@@ -155,15 +155,15 @@ class _Planner:
         by_name, wanted = defaultdict(list), {each.copy.kernel for each in tuned}
         for entry in entries:
             if entry.kernel.name in wanted and not (entry.is_opted_out or entry.kernel.has_required):
-                by_name[entry.kernel.name].append((entry.kernel, fingerprint(library.definitions[entry.kernel])))
-        for copy, tuned_fingerprint, where in tuned:
-            self.tuned_at[copy] = where
-            fresh = [kernel for kernel, current in by_name[copy.kernel] if is_fresh(current, tuned_fingerprint)]
-            for kernel in fresh:
-                self.requests[kernel].append(copy)
-            if not fresh:
-                cause = "has changed since it was tuned" if by_name[copy.kernel] else "is not among the kernels to copy"
-                self.report("tuning-stale", "warning", where, f"'{copy.kernel}' {cause}", copy.kernel)
+                is_captured = library.of(entry.kernel.where.file) is not library.tree
+                by_name[entry.kernel.name].append(current(entry.kernel, library.definitions[entry.kernel], is_captured))
+        for each in tuned:
+            self.tuned_at[each.copy] = each.where
+            definitions = by_name[each.copy.kernel]
+            for definition in definitions:
+                if definition.fingerprint == each.fingerprint:
+                    self.requests[definition.kernel].append(each.copy)
+            self.diagnostics += stale(each, definitions)
 
     def with_copies(self, entry: Entry, outcome: Outcome) -> Entry:
         kernel, name = entry.kernel, entry.kernel.name

@@ -32,6 +32,7 @@ class Result(NamedTuple):
     microseconds: float  # of the baseline
     copies: tuple[tuple[Copy, float], ...]  # each with its microseconds, the most particular first
     note: str = ""
+    contents: str = ""  # hashes of the parts of its program
     where: Location = Location("")
 
 
@@ -94,6 +95,8 @@ def render(tuning: Tuning) -> bytes:
     lines = [_HEADING, _line("format", FORMAT), _line("device", tuning.device), _line("driver", tuning.driver)]
     for result in sorted(tuning.results, key=lambda each: (each.kernel, each.program, each.size or (), each.ranges)):
         lines += _result_lines(result)
+    if programs := {each.program: each.contents for each in tuning.results if each.copies and each.contents}:
+        lines += ["", "[contents]", *(_line(*pair) for pair in sorted(programs.items()))]
     return "\n".join([*lines, ""]).encode(errors="replace")
 
 
@@ -127,6 +130,9 @@ class _Reader(TomlReader):
     def _parameters(self, keys: Keys, value: Any) -> tuple[Parameter, ...]:
         read = self._matching(_PARAMETER, "a list such as ['buffer data', 'value count']")
         return tuple(Parameter(*read(keys, each).split()[::-1]) for each in self.strings(keys, value))
+
+    def _contents(self, keys: Keys, value: Any) -> dict[str, str]:
+        return self.fields(keys, value, dict.fromkeys(self.table(keys, value), self.typed(str, "a string")))
 
     def _integers(self, table: dict[str, Any], parameters: tuple[Parameter, ...]) -> Iterator[Integer]:
         for name, pair in table.items():
@@ -181,7 +187,7 @@ class _Reader(TomlReader):
         remap = Remap(**shape) if shape else None
         return base._replace(assumes=assumes, remap=remap, unroll=fields.get("unroll", 0)), fields["time"]
 
-    def _result(self, table: dict[str, Any], device: str) -> Result:
+    def _result(self, table: dict[str, Any], device: str, contents: dict[str, str]) -> Result:
         where, text = Location(self.name, self.start), self.typed(str, "a string")
         readers = {
             "name": self._matching(_NAME, "a kernel's name"),
@@ -200,7 +206,7 @@ class _Reader(TomlReader):
         base = Copy(name, assumes, parameters=fields.get("parameters", ()))
         copies = tuple(self._copy(each, base) for each in self._tables("kernel.copy", fields.get("copy", [])))
         facts = fields["captured"], fields["fingerprint"], fields["time"]
-        return Result(name, program, size, *facts, copies, fields.get("note", ""), where)
+        return Result(name, program, size, *facts, copies, fields.get("note", ""), contents.get(program, ""), where)
 
     def tuning(self) -> Tuning:
         version = self.document.get("format")
@@ -211,8 +217,9 @@ class _Reader(TomlReader):
             raise InputError("tuning-newer", self.locate(("format",)), message)
         readers = {"format": self.typed(int, "a number"), "device": self._matching(r"[^\0]+", "a device's name")}
         readers |= {"driver": self.typed(str, "a string"), "kernel": lambda _, value: value}
-        fields = self._complete(self.document, readers, "device")
-        results = (self._result(each, fields["device"]) for each in self._tables("kernel", fields.get("kernel", [])))
+        fields = self._complete(self.document, readers | {"contents": self._contents}, "device")
+        tables = self._tables("kernel", fields.get("kernel", []))
+        results = (self._result(each, fields["device"], fields.get("contents", {})) for each in tables)
         return Tuning(fields["device"], fields.get("driver", ""), tuple(results))
 
 
@@ -231,7 +238,7 @@ def tuned_copies(paths: Iterable[str]) -> list[TunedCopy]:
     found: dict[Copy, TunedCopy] = {}
     for result in results:
         for copy, _ in result.copies:
-            found.setdefault(copy, TunedCopy(copy, result.fingerprint, result.where))
+            found.setdefault(copy, TunedCopy(copy, result.fingerprint, result.where, result.contents))
     return sorted(
         found.values(), key=lambda each: (not each.copy.assumes.global_size, -len(each.copy.assumes.integers))
     )

@@ -27,6 +27,14 @@
 #ifndef CLSPEC_ALIGNED
 #define CLSPEC_ALIGNED
 #endif
+#if defined(__has_builtin) && !defined(__SPIR__) /* Oclgrind does not know the intrinsic. */
+#if __has_builtin(__builtin_assume)
+#define CLSPEC_ASSUME(fact) __builtin_assume(fact)
+#endif
+#endif
+#ifndef CLSPEC_ASSUME
+#define CLSPEC_ASSUME(fact)
+#endif
 #if __OPENCL_C_VERSION__ >= 120
 #define CLSPEC_INLINE static inline __attribute__((always_inline, unused))
 #else
@@ -55,18 +63,27 @@ typedef struct {
     size_t clspec_index0, clspec_index1, clspec_index2;
     size_t clspec_global0, clspec_global1, clspec_global2;
     size_t clspec_local0, clspec_local1, clspec_local2;
+    int clspec_has_offset;
 } clspec_work_item;
 CLSPEC_INLINE clspec_work_item clspec_make_item(size_t clspec_i0, size_t clspec_i1, size_t clspec_i2, size_t clspec_g0,
                                                 size_t clspec_g1, size_t clspec_g2, size_t clspec_l0, size_t clspec_l1,
-                                                size_t clspec_l2)
+                                                size_t clspec_l2, int clspec_has_offset)
 {
     clspec_work_item clspec_item = {clspec_i0, clspec_i1, clspec_i2, clspec_g0, clspec_g1,
-                                    clspec_g2, clspec_l0, clspec_l1, clspec_l2};
+                                    clspec_g2, clspec_l0, clspec_l1, clspec_l2, clspec_has_offset};
     return clspec_item;
 }
 CLSPEC_INLINE size_t clspec_index(unsigned clspec_d)
 {
     return clspec_d < get_work_dim() ? get_group_id(clspec_d) * get_local_size(clspec_d) + get_local_id(clspec_d) : 0;
+}
+/* The copy's own ids. Inside it, the built-in names are macros that answer as the application asked. */
+CLSPEC_INLINE size_t clspec_own_group_id(unsigned clspec_d) { return get_group_id(clspec_d); }
+CLSPEC_INLINE size_t clspec_own_local_id(unsigned clspec_d) { return get_local_id(clspec_d); }
+CLSPEC_INLINE uint clspec_below(uint clspec_id, uint clspec_bound)
+{
+    CLSPEC_ASSUME(clspec_id < clspec_bound);
+    return (void)clspec_bound, clspec_id;
 }
 #define CLSPEC_ALONG(member) \
     (clspec_d == 0 ? clspec_item.member##0 : clspec_d == 1 ? clspec_item.member##1 : clspec_item.member##2)
@@ -75,7 +92,8 @@ CLSPEC_INLINE size_t clspec_index(unsigned clspec_d)
     { \
         return clspec_d < 3 ? (value) : function(clspec_d); \
     }
-CLSPEC_ANSWER(clspec_get_global_id, get_global_id, get_global_offset(clspec_d) + CLSPEC_ALONG(clspec_index))
+CLSPEC_ANSWER(clspec_get_global_id, get_global_id,
+              (clspec_item.clspec_has_offset ? get_global_offset(clspec_d) : 0) + CLSPEC_ALONG(clspec_index))
 CLSPEC_ANSWER(clspec_get_global_size, get_global_size, CLSPEC_ALONG(clspec_global))
 CLSPEC_ANSWER(clspec_get_local_id, get_local_id, CLSPEC_ALONG(clspec_index) % CLSPEC_ALONG(clspec_local))
 CLSPEC_ANSWER(clspec_get_local_size, get_local_size, CLSPEC_ALONG(clspec_local))

@@ -10,7 +10,7 @@ import click
 from clspec import __version__
 from clspec.resources import TEMPLATES
 
-_COMMANDS = ("gen", "scan", "run", "verify", "check", "report", "compile", "explain")
+_COMMANDS = ("gen", "scan", "run", "verify", "tune", "check", "report", "compile", "explain")
 
 
 class _Group(click.Group):

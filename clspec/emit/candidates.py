@@ -8,7 +8,7 @@ from clspec.emit.splice import Splicer
 from clspec.kernels.library import Library
 from clspec.model import Assumptions, Copy, Kernel, Remap
 from clspec.specialize.additions import Outcome
-from clspec.specialize.freshness import fingerprint
+from clspec.specialize.freshness import contents, fingerprint
 from clspec.specialize.loops import innermost_loops
 from clspec.specialize.specializer import Specializer
 
@@ -25,6 +25,7 @@ class Traits(NamedTuple):
     reads_group: bool  # It is remapped only for a launch whose own local size divides the range.
     has_loops: bool
     fingerprint: str
+    contents: str
 
 
 class Text(NamedTuple):
@@ -62,7 +63,8 @@ class Candidates:
         copied = "it has a required size" if kernel.has_required else copied
         reads_group = any(copy.remap and copy.remap.reads_group for copy in remapped.copies)
         has_loops = not copied and bool(innermost_loops(definition))
-        return Traits(copied, moved, coarsened, restricted, reads_group, has_loops, fingerprint(definition))
+        hashes = fingerprint(definition), contents(definition)
+        return Traits(copied, moved, coarsened, restricted, reads_group, has_loops, *hashes)
 
     def text(self, kernel: Kernel, copies: Sequence[Copy]) -> Text:
         """A copy that is not valid by construction is left out."""

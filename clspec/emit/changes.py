@@ -97,7 +97,12 @@ def _index(copy: Copy, remap: Remap, d: int) -> str:
     if highest and highest[d] == group == count == 1:
         return "0"
     cast = "(uint)" if highest and highest[d] < _NARROW else ""
-    base, lane = f"{cast}get_group_id({d}) * {group * count}", f"{cast}get_local_id({d})" if group > 1 else "0"
+    number, lane = f"{cast}clspec_own_group_id({d})", f"{cast}clspec_own_local_id({d})"
+    # Known bounds remove the body's own range checks from between the items, so that their loads can go out together.
+    # With one item each, they only turn additions into ORs, which can make a loop many times slower on NVIDIA.
+    if cast and (folded := copy.assumes.global_size) and prod(remap.coarsening) > 1:
+        number, lane = f"clspec_below({number}, {-(-folded[d] // (group * count))})", f"clspec_below({lane}, {group})"
+    base, lane = f"{number} * {group * count}", lane if group > 1 else "0"
     turn = f"clspec_turn / {prod(remap.coarsening[:d])} % {count}" if count > 1 else "0"
     return f"{base} + {lane} * {count} + {turn}" if remap.adjacent else f"{base} + {turn} * {group} + {lane}"
 
@@ -108,6 +113,7 @@ def _play(copy: Copy, remap: Remap, skip: str) -> str:
     members = [_index(copy, remap, d) for d in range(3)]
     members += map(str, folded) if folded else [f"clspec_range.s{d}" for d in range(3)]
     members += map(str, local) if local else [f"clspec_range.s{d}" for d in range(4, 7)]
+    members.append("0" if folded else "1")  # A folded range has no offset.
     tests = [
         f"clspec_item.clspec_index{d} >= clspec_item.clspec_global{d}"
         for d in range(3)

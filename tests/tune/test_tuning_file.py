@@ -22,8 +22,8 @@ TUNING = Tuning(
     DEVICE,
     "1.0",
     (
-        Result("blur", PROGRAM, (32, 8, 1), RANGES, "f00d", 12.5, ((FOLDED, 3.25), (GENERAL, 7.0))),
-        Result("sum", PROGRAM, None, RANGES, "beef", 4.0, (), "no copy is faster"),
+        Result("blur", PROGRAM, (32, 8, 1), RANGES, "f00d", 12.5, ((FOLDED, 3.25), (GENERAL, 7.0)), "", "12ab"),
+        Result("sum", PROGRAM[::-1], None, RANGES, "beef", 4.0, (), "no copy is faster"),
     ),
 )
 TEXT = render(TUNING).decode()

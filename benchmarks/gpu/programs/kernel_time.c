@@ -150,18 +150,35 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
     return status;
 }
 
-static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
-                                      void *bytes, cl_uint wait_count, const cl_event *waits, cl_event *event)
+static void hash(const void *bytes, size_t size)
 {
-    cl_int status = next->clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, bytes, wait_count, waits, event);
-    (void)blocking;
-    for (size_t i = 0; status == CL_SUCCESS && i < size; i += sizeof(uint64_t)) {
+    for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
         uint64_t word = 0;
         memcpy(&word, (const char *)bytes + i, size - i < sizeof word ? size - i : sizeof word);
         read_hash = (read_hash + word + 1) * 0x9E3779B97F4A7C15U;
         read_hash ^= read_hash >> 32;
     }
+}
+
+static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                                      void *bytes, cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    cl_int status = next->clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, bytes, wait_count, waits, event);
+    (void)blocking;
+    if (status == CL_SUCCESS)
+        hash(bytes, size);
     return status;
+}
+
+static void *CL_API_CALL map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                                    size_t offset, size_t size, cl_uint wait_count, const cl_event *waits,
+                                    cl_event *event, cl_int *status)
+{
+    void *bytes = next->clEnqueueMapBuffer(queue, buffer, CL_TRUE, flags, offset, size, wait_count, waits, event, status);
+    (void)blocking;
+    if (bytes && flags == CL_MAP_READ)
+        hash(bytes, size);
+    return bytes;
 }
 
 static cl_command_queue CL_API_CALL old_queue(cl_context context, cl_device_id device,
@@ -205,6 +222,7 @@ cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_
     memcpy(&table, target, bytes);
     table.clEnqueueNDRangeKernel = launch;
     table.clEnqueueReadBuffer = read_buffer;
+    table.clEnqueueMapBuffer = map_buffer;
     table.clCreateCommandQueue = old_queue;
     table.clCreateCommandQueueWithProperties = new_queue;
     *count_out = (cl_uint)(bytes / sizeof(void *));

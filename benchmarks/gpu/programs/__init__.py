@@ -1,0 +1,1 @@
+"""Unmodified programs, timed with and without tuning."""

@@ -1,0 +1,105 @@
+"""What a worker process does with captured programs: tells what a kernel allows, and builds its copies."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clspec.capture.model import Kind, Program
+from clspec.capture.model import Parameter as Declared
+from clspec.captured import program_library
+from clspec.device import BuildError, Device, cl
+from clspec.device import Program as Built
+from clspec.emit.candidates import Candidates, Text
+from clspec.model import Copy, Kernel, Parameter
+from clspec.replay.builds import build
+from clspec.replay.compare import BYTES, SCALARS, Layout
+from clspec.replay.elements import Elements
+from clspec.tune.space import Freedom, Limits
+
+
+class Untunable(Exception):
+    """The text says why the kernel is left as it is."""
+
+
+class Binary(NamedTuple):
+    code: bytes
+    options: str
+
+
+class Description(NamedTuple):
+    freedom: Freedom
+    definition: Kernel
+    layouts: tuple[Layout, ...]  # of each argument's elements
+    original: Binary
+
+
+@functools.lru_cache(maxsize=16)
+def _candidates(program: Program) -> Candidates:
+    library = program_library(program)
+    return Candidates(library, library.main)
+
+
+def _parameter(declared: Declared) -> Parameter:
+    return Parameter(declared.name, declared.kind if declared.kind in ("buffer", "value") else "opaque")
+
+
+def _is_integer(declared: Declared, layout: Layout) -> bool:
+    return declared.kind == "value" and layout.name in SCALARS and SCALARS[layout.name].kind in "iu"
+
+
+class Builder:
+    """Its methods raise BuildError or Untunable."""
+
+    def __init__(self, wanted: str) -> None:
+        self._device = Device(wanted)
+        os.chdir(tempfile.mkdtemp())  # PoCL looks here for includes first.
+
+    def limits(self) -> Limits:
+        device = self._device.handle
+        x, y, z, *_ = device.max_work_item_sizes
+        is_discrete = bool(device.type & cl.device_type.GPU) and not device.host_unified_memory
+        facts = device.max_compute_units, device.global_mem_size, is_discrete
+        return Limits(self._device.name, self._device.identity["driver"], (x, y, z), *facts)
+
+    def _built(self, program: Program, text: Text | None = None) -> Built:
+        assert program.source
+        if text is None:
+            return build(self._device, program)
+        return build(self._device, program, {program.source.name: text.source}, text.options)
+
+    def _binary(self, built: Built) -> Binary:
+        return Binary(built.binary(), built.handle.get_build_info(self._device.handle, cl.program_build_info.OPTIONS))
+
+    def _definition(self, program: Program, name: str) -> Kernel:
+        candidates = _candidates(program)
+        definitions = candidates.definitions(name)
+        if len(definitions) == 1:
+            return definitions[0]
+        if not definitions:
+            raise Untunable("it is defined in an included file, or by macros that clspec does not follow")
+        try:
+            found = candidates.compiled(name, self._built(program, candidates.probe(name)).kernel_names())
+        except BuildError:
+            found = None
+        if found is None:
+            raise Untunable("the definition that its build uses cannot be copied")
+        return found
+
+    def describe(self, kind: Kind) -> Description:
+        definition = self._definition(kind.program, kind.kernel)
+        traits = _candidates(kind.program).traits(definition)
+        if traits.not_copied:
+            raise Untunable(f"it cannot be copied: {traits.not_copied}")
+        original, elements = self._built(kind.program), Elements(self._device, kind.program)
+        declared = elements.parameters(kind, original.kernel(kind.kernel))
+        if not all(each.name for each in declared):
+            raise Untunable("the driver does not name its parameters")
+        parameters = tuple(map(_parameter, declared))
+        layouts = tuple(elements.layout(each.type) if each.kind in ("buffer", "value") else BYTES for each in declared)
+        integers = tuple(n for n, pair in enumerate(zip(declared, layouts, strict=True)) if _is_integer(*pair))
+        return Description(Freedom(traits, parameters, integers), definition, layouts, self._binary(original))
+
+    def build(self, program: Program, definition: Kernel, copies: Sequence[Copy]) -> Binary:
+        return self._binary(self._built(program, _candidates(program).text(definition, copies)))

@@ -1,0 +1,250 @@
+"""Puts one kernel's copies to the test on the device, whatever they do to the driver."""
+
+import contextlib
+import math
+import statistics
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from clspec.capture.model import Sample
+from clspec.device import BuildError
+from clspec.replay.launch import LaunchError
+from clspec.replay.storage import NotReplayable
+from clspec.replay.worker import Worker, WorkerLost
+from clspec.tune.bench import LONG_MICROSECONDS, Bench, Data, Runnable, Timing
+from clspec.tune.builder import Binary, Description, Untunable
+from clspec.tune.builders import BARE, Builders
+from clspec.tune.search import is_as_fast
+from clspec.tune.space import Space, Steps
+from clspec.tune.workloads import Workload
+
+_FAILURES = (BuildError, LaunchError, WorkerLost, NotReplayable)
+_FIRST_TIMEOUT_S = 120
+_LEAST_TIMEOUT_S = 20
+_TIMEOUT_RATIO = 100  # of the baseline's time
+_CONFIRMING_ROUNDS = 3
+# What a copy must save to be kept, and the most that it may lose on any one sample.
+_LEAST_GAIN = 1.04
+_LEAST_MICROSECONDS = 0.4
+_MOST_LOSS = 1.02
+_NOISE_MICROSECONDS = 0.2
+
+
+class Station:
+    """A worker with a bench, which gets its sample again if it was lost. `turn` keeps others off the device."""
+
+    def __init__(self, wanted: str, turn: threading.RLock) -> None:
+        self._worker, self.turn = Worker(Bench, wanted, env=BARE), turn
+        self._loaded: tuple[object, ...] = ()
+
+    def load(self, *arguments: object) -> None:
+        if arguments != self._loaded:
+            self._loaded = ()
+            self.call("load", *arguments)
+            self._loaded = arguments
+
+    def call(self, method: str, *arguments: object, timeout: float | None = None) -> Any:
+        if self._loaded and not self._worker.is_running:
+            self._worker.call("load", *self._loaded)
+        try:
+            return self._worker.call(method, *arguments, timeout=timeout)
+        except LaunchError as error:
+            if error.has_started:
+                self._worker.close()
+            raise
+
+    def close(self) -> None:
+        self._worker.end()
+
+
+class _Reference(NamedTuple):
+    """What the baseline does with a sample."""
+
+    digests: dict[Data, list[bytes]]
+    written: list[int]  # the blocks that it changes in any set of inputs
+    microseconds: float
+
+
+class Verdict(NamedTuple):
+    before: float  # microseconds for an average launch
+    kept: list[tuple[Steps, float]]
+    reason: str  # why the best was not kept
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, WorkerLost):
+        return f"the driver {error}"
+    if isinstance(error, LaunchError):
+        return f"the driver gave {error}"
+    lines = str(error).strip().splitlines()
+    return next((line for line in lines if "error" in line), "".join(lines[:1]))
+
+
+class Trials:
+    """The search's judge. It raises Untunable if the baseline fails, and counts the copies that do."""
+
+    def __init__(
+        self, workload: Workload, description: Description, space: Space, builders: Builders, station: Station
+    ) -> None:
+        self._workload, self._description, self._space = workload, description, space
+        self._builders, self._station = builders, station
+        self._sample = workload.samples[0][0]
+        self._built: dict[Steps, Runnable | None] = {}
+        self._long: dict[Steps, float] = {}
+        self._agreeing: dict[Steps, bool] = {}
+        self._references: dict[Sample, _Reference] = {}
+        self._timeout: float = _FIRST_TIMEOUT_S
+        self.failures: list[str] = []
+        self.refused = False  # the device refuses the original
+        self.start, self._baseline = self._find_baseline()
+
+    @property
+    def tried(self) -> int:
+        return len(self._built)
+
+    def _runnable(self, binary: Binary, steps: Steps | None) -> Runnable:
+        kind = self._workload.kind
+        copy = None if steps is None else self._space.copy(steps)
+        return Runnable(*binary, copy.name if copy else kind.kernel, kind.dimensions, kind.size, copy and copy.remap)
+
+    def _build(self, candidates: Sequence[Steps]) -> dict[Steps, Runnable]:
+        new = {self._space.copy(steps): steps for steps in candidates if steps not in self._built}
+        binaries = self._builders.build(self._workload.kind.program, self._description.definition, list(new))
+        for copy, binary in binaries.items():
+            self._built[new[copy]] = self._runnable(binary, new[copy]) if isinstance(binary, Binary) else None
+            self.failures += [] if isinstance(binary, Binary) else [f"a copy did not build: {described(binary)}"]
+        return {steps: runnable for steps in candidates if (runnable := self._built[steps])}
+
+    def _stage(self, sample: Sample, data: Data) -> list[bytes]:
+        self._station.load(sample, self._description.layouts)
+        return list(self._station.call("stage", data))
+
+    def _outcome(self, runnable: Runnable, sample: Sample, data: Data, blocks: Sequence[int]) -> tuple[Any, float]:
+        self._stage(sample, data)
+        with self._station.turn:
+            microseconds = self._station.call("run", runnable, data, timeout=self._timeout)
+        return self._station.call("digests", blocks), microseconds
+
+    def _find_baseline(self) -> tuple[Steps, Runnable]:
+        """The original or, if the device refuses that, the copy that would run in its place."""
+        plainest, why = self._space.plainest(), ""
+        for steps in (None, *plainest):
+            runnable = (
+                self._runnable(self._description.original, None) if steps is None else self._build([steps]).get(steps)
+            )
+            if runnable is None:
+                continue
+            try:
+                self._baseline = runnable
+                reference = self._reference(self._sample)
+            except _FAILURES as error:
+                why = why or described(error)
+                if not (isinstance(error, LaunchError) and error.is_refusal):
+                    break
+                self.refused = True
+            else:
+                self._timeout = _LEAST_TIMEOUT_S + _TIMEOUT_RATIO * reference.microseconds / 1e6
+                if not plainest:
+                    raise Untunable("its last group is smaller than the others, and it depends on its group")
+                return steps or plainest[0], runnable
+        raise Untunable(f"it does not replay here: {why}")
+
+    def _reference(self, sample: Sample) -> _Reference:
+        if sample not in self._references:
+            blocks = range(len(sample.memory))
+            (first, _), (second, microseconds) = (
+                self._outcome(self._baseline, sample, "captured", blocks) for _ in "12"
+            )
+            if first != second:
+                raise Untunable("its results vary from run to run, so a copy cannot be checked")
+            digests: dict[Data, list[bytes]] = {"captured": first, **self._perturbed(sample)}
+            changes = (zip(blocks, self._stage(sample, data), after, strict=True) for data, after in digests.items())
+            written = sorted({block for each in changes for block, before, after in each if before != after})
+            self._references[sample] = _Reference(digests, written, microseconds)
+        return self._references[sample]
+
+    def _perturbed(self, sample: Sample) -> dict[Data, list[bytes]]:
+        for data in ("perturbed", "gentle"):
+            with contextlib.suppress(LaunchError, WorkerLost):
+                return {data: self._outcome(self._baseline, sample, data, range(len(sample.memory)))[0]}
+        raise Untunable("it fails when its floating-point data is perturbed, so a copy cannot be checked")
+
+    def _has_same_bits(self, runnable: Runnable, sample: Sample, is_thorough: bool) -> bool:
+        reference = self._reference(sample)
+        blocks = range(len(sample.memory)) if is_thorough else reference.written
+        return all(
+            self._outcome(runnable, sample, data, blocks)[0] == [digests[block] for block in blocks]
+            for data, digests in reversed(reference.digests.items())
+        )
+
+    def _time(self, runnable: Runnable, sample: Sample, to_beat: float = math.inf) -> Timing:
+        written = self._reference(sample).written
+        self._stage(sample, "captured")
+        timing: Timing = self._station.call("time", runnable, written, to_beat, timeout=self._timeout)
+        return timing
+
+    def _fail(self, steps: Steps, error: Exception) -> None:
+        self._built[steps] = None
+        if not (isinstance(error, LaunchError) and error.is_refusal):
+            self.failures.append(f"a copy did not run: {described(error)}")
+
+    def race(self, candidates: Sequence[Steps]) -> dict[Steps, float]:
+        runnables, times = self._build(candidates), dict[Steps, float]()
+        with self._station.turn:
+            for steps, runnable in runnables.items():
+                try:
+                    to_beat = min(times.values(), default=math.inf)
+                    times[steps] = self._long.get(steps) or self._time(runnable, self._sample, to_beat).mean
+                except _FAILURES as error:
+                    self._fail(steps, error)
+        self._long |= {steps: time for steps, time in times.items() if time > LONG_MICROSECONDS}
+        return times
+
+    def agrees(self, steps: Steps) -> bool:
+        if steps not in self._agreeing:
+            runnable = self._built[steps]
+            try:
+                self._agreeing[steps] = bool(runnable and self._has_same_bits(runnable, self._sample, False))
+            except _FAILURES as error:
+                self._fail(steps, error)
+                return False
+        return self._agreeing[steps]
+
+    @property
+    def disagreements(self) -> int:
+        return sum(not agrees for agrees in self._agreeing.values())
+
+    def _afresh(self, runnables: Sequence[Runnable], sample: Sample) -> list[Timing]:
+        """They take turns, so that a change of clock speed meets them all."""
+        count = 1 if self._reference(sample).microseconds > LONG_MICROSECONDS else _CONFIRMING_ROUNDS
+        with self._station.turn:
+            rounds = [[self._time(runnable, sample) for runnable in runnables] for _ in range(count)]
+        return [Timing(*map(statistics.median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
+
+    def confirm(self, finalists: Sequence[Steps]) -> Verdict:
+        """Builds them together, as the program will, and checks and times them anew on every sample."""
+        program, copies = self._workload.kind.program, list(map(self._space.copy, finalists))
+        before, after, reason = 0.0, dict.fromkeys(finalists, 0.0), ""
+        try:
+            binary = self._builders.call("build", program, self._description.definition, copies) if finalists else None
+            runnables = {steps: self._runnable(binary, steps) for steps in finalists if binary}
+            for sample, weight in self._workload.samples:
+                for steps in [each for each in after if not self._has_same_bits(runnables[each], sample, True)]:
+                    reason = reason or "its faster copies change the result's bits"
+                    del after[steps]
+                baseline, *timings = self._afresh([self._baseline, *(runnables[steps] for steps in after)], sample)
+                before += weight * baseline.mean
+                for steps, timing in zip(list(after), timings, strict=True):
+                    after[steps] += weight * timing.mean
+                    if any(
+                        own > other * _MOST_LOSS + _NOISE_MICROSECONDS
+                        for own, other in zip(timing, baseline, strict=True)
+                    ):
+                        del after[steps]
+        except _FAILURES as error:
+            raise Untunable(f"a sample does not replay here: {described(error)}") from None
+        limit = min(before / _LEAST_GAIN, before - _LEAST_MICROSECONDS)
+        kept = [(steps, time) for steps, time in after.items() if time < limit]
+        is_general_enough = len(kept) == 2 and is_as_fast(kept[1][1], kept[0][1])
+        return Verdict(before, kept[1:] if is_general_enough else kept, reason)
