@@ -29,7 +29,8 @@ def _belongs(item, name):
         if not set(marker.args) <= drivers.SELECTABLE.keys():
             raise pytest.UsageError(f"{item.nodeid} names an unknown driver")
         return name in marker.args
-    return name == "pocl" or "driver" in item.fixturenames
+    taken = set(item.fixturenames)
+    return name == "pocl" or ("driver" in taken and taken.isdisjoint(["pocl_env", "oclgrind_env"]))
 
 
 def pytest_collection_modifyitems(config, items):

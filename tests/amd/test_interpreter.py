@@ -10,7 +10,7 @@ from tests.support import drivers, run
 
 pytestmark = pytest.mark.driver("amd")
 PROBES = Path(__file__).with_name("probes.cl")
-RUNNER = (sys.executable, Path(__file__).with_name("run_probes.py"), PROBES)
+RUNNER = (sys.executable, Path(__file__).with_name("run_probes.py"))
 TYPES = "char uchar short ushort int uint long ulong float double".split()
 
 
@@ -19,7 +19,7 @@ def results(environment, tmp_path_factory):
     """Each kernel's results on the stand-in, and on PoCL."""
     paths = {driver: tmp_path_factory.mktemp("probes") / "results.npz" for driver in (drivers.AMD, drivers.POCL)}
     for driver, path in paths.items():
-        run([*RUNNER, path], env=environment(driver) | {"FAKEHSA_STRICT": 1})
+        run([*RUNNER, PROBES, path], env=environment(driver) | {"FAKEHSA_STRICT": 1})
     return [np.load(path) for path in paths.values()]
 
 
@@ -35,6 +35,27 @@ def test_rounded_results_are_close(results, probe, tolerance):
     interpreted, expected = (each[f"rounded_{probe}"].view(np.float64) for each in results)
     assert len(np.unique(expected)) > 100
     np.testing.assert_allclose(interpreted, expected, rtol=tolerance)
+
+
+@pytest.fixture(scope="module")
+def own_results(environment, tmp_path_factory):
+    path = tmp_path_factory.mktemp("probes") / "results.npz"
+    run([*RUNNER, PROBES.with_name("amd_probes.cl"), path, "-cl-std=CL2.0"], env=environment(drivers.AMD))
+    return np.load(path)
+
+
+def test_moves_between_lanes(own_results):
+    x, total, sums, most, third = own_results["lanes"][:, :5].T.reshape(5, -1, 40)
+    assert (total == x.sum(1, keepdims=True) % 2**32).all()
+    assert (sums == x.cumsum(1) % 2**32).all()
+    assert (most == np.maximum.accumulate(x, 1)).all()
+    assert (third == x[:, [3] * 32 + [35] * 8]).all()
+
+
+def test_packed_and_mixed_halves(own_results):
+    a, b, *results = own_results["halves"][:, :6].T.copy().view(np.float16).reshape(6, -1, 4).astype(np.float64)
+    expected = [a * b[:, ::-1], np.maximum(a, -b), a * b + 1, (a * b + np.float32(0.1)).astype(np.float32)]
+    np.testing.assert_array_equal(results, [each.astype(np.float16) for each in expected])
 
 
 LAUNCH = """

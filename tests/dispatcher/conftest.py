@@ -51,6 +51,6 @@ def grinding(tmp_path, oclgrind_env, cap_layer):
 
 
 @pytest.fixture
-def quick(driver, capped, grinding):
+def quick(request, driver, capped):
     """The selected driver, with Oclgrind in place of PoCL, for tests that build many programs."""
-    return grinding if driver is drivers.POCL else capped
+    return request.getfixturevalue("grinding") if driver is drivers.POCL else capped

@@ -6,6 +6,7 @@ from tests.dispatcher.harness import GROUP, added, launch, link
 from tests.support import WARNINGS, need, run
 
 
+@pytest.mark.driver("pocl")  # It is about compilers.
 @pytest.mark.parametrize(
     "command",
     [
