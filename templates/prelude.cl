@@ -52,6 +52,21 @@ CLSPEC_INLINE size_t clspec_local_id(unsigned clspec_d, size_t clspec_x, size_t 
     return (void)clspec_x, (void)clspec_y, (void)clspec_z, get_local_id(clspec_d);
 #endif
 }
+#ifdef __NV_CL_C_VERSION
+/* NVIDIA's mul24 and mad24 multiply all 32 bits, in inline assembly that hides indices from its own optimizer. */
+#define CLSPEC_HAS_PRODUCTS
+#define CLSPEC_PRODUCTS(type, bits) \
+    CLSPEC_INLINE __attribute__((overloadable)) type clspec_mul24(type clspec_a, type clspec_b) \
+    { \
+        return as_##type(as_##bits(clspec_a) * as_##bits(clspec_b)); \
+    } \
+    CLSPEC_INLINE __attribute__((overloadable)) type clspec_mad24(type clspec_a, type clspec_b, type clspec_c) \
+    { \
+        return as_##type(as_##bits(clspec_a) * as_##bits(clspec_b) + as_##bits(clspec_c)); \
+    }
+#define CLSPEC_WIDTH(n) CLSPEC_PRODUCTS(int##n, uint##n) CLSPEC_PRODUCTS(uint##n, uint##n)
+CLSPEC_WIDTH() CLSPEC_WIDTH(2) CLSPEC_WIDTH(3) CLSPEC_WIDTH(4) CLSPEC_WIDTH(8) CLSPEC_WIDTH(16)
+#endif
 CLSPEC_INLINE size_t clspec_global_size(unsigned clspec_d, size_t clspec_x, size_t clspec_y, size_t clspec_z)
 {
     return clspec_d == 0 ? clspec_x : clspec_d == 1 ? clspec_y : clspec_d == 2 ? clspec_z : get_global_size(clspec_d);

@@ -11,6 +11,9 @@ from clspec.specialize.additions import Redirect
 
 _UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 _NARROW = 1 << 30  # Below this, a padded and coarsened index fits in an int.
+_PRODUCTS = [
+    Override(name, (f"(...) clspec_{name}(__VA_ARGS__)",), "CLSPEC_HAS_PRODUCTS") for name in ("mul24", "mad24")
+]
 
 
 class Changes(NamedTuple):
@@ -170,6 +173,8 @@ def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> 
         changes.overrides.append(Override("get_global_size", (f"(d) clspec_global_size(d, {extents})",)))
     changes.edits.extend(Edit(at, at, [f"{opening}{variables} {{"]) for at in layout.bodies)
     changes.edits.extend(Edit(at, at, [f"{closing} "]) for at in layout.ends)
+    if copy.is_tuned:
+        changes.overrides.extend(_PRODUCTS)
     if copy.unroll:
         changes.edits.extend(Edit(at, at, [f"CLSPEC_PRAGMA(unroll {copy.unroll}) "]) for at in layout.loops)
     return changes

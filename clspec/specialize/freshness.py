@@ -17,7 +17,7 @@ _DIGITS = 4
 
 def fingerprint(definition: Definition) -> str:
     """Of its own text."""
-    return f"{keys.measure(definition, ())[0].fingerprint:016x}"
+    return f"{lex.fingerprint(lex.significant(definition.source.text[slice(*definition.span)])):016x}"
 
 
 def _hashes(definition: Definition) -> Iterator[int]:

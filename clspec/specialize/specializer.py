@@ -1,9 +1,9 @@
 """Works out which definitions must be copied or cloned to give each kernel the copies that the plan requests."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from clspec.ctext import lex
 from clspec.kernels import keys
@@ -16,10 +16,9 @@ from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Out
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
 from clspec.specialize.folding import FOLDED, Folding, clone_subject
 from clspec.specialize.hazards import FUNCTION_NAMES, Hazard, Subject, examine
+from clspec.specialize.pointers import may_store_pointers
 from clspec.specialize.proof import Proof
 from clspec.workspace import Workspace
-
-_STORED_POINTER = re.compile(r"\*[\w\s]*\*\s*\w+\s*[,)=;]|\b(?:struct|union)\b[\w\s]*\{[^}]*\*")
 
 # A proof that no known launch needs is not worth the time to follow a kernel through headers larger than this.
 _MAX_HEADER_BYTES = 256 << 10
@@ -125,7 +124,8 @@ class Specializer:
         if (is_coarsened or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
         if copy.assumes.disjoint and (
-            proof.may_make_pointers or any(_STORED_POINTER.search(lex.blank(s.text)) for s in definition.source.related)
+            proof.may_make_pointers
+            or may_store_pointers(definition.source.related, chain(*self._uses.macros.options.values()))
         ):
             raise Hazard("it may load a pointer from memory")
 

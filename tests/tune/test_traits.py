@@ -1,0 +1,54 @@
+"""Which steps are valid by construction, from a kernel's text."""
+
+import pytest
+
+from clspec.capture.reader import read_captures
+from clspec.captured import program_library
+from clspec.emit.candidates import Candidates
+from tests.tune.captures import buffer, forge
+
+
+def traits(tmp_path, source):
+    root = forge(tmp_path / "capture", source, "k", (1,), (1,), [[0]], [buffer(0, 4)])
+    library = program_library(read_captures([str(root)]).kinds[0].program)
+    candidates = Candidates(library, library.main)
+    return candidates.traits(*candidates.definitions("k"))
+
+
+@pytest.mark.parametrize(
+    ("before", "parameter", "can_restrict"),
+    [
+        ("#define N 4\nfloat f(float a, float b, float c) { return a * b * c + a * N * c; }", "global float *p", True),
+        ("#define N 4\nstruct cell { float values[N * N]; };", "global struct cell *p", True),
+        ("typedef global float *floats;", "floats p", True),
+        ("#define P(type) global type *restrict", "P(float) p", True),
+        ("", "global float *global *p", False),
+        ("#define SPACE __global", "SPACE float *SPACE const *p", False),
+        ("typedef global float *floats;", "global floats *p", False),
+        ("typedef global float *floats; typedef global floats *rows;", "rows p", False),
+        ("#define P(type) global type *", "P(float) global *p", False),
+        ("struct node { global struct node *next; };", "global struct node *p", False),
+        ("typedef global float *floats; struct row { floats values; };", "global struct row *p", False),
+    ],
+)
+def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can_restrict):
+    found = traits(tmp_path, f"{before}\nkernel void k({parameter}, global int *out) {{ *out = 1; }}")
+    assert found.not_restricted == ("" if can_restrict else "it may load a pointer from memory")
+
+
+@pytest.mark.parametrize(
+    ("body", "valid"),
+    [
+        ("*p = get_global_id(0);", (True, True, True)),
+        ("atomic_inc(p);", (True, True, True)),
+        ("p[1] = atomic_inc(p);", (True, False, False)),
+        ("barrier(CLK_GLOBAL_MEM_FENCE);", (False, False, False)),
+    ],
+)
+def test_cooperating_items_rule_steps_out(tmp_path, body, valid):
+    found = traits(tmp_path, f"kernel void k(global int *p) {{ {body} }}")
+    assert (not found.not_remapped, not found.not_coarsened, not found.not_restricted) == valid
+
+
+def test_a_kernel_that_is_cut_short_is_not_copied(tmp_path):
+    assert traits(tmp_path, "int x;\nkernel void k(global int *p) { if (p) {").not_copied
