@@ -34,6 +34,7 @@ lint: setup-test $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python scripts/lint_c.py
 	$(BIOME) ci
 
 $(BIOME):

@@ -10,7 +10,7 @@ requirement=.
 case "${1:-}" in
 demo) ;;
 test)
-    packages="$packages g++ git cmake meson ninja-build lld-19 opencl-clhpp-headers oclgrind clang-19 libclc-19 clang-tidy-19
+    packages="$packages g++ git cmake meson ninja-build lld-19 opencl-clhpp-headers oclgrind clang-19 libclc-19 clang-format-19 clang-tidy-19
         gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 gcc-mingw-w64-i686 wine wine64 libwine-dev chromium|chromium-browser
         firefox-esr|firefox"
     requirement=".[dev]"

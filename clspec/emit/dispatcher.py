@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from clspec import __version__
+from clspec.emit.c_text import c_array, c_string
+from clspec.emit.copy_rows import copy_rows
 from clspec.emit.table import Row, Table, build_table
 from clspec.kernels.keys import unpacked
 from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
@@ -12,7 +14,6 @@ from clspec.resources import TEMPLATES
 from clspec.workspace import Workspace
 
 _INCLUDE = re.compile(r'^#include "([^"]+)"\n+', re.M)
-_UNSAFE = re.compile(r"[^\n -~]|[\\?]")  # A question mark can start a trigraph.
 _NUMBERS_PER_LINE = 24
 
 
@@ -21,22 +22,10 @@ def _read(*parts: str) -> str:
         return stream.read()
 
 
-def _escaped(match: re.Match[str]) -> str:
-    return f"\\{ord(match[0]):03o}"
-
-
-def _c_string(text: str) -> str:
-    return '"' + _UNSAFE.sub(_escaped, text).replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
 def _c_list(items: bytes) -> str:
     numbers = list(map(str, [len(items) // 4, *unpacked(items)]))
     lines = ["u,".join(numbers[at : at + _NUMBERS_PER_LINE]) for at in range(0, len(numbers), _NUMBERS_PER_LINE)]
     return "u,\n    ".join(lines) + "u"
-
-
-def _array(declaration: str, items: Iterable[str], last: str) -> str:
-    return f"\nstatic const {declaration}[] = {{\n    " + ",\n    ".join([*items, last]) + "};\n"
 
 
 def _recipes(table: Table) -> str:
@@ -49,9 +38,9 @@ def _recipes(table: Table) -> str:
         f"#define CLSPEC_TABLE_PRELUDE {table.prelude}\n"
         f"#define CLSPEC_TABLE_INERT_WORDS {table.inert_words}\n"
         f"#define CLSPEC_TABLE_SHARING_QUALIFIERS {table.sharing_qualifiers}\n"
-        + _array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}")
-        + _array("char *const clspec_table_texts", map(_c_string, table.texts), "NULL")
-        + _array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
+        + c_array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}")
+        + c_array("char *const clspec_table_texts", map(c_string, table.texts), "NULL")
+        + c_array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
     )
 
 
@@ -68,7 +57,7 @@ def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) ->
         from jinja2 import Environment, StrictUndefined
 
         environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-        environment.filters["c_string"] = _c_string
+        environment.filters["c_string"] = c_string
         template = environment.from_string(_read("table.c"))
         return template.render(values, version=__version__, opening=OPENING, closing=CLOSING)
 
@@ -101,6 +90,7 @@ def joined(made: dict[str, str]) -> str:
 def source(rows: Iterable[Row], entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
     made = {
         "generated/table.h": _settings(entries, config, workspace) + _recipes(build_table(rows)),
+        "generated/copies.h": copy_rows(entries),
         "clspec.h": _read("clspec.h"),
     }
     return _banner() + joined(made)

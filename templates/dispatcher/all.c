@@ -2,8 +2,8 @@
      -DCLSPEC_LAYER    as a shared library: an OpenCL loader layer
      -DCLSPEC_DROP_IN  as a shared library: a stand-in for the OpenCL library itself
 
-   No lock is held across a call into the driver, except a program's own lock while a variant is made, and
-   one while the watch on a driver is first tried. */
+   Each folder includes only from those above it in this list. Each module has its own lock, and none is held across a
+   call into the driver, except a program's while a variant is made, and one while a driver's watch is first tried. */
 
 #define CLSPEC_JOINED
 
@@ -11,69 +11,79 @@
 #ifndef CLSPEC_DROP_IN /* Microsoft's compiler cannot export what was declared without that. */
 #include "clspec.h"
 #endif
-#include "opencl.h"
 
-#include "base/atomic.h"
 #include "base/buffer.c"
 #include "base/files.c"
 #include "base/hash.c"
+#include "base/map.c"
+#include "base/messages.c"
+#include "base/settings.c"
+#include "base/sizes.c"
 #include "base/sorted.c"
 #include "base/system_posix.c"
 #include "base/system_windows.c"
+
+#include "driver/functions.c"
+#include "driver/groups.c"
+#include "driver/queries.c"
+#include "driver/traits.c"
+#include "driver/watch.c"
+
+#include "source/defines.c"
+#include "source/expand.c"
 #include "source/includes.c"
 #include "source/match.c"
-#include "source/options.c"
-#include "source/splice.c"
-#include "source/defines.c"
+#include "source/members.c"
 #include "source/names.c"
+#include "source/options.c"
 #include "source/proofs.c"
+#include "source/splice.c"
 #include "source/switches.c"
-#include "source/survey.c"
 #include "source/text.c"
 
-/* Guards the dispatcher's own lists and counts. Setting an argument and launching never take it. */
-static clspec_mutex clspec_books = CLSPEC_UNLOCKED;
+#include "compile/builds.c"
+#include "compile/rebuild.c"
+#include "compile/variables.c"
 
-#include "messages.c"
-#include "settings.c"
-#include "sizes.c"
-#include "members.c"
-#include "handles.c"
-#include "devices.c"
-#include "recipes.c"
-#include "repeat.c"
-#include "programs.c"
-#include "cache.c"
-#include "binaries.c"
-#include "catalogue.c"
-#include "kernels.c"
-#include "arguments.c"
-#include "extensions.c"
-#include "watched.c"
-#include "watch.c"
-#include "create.c"
-#include "build.c"
-#include "origins.c"
-#include "variables.c"
-#include "variants.c"
-#include "queries.c"
-#include "routes.c"
-#include "demand.c"
-#include "groups.c"
-#include "padding.c"
-#include "record.c"
-#include "launch.c"
+#include "variant/binaries.c"
+#include "variant/cache.c"
+#include "variant/forms.c"
+#include "variant/variants.c"
 
-#include "gates.c"
-#ifdef _WIN32
-#include "process_windows.c"
-#else
-#include "process_posix.c"
-#endif
-#include "entry.c"
-#ifdef CLSPEC_LAYER
-#include "layer.c"
-#endif
-#if defined(CLSPEC_DROP_IN) && defined(_WIN32)
-#include "drop_in.c"
-#endif
+#include "program/build.c"
+#include "program/callbacks.c"
+#include "program/catalogue.c"
+#include "program/create.c"
+#include "program/link.c"
+#include "program/order.c"
+#include "program/origins.c"
+#include "program/queries.c"
+#include "program/registry.c"
+
+#include "launch/advice.c"
+#include "launch/arguments.c"
+#include "launch/assumptions.c"
+#include "launch/choose.c"
+#include "launch/copies.c"
+#include "launch/create.c"
+#include "launch/demand.c"
+#include "launch/dispatch.c"
+#include "launch/kernels.c"
+#include "launch/launch.c"
+#include "launch/limits.c"
+#include "launch/objects.c"
+#include "launch/remap.c"
+#include "launch/rescue.c"
+#include "launch/routes.c"
+
+#include "observe/calls.c"
+#include "observe/record.c"
+
+#include "hook/drop_in.c"
+#include "hook/entry.c"
+#include "hook/extensions.c"
+#include "hook/intercept.c"
+#include "hook/layer.c"
+#include "hook/process_posix.c"
+#include "hook/process_windows.c"
+#include "hook/tracking.c"

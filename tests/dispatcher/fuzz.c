@@ -43,35 +43,35 @@ static void try_splice(const char *source, size_t length)
     free(rest.data);
 }
 
-static void try_recipe(const char *text, const char *options, int with_header)
+static void try_build(const char *text, const char *options, int with_header)
 {
-    clspec_recipe *recipe = clspec_new_recipe(CLSPEC_COMPILE, options);
-    clspec_buffer anchored = CLSPEC_EMPTY_BUFFER;
-    clspec_append_text(&recipe->source, text);
+    static const clspec_traits traits = {.skips_system_directories = 1, .option_prefix = ""};
+    clspec_build *build = clspec_new_build(CLSPEC_COMPILE, options, &traits);
+    clspec_buffer relocated = CLSPEC_EMPTY_BUFFER;
+    clspec_append_text(&build->source, text);
+    build->splicer = clspec_first_member();
     if (with_header) {
-        clspec_append(&recipe->headers, "a.h\0#include <a.h>", sizeof "a.h\0#include <a.h>");
-        recipe->header_count = 1;
+        clspec_append(&build->headers, "a.h\0#include <a.h>", sizeof "a.h\0#include <a.h>");
+        build->header_count = 1;
     }
-    clspec_survey_source(recipe);
-    REQUIRE(clspec_is_current(recipe, options) == recipe->complete);
-    clspec_anchor_options(&anchored, recipe->directory.data, options);
-    clspec_source_has_variables(recipe);
-    clspec_any_options(recipe, clspec_asks_for_partial_groups);
-    clspec_drop_recipe(recipe);
-    free(anchored.data);
+    clspec_examine_build(build);
+    REQUIRE(clspec_reads_the_same(build, build->directory.data, NULL, NULL) == build->complete);
+    if (with_header)
+        clspec_reads_the_same(build, build->directory.data, "cache", &relocated);
+    clspec_any_options(build, clspec_asks_for_partial_groups);
+    clspec_drop_build(build);
+    free(relocated.data);
 }
 
 static void try_names(const char *names)
 {
     clspec_catalogue *catalogue = (clspec_catalogue *)calloc(1, sizeof *catalogue);
-    clspec_key key = clspec_parse_suffix(names);
-    clspec_buffer again = CLSPEC_EMPTY_BUFFER;
-    clspec_append_copy_name(&again, "", key);
-    REQUIRE(!key || !strcmp(again.data + strlen(CLSPEC_INFIX), names));
+    clspec_key key = clspec_parse_size(names);
+    REQUIRE(!key || !strcmp(clspec_label_of(key).text, names));
+    catalogue->holders = 1;
     clspec_append_text(&catalogue->names, names);
     REQUIRE(clspec_index_names(catalogue) && catalogue->visible_count <= catalogue->count);
-    clspec_free_catalogue(catalogue);
-    free(again.data);
+    clspec_drop_catalogue(catalogue);
 }
 
 /* What was written comes back, and an entry that was changed or cut does not. */
@@ -79,15 +79,15 @@ static void try_cache(const char *bytes, size_t length)
 {
     static const unsigned char key[32] = {1};
     clspec_buffer path = CLSPEC_EMPTY_BUFFER, good = CLSPEC_EMPTY_BUFFER, bad = CLSPEC_EMPTY_BUFFER;
-    clspec_set_path(&clspec_settings.cache, "cache");
-    clspec_settings.cache_limit = 1 << 24;
+    clspec_set_path(&clspec_current_settings.cache, "cache");
+    clspec_current_settings.cache_limit = 1 << 24;
     REQUIRE(clspec_write_cached(key, bytes, length) && clspec_cache_path(key, &path));
     REQUIRE(clspec_read_cached(key, &good) && !memcmp(good.data + 32, bytes, length));
     if (length % 2)
         good.data[(unsigned char)bytes[0] % good.size] ^= bytes[length - 1] | 1;
     write_file(path.data, good.data, length % 2 ? good.size : (unsigned char)bytes[0] % good.size);
     REQUIRE(!clspec_read_cached(key, &bad));
-    clspec_free_buffer(&clspec_settings.cache);
+    clspec_free_buffer(&clspec_current_settings.cache);
     free(path.data), free(good.data), free(bad.data);
 }
 
@@ -99,9 +99,9 @@ static void try_settings(const char *value)
     for (i = 0; i < sizeof names / sizeof *names; i++)
         setenv(names[i], value, 1);
     clspec_read_settings();
-    REQUIRE(strspn(value, "0123456789") == strlen(value) || clspec_settings.cache_limit == (uint64_t)256 << 20);
-    clspec_free_buffer(&clspec_settings.cache);
-    clspec_free_buffer(&clspec_settings.record);
+    REQUIRE(strspn(value, "0123456789") == strlen(value) || clspec_current_settings.cache_limit == (uint64_t)256 << 20);
+    clspec_free_buffer(&clspec_current_settings.cache);
+    clspec_free_buffer(&clspec_current_settings.record);
 }
 
 int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
@@ -113,7 +113,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
     clspec_buffer binary = {bytes, length, length, 0};
     write_file("a.h", bytes + length / 2, length - length / 2);
     try_splice(bytes, length);
-    try_recipe(text, options, size % 4 == 0);
+    try_build(text, options, size % 4 == 0);
     try_names(options);
     clspec_lacks_writable_objects(&binary);
     if (length && size < 200) {

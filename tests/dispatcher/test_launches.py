@@ -60,7 +60,7 @@ def test_the_mirrored_source_is_not_spliced_again(quick, app, out):
 @pytest.mark.parametrize(
     ("steps", "cause"),
     [
-        (["kernel=group", "launch=2048/2048"], "more than the device, or max_size"),
+        (["kernel=mixed", "scratch=8192", "launch=2048/2048"], "more than the device, or max_size"),
         (["kernel=group", "launch=300/1000"], "does not divide the global size"),
         (["kernel=pinned", "launch=512/512"], "requires another size"),
         (["kernel=skipped", "launch=512/512"], "clspec.toml says to skip it"),
@@ -106,7 +106,7 @@ def test_the_log_goes_to_stderr_or_a_file(capped, app):
 
 
 def test_a_variant_that_fails_to_build_is_tried_and_explained_once(quick, app):
-    quick.write({"shy.cl": f"#ifdef kernel\n#error no variants\n#endif\n{SOURCE}"})
+    quick.write({"shy.cl": f"#if defined(kernel) || defined(CLSPEC_REMAP)\n#error no variants\n#endif\n{SOURCE}"})
     result = quick(app, "load=shy.cl", "build", "kernel=group", *launch(300, 300, *range(301, 310)))
     assert (result.lines, result.builds) == (["-54"] * 11, 1 + 4)
     assert result.stderr.count("300x1x1 with error -54: its variant does not build") == 1
@@ -137,9 +137,9 @@ def test_a_partial_last_group_sees_its_true_size(grinding, app, size):
 
 def test_a_guarded_copy_pads_ranges_that_do_not_divide(quick, app):
     steps = ["launch=512/1000+3", "launch=null/1009", "launch=300/1000", "launch=300/1000", "launch=null/101x13"]
-    result = quick(app, *BUILT, "kernel=range", *steps)
+    result = quick(app, *BUILT, "kernel=range", *steps, CAP_LAYER_VENDOR=AMD)
     assert result.lines == ["1003*1000", "1009*1009", "1000*1000", "1000*1000", "1313*1313"]
-    assert all(kernel.startswith("range_clspec_guard") for kernel in result.ran)
+    assert all(kernel.startswith("range_clspec_remap") for kernel in result.ran)
     assert not result.stderr
 
 
@@ -160,19 +160,21 @@ def test_a_guarded_copy_pads_ranges_that_do_not_divide(quick, app):
 def test_a_range_is_padded_only_where_its_driver_would_choose_a_poor_group(capped, app, bare, vendor, extents, local):
     steps = (*BUILT, "kernel=range", f"launch=null/{extents}")
     result = capped(app, *steps, CAP_LAYER_VENDOR=vendor)
-    assert result.launches == [("range" if local == "null" else "range_clspec_guard", local, 0)]
+    assert result.launches == [("range" if local == "null" else "range_clspec_remap", local, 0)]
     assert result.lines == capped(bare, *steps).lines
 
 
 def test_the_hint_follows_the_driver(capped, app):
-    result = capped(app, *GROUP, "launch=null/1021x1021", "launch=null/16x4096", CAP_LAYER_VENDOR=NVIDIA)
+    steps = (*GROUP, "launch=null/1021x1021", "launch=null/16x4096")
+    result = capped(app, *steps, CAP_LAYER_VENDOR=NVIDIA, CLSPEC_LOG=1)
     assert re.findall(r"divides only into groups of (\d+)", result.stderr) == ["16"]
 
 
-def test_a_range_that_divides_badly_gets_one_hint(capped, app):
-    result = capped(app, *GROUP, "launch=null/65537", "launch=null/65537")
-    assert result.lines == ["1*65537"] * 2
-    assert result.stderr.count("divides only into groups of 1") == 1
+def test_a_range_that_divides_badly_gets_one_hint_in_the_log(capped, app):
+    steps = (*GROUP, "launch=null/65537", "launch=null/65537")
+    result = capped(app, *steps, CAP_LAYER_VENDOR=AMD)
+    assert (result.lines, result.stderr) == (["1*65537"] * 2, "")
+    assert capped(app, *steps, CAP_LAYER_VENDOR=AMD, CLSPEC_LOG=1).stderr.count("divides only into groups of 1") == 1
 
 
 def test_the_kernel_limit_is_raised_only_on_request(capped, app, objects, tmp_path):
@@ -191,7 +193,8 @@ def asking_app(out, dispatcher):
 
 
 def test_the_header_lists_sizes_and_builds_ahead(quick, asking_app):
-    result = quick(asking_app, "sizes=group", "sizes=absent", *GROUP, "prepare=517", "prepare=128", "prepare=2048")
+    steps = (*GROUP, "prepare=517", "prepare=128", "kernel=mixed", "prepare=2048")
+    result = quick(asking_app, "sizes=group", "sizes=absent", *steps)
     assert (result.lines, result.builds) == (["3 32x32x1 64x1x1", "0", "0", "0", "-54"], 1)
     result = quick(asking_app, *GROUP, "prepare=300", *launch(300))
     assert (result.lines, result.builds, len(result.launches)) == (["0", *added(300)], 2, 1)

@@ -30,8 +30,8 @@ def test_mutated_input_breaks_no_parser(tmp_path):
     seeds = {
         "plain": f'-I "a b" -I. -DBIAS=get_group_id(0) -cl-std=CL2.0\n{SOURCE}',
         "helped": f"-D DIR=.\n{HELPED}",
-        "names": "a;a_clspec_guard_8x8x1;b_clspec_1x1x1\nshort",
-        "size": "guard_517x1x1\nab",
+        "names": "a;a_clspec_remap;b_clspec_1x1x1\nshort",
+        "size": "517x1x1\nab",
         "number": "512\nabc",
         "binary": b"\n" + compile_for_amd(tmp_path / "amd.cl").read_bytes(),
     }

@@ -14,13 +14,13 @@ def totals(*paths):
 
 
 def test_a_profile_counts_every_launch_and_refusal(capped, app):
-    steps = (*GROUP, *launch(64, 64, 64, 300, 300, 2048), "launch=null/10x3", "cd=/", *launch(128))
+    steps = (*GROUP, *launch(64, 64, 64, 300, 300), "launch=300/1000", "launch=null/10x3", "cd=/", *launch(128))
     capped(app, *steps, CLSPEC_RECORD="profile")
     assert totals(capped.directory / "profile") == {
         ("group", (64, 1, 1), (128, 1, 1)): (3, 0),
         ("group", (128, 1, 1), (256, 1, 1)): (1, 0),
         ("group", (300, 1, 1), (600, 1, 1)): (2, 2),
-        ("group", (2048, 1, 1), (4096, 1, 1)): (0, 1),
+        ("group", (300, 1, 1), (1000, 1, 1)): (0, 1),
         ("group", None, (10, 3, 1)): (1, 0),
     }
 

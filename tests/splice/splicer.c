@@ -8,7 +8,10 @@ int main(int count, char **arguments)
     int i, j;
     for (i = 2; i < count; i++) {
         clspec_buffer source = CLSPEC_EMPTY_BUFFER, spliced = CLSPEC_EMPTY_BUFFER, path = CLSPEC_EMPTY_BUFFER;
-        clspec_survey survey;
+        clspec_buffer switches = CLSPEC_EMPTY_BUFFER;
+        clspec_unit unit = {NULL, 0, arguments[1], NULL, 0, NULL, NULL, 0, 1};
+        clspec_inputs all;
+        char identity[CLSPEC_IDENTITY_SIZE];
         char *exact;
         if (!clspec_read_file(arguments[i], &source))
             return 1;
@@ -23,11 +26,15 @@ int main(int count, char **arguments)
             if (!out || fwrite(spliced.data, 1, spliced.size, out) != spliced.size || fclose(out))
                 return 1;
         }
-        clspec_survey_build(exact, source.size, arguments[1], &survey);
+        unit.source = exact, unit.length = source.size;
+        clspec_read_inputs(&all, &unit);
+        clspec_identify(&all, arguments[1], identity);
+        clspec_choose_switches(&all, arguments[1], identity, &switches);
         for (j = 0; j < 32; j++)
-            printf("%02x", survey.digest[j]);
-        printf(" %d%s\n", survey.complete, survey.switches.data ? survey.switches.data : "");
-        clspec_free_buffer(&survey.switches);
+            printf("%02x", all.digest[j]);
+        printf(" %d%s\n", all.complete, clspec_text_of(&switches));
+        clspec_free_inputs(&all);
+        clspec_free_buffer(&switches);
         clspec_free_buffer(&source);
         clspec_free_buffer(&spliced);
         clspec_free_buffer(&path);

@@ -51,6 +51,16 @@ typedef int clspec_file;
 
 CLSPEC_INTERNAL uint64_t clspec_process_id(void);
 
+CLSPEC_INTERNAL uintptr_t clspec_thread_id(void);
+
+/* Work for another thread. A larger structure starts with one. */
+typedef struct clspec_task {
+    void (*run)(struct clspec_task *task);
+} clspec_task;
+
+/* Runs the task on a new thread, which nothing joins. Returns 0 if there can be none. */
+CLSPEC_INTERNAL int clspec_start_task(clspec_task *task);
+
 /* Writes to stderr. */
 CLSPEC_INTERNAL void clspec_print(const char *text);
 

@@ -20,6 +20,26 @@ uint64_t clspec_process_id(void)
     return (uint64_t)getpid();
 }
 
+uintptr_t clspec_thread_id(void)
+{
+    return (uintptr_t)pthread_self();
+}
+
+static void *clspec_run_task(void *task)
+{
+    ((clspec_task *)task)->run((clspec_task *)task);
+    return NULL;
+}
+
+int clspec_start_task(clspec_task *task)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, clspec_run_task, task))
+        return 0;
+    pthread_detach(thread);
+    return 1;
+}
+
 void clspec_print(const char *text)
 {
     fputs(text, stderr);

@@ -11,6 +11,26 @@ uint64_t clspec_process_id(void)
     return (uint64_t)GetCurrentProcessId();
 }
 
+uintptr_t clspec_thread_id(void)
+{
+    return GetCurrentThreadId();
+}
+
+static DWORD WINAPI clspec_run_task(void *task)
+{
+    ((clspec_task *)task)->run((clspec_task *)task);
+    return 0;
+}
+
+int clspec_start_task(clspec_task *task)
+{
+    const SIZE_T stack = (SIZE_T)8 << 20; /* A task may run a compiler. */
+    HANDLE thread = CreateThread(NULL, stack, clspec_run_task, task, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (thread)
+        CloseHandle(thread);
+    return thread != NULL;
+}
+
 /* A program without a console has no stderr, so a debugger gets the text too. */
 void clspec_print(const char *text)
 {

@@ -63,15 +63,6 @@ static int clspec_includes_unchanged(const clspec_inputs *all, const clspec_defi
     return 1;
 }
 
-static int clspec_any_input_has(const clspec_inputs *all, const char *bytes)
-{
-    const clspec_input *input;
-    for (size_t i = 0; (input = clspec_input_at(all, i)) != NULL; i++)
-        if (strstr(input->text.bytes, bytes))
-            return 1;
-    return 0;
-}
-
 /* Whether a macro may use the macro stack, as `_Pragma("pop_macro(...)")` does. That would not act twice alike. */
 static int clspec_macro_uses_stack(const clspec_text *text)
 {
@@ -143,7 +134,7 @@ void clspec_choose_switches(const clspec_inputs *all, const char *options, const
         clspec_append_text(switches, CLSPEC_SWITCH_OFF);
     } else {
         /* A call of a clone cannot reach the helper's overloads, and C++ calls functions that no word names. */
-        int may_overload = has_helper && (is_cxx || !all->complete || clspec_any_input_has(all, "overloadable"));
+        int may_overload = has_helper && (is_cxx || !all->complete || clspec_inputs_mention(all, "overloadable"));
         if (may_overload)
             clspec_append_text(switches, " -DCLSPEC_NO_CLONES");
         if (!is_cxx)

@@ -88,11 +88,12 @@ static void set_argument(player *p, int k, cl_uint index)
     note(p, "set", status);
 }
 
-/* Leaves out what the dispatcher is meant to change: a range that a guarded copy can pad. */
+/* Leaves out what the dispatcher is meant to change: a launch that a remapped copy can take. */
 static void launch(player *p, int k)
 {
     static const size_t sizes[] = {SMALL_COPY, LARGE_COPY, SMALL, LARGE, 512, 8192};
-    size_t local = sizes[below(p, 6)], global = local * (1 + below(p, 2)), offset = below(p, 50), *size = &local;
+    size_t local = sizes[below(p, p->kernels[k].has_scratch ? 6 : 5)];
+    size_t global = local * (1 + below(p, 2)), offset = below(p, 50), *size = &local;
     cl_event event = NULL;
     cl_int status;
     if (!below(p, 8) && p->kernels[k].can_pad)
