@@ -34,7 +34,7 @@ def run(command: Sequence[str], output: str | None, settings: environment.Settin
         environment.loading(layer, settings)
         | settings.variables()
         | loader.drop_in_environment(program, output, machine_of(layer))
-        | {"CLSPEC_RUN_REPORT": str(report), "CLSPEC_RUN_MARK": f"{report}.mark"}
+        | {"CLSPEC_RUN_REPORT": str(report)}
     )
     if sys.platform == "win32":
         command = [program, *command[1:]]  # Windows itself would not find a batch file without its suffix.
@@ -47,7 +47,7 @@ def run(command: Sequence[str], output: str | None, settings: environment.Settin
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to the command as well.
     signal.signal(signal.SIGTERM, lambda *_: child.terminate())
     status = child.wait()
-    lines = report.read_bytes() + (b"started\n" if os.path.exists(f"{report}.mark") else b"")
+    lines = report.read_bytes()
     if outer:
         with contextlib.suppress(OSError), open(outer, "ab") as stream:
             stream.write(lines)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from clspec.runtime import prebuilt
+from clspec.runtime import foreign_caches, prebuilt
 
 
 class Settings(NamedTuple):
@@ -57,4 +57,4 @@ def loading(layer: Path, settings: Settings) -> dict[str, str]:
     variables["PYOPENCL_NO_CACHE"] = "1" if settings.capture else os.environ.get("PYOPENCL_NO_CACHE", "1")
     if sys.platform == "win32":
         variables["CLSPEC_FOLLOW_CHILDREN"] = "1"
-    return variables
+    return variables | foreign_caches.variables(layer, capturing=settings.capture is not None)

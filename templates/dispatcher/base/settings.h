@@ -7,10 +7,10 @@
 typedef enum { CLSPEC_WHEN_REFUSED, CLSPEC_ALWAYS, CLSPEC_NEVER } clspec_demand_mode;
 
 typedef struct {
-    int disabled, raise_limits;
+    int disabled, raise_limits, capture_data, logs_launches;
     clspec_demand_mode on_demand;
-    uint64_t cache_limit;
-    clspec_buffer cache, record; /* absolute paths, or empty */
+    uint64_t cache_limit, capture_limit;
+    clspec_buffer cache, record, capture, report; /* absolute paths, or empty */
 } clspec_environment_settings;
 
 /* They do not change once they are read. */

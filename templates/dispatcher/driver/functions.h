@@ -1,11 +1,12 @@
 /* The OpenCL functions that the dispatcher takes from the application, and those that it calls.
  *
- * To intercept one more, move its name from CLSPEC_PASSED_* to a full entry in CLSPEC_SERVED, and define its
+ * To intercept one more, move its name from CLSPEC_PASSED_* to a full entry in CLSPEC_HANDLED, and define its
  * handler, clspec_on_NAME. The entry point, the layer's slot and the patched import all follow from the list.
  */
 
 #pragma once
 
+#include "driver/observed.h"
 #include "driver/opencl.h"
 
 /* clang-format off */
@@ -52,8 +53,8 @@
        void *data),                                                                                            \
       (handle, count, devices, options, header_count, headers, names, notify, data), CL_INVALID_OPERATION)
 
-/* Every call that the dispatcher takes from the application. */
-#define CLSPEC_SERVED(X)                                                                                       \
+/* The calls that have a handler. */
+#define CLSPEC_HANDLED(X)                                                                                      \
     CLSPEC_WATCHED(X)                                                                                          \
     CLSPEC_BUILDERS(X)                                                                                         \
     X(cl_program, CreateProgramWithSource, 26,                                                                 \
@@ -92,12 +93,15 @@
       (queue, handle, wait_count, waits, event), CL_INVALID_OPERATION)                                         \
     X(void *, GetExtensionFunctionAddress, 65, (const char *name), (name), NULL)
 
+/* Every call that the dispatcher takes from the application. */
+#define CLSPEC_SERVED(X) CLSPEC_HANDLED(X) CLSPEC_OBSERVED(X)
+
 /* Every call that it makes. */
 #define CLSPEC_CALLED(X)                                                                                       \
     CLSPEC_SERVED(X)                                                                                           \
     CLSPEC_QUERY(X, GetPlatformInfo, 1, cl_platform_id)                                                        \
     CLSPEC_QUERY(X, GetContextInfo, 8, cl_context)                                                             \
-    CLSPEC_QUERY(X, GetCommandQueueInfo, 12, cl_command_queue)                                                 \
+    CLSPEC_CALLED_BY_CAPTURE(X)                                                                                \
     CLSPEC_QUERY(X, GetMemObjectInfo, 20, cl_mem)                                                              \
     CLSPEC_QUERY(X, GetSamplerInfo, 25, cl_sampler)                                                            \
     X(cl_int, SetMemObjectDestructorCallback, 83, (cl_mem handle, clspec_destructor notify, void *data),       \
@@ -107,37 +111,23 @@
 /* The rest of the library, which the drop-in for Windows passes on: X(name, words of arguments on 32-bit Windows). */
 #define CLSPEC_PASSED_STATUS(X)                                                                                \
     X(CreateSubDevices, 5) X(EnqueueAcquireGLObjects, 6) X(EnqueueBarrier, 1)                                  \
-    X(EnqueueBarrierWithWaitList, 4) X(EnqueueCopyBuffer, 9) X(EnqueueCopyBufferRect, 13)                      \
-    X(EnqueueCopyBufferToImage, 9) X(EnqueueCopyImage, 9) X(EnqueueCopyImageToBuffer, 9)                       \
-    X(EnqueueFillBuffer, 9) X(EnqueueFillImage, 8) X(EnqueueMarker, 2) X(EnqueueMarkerWithWaitList, 4)         \
-    X(EnqueueMigrateMemObjects, 8) X(EnqueueNativeKernel, 10) X(EnqueueReadBuffer, 9)                          \
-    X(EnqueueReadBufferRect, 14) X(EnqueueReadImage, 11) X(EnqueueReleaseGLObjects, 6)                         \
-    X(EnqueueSVMFree, 8) X(EnqueueSVMMap, 9) X(EnqueueSVMMemFill, 8) X(EnqueueSVMMemcpy, 8)                    \
-    X(EnqueueSVMMigrateMem, 9) X(EnqueueSVMUnmap, 5) X(EnqueueUnmapMemObject, 6)                               \
-    X(EnqueueWaitForEvents, 3) X(EnqueueWriteBuffer, 9) X(EnqueueWriteBufferRect, 14)                          \
-    X(EnqueueWriteImage, 11) X(Finish, 1) X(Flush, 1) X(GetCommandQueueInfo, 5) X(GetContextInfo, 5)           \
-    X(GetDeviceAndHostTimer, 3) X(GetDeviceIDs, 6) X(GetEventInfo, 5)                                          \
-    X(GetEventProfilingInfo, 5) X(GetGLObjectInfo, 3) X(GetGLTextureInfo, 5) X(GetHostTimer, 2)                \
-    X(GetImageInfo, 5) X(GetKernelArgInfo, 6) X(GetKernelInfo, 5) X(GetKernelSubGroupInfo, 8)                  \
-    X(GetMemObjectInfo, 5) X(GetPipeInfo, 5) X(GetPlatformIDs, 3) X(GetPlatformInfo, 5)                        \
-    X(GetSamplerInfo, 5) X(GetSupportedGLTextureFormatsINTEL, 7) X(GetSupportedImageFormats, 7)                \
-    X(ReleaseCommandQueue, 1) X(ReleaseContext, 1) X(ReleaseDevice, 1) X(ReleaseEvent, 1)                      \
-    X(RetainCommandQueue, 1) X(RetainContext, 1)                                                               \
-    X(RetainDevice, 1) X(RetainEvent, 1) X(RetainMemObject, 1) X(RetainSampler, 1) X(SVMFree, 2)               \
-    X(SetCommandQueueProperty, 5) X(SetContextDestructorCallback, 3) X(SetDefaultDeviceCommandQueue, 3)        \
-    X(SetEventCallback, 4) X(SetMemObjectDestructorCallback, 3) X(SetProgramReleaseCallback, 3)                \
-    X(SetProgramSpecializationConstant, 4) X(SetUserEventStatus, 2) X(UnloadPlatformCompiler, 1)               \
-    X(WaitForEvents, 2)
+    X(EnqueueBarrierWithWaitList, 4) X(EnqueueMarker, 2) X(EnqueueMarkerWithWaitList, 4)                       \
+    X(EnqueueMigrateMemObjects, 8) X(EnqueueNativeKernel, 10) X(EnqueueReleaseGLObjects, 6)                    \
+    X(EnqueueSVMFree, 8) X(EnqueueSVMMap, 9) X(EnqueueSVMMigrateMem, 9) X(EnqueueWaitForEvents, 3)             \
+    X(Flush, 1) X(GetContextInfo, 5) X(GetDeviceAndHostTimer, 3) X(GetDeviceIDs, 6) X(GetEventInfo, 5)         \
+    X(GetGLObjectInfo, 3) X(GetGLTextureInfo, 5) X(GetHostTimer, 2) X(GetImageInfo, 5) X(GetKernelArgInfo, 6)  \
+    X(GetKernelInfo, 5) X(GetKernelSubGroupInfo, 8) X(GetMemObjectInfo, 5) X(GetPipeInfo, 5)                   \
+    X(GetPlatformIDs, 3) X(GetPlatformInfo, 5) X(GetSamplerInfo, 5) X(GetSupportedGLTextureFormatsINTEL, 7)    \
+    X(GetSupportedImageFormats, 7) X(ReleaseContext, 1) X(ReleaseDevice, 1) X(ReleaseEvent, 1)                 \
+    X(RetainContext, 1) X(RetainDevice, 1) X(RetainEvent, 1) X(RetainMemObject, 1) X(RetainSampler, 1)         \
+    X(SVMFree, 2) X(SetCommandQueueProperty, 5) X(SetContextDestructorCallback, 3)                             \
+    X(SetDefaultDeviceCommandQueue, 3) X(SetMemObjectDestructorCallback, 3) X(SetProgramReleaseCallback, 3)    \
+    X(SetProgramSpecializationConstant, 4) X(UnloadPlatformCompiler, 1)
 
 #define CLSPEC_PASSED_POINTER(X)                                                                               \
-    X(CreateBufferWithProperties, 7) X(CreateCommandQueue, 5)                                                  \
-    X(CreateCommandQueueWithProperties, 4) X(CreateContext, 6) X(CreateContextFromType, 6)                     \
-    X(CreateFromGLBuffer, 5) X(CreateFromGLRenderbuffer, 5) X(CreateFromGLTexture, 7)                          \
-    X(CreateFromGLTexture2D, 7) X(CreateFromGLTexture3D, 7) X(CreateImage, 7) X(CreateImage2D, 9)              \
-    X(CreateImage3D, 11) X(CreateImageWithProperties, 8) X(CreatePipe, 7)                                      \
-    X(CreateProgramWithBuiltInKernels, 5) X(CreateProgramWithIL, 4) X(CreateSampler, 5)                        \
-    X(CreateSamplerWithProperties, 3) X(CreateSubBuffer, 6) X(CreateUserEvent, 2)                              \
-    X(EnqueueMapBuffer, 11) X(EnqueueMapImage, 13) X(SVMAlloc, 5)
+    X(CreateContext, 6) X(CreateContextFromType, 6) X(CreateFromGLBuffer, 5) X(CreateFromGLRenderbuffer, 5)    \
+    X(CreateFromGLTexture, 7) X(CreateFromGLTexture2D, 7) X(CreateFromGLTexture3D, 7)                          \
+    X(CreateProgramWithBuiltInKernels, 5) X(CreateProgramWithIL, 4) X(EnqueueMapImage, 13)
 /* clang-format on */
 
 #define CLSPEC_UNWRAP(...) __VA_ARGS__

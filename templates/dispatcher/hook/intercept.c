@@ -26,6 +26,9 @@ static clspec_mutex clspec_start_lock = CLSPEC_UNLOCKED;
 static clspec_atomic clspec_started;
 static int clspec_started_as_layer;
 
+/* The calls that do not go to their handlers: a capture's, or all while the dispatcher is disabled. */
+static clspec_functions clspec_detours;
+
 /* The environment is read this late because the application may set it itself. */
 CLSPEC_COLD void clspec_start(void)
 {
@@ -38,7 +41,9 @@ CLSPEC_COLD void clspec_start(void)
             clspec_say("the OpenCL library was not found");
         clspec_note_driver_options();
         clspec_start_tracking(clspec_started_as_layer);
-        clspec_start_observing();
+        clspec_start_observing(&clspec_detours);
+        if (clspec_settings()->disabled)
+            clspec_detours = *clspec_next();
         clspec_log("version " CLSPEC_VERSION " is %s",
                    clspec_settings()->disabled ? "disabled" : "serving this process");
         clspec_store(&clspec_started, 1);
@@ -46,17 +51,22 @@ CLSPEC_COLD void clspec_start(void)
     clspec_unlock(&clspec_start_lock);
 }
 
-#define CLSPEC_DEFINE_INTERCEPT(result, name, slot, parameters, arguments, missing)                      \
-    static CLSPEC_FAST result CL_API_CALL clspec_intercept_##name parameters                             \
-    {                                                                                                    \
-        if (!clspec_load(&clspec_started))                                                               \
-            clspec_start();                                                                              \
-        if (!clspec_next()->name)                                                                        \
-            return missing;                                                                              \
-        return clspec_settings()->disabled ? clspec_next()->name arguments : clspec_on_##name arguments; \
+#define CLSPEC_DEFINE_INTERCEPT(result, name, parameters, arguments, missing, handler)  \
+    static CLSPEC_FAST result CL_API_CALL clspec_intercept_##name parameters            \
+    {                                                                                   \
+        if (!clspec_load(&clspec_started))                                              \
+            clspec_start();                                                             \
+        if (!clspec_next()->name)                                                       \
+            return missing;                                                             \
+        return clspec_detours.name ? clspec_detours.name arguments : handler arguments; \
     }
+#define CLSPEC_DEFINE_HANDLED(result, name, slot, parameters, arguments, missing) \
+    CLSPEC_DEFINE_INTERCEPT(result, name, parameters, arguments, missing, clspec_on_##name)
+#define CLSPEC_DEFINE_OBSERVED(result, name, slot, parameters, arguments, missing) \
+    CLSPEC_DEFINE_INTERCEPT(result, name, parameters, arguments, missing, clspec_next()->name)
 
-CLSPEC_SERVED(CLSPEC_DEFINE_INTERCEPT)
+CLSPEC_HANDLED(CLSPEC_DEFINE_HANDLED)
+CLSPEC_OBSERVED(CLSPEC_DEFINE_OBSERVED)
 
 #define CLSPEC_MATCH_INTERCEPT(result, name, slot, parameters, arguments, missing) \
     if (!strcmp(wanted, "cl" #name) && clspec_next()->name)                        \
@@ -80,6 +90,8 @@ static void clspec_become_layer(const uintptr_t *table, size_t length)
         clspec_functions below;
         CLSPEC_CALLED(CLSPEC_TAKE_SLOT)
         clspec_set_next(&below);
+        if (clspec_settings()->disabled)
+            clspec_detours = below;
         clspec_started_as_layer = 1;
         clspec_start_tracking(1);
     }

@@ -1,42 +1,78 @@
 #include "observe/calls.h"
 
 #include "base/atomic.h"
-#include "base/buffer.h"
-#include "base/files.h"
 #include "base/messages.h"
 #include "base/settings.h"
 #include "base/sizes.h"
-#include "base/system.h"
 #include "driver/functions.h"
 #include "driver/opencl.h"
 #include "launch/dispatch.h"
 #include "launch/kernels.h"
 #include "launch/launch.h"
 #include "launch/limits.h"
+#include "observe/capture.h"
+#include "observe/outcomes.h"
 #include "observe/record.h"
+#include "observe/report.h"
 
-void clspec_start_observing(void)
+static struct {
+    int any, captures;
+} clspec_observers;
+
+/* A layer must not use atexit. In a DLL built by Microsoft's compiler, that is how a destructor is named. */
+#ifdef _MSC_VER
+#define clspec_call_at_unload atexit
+#else
+#define clspec_call_at_unload(function) (void)0
+__attribute__((destructor))
+#endif
+static void clspec_finish_observing(void)
 {
-    clspec_buffer path = CLSPEC_EMPTY_BUFFER;
-    clspec_file file;
-    if (clspec_settings()->record.size && !clspec_settings()->disabled)
+    clspec_finish_recording();
+    clspec_finish_report();
+    if (clspec_observers.captures)
+        clspec_finish_capture();
+}
+
+void clspec_start_observing(clspec_functions *detours)
+{
+    const clspec_environment_settings *settings = clspec_settings();
+    clspec_report_line("started\n"); /* The proof for `clspec run` that the program's calls come this way. */
+    if (settings->disabled)
+        return;
+    if (settings->record.size)
         clspec_start_recording();
-    /* This is the proof for `clspec run` that the dispatcher is in the way of the program's calls. */
-    if (clspec_environment("CLSPEC_RUN_MARK", &path) && (file = clspec_open_new(path.data)) != CLSPEC_NO_FILE)
-        clspec_close(file);
-    free(path.data);
+    clspec_observers.captures = settings->capture.size && clspec_start_capture(detours);
+    clspec_observers.any =
+        settings->record.size || settings->report.size || settings->logs_launches || clspec_observers.captures;
+    clspec_call_at_unload(clspec_finish_observing);
 }
 
-CLSPEC_HOT int clspec_is_observing(void)
+static cl_int clspec_enqueue_task(clspec_launch *launch)
 {
-    return clspec_settings()->record.size != 0;
+    cl_int status =
+        clspec_next()->EnqueueTask(launch->queue, launch->handle, launch->wait_count, launch->waits, launch->event);
+    launch->outcome.refusal = clspec_is_refusal(status) ? status : CL_SUCCESS;
+    return status;
 }
 
-/* What comes before `clspec_dispatch` here may change the launch's event, or ask for the original first. */
-CLSPEC_COLD cl_int clspec_observe_launch(clspec_launch *launch)
+CLSPEC_COLD cl_int clspec_observe_launch(clspec_launch *launch, int is_task)
 {
-    cl_int status = clspec_dispatch(launch);
-    clspec_record_launch(launch, status);
+    clspec_captured_launch captured;
+    clspec_ending ending;
+    cl_int status;
+    if (clspec_observers.captures)
+        clspec_before_captured_launch(&captured, launch);
+    status = is_task ? clspec_enqueue_task(launch) : clspec_dispatch(launch);
+    ending = clspec_ending_of(launch, status);
+    if (clspec_settings()->logs_launches && ending != CLSPEC_WAS_INVALID)
+        clspec_log_launch(launch, ending);
+    if (clspec_settings()->report.size && ending != CLSPEC_WAS_INVALID)
+        clspec_report_launch(launch, ending);
+    if (clspec_settings()->record.size)
+        clspec_record_launch(launch, status);
+    if (clspec_observers.captures)
+        clspec_after_captured_launch(&captured, launch, ending);
     return status;
 }
 
@@ -51,30 +87,26 @@ CLSPEC_HOT cl_int clspec_on_EnqueueNDRangeKernel(cl_command_queue queue, cl_kern
     launch.original_first = 0;
     if (!clspec_read_launch(&launch))
         return clspec_enqueue(&launch, handle, global, local);
-    return clspec_is_observing() ? clspec_observe_launch(&launch) : clspec_dispatch(&launch);
+    return clspec_observers.any ? clspec_observe_launch(&launch, 0) : clspec_dispatch(&launch);
 }
 
 cl_int clspec_on_EnqueueTask(cl_command_queue queue, cl_kernel handle, cl_uint wait_count, const cl_event *waits,
                              cl_event *event)
 {
     static const size_t one = 1;
-    cl_int status = clspec_next()->EnqueueTask(queue, handle, wait_count, waits, event);
     clspec_launch launch;
     memset(&launch, 0, sizeof launch);
     launch.queue = queue, launch.handle = handle, launch.work_dim = 1;
     launch.global = launch.local = &one;
-    if (clspec_is_observing() && clspec_read_launch(&launch)) {
-        launch.outcome.refusal = clspec_is_refusal(status) ? status : CL_SUCCESS;
-        clspec_record_launch(&launch, status);
-    }
-    return status;
+    launch.wait_count = wait_count, launch.waits = waits, launch.event = event;
+    return clspec_observers.any && clspec_read_launch(&launch) ? clspec_observe_launch(&launch, 1)
+                                                               : clspec_enqueue_task(&launch);
 }
 
 /* The application was told of a limit, for a kernel or (NULL) for a device. Many stop there if it is too low. */
 static void clspec_observe_limit(const char *kernel, size_t limit)
 {
     static clspec_atomic was_noted[2];
-    clspec_buffer path = CLSPEC_EMPTY_BUFFER;
     char line[512];
     if (limit > CLSPEC_DEFAULT_CAP || clspec_raises_limits() || clspec_swap(&was_noted[!kernel], 1))
         return;
@@ -82,9 +114,7 @@ static void clspec_observe_limit(const char *kernel, size_t limit)
                "`clspec run --raise-limits`, or set `raise_kernel_limit = true` in the clspec.toml that gen reads",
                kernel ? "kernel '" : "the device", kernel ? kernel : "", kernel ? "'" : "", (unsigned)limit);
     snprintf(line, sizeof line, "limit %.400s %u\n", kernel ? kernel : "-", (unsigned)limit);
-    if (clspec_environment("CLSPEC_RUN_REPORT", &path))
-        clspec_append_to_file(path.data, line);
-    free(path.data);
+    clspec_report_line(line);
 }
 
 cl_int clspec_on_GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, cl_uint what, size_t size, void *value,

@@ -2,10 +2,11 @@
 
 #pragma once
 
-#include "driver/opencl.h"
+#include "driver/functions.h"
 
-/* Starts the observers that the environment asks for. */
-CLSPEC_INTERNAL void clspec_start_observing(void);
+/* Starts the observers that the environment asks for. A capture puts in the table the calls that it takes in place
+   of their handlers. */
+CLSPEC_INTERNAL void clspec_start_observing(clspec_functions *detours);
 
 CLSPEC_HOT cl_int clspec_on_EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint work_dim,
                                                  const size_t *offset, const size_t *global, const size_t *local,

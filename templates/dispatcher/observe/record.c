@@ -90,14 +90,7 @@ static void clspec_clear_tallies(int writing)
             }
 }
 
-/* A layer must not use atexit. In a DLL built by Microsoft's compiler, that is how a destructor is named. */
-#ifdef _MSC_VER
-#define clspec_call_at_unload atexit
-#else
-#define clspec_call_at_unload(function) (void)0
-__attribute__((destructor))
-#endif
-static void clspec_finish_recording(void)
+void clspec_finish_recording(void)
 {
     if (clspec_load(&clspec_record.process) != clspec_process_id())
         return;
@@ -111,7 +104,6 @@ void clspec_start_recording(void)
 {
     clspec_store(&clspec_record.process, clspec_process_id());
     clspec_append_to_profile("");
-    clspec_call_at_unload(clspec_finish_recording);
 }
 
 static clspec_use *clspec_use_of(const char *name, clspec_key key)

@@ -6,8 +6,11 @@
 #include "driver/opencl.h"
 #include "launch/launch.h"
 
-/* Creates the profile, and arranges for the last counts to be written at exit. */
+/* Creates the profile. */
 CLSPEC_INTERNAL void clspec_start_recording(void);
+
+/* Writes the last counts, if this process has any. */
+CLSPEC_INTERNAL void clspec_finish_recording(void);
 
 /* Counts a launch that has been served with this status. One that was rescued counts both as run and as refused. */
 CLSPEC_INTERNAL void clspec_record_launch(const clspec_launch *launch, cl_int status);

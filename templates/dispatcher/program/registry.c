@@ -171,6 +171,7 @@ static void clspec_free_program(clspec_program *program)
     clspec_forget_builds(program);
     free(program->devices.data);
     free(program->source.data);
+    free(program->observed);
     free(program);
 }
 

@@ -32,6 +32,7 @@ typedef struct {
 
     clspec_atomic generation; /* moves if the program is rebuilt under living kernels */
     clspec_variant_set variants;
+    void *observed; /* a block of observe/'s, which is freed with the record */
 
     /* Private to the registry, under its lock. The record is in the map while it has references or kernels. */
     size_t references, kernels, builders;
