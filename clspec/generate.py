@@ -63,7 +63,10 @@ class Generation:
         document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
         self._write("clspec.json", dumps(document))
         self._write("clspec.h", dispatcher.header())
-        self._write("clspec.c", dispatcher.source(rows, project.plan.entries, project.plan.config, self._workspace))
+        self._write(
+            "clspec.c",
+            dispatcher.source(rows, project.plan.entries, project.plan.config, self._workspace, project.limits),
+        )
         self._watched |= directory.watch_journal(names)
         if depfile_path:
             inputs = [os.path.normpath(path) for path, found in project.tree.watched.items() if found is not None]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 Size = tuple[int, int, int]
 Span = tuple[int, int]
-FileKind = Literal["kernel", "header", "c", "python"]
+FileKind = Literal["kernel", "header", "c", "python", "foreign"]
 Severity = Literal["error", "warning", "note"]
 
 # Which builds compile a copy: all; those that it slows little ("optional"), and also those for a driver that gains
@@ -163,6 +163,7 @@ class Launch(NamedTuple):
     reason: str = ""  # why it is not complete
     dead_end: tuple[Step, ...] = ()  # the trail that ends at the expression that is not known
     status_dropped: bool = False
+    local_bytes: tuple[tuple[int, int], ...] = ()  # the number and the constant size of `__local` arguments
     observed: bool = False  # a profile or a capture covers it
 
     @property

@@ -1,7 +1,7 @@
 """Runs the stages from the input files to the plan."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from clspec import observed, stamp
@@ -10,10 +10,13 @@ from clspec.diagnostics import unsilenced
 from clspec.inputs import gather
 from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
-from clspec.model import Diagnostic, HostFacts, Inputs, Kernel, Plan, Recorded
+from clspec.model import Diagnostic, HostFacts, Inputs, Kernel, Location, Plan, Recorded
+from clspec.overruns.limit import Limit
+from clspec.overruns.results import Overruns
 from clspec.plan import choose
 from clspec.sources import Tree
 from clspec.specialize.additions import FileAdditions
+from clspec.unread import unread_hosts
 from clspec.workspace import Workspace
 
 Locate = Callable[[Iterable[Diagnostic]], list[Diagnostic]]
@@ -26,6 +29,7 @@ class Project(NamedTuple):
     additions: dict[str, FileAdditions]
     tree: Tree
     locate: Locate  # moves findings from captured programs into the tree, where it has their text
+    limits: dict[Kernel, Limit]
 
 
 def _host_facts(tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool) -> HostFacts:
@@ -59,13 +63,43 @@ def _with_findings(plan: Plan, found: Iterable[Diagnostic]) -> Plan:
     return plan._replace(diagnostics=unsilenced(ordered, plan))
 
 
+class _Kernels(NamedTuple):
+    """The kernel source of the tree and of any captures, with the launches that are known of it."""
+
+    library: Libraries
+    plan: Plan  # with no entries yet
+    locate: Locate = list
+    place: Callable[[Location], Location] = lambda where: where
+
+
+def _with_captures(own: Library, plan: Plan, roots: Sequence[str], tree: Tree, workspace: Workspace) -> _Kernels:
+    from clspec.captured.inputs import read
+    from clspec.captured.places import Places
+    from clspec.captured.twins import Twins
+
+    captured = read(roots, workspace)
+    tree.watched |= captured.watched
+    library = Libraries(own, captured.libraries)
+    twins = Twins(library)
+    places = Places(library, twins)
+    plan = plan._replace(
+        files=library.files | plan.files,
+        config=plan.config._replace(programs=plan.config.programs + captured.programs),
+        launches=twins.widen_launches(plan.launches),
+        recorded=plan.recorded + twins.widen_runs(captured.recorded),
+        diagnostics=plan.diagnostics + captured.diagnostics,
+        twins=twins.by_captured,
+    )
+    return _Kernels(library, plan, places.moved, places.in_tree)
+
+
 def load(
     inputs: Inputs, workspace: Workspace | None = None, output: str | None = None, thorough: bool = True
 ) -> Project:
     """`output` is a directory that must not be scanned. `thorough` also finds what only checks need."""
     workspace = workspace or Workspace(inputs.jobs)
     given = gather(inputs)
-    config, recorded, found = given.config, _recorded(given.profiles), list(given.diagnostics)
+    config, recorded = given.config, _recorded(given.profiles)
 
     tree = Tree(given.trees, inputs.include + config.include, inputs.exclude + config.exclude, output, workspace)
     tree.directories = tree.directories or [os.path.abspath(inputs.roots[0])]
@@ -75,33 +109,23 @@ def load(
     scanned = inputs._replace(roots=given.trees, profiles=(), tuning=())
     host = _host_facts(tree, own.kernels, scanned, workspace, thorough) if given.trees else HostFacts()
 
-    library, launches = Libraries(own), host.launches
-    twins: dict[Kernel, tuple[Kernel, ...]] = {}
-    locate: Locate = list
-    if given.captures:
-        from clspec.captured.inputs import read
-        from clspec.captured.places import Places
-        from clspec.captured.twins import Twins
+    plan = Plan(
+        tree.extra | tree.foreign | tree.files, config, (), host.launches, host.allocations, recorded, given.diagnostics
+    )
+    library, plan, locate, place = (
+        _with_captures(own, plan, given.captures, tree, workspace) if given.captures else _Kernels(Libraries(own), plan)
+    )
+    launches = observed.marked(plan.launches, plan.recorded)
+    overruns = Overruns(library, workspace, plan, place)
+    choices = choose(library, plan.config, launches, plan.recorded, workspace, given.tuned, overruns.is_certain)
+    plan = plan._replace(entries=choices.entries, launches=launches)
 
-        captured = read(given.captures, workspace)
-        library = Libraries(own, captured.libraries)
-        matched = Twins(library)
-        twins, locate = matched.by_captured, Places(library, matched).moved
-        launches, recorded = matched.widen_launches(launches), recorded + matched.widen_runs(captured.recorded)
-        config = config._replace(programs=config.programs + captured.programs)
-        tree.watched |= captured.watched
-        found += captured.diagnostics
-
-    launches = observed.marked(launches, recorded)
-    choices = choose(library, config, launches, recorded, workspace, given.tuned)
-    found += (*tree.diagnostics, *library.diagnostics, *choices.diagnostics)
-    found += observed.softened(host.diagnostics, choices.entries, launches)
-    files = library.files | tree.extra | tree.files
-    plan = Plan(files, config, choices.entries, launches, host.allocations, recorded, (), twins)
-    plan = _with_findings(plan, locate(found))
+    found = [*plan.diagnostics, *tree.diagnostics, *library.diagnostics, *choices.diagnostics, *overruns.findings(plan)]
+    found += unread_hosts(tree, plan, workspace)
+    found = [each for each in found if not (given.captures and each.code == "kernel-assembled")]
+    plan = _with_findings(plan, locate([*found, *observed.softened(host.diagnostics, plan.entries, launches)]))
     if unserved := list(observed.unserved(plan)):
-        rest = (
-            d for d in plan.diagnostics if d.code != "profile-unused" or d.kernel not in {u.kernel for u in unserved}
-        )
+        names = {each.kernel for each in unserved}
+        rest = (each for each in plan.diagnostics if each.code != "profile-unused" or each.kernel not in names)
         plan = _with_findings(plan, (*rest, *unserved))
-    return Project(inputs, plan, library, choices.additions, tree, locate)
+    return Project(inputs, plan, library, choices.additions, tree, locate, overruns.limits)

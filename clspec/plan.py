@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from fnmatch import translate
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ _MAX_NAME = 230  # PoCL aborts on a kernel name near 300 characters, and a copy'
 _GOOD_DIVISOR = 64
 _MAX_SUGGESTIONS = 20  # Each compares a pattern with every name.
 _WILDCARD = re.compile(r"[*?\[]")
+
+Overrunning = Callable[[Kernel, Size], bool]  # whether a size certainly overruns a kernel's local memory
 
 
 class Choices(NamedTuple):
@@ -94,9 +96,14 @@ def _rules_by_name(rules: Sequence[Rule], names: Set[str]) -> dict[str, list[Rul
 
 class _Planner:
     def __init__(
-        self, config: Config, names: Set[str], launches: Sequence[Launch], recorded: Sequence[Recorded]
+        self,
+        config: Config,
+        names: Set[str],
+        launches: Sequence[Launch],
+        recorded: Sequence[Recorded],
+        overruns: Overrunning,
     ) -> None:
-        self.config, self.names = config, names
+        self.config, self.names, self.overruns = config, names, overruns
         self.rules = _rules_by_name(config.rules, names)
         self.requests: dict[Kernel, list[Copy]] = defaultdict(list)
         self.padded_at: dict[Kernel, list[Location]] = {}  # where to say so if it cannot be padded
@@ -210,7 +217,7 @@ class _Planner:
         name, limit = entry.kernel.name, self.config.max_size
         ranks: dict[Size, tuple[bool, bool]] = {}
         for size, kind, _ in entry.origins:
-            if 0 < items(size) <= limit:
+            if 0 < items(size) <= limit and not self.overruns(entry.kernel, size):
                 ranks[size] = min(ranks.get(size, (True, True)), (kind != "config", items(size) <= DEFAULT_CAP))
         if len(ranks) <= MAX_COPIES:
             return sorted(ranks)
@@ -255,8 +262,9 @@ def choose(
     recorded: Sequence[Recorded],
     workspace: Workspace,
     tuned: Sequence[TunedCopy] = (),
+    overruns: Overrunning = lambda _, __: False,
 ) -> Choices:
-    planner = _Planner(config, {kernel.name for kernel in library.kernels}, launches, recorded)
+    planner = _Planner(config, {kernel.name for kernel in library.kernels}, launches, recorded, overruns)
     entries = list(map(planner.entry, library.kernels))
     planner.add_tuned(entries, tuned, library)
     outcomes, additions = specialize(library, planner.requests, workspace)

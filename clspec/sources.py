@@ -20,7 +20,9 @@ _SUFFIXES: dict[FileKind, str] = {
     "header": ".h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .cuh",
     "c": ".c .cc .cpp .cxx .c++ .cu",
     "python": ".py",
+    "foreign": ".rs .go .java .kt .scala .cs .swift .jl .nim .zig .mm",
 }
+_FOREIGN_IF_NAMED = (".js", ".mjs", ".ts", ".m", ".d", ".fs")  # Trees hold many such files for other reasons.
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
 _BUILD_DIRECTORY = re.compile(r"_?build|cmake-build-.*")
@@ -71,6 +73,7 @@ class Tree:
         workspace: Workspace,
     ) -> None:
         self.files: dict[str, SourceFile] = {}
+        self.foreign: dict[str, SourceFile] = {}  # host files in which only strings are read
         self.extra: dict[str, SourceFile] = {}  # files that only an #include led to
         self.directories: list[str] = []
         self.diagnostics: list[Diagnostic] = []
@@ -88,10 +91,10 @@ class Tree:
         self.files = {}
         for file, cause in zip(files, workspace.map("probe", _unusable, files), strict=True):
             if cause is None:
-                self.files[file.name] = file
+                (self.foreign if file.kind == "foreign" else self.files)[file.name] = file
             else:
                 self._by_path[file.path] = None
-                if cause:
+                if cause and (file.kind != "foreign" or self._named.match("/" + file.name)):
                     self._pass_over(file.name, cause)
 
     def is_inside(self, file: SourceFile) -> bool:
@@ -202,7 +205,7 @@ class Tree:
     def _add_file(self, path: str, name: str, found: list[SourceFile], is_root: bool = False) -> None:
         kind = _KINDS.get(os.path.splitext(name)[1].lower())
         if not kind and (is_root or self._named.match("/" + name)):
-            kind = "kernel"
+            kind = "foreign" if name.lower().endswith(_FOREIGN_IF_NAMED) else "kernel"
         if not kind or path in self._by_path or not (is_root or not self._include or self._include.match("/" + name)):
             return
         try:

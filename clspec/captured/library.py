@@ -9,8 +9,8 @@ from clspec.capture.objects import Blob
 from clspec.captured.layout import Layout, lay_out
 from clspec.kernels.includes import computed_names, quoted_name
 from clspec.kernels.library import Library
+from clspec.kernels.literals import Piece
 from clspec.kernels.outline import Outline, outline
-from clspec.kernels.pieces import Piece
 from clspec.kernels.scope import Source
 from clspec.model import CLOSING, OPENING, SourceFile
 from clspec.workspace import Workspace
@@ -41,6 +41,8 @@ class Texts:
 
 
 class ProgramLibrary(Library):
+    is_whole_program = True
+
     def __init__(self, layout: Layout, texts: Texts, workspace: Workspace) -> None:
         self.layout, self.main = layout, layout.main
         self._begin(layout.options.defines, workspace)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from clspec.check import wording
 from clspec.diagnostics import count
 from clspec.model import Copy, Diagnostic, Entry, Kernel, Size, items, label
+from clspec.observed import LocalArguments
 from clspec.targets.families import Occupancy, occupancy, register_limit
 from clspec.targets.known import Target
 from clspec.targets.units import Usage
@@ -22,7 +23,7 @@ class Cost(NamedTuple):
     copy: Copy
     size: Size
     usage: Usage | None  # None: the copy was not compiled
-    local_bytes: int  # from the compiler, or else a lower bound from the text
+    local_bytes: int  # from the compiler, or else a lower bound from the text; with known `__local` arguments
     occupancy: Occupancy | None  # an upper bound while the registers are not known
     register_limit: int | None
 
@@ -59,12 +60,14 @@ class Cost(NamedTuple):
         }
 
 
-def costs_of(entry: Entry, usages: Mapping[str, Usage], least_local: int, target: Target) -> Iterator[Cost]:
+def costs_of(
+    entry: Entry, usages: Mapping[str, Usage], least_local: int, arguments: LocalArguments, target: Target
+) -> Iterator[Cost]:
     """For each copy that has a size, smallest first."""
     sized = [(copy, copy.size) for copy in entry.copies if copy.size]
     for copy, size in sorted(sized, key=lambda each: (items(each[1]), each[1], each[0].name)):
         usage = usages.get(copy.name)
-        local = usage.local_bytes if usage else least_local
+        local = (usage.local_bytes if usage else least_local) + sum(arguments.at(entry, size).values())
         fit = limit = None
         if target.family and target.runs(size):
             registers = (usage.registers or 0, usage.scalar_registers or 0) if usage else (0, 0)

@@ -1,6 +1,5 @@
 """Findings about kernel definitions: their own sizes, and their local memory."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,13 +7,15 @@ from typing import NamedTuple
 
 from clspec.check import wording
 from clspec.check.launches import LIKELY, checked_entries, definitions_by_launch, limit_of
-from clspec.check.local.flow import Doubt
-from clspec.check.local.memory import LocalMemory
-from clspec.check.local.surroundings import Surroundings
-from clspec.check.local.work_item import Overrun
 from clspec.check.options import BuildOptions
-from clspec.ctext.lex import read_text
+from clspec.diagnostics import Lines
 from clspec.model import Config, Diagnostic, Entry, Kernel, Location, Origin, Size, SourceFile, items, label
+from clspec.observed import LocalArguments
+from clspec.overruns.flow import Doubt
+from clspec.overruns.memory import LocalMemory
+from clspec.overruns.results import word_place
+from clspec.overruns.surroundings import Surroundings
+from clspec.overruns.work_item import Overrun
 from clspec.pipeline import Project
 from clspec.targets.known import Target
 from clspec.workspace import Workspace
@@ -54,6 +55,8 @@ def _check_rules(config: Config, target: Target) -> Iterator[Diagnostic]:
 class _Checks:
     def __init__(self, project: Project, target: Target, options: BuildOptions) -> None:
         self._project, self._target, self._options = project, target, options
+        self._lines = Lines(project.plan.files)
+        self._arguments = LocalArguments(project.plan)
         self._reached = definitions_by_launch(project.plan)
         self._namesakes = Counter(entry.kernel.name for entry in project.plan.listed)
         self.entries: dict[str, list[Entry]] = defaultdict(list)  # by file
@@ -68,10 +71,14 @@ class _Checks:
         for source, group in groupby(users, lambda entry: library.definitions[entry.kernel].source):
             around = Surroundings(source, library, self._options.given(file.name))
             for entry in group:
-                if text := library.expanded(entry.kernel):
+                if text := around.expanded(library.definitions[entry.kernel])[0]:
                     memory = LocalMemory(text, library.definitions[entry.kernel], around)
                     local_bytes[entry.kernel] = memory.least_bytes
-                    found += (*self._too_large(entry.kernel, memory), *self._overruns(entry, memory))
+                    found += (
+                        *self._too_large(entry.kernel, memory),
+                        *self._with_arguments(entry, memory),
+                        *self._overruns(entry, memory),
+                    )
         return Checked(found, local_bytes)
 
     def _required(self, kernel: Kernel) -> Iterator[Diagnostic]:
@@ -91,6 +98,13 @@ class _Checks:
             yield finding._replace(notes=(parts,))
         elif not self._options.may_set(macro := memory.macro_near(*(each.line for each in variables))):
             yield finding._replace(severity="warning", notes=(parts, _unless_set(macro)))
+
+    def _with_arguments(self, entry: Entry, memory: LocalMemory) -> Iterator[Diagnostic]:
+        own = sum(each.least_bytes for each in memory.variables if not each.assumed)
+        given = max((sum(self._arguments.at(entry, size).values()) for size in (None, *entry.sizes)), default=0)
+        if memory.least_bytes <= self._target.local_bytes < own + given:
+            finding = too_much_local(entry.kernel, entry.kernel.where, own + given, self._target)
+            yield finding._replace(notes=(f"its __local arguments take {given:,} of them",))
 
     def _doubt_on_size(self, entry: Entry, origin: Origin) -> str:
         if origin.kind in ("config", "capture"):
@@ -139,17 +153,11 @@ class _Checks:
             yield Diagnostic(
                 "local-overrun",
                 "warning" if doubt else "error",
-                self._place(entry.kernel.where.file, overrun.line, overrun.word),
+                word_place(self._lines, Location(entry.kernel.where.file, overrun.line), overrun.word),
                 _overrun_message(entry.kernel, size, overrun),
                 tuple(note for note in notes if note),
                 entry.kernel.name,
             )
-
-    def _place(self, file: str, line: int, word: str) -> Location:
-        """The first `word` on a line, or the whole line if a macro hides it."""
-        text = "".join(read_text(self._project.plan.files[file].path).split("\n")[line - 1 : line])
-        match = re.search(rf"\b{word}\b", text) if word else None
-        return Location(file, line, match.start() + 1, len(word)) if match else Location(file, line)
 
 
 def _unless_set(macro: str) -> str:

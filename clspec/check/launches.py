@@ -32,7 +32,8 @@ LIKELY = "run-time values decide whether this size is used"
 def limit_of(target: Target, size: Size) -> str:
     if items(size) > target.max_items:
         return f"{items(size):,} work-items, and {target.name} runs at most {target.max_items:,} in a group"
-    return f"a depth of {size[2]}, and {target.name} allows at most {target.max_depth}"
+    axis = next(axis for axis, most in enumerate(target.max_extents) if size[axis] > most)
+    return f"a {('width', 'height', 'depth')[axis]} of {size[axis]}, and {target.name} allows at most {target.max_extents[axis]}"
 
 
 def best_group(global_size: Size) -> int:

@@ -75,4 +75,6 @@ def summary(result: Result, plan: Plan) -> str:
     scope = f"{count(len(plan.listed), 'kernel')} and {count(len(plan.launches), 'launch', 'launches')}"
     copies = sum(len(entry.copies) for entry in checked_entries(plan))
     built = f"; compiled {result.compiled:,} of {count(copies, 'copy', 'copies')}" if result.compiler else ""
-    return f"checked {scope} for {result.target.name}{built}: {findings}"
+    is_seen = plan.launches or any(entry.origins for entry in plan.entries)
+    unseen = "" if is_seen else "; no launch or size was found to check"
+    return f"checked {scope} for {result.target.name}{built}: {findings}{unseen}"

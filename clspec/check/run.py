@@ -8,8 +8,10 @@ from clspec.check.costs import Compiled, Cost, check_spills, costs_of
 from clspec.check.definitions import check_definitions, too_much_local
 from clspec.check.launches import check_launches, checked_entries
 from clspec.check.options import BuildOptions
+from clspec.check.queries import check_coverage, check_limit_queries
 from clspec.diagnostics import unsilenced
 from clspec.model import Diagnostic, Plan
+from clspec.observed import LocalArguments
 from clspec.pipeline import Project
 from clspec.targets.known import ANY_GPU, Target
 from clspec.workspace import Progress, Workspace
@@ -19,8 +21,10 @@ _SUPERSEDES = {
     "size-unrunnable": ("size-too-large", "launch-unserved"),
     "size-indivisible": ("not-guarded", "launch-unserved"),
     "required-mismatch": ("launch-unserved",),
+    "local-overrun": ("local-overrun",),
     "poor-divisor": ("not-guarded",),
 }
+_BY_KERNEL = ("launch-unserved", "local-overrun")  # These go wherever they stand.
 
 
 class Result(NamedTuple):
@@ -34,12 +38,13 @@ class Result(NamedTuple):
 def _not_superseded(planned: Iterable[Diagnostic], found: Iterable[Diagnostic]) -> list[Diagnostic]:
     pairs = [(code, each) for each in found for code in _SUPERSEDES.get(each.code, ())]
     superseded = {(code, each.where, each.kernel) for code, each in pairs}
-    explained = {each.kernel for code, each in pairs if code == "launch-unserved"}
+    explained = {(code, each.kernel) for code, each in pairs if code in _BY_KERNEL}
     return [
         each
         for each in planned
         if superseded.isdisjoint((each.code, each.where, kernel) for kernel in (each.kernel, None))
-        and not (each.code == "launch-unserved" and each.kernel in explained)
+        and (each.code, each.kernel) not in explained
+        and (each.code, each.severity) != ("local-overrun", "note")  # The checks know better which macros are set.
     ]
 
 
@@ -73,11 +78,14 @@ def _result(project: Project, target: Target, compiled: Compiled, workspace: Wor
     options = BuildOptions(project)
     definitions = check_definitions(project, target, options, workspace)
     found = [*definitions.diagnostics, *check_launches(plan, target, options), *check_buffers(plan.allocations, target)]
+    found += (*check_limit_queries(plan), *check_coverage(plan))
     too_large = {(each.where.file, each.kernel) for each in found if each.code == "local-too-large"}
-    costs: list[Cost] = []
+    costs, arguments = list[Cost](), LocalArguments(plan)
     for entry in (entry for entry in checked_entries(plan) if entry.copies):
         kernel = entry.kernel
-        own = list(costs_of(entry, compiled.usages.get(kernel, {}), definitions.local_bytes.get(kernel, 0), target))
+        own = list(
+            costs_of(entry, compiled.usages.get(kernel, {}), definitions.local_bytes.get(kernel, 0), arguments, target)
+        )
         costs += own
         found += check_spills(own, target)
         local = max((cost.local_bytes for cost in own if cost.usage), default=0)

@@ -13,7 +13,7 @@ from clspec.model import Diagnostic, Inputs, Plan, SourceFile
 _PATIENCE_S = 1.0
 _BAR_WIDTH = 30
 _MAX_COLUMN = 44
-_UNSEEN_CODES = ("kernel-unread", "kernel-outside")
+_UNSEEN_CODES = ("kernel-unread", "kernel-outside", "kernel-assembled")
 _UNREAD_FILE_CODES = ("file-skipped", "source-unparsable", "python-unparsable", "analysis-failed")
 
 

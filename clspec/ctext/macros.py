@@ -57,9 +57,9 @@ def _body(text: str) -> tuple[str, ...]:
 
 
 class _Expander:
-    def __init__(self, lookup: Lookup) -> None:
+    def __init__(self, lookup: Lookup, limit: int) -> None:
         self.lookup = lookup
-        self.budget = MAX_TOKENS
+        self.limit = self.budget = limit
         self.active: set[str] = set()
 
     def run(self, tokens: Sequence[str], depth: int) -> list[str]:
@@ -89,7 +89,7 @@ class _Expander:
     def spend(self, count: int) -> None:
         self.budget -= count + 1
         if self.budget < 0:
-            raise ExpansionLimit(f"macros expand to more than {MAX_TOKENS:,} tokens")
+            raise ExpansionLimit(f"macros expand to more than {self.limit:,} tokens")
 
     def arguments(self, pending: list[str]) -> list[list[str]] | None:
         """Takes a parenthesized list off `pending`. Line feeds in it are put back, after it."""
@@ -176,8 +176,8 @@ def _with_options(body: Sequence[str], is_kept: bool) -> Iterator[str]:
             yield token
 
 
-def expand(tokens: Sequence[str], lookup: Lookup) -> list[str]:
-    return _Expander(lookup).run(tokens, 0)
+def expand(tokens: Sequence[str], lookup: Lookup, limit: int = MAX_TOKENS) -> list[str]:
+    return _Expander(lookup, limit).run(tokens, 0)
 
 
 class Variant(NamedTuple):

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from clspec import __version__
 from clspec.emit.c_text import c_array, c_string
 from clspec.emit.copy_rows import copy_rows
+from clspec.emit.overruns import limit_lists
 from clspec.emit.table import Row, Table, build_table
 from clspec.kernels.keys import unpacked
-from clspec.model import BANNER, CLOSING, OPENING, Config, Entry
+from clspec.model import BANNER, CLOSING, OPENING, Config, Entry, Kernel
+from clspec.overruns.limit import Limit
 from clspec.resources import TEMPLATES
 from clspec.workspace import Workspace
 
@@ -42,6 +44,11 @@ def _recipes(table: Table) -> str:
         + c_array("char *const clspec_table_texts", map(c_string, table.texts), "NULL")
         + c_array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
     )
+
+
+def _limits(limits: Mapping[Kernel, Limit]) -> str:
+    count = f"\n#define CLSPEC_TABLE_OVERRUN_LIMIT_COUNT {len(limits)}\n"
+    return count + c_array("uint32_t clspec_table_overruns", map(_c_list, limit_lists(limits)), "0")
 
 
 def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
@@ -87,9 +94,15 @@ def joined(made: dict[str, str]) -> str:
     return _INCLUDE.sub(inlined, _read("dispatcher", "all.c"))
 
 
-def source(rows: Iterable[Row], entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
+def source(
+    rows: Iterable[Row],
+    entries: Sequence[Entry],
+    config: Config,
+    workspace: Workspace,
+    limits: Mapping[Kernel, Limit] = {},
+) -> str:
     made = {
-        "generated/table.h": _settings(entries, config, workspace) + _recipes(build_table(rows)),
+        "generated/table.h": _settings(entries, config, workspace) + _recipes(build_table(rows)) + _limits(limits),
         "generated/copies.h": copy_rows(entries),
         "clspec.h": _read("clspec.h"),
     }

@@ -150,6 +150,7 @@ class Reader:
         self._prototypes: list[Function] = []
         self._overruns = 0
         self.unread: list[tuple[Token, str]] = []
+        self.split_heads: list[Token] = []  # those that a string holds only a part of
 
     def candidates(self, at: Token, name: str) -> list[Macro | None]:
         return self.macros.candidates(self.source, at.start, at.branches, name, anywhere=name in self.signs)
@@ -228,6 +229,9 @@ class Reader:
         if not self.has_keyword(atoms):
             return
         definition = self.written(head, atoms, statement, is_kernel=True)
+        if self.is_split([atom.text for atom in atoms], definition):
+            self.split_heads.append(head[0].tokens[0])
+            return
         if required := tuple(required_sizes(atoms, self.candidates)):
             definition.functions = [function._replace(required=required) for function in definition.functions]
         if not statement.opens:
@@ -244,6 +248,16 @@ class Reader:
         else:
             cause = "its name is not a plain ASCII word before a parameter list, or is in a macro that is not defined"
             self.unread.append((head[0].tokens[0], cause))
+
+    def is_split(self, words: Sequence[str], definition: Definition) -> bool:
+        """Whether a string ends before the kernel's parameters, or leaves its name to `printf`."""
+        piece, statement = self.source.piece, definition.statements[0]
+        if piece.form not in ("string", "template") or words[0] not in heads.KEYWORDS:
+            return False
+        if statement.end or definition.functions:
+            return piece.form == "string" and "%" in words
+        is_open = piece.literal[-1] in " _"  # Prose such as "kernel void" is not.
+        return ("void" in words[1:3] and (is_open or words[0] != "kernel")) or (is_open and list(words) == ["__kernel"])
 
     def written(
         self, head: Sequence[Phrase], atoms: Sequence[Atom], statement: Statement, is_kernel: bool

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from clspec.ctext.options import defined_macros
@@ -10,9 +10,9 @@ from clspec.kernels import context
 from clspec.kernels.definitions import Definition, Function, Reader
 from clspec.kernels.heads import KEYWORDS
 from clspec.kernels.includes import IncludeFinder
+from clspec.kernels.literals import Piece
 from clspec.kernels.outline import Token
-from clspec.kernels.pieces import Piece, find_pieces, whole_file
-from clspec.kernels.preprocess import Preprocessor
+from clspec.kernels.pieces import find_pieces, whole_file
 from clspec.kernels.scope import MacroTable, Source
 from clspec.kernels.uses import Uses, leading_to
 from clspec.model import Diagnostic, Kernel, Location, Size, SourceFile
@@ -54,10 +54,12 @@ class _Found(NamedTuple):
 class Library:
     """That of a tree. A subclass gives other files, through `_begin`, `_add` and `_find_kernels`."""
 
+    is_whole_program = False  # it is built with its own options and no others
+
     def __init__(self, tree: Tree, defines: Sequence[str], include_dirs: Sequence[str], workspace: Workspace) -> None:
         self._begin(defines, workspace)
         self._tree, self._finder = tree, IncludeFinder(tree, include_dirs, self.macros)
-        files = list(tree.files.values())
+        files = [*tree.files.values(), *tree.foreign.values()]
         self._add(files, workspace.map("kernels", find_pieces, files))
         if keywords := tuple(sorted(self.signs - KEYWORDS)):
             # A file may name the keyword only by a macro, which the first look could not know.
@@ -102,14 +104,6 @@ class Library:
     def _included(self, source: Source, text: str) -> list[SourceFile]:
         """The files that `#include text` may mean."""
         return self._finder.find(source, text)
-
-    @cached_property
-    def _preprocessor(self) -> Preprocessor:
-        return Preprocessor(self.macros)
-
-    def expanded(self, kernel: Kernel) -> str | None:
-        """The kernel's definition as the preprocessor gives it with no further options, on its own lines."""
-        return self._preprocessor.expanded(self.definitions[kernel])
 
     def place(self, definition: Definition) -> Place:
         if definition in self._places:
@@ -238,6 +232,9 @@ def _faults(reader: Reader, has_kernels: bool) -> Iterator[Diagnostic]:
     source = reader.source
     for token, cause in reader.unread:
         yield Diagnostic("kernel-unread", "warning", _location(source, token), f"a kernel here cannot be read: {cause}")
+    for token in reader.split_heads:
+        message = "a kernel here gets no copies from this text: its head is put together at run time"
+        yield Diagnostic("kernel-assembled", "note", _location(source, token), message)
     # A string or an included fragment need not be whole by itself.
     is_whole = source.is_mirrored and (has_kernels or not source.includers)
     if source.outline.fault and (is_whole or source.piece.form == "unread"):

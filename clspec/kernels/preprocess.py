@@ -1,12 +1,13 @@
 """A definition's text as the compiler sees it when it is given only the known options."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from clspec.ctext import lex
 from clspec.ctext.conditionals import Selection
 from clspec.ctext.constant import evaluate
-from clspec.ctext.macros import ExpansionLimit, Macro, expand, parse_macro
+from clspec.ctext.macros import MAX_TOKENS, ExpansionLimit, Macro, expand, parse_macro
 from clspec.kernels.definitions import Definition
 from clspec.kernels.outline import Directive
 from clspec.kernels.scope import MacroTable, Source
@@ -61,12 +62,17 @@ class _Run:
 
 
 class Preprocessor:
-    def __init__(self, table: MacroTable) -> None:
-        self._table = table
+    def __init__(
+        self, table: MacroTable, is_kept: Callable[[str], bool] = lambda _: False, growth: int = MAX_TOKENS
+    ) -> None:
+        """`is_kept` says which macros stay as names in code, and `growth` how many tokens macros may add."""
+        self._table, self._is_kept, self._growth = table, is_kept, growth
+        self.words: set[str] = set()  # each that it met in the last definition's code
         self._last: tuple[Source, _Run] | None = None  # Callers mostly go through a file in order.
 
     def expanded(self, definition: Definition) -> str | None:
         """None if the definition is in a branch that is not taken, includes a file, or passes a limit."""
+        self.words = set()
         try:
             text = "".join(self._parts(definition))
         except (ExpansionLimit, _Unexpandable):
@@ -91,7 +97,11 @@ class Preprocessor:
             code[match.start()] = "\n"
         text = "".join(code).replace('"', "0")
 
+        @cache
         def lookup(name: str) -> Macro | None:
+            self.words.add(name)
+            if self._is_kept(name):
+                return None
             if name in run.macros or not name.isupper():
                 return run.macros.get(name)
             # A file that the application joins to this one may define it, if only one does.
@@ -104,7 +114,10 @@ class Preprocessor:
 
         def part(first: int, last: int) -> str:
             piece = text[first - start : last - start]
-            return " ".join(expand(lex.tokenize(piece), lookup)) if run.is_active else "\n" * piece.count("\n")
+            if not run.is_active:
+                return "\n" * piece.count("\n")
+            tokens = lex.tokenize(piece)
+            return " ".join(expand(tokens, lookup, 3 * len(tokens) + self._growth))
 
         anchor = definition.anchor
         yield "\n" * (source.piece.file_line(anchor.start, anchor.line) - 1 - text.count("\n", 0, anchor.start - start))
@@ -118,5 +131,6 @@ class Preprocessor:
             if directive.keyword == "include" and run.is_active:
                 raise _Unexpandable
             run.step(source, directive)
+            lookup.cache_clear()
             at = directive.end
         yield part(at, end)

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from clspec.ctext import lex
 from clspec.ctext.conditionals import Branches, after, compatible
 from clspec.ctext.macros import MAX_VARIANTS, Macro
-from clspec.kernels.pieces import Piece
+from clspec.kernels.literals import Piece
 from clspec.model import InputError, Location, SourceFile
 
 # Editors and CUDA builds define these away, and no OpenCL build does.

@@ -21,7 +21,8 @@ def target_of(device: Device) -> Target:
     """The device's own limits. AMD reports 256 items whatever can run, so a known chip's count holds."""
     handle = device.handle
     most = max(handle.max_work_group_size, *handle.max_work_item_sizes)
-    limits = Target(device.name, most, max_depth=handle.max_work_item_sizes[2], wave=1)
+    width, height, depth = [*handle.max_work_item_sizes, 1, 1][:3]
+    limits = Target(device.name, most, max_depth=depth, wave=1, max_plane=(width, height))
     chip = device.name if device.vendor == "amd" else ""
     if device.vendor == "nvidia" and "cl_nv_device_attribute_query" in handle.extensions:
         chip = f"sm_{handle.compute_capability_major_nv}{handle.compute_capability_minor_nv}"

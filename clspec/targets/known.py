@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import operator
 import os
 import re
 import tomllib
@@ -56,9 +57,14 @@ class Target(NamedTuple):
     max_allocation: int = 4 * GIB
     chip: str | None = None
     family: Family | None = None
+    max_plane: tuple[int, int] | None = None  # in the first two dimensions, where that is less than `max_items`
+
+    @property
+    def max_extents(self) -> Size:
+        return (*(self.max_plane or (self.max_items, self.max_items)), self.max_depth)
 
     def runs(self, size: Size) -> bool:
-        return items(size) <= self.max_items and size[2] <= self.max_depth
+        return items(size) <= self.max_items and all(map(operator.le, size, self.max_extents))
 
 
 # With no target, errors are those that hold on every known GPU, and advice is for a small one.

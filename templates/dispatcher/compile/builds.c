@@ -34,6 +34,7 @@ void clspec_drop_build(clspec_build *build)
     free(build->driver_options.data);
     free(build->directory.data);
     free(build->switches.data);
+    free(build->overrun_limits.data);
     free(build->headers.data);
     free(build);
 }
@@ -80,6 +81,15 @@ static void clspec_ask_member(clspec_build *build, const clspec_member *member, 
     free(options.data);
 }
 
+static void clspec_take_overrun_limits(clspec_build *build, const clspec_member *member, const clspec_inputs *all)
+{
+    clspec_buffer limits = CLSPEC_EMPTY_BUFFER;
+    member->find_overrun_limits(all, &limits);
+    if (limits.size && !limits.failed)
+        clspec_append(&build->overrun_limits, limits.data, limits.size);
+    member->discard(&limits);
+}
+
 void clspec_examine_build(clspec_build *build)
 {
     clspec_unit unit = clspec_unit_of(build);
@@ -100,6 +110,7 @@ void clspec_examine_build(clspec_build *build)
     CLSPEC_EACH_MEMBER(member) { /* Source that came with its copies may be from any member's output. */
         if (build->splicer ? member == build->splicer : build->may_hold_copies)
             clspec_ask_member(build, member, &all);
+        clspec_take_overrun_limits(build, member, &all);
     }
     clspec_free_inputs(&all);
 }

@@ -24,6 +24,7 @@ typedef struct clspec_build {
     clspec_buffer source, options, directory;
     clspec_buffer driver_options; /* what the driver takes from the environment */
     clspec_buffer switches;       /* the options that compile the copies that hold for this build */
+    clspec_buffer overrun_limits; /* those that hold for it, as source/overruns.h describes them */
     clspec_buffer headers;        /* of a compile: each one's name and text, NUL-terminated */
     struct clspec_build **parts;  /* of a link */
     cl_uint header_count, part_count;

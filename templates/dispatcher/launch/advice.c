@@ -52,6 +52,15 @@ void clspec_advise_remapping(clspec_cause *cause)
     clspec_advise_gen(cause);
 }
 
+void clspec_advise_overrun(clspec_cause *cause, const char *kernel, uint32_t line)
+{
+    snprintf(
+        cause->text, sizeof cause->text,
+        "it would overrun its __local memory at line %u of its file, so it stays refused; use a smaller size or more "
+        "local memory, or allow it with `ignore = [\"local-overrun\"]` under `[kernels.%s]` in clspec.toml",
+        (unsigned)line, kernel);
+}
+
 void clspec_say_refused(const char *kernel, clspec_key key, cl_int status, const char *why)
 {
     if (key)

@@ -22,4 +22,7 @@ CLSPEC_INTERNAL void clspec_advise_copy(clspec_cause *cause, const char *why, co
 /* Adds to a cause that a remapped copy would remove. */
 CLSPEC_INTERNAL void clspec_advise_remapping(clspec_cause *cause);
 
+/* Sets the cause for a launch that would index past its local memory at this line. */
+CLSPEC_INTERNAL void clspec_advise_overrun(clspec_cause *cause, const char *kernel, uint32_t line);
+
 CLSPEC_INTERNAL void clspec_say_refused(const char *kernel, clspec_key key, cl_int status, const char *why);

@@ -13,6 +13,7 @@
 #include "launch/copies.h"
 #include "launch/kernels.h"
 #include "launch/launch.h"
+#include "launch/overruns.h"
 #include "launch/rescue.h"
 #include "launch/routes.h"
 #include "program/registry.h"
@@ -70,7 +71,8 @@ CLSPEC_HOT cl_int clspec_launch_hidden(clspec_launch *launch)
     cl_int status, demanded;
     if (!(kernel->copies.count || clspec_load(&kernel->demanded.first) ||
           clspec_settings()->on_demand == CLSPEC_ALWAYS) ||
-        clspec_why_original_only(kernel))
+        clspec_why_original_only(kernel) ||
+        clspec_overrun_line(kernel->overruns, launch->key, &kernel->arguments, launch))
         return CLSPEC_NO_ROUTE;
     status = clspec_launch_copy(launch);
     if (status == CL_SUCCESS || !launch->key || (status != CLSPEC_NO_ROUTE && !clspec_is_refusal(status)))

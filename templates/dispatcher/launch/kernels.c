@@ -9,6 +9,7 @@
 #include "launch/arguments.h"
 #include "launch/copies.h"
 #include "launch/objects.h"
+#include "launch/overruns.h"
 #include "launch/routes.h"
 #include "program/registry.h"
 #include "source/members.h"
@@ -31,6 +32,7 @@ static void clspec_free_kernel(clspec_kernel *kernel)
     clspec_close_context(kernel->program->context);
     clspec_uncount_kernel(kernel->program);
     clspec_close_arguments(&kernel->arguments);
+    clspec_close_overrun_limit(kernel->overruns);
     free(kernel->copies.at);
     free((void *)kernel->observed);
     free(kernel->name.data);
@@ -60,6 +62,7 @@ static int clspec_describe_kernel(clspec_kernel *kernel)
     else if (!clspec_watch_kernel(kernel->handle, &kernel->program->visibility))
         kernel->original_only = (uintptr_t)"its driver's calls cannot be watched; start the program with `clspec run`";
     clspec_find_copies(&kernel->copies, kernel->program, kernel->name.data);
+    kernel->overruns = clspec_open_overrun_limit(kernel->program, kernel->name.data);
     return 1;
 }
 

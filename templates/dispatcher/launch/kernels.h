@@ -7,6 +7,7 @@
 #include "driver/opencl.h"
 #include "launch/arguments.h"
 #include "launch/copies.h"
+#include "launch/overruns.h"
 #include "launch/routes.h"
 #include "program/registry.h"
 
@@ -17,6 +18,7 @@ typedef struct clspec_kernel {
     clspec_arguments arguments;
     clspec_held_copies copies;
     clspec_demand_routes demanded;
+    clspec_overrun_limit *overruns; /* or NULL */
 
     /* Answers that are kept between launches. */
     clspec_atomic disjoint;     /* twice the arguments' `object_clock` when it was worked out, plus the answer */

@@ -10,6 +10,7 @@
 #include "launch/advice.h"
 #include "launch/copies.h"
 #include "launch/kernels.h"
+#include "launch/overruns.h"
 #include "program/registry.h"
 #include "source/members.h"
 
@@ -88,6 +89,8 @@ size_t clspec_kernel_limit_to_report(const clspec_kernel *kernel, cl_device_id d
     size_t limit = clspec_raises_limits()
                        ? (size_t)clspec_servable_limit(kernel, device ? device : clspec_device_at(kernel->program, 0))
                        : 0;
+    while (limit > stated && clspec_overrun_line(kernel->overruns, clspec_key_of(1, &limit), NULL, NULL))
+        limit /= 2;
     return limit > stated ? limit : stated;
 }
 

@@ -15,6 +15,7 @@
 #include "launch/kernels.h"
 #include "launch/launch.h"
 #include "launch/limits.h"
+#include "launch/overruns.h"
 #include "launch/routes.h"
 #include "program/registry.h"
 #include "source/members.h"
@@ -27,12 +28,21 @@ static int clspec_runs_partial_groups(const clspec_demand *demand)
            clspec_has_partial_groups(demand->device);
 }
 
+/* A size that is only prepared may get its arguments later. */
+static uint32_t clspec_demand_overruns(const clspec_demand *demand)
+{
+    const clspec_kernel *kernel = demand->kernel;
+    return clspec_overrun_line(kernel->overruns, demand->key, demand->launch ? &kernel->arguments : NULL,
+                               demand->launch);
+}
+
 /* Whether no route can help. The cause then says why. */
 static int clspec_is_beyond_help(clspec_demand *demand)
 {
     const clspec_kernel *kernel = demand->kernel;
     clspec_key required = clspec_required_size(kernel->handle, demand->device);
     clspec_cause *cause = &demand->cause;
+    uint32_t overrun = clspec_demand_overruns(demand);
     uint64_t bytes[2];
     for (cl_uint i = 0; demand->launch && i < kernel->arguments.declared; i++)
         if (clspec_names_gone_object(&kernel->arguments.at[i])) {
@@ -43,6 +53,8 @@ static int clspec_is_beyond_help(clspec_demand *demand)
     if (clspec_exceeds_local_memory(kernel->handle, demand->device, bytes))
         snprintf(cause->text, sizeof cause->text, "it needs more local memory than the device has: %lu bytes of %lu",
                  (unsigned long)bytes[0], (unsigned long)bytes[1]);
+    else if (overrun)
+        clspec_advise_overrun(cause, kernel->name.data, overrun);
     else if (!required)
         return 0;
     else if (required == CLSPEC_NOT_BUILT)
@@ -65,6 +77,9 @@ static cl_int clspec_rescue(clspec_demand *demand, int copy_was_refused)
     cl_int status;
     if (clspec_is_beyond_help(demand))
         return CLSPEC_NO_ROUTE;
+    if (!clspec_joint_config().has_table)
+        clspec_log("with no table, nothing is known of whether '%s' overruns its local memory at %s", kernel->name.data,
+                   clspec_label_of(demand->key).text);
     if (!demand->is_whole && clspec_try_held_remapping(demand) == CL_SUCCESS)
         return CL_SUCCESS;
     if (!demand->is_whole && !clspec_runs_partial_groups(demand))
@@ -172,7 +187,8 @@ static int clspec_prepare_route(clspec_demand *demand)
 {
     clspec_kernel *kernel = demand->kernel;
     const char *why = (const char *)clspec_load(&kernel->original_only);
-    clspec_held_copy *held = why ? NULL : clspec_plain_copy_for(&kernel->copies, demand->key);
+    clspec_held_copy *held =
+        why || clspec_demand_overruns(demand) ? NULL : clspec_plain_copy_for(&kernel->copies, demand->key);
     clspec_route *route = held ? clspec_claim_copy(kernel, held) : NULL;
     int is_ready = route && clspec_states_size(kernel, route->handle, demand->device, demand->key) &&
                    !clspec_passes_limit(&kernel->program->traits, demand->device, demand->key, &demand->cause);

@@ -6,6 +6,7 @@
 #include "base/sorted.h"
 #include "base/system.h"
 #include "source/copies.h"
+#include "source/overruns.h"
 #include "source/splice.h"
 #include "source/switches.h"
 #include "source/table.h"
@@ -23,6 +24,7 @@ static clspec_key clspec_table_size_at(const char *kernel, size_t index)
 static clspec_member clspec_self = {0,
                                     clspec_splice,
                                     clspec_choose_switches,
+                                    clspec_find_overrun_limits,
                                     clspec_free_buffer,
                                     clspec_table_size_at,
                                     clspec_table_skipped,
@@ -30,6 +32,7 @@ static clspec_member clspec_self = {0,
                                     CLSPEC_TABLE_COPY_COUNT,
                                     CLSPEC_TABLE_DEFINITION_COUNT,
                                     CLSPEC_TABLE_SIZE_COUNT,
+                                    CLSPEC_TABLE_OVERRUN_LIMIT_COUNT,
                                     CLSPEC_MAX_SIZE,
                                     CLSPEC_RAISE_KERNEL_LIMIT,
                                     CLSPEC_TABLE_HAS_TUNED_COPIES};
@@ -57,7 +60,8 @@ clspec_config clspec_joint_config(void)
         if (member->max_size > config.max_size)
             config.max_size = member->max_size;
         config.raise_kernel_limit |= member->raise_kernel_limit;
-        config.has_table |= member->definition_count || member->size_count || *member->skipped;
+        config.has_table |=
+            member->definition_count || member->size_count || member->overrun_limit_count || *member->skipped;
         config.has_tuned_copies |= member->has_tuned_copies;
     }
     return config;

@@ -13,11 +13,12 @@ typedef struct clspec_member {
     clspec_atomic next;
     int (*splice)(const char *source, size_t length, clspec_buffer *out);
     void (*choose_switches)(const clspec_inputs *all, const char *options, const char *identity, clspec_buffer *out);
+    void (*find_overrun_limits)(const clspec_inputs *all, clspec_buffer *out);
     void (*discard)(clspec_buffer *buffer); /* Each DLL may have its own heap. */
     clspec_key (*size_at)(const char *kernel, size_t index);
     const char *const *skipped;
     const clspec_copy *copies;
-    size_t copy_count, definition_count, size_count;
+    size_t copy_count, definition_count, size_count, overrun_limit_count;
     uint64_t max_size;
     int raise_kernel_limit, has_tuned_copies;
 } clspec_member;

@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from pycparser import c_ast
 
-from clspec.check.local import syntax
-from clspec.check.local.syntax import Node
-from clspec.check.local.values import ASSUMED, GROUP, LOCAL, RANGE, Value, unknown
+from clspec.overruns import syntax
+from clspec.overruns.syntax import Node
+from clspec.overruns.terms import Term
+from clspec.overruns.values import ASSUMED, GROUP, LOCAL, RANGE, Value, binary, unknown
 
 STEPS = {"++": "+", "p++": "+", "--": "-", "p--": "-"}
 
-_MOST_TURNS = 40
-_TURNS_BEFORE_LEAP = 3
-_MOST_STATEMENTS = 2000
 _EXITS = (c_ast.Break, c_ast.Continue, c_ast.Return, c_ast.Goto)
 
 
@@ -76,12 +74,17 @@ def doubt_of(condition: Value) -> Doubt:
 
 
 class Flow(ABC):
+    MOST_TURNS, TURNS_BEFORE_LEAP, SHORTEST_LEAP, MOST_STATEMENTS = 40, 3, 10, 2000
+    TRUSTS_LOOPS = True  # a loop whose count is the same for all items is taken to run at least once
+
     def __init__(self) -> None:
         self._blocks: list[dict[str, Variable]] = [{}]  # the innermost first
         self._addressed: set[str] = set()
         self._statements = 0
         self._doubt = Doubt.NONE  # from the conditions around the current statement
         self._left = dict.fromkeys(_EXITS, Doubt.NONE)  # from jumps that may have been taken
+        self._needs: frozenset[Term] = frozenset()  # the outcomes of the conditions around the current statement
+        self._passed: frozenset[Term] = frozenset()  # and of those that decided on a jump
 
     @abstractmethod
     def evaluate(self, node: Node | None) -> Value: ...
@@ -95,6 +98,15 @@ class Flow(ABC):
     @property
     def doubts(self) -> set[Doubt]:
         return {self._doubt, *self._left.values()}
+
+    @property
+    def path(self) -> frozenset[Term]:
+        """What a launch and a work-item must meet to get here."""
+        return self._needs | self._passed
+
+    @abstractmethod
+    def note(self, outcome: frozenset[Term]) -> None:
+        """Is told how each condition came out."""
 
     def enter(self, function: Node, arguments: list[Value]) -> Value:
         """Runs a function, and gives its result. Parameters past the arguments are not known."""
@@ -119,6 +131,10 @@ class Flow(ABC):
     def define(self, declaration: Node, value: Value) -> None:
         self._blocks[0][declaration.name] = Variable(value, declaration.type)
 
+    def share(self, name: str) -> None:
+        """Marks a variable that others may change."""
+        self._addressed = self._addressed | {name}
+
     def lookup(self, name: str) -> Variable | None:
         for names in self._blocks:
             if name in names:
@@ -139,12 +155,19 @@ class Flow(ABC):
             self.assign(name, unknown(LOCAL))
 
     @contextlib.contextmanager
-    def doubting(self, doubt: Doubt) -> Iterator[None]:
-        before, self._doubt = self._doubt, max(self._doubt, doubt)
+    def doubting(self, doubt: Doubt, outcome: frozenset[Term] = frozenset()) -> Iterator[None]:
+        before = self._doubt, self._needs
+        self._assume(doubt, outcome)
         try:
             yield
         finally:
-            self._doubt = before
+            self._doubt, self._needs = before
+
+    def _assume(self, doubt: Doubt, outcome: frozenset[Term]) -> None:
+        self._doubt = max(self._doubt, doubt)
+        if outcome:
+            self._needs |= outcome
+            self.note(outcome)
 
     def choose(
         self, condition: Value, yes: Node | None, no: Node | None, run: Callable[[Node | None], Value | None]
@@ -154,8 +177,8 @@ class Flow(ABC):
         branches = [branch for branch in (yes, no) if branch is not None]
         if condition.number is not None:
             try:
-                with self.doubting(doubt):
-                    return (run(yes if condition.number else no) or unknown()).tainted(condition.taint)
+                with self.doubting(doubt, condition.outcome):
+                    return (run(yes if condition.number else no) or unknown()).given(condition)
             finally:
                 for branch in branches if condition.taint else ():
                     self._depend(branch, condition)
@@ -178,12 +201,14 @@ class Flow(ABC):
         """Records that what `branch` does, taken or not, was decided by `condition`."""
         for name in effects(branch).assigned:
             if variable := self.lookup(name):
-                self.assign(name, variable.value.tainted(condition.taint))
+                self.assign(name, variable.value.given(condition))
+        if effects(branch).exits:
+            self._passed |= condition.outcome
         self._may_leave(branch, doubt_of(condition))
 
     def _execute(self, node: Node | None) -> None:
         self._statements += 1
-        if self._statements > _MOST_STATEMENTS:
+        if self._statements > self.MOST_STATEMENTS:
             raise OutOfTime
         match node:
             case c_ast.Compound() | c_ast.For() | c_ast.While() | c_ast.DoWhile():
@@ -208,6 +233,7 @@ class Flow(ABC):
                             names[name] = Variable(unknown(LOCAL), variable.declared)
                 self._execute(node.stmt)
             case _ if isinstance(node, _EXITS):
+                self._passed |= self._needs
                 raise _Exit(type(node), self.evaluate(node.expr) if isinstance(node, c_ast.Return) else unknown(LOCAL))
             case _:
                 self.evaluate(node)
@@ -226,25 +252,27 @@ class Flow(ABC):
             self._left |= outer
 
     def _iterate(self, loop: Node, outer: dict[type, Doubt]) -> bool:
-        """Runs a loop while its course is known. True if that was to its end."""
+        """Runs a loop while its course is known. True if that was to its end, and is so for any launch."""
+        is_fixed = True
         with self.doubting(Doubt.NONE):
-            for turn in range(_MOST_TURNS):
-                if turn == _TURNS_BEFORE_LEAP:
+            for turn in range(self.MOST_TURNS):
+                if turn == self.TURNS_BEFORE_LEAP:
                     self._leap(loop)
                 untested = loop.cond is None or (not turn and isinstance(loop, c_ast.DoWhile))
                 condition = Value(1) if untested else self.evaluate(loop.cond)
+                is_fixed = is_fixed and not condition.trace
                 if condition.number == 0:
-                    return not condition.taint & ASSUMED
-                # A loop whose count is the same for all items is taken to run at least once.
-                if turn or condition.taint & (LOCAL | GROUP | ASSUMED):
-                    self._doubt = max(self._doubt, doubt_of(condition))
+                    self.note(condition.outcome)
+                    return is_fixed and not condition.taint & ASSUMED
+                if turn or condition.taint & (LOCAL | GROUP | ASSUMED) or not self.TRUSTS_LOOPS:
+                    self._assume(doubt_of(condition), condition.outcome)
                 if condition.taint and condition.number is not None:
                     self._depend(getattr(loop, "next", None) or loop.stmt, condition)
                 try:
                     self._execute(loop.stmt)
                 except _Exit as jump:
                     if jump.kind is c_ast.Break:
-                        return all(self._left[kind] == outer[kind] for kind in outer)
+                        return is_fixed and all(self._left[kind] == outer[kind] for kind in outer)
                     if jump.kind is not c_ast.Continue:
                         raise
                 if condition.number is None or any(self._left[kind] != outer[kind] for kind in outer):
@@ -265,13 +293,20 @@ class Flow(ABC):
                 return
         if name in fixed or effects(bound).assigned or not effects(loop.stmt).assigned.isdisjoint({name, *fixed}):
             return
-        counter, end = self.evaluate(loop.cond.left), self.evaluate(bound).number
-        stride = self.evaluate(step).number if step else 1
-        if counter.number is not None and end is not None and stride and stride > 0:
-            turns = (end - (op == "<") - counter.number) // stride
-            if turns > _MOST_TURNS // 4:
-                self.forget(loop.stmt)
-                self.assign(name, counter._replace(number=counter.number + turns * stride))
+        counter, end = self.evaluate(loop.cond.left), self.evaluate(bound)
+        stride = self.evaluate(step) if step else Value(1)
+        if counter.number is None or end.number is None or not stride.number or stride.number < 0:
+            return
+        turns = (end.number - (op == "<") - counter.number) // stride.number
+        last = counter._replace(number=counter.number + turns * stride.number)
+        if counter.trace or end.trace or stride.trace:
+            span = binary("-", binary("-", end, Value(int(op == "<"))), counter)
+            last = binary("+", counter, binary("*", binary("/", span, stride), stride))
+        elif not self.TRUSTS_LOOPS:
+            last = last.tainted(end.taint | stride.taint)
+        if turns > self.SHORTEST_LEAP:
+            self.forget(loop.stmt)
+            self.assign(name, last)
 
     def _skip(self, node: Node) -> None:
         """Passes over code that may have run any number of times."""

@@ -8,15 +8,18 @@ way, the finding loses its certainty, or is dropped if the condition may be a bo
 import contextlib
 import math
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pycparser import c_ast
 
-from clspec.check.local import syntax
-from clspec.check.local.flow import STEPS, Doubt, Flow, OutOfTime, doubt_of
-from clspec.check.local.surroundings import Function
-from clspec.check.local.syntax import Node
-from clspec.check.local.values import (
+from clspec.model import Location, Size
+from clspec.overruns import syntax
+from clspec.overruns.flow import STEPS, Doubt, Flow, OutOfTime, doubt_of
+from clspec.overruns.surroundings import Function
+from clspec.overruns.syntax import Node
+from clspec.overruns.terms import Term
+from clspec.overruns.values import (
     ASSUMED,
     GROUP,
     LOADED,
@@ -32,12 +35,11 @@ from clspec.check.local.values import (
     unary,
     unknown,
 )
-from clspec.model import Location, Size
 
 _DEEPEST_CALL = 4
 _LANES = {name: lane for names in ("xyzw", ("s0", "s1", "s2", "s3")) for lane, name in enumerate(names)}
 _VECTOR_ACCESS = re.compile(r"v(?:load|store)(\d+)")
-_ZERO = Value(0)
+_ZERO, _ONE = Value(0), Value(1)
 
 
 class Overrun(NamedTuple):
@@ -57,13 +59,23 @@ class WorkItem(Flow):
         self._size, self._item = size, item
         self._function = kernel
         self._calls: list[Node] = []
-        self._entered = [kernel]
+        self.entered = [kernel]
         self._overruns: list[Overrun] = []
 
     def run(self) -> list[Overrun]:
         with contextlib.suppress(OutOfTime, RecursionError):
-            self.enter(self._function.tree, [])
+            self.enter(self._function.tree, self.arguments())
         return self._overruns
+
+    def arguments(self) -> list[Value]:
+        return []
+
+    def note(self, outcome: frozenset[Term]) -> None:
+        pass
+
+    def free_name(self, name: str) -> Value:
+        """The value of a name that is no variable of the function."""
+        return Value(self._function.around.constant(name))
 
     def declare(self, node: Node) -> None:
         self.define(node, unknown())
@@ -71,10 +83,10 @@ class WorkItem(Flow):
         if not syntax.is_local_variable(node):
             self.assign(node.name, self.evaluate(node.init))
             return
-        lengths = [self.evaluate(each) for each in dimensions]
-        numbers = tuple(length.number or 0 for length in lengths)
-        array = Array(node.name, node.coord.line, syntax.base_name(element), numbers, taint_of(lengths))
-        self.define(node, composite([_ZERO], array) if numbers and min(numbers) > 0 else unknown(LOCAL))
+        extents = tuple([self.evaluate(each) for each in dimensions])
+        array = Array(node.name, node.coord.line, syntax.base_name(element), extents)
+        self.define(node, composite([_ZERO], array) if extents and min(array.lengths) > 0 else unknown(LOCAL))
+        self.share(node.name)
 
     def converted(self, value: Value, declared: Node) -> Value:
         if not value.parts:
@@ -85,7 +97,7 @@ class WorkItem(Flow):
             return composite(convert(part, lane) for part in value.parts) if is_whole else unknown(value.taint)
         if isinstance(declared, c_ast.PtrDecl | c_ast.ArrayDecl):
             rows, element = syntax.array_shape(declared.type)
-            depth = len(value.array.lengths) - len(rows)
+            depth = len(value.array.extents) - len(rows)
             if value.array.element == (syntax.base_name(element) or "") and (not rows or depth == len(value.parts)):
                 return composite([*value.parts, *[_ZERO] * (depth - len(value.parts))], value.array)
         return unknown(LOCAL)
@@ -94,7 +106,7 @@ class WorkItem(Flow):
         match node:
             case c_ast.ID():
                 variable = self.lookup(node.name)
-                value = variable.value if variable else Value(self._function.around.constant(node.name))
+                value = variable.value if variable else self.free_name(node.name)
                 return value.tainted(self._assumption(node))
             case c_ast.Constant():
                 value = literal(node.value) if "int" in node.type and node.value[0].isdigit() else unknown()
@@ -150,20 +162,25 @@ class WorkItem(Flow):
 
     def _truth(self, node: Node) -> Value:
         value = self.evaluate(node)
-        return unknown(value.taint) if value.number is None else Value(int(value.number != 0), taint=value.taint)
+        if value.number is None:
+            return unknown(value.taint)
+        self.note(value.outcome)
+        return Value(int(value.number != 0)).given(value)
 
     def _logical(self, node: Node) -> Value:
         """Two unknown operands are as doubtful as the more doubtful one."""
         settles = int(node.op == "||")
         left = self._truth(node.left)
         if left.number == settles:
+            if left.trace:
+                self.forget(node.right)
             return left
-        with self.doubting(doubt_of(left)):
+        with self.doubting(doubt_of(left), left.outcome):
             right = self._truth(node.right)
-        if left.number is None:
+        if left.number is None or left.trace:
             self.forget(node.right)
         if right.number == settles or None not in (left.number, right.number):
-            return right.tainted(left.taint & ASSUMED if left.number is None else left.taint)
+            return right.tainted(left.taint & ASSUMED) if left.number is None else right.given(left)
         undecided = max((side for side in (left, right) if side.number is None), key=doubt_of)
         return undecided.tainted((left.taint | right.taint) & ASSUMED)
 
@@ -184,7 +201,7 @@ class WorkItem(Flow):
     def _call(self, node: Node) -> Value:
         name = node.name.name if isinstance(node.name, c_ast.ID) else ""
         arguments = [self.evaluate(each) for each in node.args or ()]
-        if (value := self._built_in(name, arguments)) is not None:
+        if (value := self.built_in(name, arguments)) is not None:
             return value
         match arguments:
             case [pointer, *_] if name.startswith("atom"):
@@ -192,7 +209,8 @@ class WorkItem(Flow):
             case [*_, index, pointer] if width := _VECTOR_ACCESS.fullmatch(name):
                 self._load_last(node, pointer, binary("*", binary("+", index, Value(1)), Value(int(width[1]))))
             case [target, source, count, *_] if name in ("async_work_group_copy", "async_work_group_strided_copy"):
-                self._load_last(node, target if target.array else source, count)
+                # The whole group makes the copy, so a constant count is as much a fault as one from the size.
+                self._load_last(node, target if target.array else source, count.tainted(LOCAL))
             case _ if len(self._calls) < _DEEPEST_CALL:
                 is_fed = any(each.taint & LOCAL and (each.parts or each.number is not None) for each in arguments)
                 if helper := self._function.around.helper(name, is_fed):
@@ -202,14 +220,14 @@ class WorkItem(Flow):
     def _follow(self, call: Node, helper: Function, arguments: list[Value]) -> Value:
         caller, self._function = self._function, helper
         self._calls.append(call)
-        self._entered.append(helper)
+        self.entered.append(helper)
         try:
             return self.enter(helper.tree, arguments)
         finally:
             self._function = caller
             self._calls.pop()
 
-    def _built_in(self, name: str, arguments: list[Value]) -> Value | None:
+    def built_in(self, name: str, arguments: list[Value]) -> Value | None:
         taint = taint_of(arguments)
         match name, arguments:
             case "get_local_id", [Value(0 | 1 | 2 as axis)]:
@@ -250,29 +268,35 @@ class WorkItem(Flow):
     def _load(self, node: Node, pointer: Value) -> Value:
         """What `pointer` points to: a row, or an element, whose subscripts are then checked."""
         array, index = pointer.array, pointer.parts
-        if array and len(index) < len(array.lengths):
+        if array and len(index) < len(array.extents):
             return composite([*index, _ZERO], array)
         if array:
             root = node
             while isinstance(root, c_ast.ArrayRef):
                 root = root.name
             is_direct = isinstance(root, c_ast.ID) and root.name == array.name and not self._calls
-            if culprit := _past_a_row(array, index) if is_direct else _past_the_end(array, index):
-                self._report(root, array, index, culprit)
+            for subscript, room in _row_bounds(array, index) if is_direct else _flat_bound(array, index):
+                self.access(root, array, index, subscript, room)
         return unknown(taint_of([pointer]) | LOADED)
 
-    def _report(self, node: Node, array: Array, index: tuple[Value, ...], culprit: Value) -> None:
+    def culprit(self, node: Node) -> tuple[int, str]:
+        """The line in the kernel of an access, or of the call that leads to it, and the word that stands there."""
+        outer = self._calls[0] if self._calls else node
+        return outer.coord.line, next((each.name for each in (outer, *outer) if isinstance(each, c_ast.ID)), "")
+
+    def access(self, node: Node, array: Array, index: tuple[Value, ...], subscript: Value, room: Value) -> None:
+        """Is told of each subscript that must be below `room`. One with its top bit set is negative, at any size."""
+        if not (subscript.taint & LOCAL and (room.number or 0) <= (subscript.number or 0) < 1 << 31):
+            return
         doubts = self.doubts
         # Any test on the way may be a bound on the global id.
-        if Doubt.GUARDED in doubts or (culprit.taint & GROUP and any(doubts)):
+        if Doubt.GUARDED in doubts or (subscript.taint & GROUP and any(doubts)):
             return
         inner = Location(self._function.file, node.coord.line) if self._calls else None
-        outer = self._calls[0] if self._calls else node
-        word = next((each.name for each in (outer, *outer) if isinstance(each, c_ast.ID)), "")
+        (line, word), macro = self.culprit(node), ""
+        if Doubt.ASSUMED in doubts or taint_of([*array.extents, subscript]) & ASSUMED:
+            macro = macro_near(self.entered, array.line, line)
         subscripts = tuple(each.number for each in index)
-        line, macro = outer.coord.line, ""
-        if Doubt.ASSUMED in doubts or (array.taint | culprit.taint) & ASSUMED:
-            macro = macro_near(self._entered, array.line, line)
         self._overruns.append(Overrun(max(doubts), macro, line, word, inner, array, subscripts, self._item))
 
 
@@ -282,25 +306,18 @@ def macro_near(functions: list[Function], *lines: int) -> str:
     return next(near, "") or next(macro for function in functions for macro in function.assumed.values())
 
 
-def _is_past(subscript: Value, room: int) -> bool:
-    """An index with the top bit set is a negative one, which no size causes."""
-    return bool(subscript.taint & LOCAL) and room <= (subscript.number or 0) < 1 << 31
-
-
-def _past_a_row(array: Array, index: tuple[Value, ...]) -> Value | None:
-    room = 1
-    for length, subscript in zip(array.lengths, index, strict=True):
-        room *= length
-        if _is_past(subscript, room):
-            return subscript
+def _row_bounds(array: Array, index: tuple[Value, ...]) -> Iterator[tuple[Value, Value]]:
+    room = _ONE
+    for extent, subscript in zip(array.extents, index, strict=True):
+        room = binary("*", room, extent)
+        yield subscript, room
         if subscript.number != 0 or subscript.taint & LOCAL:  # `rows[0][i]` indexes a whole array as one row.
-            room = 1
-    return None
+            room = _ONE
 
 
-def _past_the_end(array: Array, index: tuple[Value, ...]) -> Value | None:
+def _flat_bound(array: Array, index: tuple[Value, ...]) -> Iterator[tuple[Value, Value]]:
     """A pointer may cross rows."""
-    flat = _ZERO
-    for length, subscript in zip(array.lengths, index, strict=True):
-        flat = binary("+", binary("*", flat, Value(length)), subscript)
-    return flat if _is_past(flat, math.prod(array.lengths)) else None
+    flat, room = index[0], array.extents[0]
+    for extent, subscript in zip(array.extents[1:], index[1:], strict=True):
+        flat, room = binary("+", binary("*", flat, extent), subscript), binary("*", room, extent)
+    yield flat, room

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from clspec.ctext.constant import BINARY, UNARY, evaluate
+from clspec.overruns.terms import Term, Trace, combined
 
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {**BINARY, "min": min, "max": max}
 _ORDERINGS = ("<", "<=", ">", ">=")
@@ -29,13 +30,16 @@ BOOL = IntType(1, False)
 
 
 class Array(NamedTuple):
-    """A `__local` array."""
+    """A `__local` array, or the memory that a `__local` argument points to."""
 
     name: str
     line: int
     element: str | None
-    lengths: tuple[int, ...]
-    taint: int
+    extents: tuple["Value", ...]
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        return tuple(extent.number or 0 for extent in self.extents)
 
 
 class Value(NamedTuple):
@@ -44,12 +48,40 @@ class Value(NamedTuple):
     taint: int = 0
     array: Array | None = None  # what it points into
     parts: tuple["Value", ...] = ()  # a pointer's subscripts so far, or a vector's lanes
+    trace: Trace | None = None  # how the number follows from the launch; only the tracer starts one
 
     def tainted(self, taint: int) -> "Value":
         if not taint & ~self.taint:
             return self
         parts = tuple([part.tainted(taint) for part in self.parts])
-        return Value(self.number, self.type, self.taint | taint, self.array, parts)
+        return Value(self.number, self.type, self.taint | taint, self.array, parts, self.trace)
+
+    @property
+    def traced(self) -> Trace:
+        return self.trace or Trace(self.number or 0)
+
+    @property
+    def outcome(self) -> frozenset[Term]:
+        """What makes it true or false, as it is now."""
+        if not self.trace:
+            return frozenset()
+        term, needs = self.trace
+        return needs if isinstance(term, int) else needs | {term if self.number else ("==", term, 0)}
+
+    @property
+    def pinned(self) -> frozenset[Term]:
+        """What makes it this very number."""
+        term, needs = self.traced
+        return needs if isinstance(term, int) else needs | {("==", term, self.number)}
+
+    def given(self, condition: "Value", needs: frozenset[Term] | None = None) -> "Value":
+        """This value, which it has because of how `condition` came out."""
+        needs = condition.outcome if needs is None else needs
+        value = self.tainted(condition.taint)
+        if not needs:
+            return value
+        trace = None if self.number is None else Trace(self.traced.term, self.traced.needs | needs)
+        return value._replace(parts=tuple([part.given(condition, needs) for part in self.parts]), trace=trace)
 
 
 @functools.cache
@@ -80,7 +112,12 @@ def convert(value: Value, to: IntType | None) -> Value:
     """`value` as a variable of type `to` would hold it; None stands for any type but an integer."""
     if value.number is None or to is None:
         return unknown(value.taint)
-    return Value(_wrapped(value.number, to), to if to.bits >= INT.bits else INT, value.taint)
+    number, trace = _wrapped(value.number, to), value.trace
+    if trace and isinstance(trace.term, int):
+        trace = trace._replace(term=number)
+    elif trace and to.bits < INT.bits:
+        trace = trace._replace(needs=trace.needs | {("<", trace.term, 1 << (to.bits - to.signed))})
+    return Value(number, to if to.bits >= INT.bits else INT, value.taint, trace=trace)
 
 
 @functools.cache
@@ -121,6 +158,17 @@ def _binary_on_parts(op: str, left: Value, right: Value) -> Value:
 
 
 def binary(op: str, left: Value, right: Value) -> Value:
+    result = _computed(op, left, right)
+    if result.number is None or not (left.trace or right.trace):
+        return result
+    (one, needs), (other, more) = left.traced, right.traced
+    term = result.number if isinstance(one, int) and isinstance(other, int) else combined(op, one, other)
+    if term is None:
+        return unknown(LOCAL)
+    return Value(result.number, result.type, result.taint, trace=Trace(term, needs | more))
+
+
+def _computed(op: str, left: Value, right: Value) -> Value:
     if left.parts or right.parts:
         return _binary_on_parts(op, left, right)
     if left.number is None or right.number is None or (op in ("/", "%") and not right.number):
@@ -139,4 +187,6 @@ def binary(op: str, left: Value, right: Value) -> Value:
 def unary(op: str, value: Value) -> Value:
     if value.number is None or op not in UNARY:
         return unknown(value.taint)
+    if value.trace:
+        return {"!": binary("==", value, Value(0)), "+": value}.get(op, unknown(LOCAL))
     return convert(value._replace(number=int(UNARY[op](value.number))), INT if op == "!" else value.type)

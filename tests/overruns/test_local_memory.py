@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from clspec.check.local.flow import Doubt
-from clspec.check.local.memory import LocalMemory
-from clspec.check.local.surroundings import Surroundings
 from clspec.model import Inputs
+from clspec.overruns.flow import Doubt
+from clspec.overruns.memory import LocalMemory
+from clspec.overruns.surroundings import Surroundings
 from clspec.pipeline import load
 from tests.support import write_tree
 
@@ -41,11 +41,12 @@ int either(int i) { return i / 2; }
 def front_end(body, header, defines=()):
     with tempfile.TemporaryDirectory() as directory:
         write_tree(Path(directory), {"k.cl": f'#include "h.h"\n{HEAD}\n{body}\n}}', "h.h": header + "\n"})
-        library = load(Inputs((directory,), defines=defines)).library
-        ((kernel, definition),) = library.definitions.items()
+        library = load(Inputs((directory,), defines=defines)).library.tree
+        definition = library.definitions[library.kernels[0]]
         assert all(source.text for source in library.sources)  # read while the files exist
     given = [define.partition("=")[0] for define in defines]
-    return library.expanded(kernel), definition, Surroundings(definition.source, library, given)
+    around = Surroundings(definition.source, library, given)
+    return around.expanded(definition)[0], definition, around
 
 
 def analyse(body, header=""):

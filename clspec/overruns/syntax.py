@@ -7,9 +7,9 @@ from typing import Any
 
 from pycparser import c_ast, c_parser
 
-from clspec.check.local.values import BOOL, IntType
 from clspec.ctext.constant import fold
 from clspec.ctext.scalars import numeric
+from clspec.overruns.values import BOOL, IntType
 
 Node = Any  # pycparser's nodes have no static types.
 
@@ -112,6 +112,12 @@ def is_local_variable(node: Node) -> bool:
     if not isinstance(node, c_ast.Decl) or _LOCAL not in node.quals:
         return False
     return isinstance(array_shape(node.type)[1], c_ast.TypeDecl)
+
+
+def is_local_pointer(parameter: Node) -> bool:
+    declared = parameter.type
+    is_pointer = isinstance(declared, c_ast.PtrDecl | c_ast.ArrayDecl) and isinstance(declared.type, c_ast.TypeDecl)
+    return is_pointer and _LOCAL in parameter.quals
 
 
 @functools.lru_cache(maxsize=4096)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from pycparser import c_ast
 
-from clspec.check.local import syntax
-from clspec.check.local.surroundings import Function, Surroundings
-from clspec.check.local.values import ASSUMED
-from clspec.check.local.work_item import Overrun, WorkItem, macro_near
 from clspec.kernels.definitions import Definition
-from clspec.model import Size, items
+from clspec.model import Size
+from clspec.overruns import syntax
+from clspec.overruns.limit import witnesses
+from clspec.overruns.surroundings import Function, Surroundings
+from clspec.overruns.values import ASSUMED
+from clspec.overruns.work_item import Overrun, WorkItem, macro_near
 
 _STATEMENT = re.compile(r"[^;{}]+")
 _DECLARATION = re.compile(r"(?:\s*#.*\n)*[\w\s]*\b(?:__)?local\b[^=]*")
 _NAME = re.compile(r"\w+")
-_WAVES = (32, 64)
 
 
 class LocalVariable(NamedTuple):
@@ -34,7 +34,7 @@ class LocalMemory:
 
     def __init__(self, text: str, definition: Definition, surroundings: Surroundings) -> None:
         self._text = text
-        self._kernel = Function(None, definition.source.file.name, surroundings.assumed(definition), surroundings)
+        self._kernel = Function(None, definition, frozenset(), surroundings.assumed(definition), surroundings)
         uses = Counter(_NAME.findall(text))
         self.variables = [
             self._variable(node, surroundings)
@@ -75,18 +75,7 @@ class LocalMemory:
             return {}
         found, kernel = {}, self._kernel._replace(tree=function)
         for size in sizes:
-            seen = [overrun for item in _witnesses(size, lengths) for overrun in WorkItem(kernel, size, item).run()]
+            seen = [overrun for item in witnesses(size, lengths) for overrun in WorkItem(kernel, size, item).run()]
             seen.sort(key=lambda overrun: (overrun.doubt, bool(overrun.macro), overrun.line))
             found[size] = list({overrun.array.name: overrun for overrun in reversed(seen)}.values())
         return found
-
-
-def _witnesses(size: Size, lengths: set[int]) -> list[Size]:
-    """The items most likely to overrun: the group's corners, those at an array's edge, and its last wave's first."""
-    x, y, z = (extent - 1 for extent in size)
-    edges = sorted({each for length in lengths if length for each in (length, length - 1, length // 2)})
-    leaders = [(items(size) - 1) // wave * wave for wave in _WAVES]
-    found = [(x, y, z), (x, 0, 0), (0, y, 0), (0, 0, 0)]
-    found += [(flat % size[0], flat // size[0] % size[1], flat // (size[0] * size[1])) for flat in (*edges, *leaders)]
-    found += [(0, edge, 0) for edge in edges]
-    return [item for item in dict.fromkeys(found) if item[1] <= y and item[2] <= z]
