@@ -84,7 +84,9 @@ def _with_captures(own: Library, plan: Plan, roots: Sequence[str], tree: Tree, w
     places = Places(library, twins)
     plan = plan._replace(
         files=library.files | plan.files,
-        config=plan.config._replace(programs=plan.config.programs + captured.programs),
+        config=plan.config._replace(
+            programs=plan.config.programs + captured.programs, limited_kernels=captured.limited_kernels
+        ),
         launches=twins.widen_launches(plan.launches),
         recorded=plan.recorded + twins.widen_runs(captured.recorded),
         diagnostics=plan.diagnostics + captured.diagnostics,

@@ -18,3 +18,9 @@ static const char *const clspec_table_skipped[] = {
     {{ name | c_string }},
 {% endfor %}
     NULL};
+
+static const char *const clspec_table_limited[] = {
+{% for name in limited %}
+    {{ name | c_string }},
+{% endfor %}
+    NULL};

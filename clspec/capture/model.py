@@ -151,6 +151,7 @@ class Totals(NamedTuple):
     ranges: dict[Size, int]  # launches by global size; they add up to less than `launches` if there were many sizes
     offset: bool
     arguments: tuple[Seen, ...]
+    asked_limit: bool = False  # the application had asked for the kernel's CL_KERNEL_WORK_GROUP_SIZE
 
     @property
     def refused(self) -> int:

@@ -163,6 +163,7 @@ def _added(first: Kind, second: Kind) -> Kind:
         dict(Counter(one.ranges) + Counter(other.ranges)),
         one.offset or other.offset,
         tuple(map(_seen, (each.kind for each in first.parameters), one.arguments, other.arguments)),
+        one.asked_limit or other.asked_limit,
     )
     reasons = tuple(dict.fromkeys(first.unsampled + second.unsampled))
     return first._replace(totals=totals, samples=first.samples + second.samples, unsampled=reasons)

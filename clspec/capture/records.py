@@ -111,6 +111,7 @@ def totals(fields: Fields, parameters: Sequence[Parameter]) -> Totals:
             Seen(each.flag("constant"), each.number("size", 0), each.data("value") if "value" in each else None)
             for each in _one_for_each(fields, parameters)
         ),
+        fields.flag("asked_limit", False),
     )
 
 

@@ -4,6 +4,7 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from math import prod
 from typing import NamedTuple
 
 from clspec import stamp
@@ -12,7 +13,7 @@ from clspec.capture.reader import read_captures
 from clspec.captured.layout import lay_out
 from clspec.captured.library import ProgramLibrary, Texts
 from clspec.ctext.options import option_text
-from clspec.model import Diagnostic, Location, Program, Recorded
+from clspec.model import DEFAULT_CAP, Diagnostic, Location, Program, Recorded
 from clspec.workspace import Workspace
 
 
@@ -22,6 +23,7 @@ class Captured(NamedTuple):
     recorded: tuple[Recorded, ...]
     diagnostics: tuple[Diagnostic, ...]
     watched: stamp.Watched
+    limited_kernels: tuple[str, ...]
 
 
 def _watched(roots: Sequence[str]) -> stamp.Watched:
@@ -82,4 +84,5 @@ def read(roots: Sequence[str], workspace: Workspace) -> Captured:
         for each in libraries
     )
     recorded = tuple(row for kind in capture.kinds for row in _recorded(kind, _files(kind, by_object)))
-    return Captured(libraries, programs, recorded, tuple(diagnostics), watched)
+    limited = {k.kernel for k in capture.kinds if k.totals.asked_limit and k.size and prod(k.size) > DEFAULT_CAP}
+    return Captured(libraries, programs, recorded, tuple(diagnostics), watched, tuple(sorted(limited)))

@@ -53,6 +53,14 @@ def test_a_binary_that_this_process_built_has_its_source(app):
     assert (kind.program.step, kind.totals.launches) == ("build", 2)
 
 
+def test_variants_that_cannot_be_built_again_outlast_the_others(app):
+    app.run("cached=512", CLSPEC_CAPTURE="")
+    newer = write_tree(app.env["CLSPEC_CACHE_DIR"], {f"{i:064x}.variant": bytes(1 << 12) for i in range(512)})
+    app.run("add=512", CLSPEC_CAPTURE="", CLSPEC_CACHE_MB=1)
+    assert len(list(newer.iterdir())) < 256
+    assert app.run("cached=512", CLSPEC_CAPTURE="").stdout == f"{2 * COUNT}\n"
+
+
 def test_a_migrated_program_with_its_own_cache_does_not_need_clspecs(app, bare):
     app.run("cached=512")
     clspec("gen", app.folder, "-o", app.directory / "out", "--layer")
@@ -74,6 +82,19 @@ def test_the_source_has_no_copies_and_a_sample_runs_the_original_where_it_can(ap
     assert (large.samples[0].route, large.samples[0].error) == ("copy", -54)
     assert [sample.route for sample in small.samples] == ["original", "original"]
     assert small.totals.routes == {"original": 2, "copy": 1}
+
+
+@pytest.mark.driver("pocl")
+@pytest.mark.parametrize(
+    ("captured", "config", "chosen"),
+    [("asking=512", "", 512), ("asking=512", "raise_kernel_limit = false", 256), ("add=512", "", 256)],
+)
+def test_a_program_that_asked_for_a_kernels_limit_gets_the_size_that_it_had(app, bare, captured, config, chosen):
+    app.run(captured, CAP_LAYER_LIMIT=0)
+    settings = write_tree(app.directory, {"clspec.toml": config}) / "clspec.toml"
+    clspec("gen", app.folder, "-o", app.directory / "out", "--config", settings)
+    migrated = Recorder([*RUN, "--strict", "-b", "out", "--", bare], app.directory, app.env)
+    assert migrated.run("asking=1024", CLSPEC_CAPTURE="", CLSPEC_ON_DEMAND="never").stdout == f"{chosen}\n"
 
 
 OPENCV = "import cv2, numpy; print(cv2.countNonZero(cv2.UMat(numpy.ones((480, 640), numpy.uint8))))"

@@ -11,6 +11,7 @@
 #include "launch/launch.h"
 #include "launch/limits.h"
 #include "observe/capture.h"
+#include "observe/kinds.h"
 #include "observe/outcomes.h"
 #include "observe/record.h"
 #include "observe/report.h"
@@ -129,6 +130,8 @@ cl_int clspec_on_GetKernelWorkGroupInfo(cl_kernel handle, cl_device_id device, c
         limit = clspec_kernel_limit_to_report(kernel, device, limit);
         memcpy(value, &limit, sizeof limit);
         clspec_observe_limit(kernel->name.data, limit);
+        if (clspec_observers.captures)
+            clspec_note_limit_query(kernel->name.data);
     }
     return status;
 }

@@ -1,6 +1,7 @@
 #include "observe/kinds.h"
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "driver/groups.h"
@@ -40,6 +41,7 @@ static clspec_mutex clspec_kinds_lock = CLSPEC_UNLOCKED;
 static struct {
     clspec_kind *buckets[CLSPEC_KIND_BUCKETS];
     uint64_t count;
+    clspec_map asked; /* the hashes of the names of kernels whose limit was asked for */
     int exiting;
 } clspec_kinds;
 
@@ -111,6 +113,19 @@ clspec_launch_plan clspec_plan_launch(const clspec_launch *launch, const clspec_
     return plan;
 }
 
+static const void *clspec_name_handle(const char *kernel)
+{
+    return (const void *)((uintptr_t)clspec_xxh64(kernel, strlen(kernel)) | 1);
+}
+
+void clspec_note_limit_query(const char *kernel)
+{
+    clspec_lock(&clspec_kinds_lock);
+    if (clspec_kinds.asked.count < CLSPEC_MOST_KINDS)
+        clspec_map_put(&clspec_kinds.asked, clspec_name_handle(kernel), &clspec_kinds);
+    clspec_unlock(&clspec_kinds_lock);
+}
+
 /* These need the lock, which keeps a kind's records in order. */
 
 static void clspec_write_for_kind(const clspec_kind *kind, clspec_buffer *json)
@@ -131,6 +146,8 @@ static void clspec_write_totals(clspec_kind *kind)
     clspec_buffer json = CLSPEC_EMPTY_BUFFER;
     clspec_start_kind_record(kind, &json, "totals");
     clspec_append_totals(&json, &kind->totals, kind->parameters);
+    clspec_json_flag(&json, "asked_limit",
+                     clspec_map_find(&clspec_kinds.asked, clspec_name_handle(kind->kernel.data)) != NULL);
     clspec_write_for_kind(kind, &json);
     kind->is_unwritten = 0;
 }

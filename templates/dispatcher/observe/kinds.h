@@ -24,6 +24,9 @@ CLSPEC_INTERNAL clspec_launch_plan clspec_plan_launch(const clspec_launch *launc
 CLSPEC_INTERNAL uint64_t clspec_count_in_kind(const clspec_launch_plan *plan, const clspec_launch *launch,
                                               clspec_ending ending);
 
+/* The application has asked for the CL_KERNEL_WORK_GROUP_SIZE of a kernel with this name. */
+CLSPEC_INTERNAL void clspec_note_limit_query(const char *kernel);
+
 /* A clspec_time_receiver, whose owner is a kind. */
 CLSPEC_INTERNAL void clspec_add_time(void *owner, uint64_t weight, uint64_t nanoseconds);
 

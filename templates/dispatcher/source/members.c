@@ -28,6 +28,7 @@ static clspec_member clspec_self = {0,
                                     clspec_free_buffer,
                                     clspec_table_size_at,
                                     clspec_table_skipped,
+                                    clspec_table_limited,
                                     clspec_table_copies,
                                     CLSPEC_TABLE_COPY_COUNT,
                                     CLSPEC_TABLE_DEFINITION_COUNT,
@@ -67,14 +68,29 @@ clspec_config clspec_joint_config(void)
     return config;
 }
 
+static int clspec_names_kernel(const char *const *names, const char *kernel)
+{
+    while (*names && strcmp(*names, kernel) != 0)
+        names++;
+    return *names != NULL;
+}
+
 int clspec_is_skipped(const char *kernel)
 {
     clspec_member *member;
-    const char *const *name;
     CLSPEC_EACH_MEMBER(member) {
-        for (name = member->skipped; *name; name++)
-            if (!strcmp(*name, kernel))
-                return 1;
+        if (clspec_names_kernel(member->skipped, kernel))
+            return 1;
+    }
+    return 0;
+}
+
+int clspec_is_sized_by_limit(const char *kernel)
+{
+    clspec_member *member;
+    CLSPEC_EACH_MEMBER(member) {
+        if (clspec_names_kernel(member->limited, kernel))
+            return 1;
     }
     return 0;
 }

@@ -16,7 +16,7 @@ typedef struct clspec_member {
     void (*find_overrun_limits)(const clspec_inputs *all, clspec_buffer *out);
     void (*discard)(clspec_buffer *buffer); /* Each DLL may have its own heap. */
     clspec_key (*size_at)(const char *kernel, size_t index);
-    const char *const *skipped;
+    const char *const *skipped, *const *limited;
     const clspec_copy *copies;
     size_t copy_count, definition_count, size_count, overrun_limit_count;
     uint64_t max_size;
@@ -43,6 +43,9 @@ CLSPEC_INTERNAL clspec_config clspec_joint_config(void);
 
 /* Whether a config says to leave the kernel alone. */
 CLSPEC_INTERNAL int clspec_is_skipped(const char *kernel);
+
+/* Whether a captured run asked for the kernel's limit, and then launched it above the default cap. */
+CLSPEC_INTERNAL int clspec_is_sized_by_limit(const char *kernel);
 
 /* Serves clspec_sizes(). */
 CLSPEC_INTERNAL size_t clspec_list_sizes(const char *kernel, size_t (*sizes)[3], size_t capacity);

@@ -77,6 +77,7 @@ static void clspec_write_if_absent(const unsigned char key[32], const void *byte
     clspec_buffer entry = CLSPEC_EMPTY_BUFFER;
     if (!clspec_read_cached(key, &entry) || entry.size != 32 + size || memcmp(entry.data + 32, bytes, size) != 0)
         clspec_write_cached(key, bytes, size);
+    clspec_keep_cached(key);
     free(entry.data);
 }
 

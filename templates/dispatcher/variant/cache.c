@@ -13,6 +13,7 @@
 #include "source/table.h"
 
 #define CLSPEC_CACHE_SUFFIX ".variant"
+#define CLSPEC_KEPT_SUFFIX ".kept" /* after the first */
 
 void clspec_cache_key(const unsigned char contents[32], cl_device_id device, unsigned char key[32])
 {
@@ -56,13 +57,30 @@ const unsigned char *clspec_read_cached(const unsigned char key[32], clspec_buff
 {
     clspec_buffer path = CLSPEC_EMPTY_BUFFER;
     unsigned char checksum[32];
-    int whole = clspec_cache_path(key, &path) && clspec_read_whole(path.data, 1, entry) && entry->size > 32;
-    if (whole)
+    int whole = clspec_cache_path(key, &path) && clspec_read_whole(path.data, 1, entry);
+    if (!whole && path.size && !entry->size) {
+        clspec_append_text(&path, CLSPEC_KEPT_SUFFIX);
+        whole = !path.failed && clspec_read_whole(path.data, 1, entry);
+    }
+    if ((whole = whole && entry->size > 32) != 0)
         clspec_entry_checksum(key, entry->data + 32, entry->size - 32, checksum);
     if ((whole = whole && !memcmp(checksum, entry->data, 32)) != 0)
         clspec_touch(path.data);
     free(path.data);
     return whole ? (const unsigned char *)entry->data + 32 : NULL;
+}
+
+void clspec_keep_cached(const unsigned char key[32])
+{
+    clspec_buffer path = CLSPEC_EMPTY_BUFFER, kept = CLSPEC_EMPTY_BUFFER;
+    if (clspec_cache_path(key, &path)) {
+        clspec_append_text(&kept, path.data);
+        clspec_append_text(&kept, CLSPEC_KEPT_SUFFIX);
+        if (!kept.failed)
+            clspec_rename(path.data, kept.data);
+    }
+    free(path.data);
+    free(kept.data);
 }
 
 cl_program clspec_load_cached(const unsigned char key[32], cl_context context, cl_device_id device, const char *options)
@@ -97,10 +115,12 @@ static void clspec_note_cache_file(void *files, const char *name, uint64_t size,
     clspec_append((clspec_buffer *)files, &file, sizeof file);
 }
 
-static int clspec_newest_first(const void *a, const void *b)
+/* Kept entries first, and then the newest. */
+static int clspec_by_worth(const void *a, const void *b)
 {
-    uint64_t x = ((const clspec_cache_file *)a)->modified, y = ((const clspec_cache_file *)b)->modified;
-    return (x < y) - (x > y);
+    const clspec_cache_file *x = (const clspec_cache_file *)a, *y = (const clspec_cache_file *)b;
+    int order = (strstr(y->name, CLSPEC_KEPT_SUFFIX) != NULL) - (strstr(x->name, CLSPEC_KEPT_SUFFIX) != NULL);
+    return order ? order : (x->modified < y->modified) - (x->modified > y->modified);
 }
 
 /* Removes the entries that were used longest ago, until `needed` more bytes fit. */
@@ -110,7 +130,7 @@ static void clspec_trim_cache(uint64_t needed)
     size_t i;
     clspec_list_files(clspec_settings()->cache.data, clspec_note_cache_file, &files);
     if (files.size)
-        qsort(files.data, CLSPEC_COUNT(files, clspec_cache_file), sizeof(clspec_cache_file), clspec_newest_first);
+        qsort(files.data, CLSPEC_COUNT(files, clspec_cache_file), sizeof(clspec_cache_file), clspec_by_worth);
     for (i = 0; i < CLSPEC_COUNT(files, clspec_cache_file); i++) {
         const clspec_cache_file *file = &CLSPEC_ITEMS(files, clspec_cache_file)[i];
         char path[4096];

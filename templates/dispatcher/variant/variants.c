@@ -117,6 +117,8 @@ static void clspec_make_variant(clspec_variant_set *set, clspec_variant *variant
         set->broken++;
         return;
     }
+    if (build->is_key_only || clspec_binary_was_read(build))
+        clspec_keep_cached(key);
     variant->state = CLSPEC_VARIANT_MADE;
     set->made += request->form->kind != CLSPEC_REMAP_FORM;
     if (!clspec_swap(&build->has_variants, 1))

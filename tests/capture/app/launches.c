@@ -16,6 +16,19 @@ void add(long local)
         print_sum(out);
 }
 
+/* Takes as large a group as the kernel is said to allow, up to `most`. */
+void asking(long most)
+{
+    cl_mem out = counting(COUNT, 0, 0);
+    cl_kernel kernel = adding(out, out, 1);
+    size_t local;
+    CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof local, &local, NULL));
+    local = local < (size_t)most ? local : (size_t)most;
+    CHECK(launch(kernel, COUNT, local));
+    CHECK(clFinish(queue));
+    printf("%d\n", (int)local);
+}
+
 static void print_peak_kilobytes(void)
 {
 #ifndef _WIN32
