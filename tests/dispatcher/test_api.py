@@ -18,10 +18,12 @@ def test_each_step_holds_on_the_bare_driver(capped, bare, step):
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_under_the_cap(capped, app, step):
+def test_under_the_cap(capped, driver, app, step):
     result = capped(app, *BUILT, step, **TWO_DEVICES)
     assert any(kernel.endswith("_clspec_517x1x1") for kernel in result.ran)
-    assert result.stderr.count("clspec: ") == result.stderr.count("does not divide")  # `events` asks for that
+    # `events` asks for a refusal, and so does `arguments` on AMD.
+    cause = "not all of its arguments were set" if (step, driver.name) == ("arguments", "amd") else "does not divide"
+    assert result.stderr.count("clspec: ") == result.stderr.count(cause)
 
 
 def test_kernels_are_listed_in_the_order_of_the_bare_driver(capped, app, bare):

@@ -23,7 +23,9 @@ def test_without_a_table_every_size_is_built_on_demand(capped, bare):
 
 def test_with_a_table_launches_land_on_copies(capped, bare, out):
     result = capped(*RUN, "-b", out, "--", bare, *GROUP, *launch(517), "arguments", "clones", "enumeration", "linking")
-    assert (result.lines, result.ran[0], result.stderr) == (added(517), "group_clspec_517x1x1", "")
+    assert (result.lines, result.ran[0]) == (added(517), "group_clspec_517x1x1")
+    unset = 2 if capped.driver.name == "amd" else 0  # There `arguments` leaves one unset, at two sizes above the cap.
+    assert len(result.stderr.splitlines()) == result.stderr.count("not all of its arguments were set") == unset
 
 
 def test_pointers_from_dlopen_are_served(capped, bare):

@@ -25,7 +25,14 @@ def test_a_header_edited_after_the_build_stops_variants(quick, app):
 
 def test_a_header_that_newly_shadows_another_stops_variants(quick, app):
     quick.write(INCLUDING)
-    assert quick(app, *LOADED, "write=outer.h:#define BIAS 2", *launch(300)).lines == ["-54"]
+    steps = ("load=k.cl", "build=-I . -I inc", "kernel=group", "write=outer.h:#define BIAS 2", *launch(300))
+    assert quick(app, *steps).lines == ["-54"]
+
+
+def test_a_new_header_in_the_working_directory_stops_variants_where_the_driver_looks_there(quick, app):
+    quick.write(INCLUDING)
+    expected = added(300, bias=1) if quick.driver.name == "amd" else ["-54"]
+    assert quick(app, *LOADED, "write=outer.h:#define BIAS 2", *launch(300)).lines == expected
 
 
 def test_a_change_of_directory_does_not_change_the_headers(quick, app):
@@ -70,7 +77,7 @@ def test_a_binary_has_its_copies_and_variants_only_where_its_source_was_seen(cap
     *lines, names = capped(app, *BUILT, "save=saved", *restored, CLSPEC_CACHE_DIR="off").lines
     assert (lines, sorted(names.split(";"))) == (added(517, 300), NAMES)
     result = capped(app, *restored)
-    assert (result.lines, result.builds) == ([*added(517), "-54", names], 0)
+    assert (result.lines[:-1], sorted(result.lines[-1].split(";")), result.builds) == ([*added(517), "-54"], NAMES, 0)
     assert "did not see its program built from source" in result.stderr
 
 
