@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.differential.compare import CLSPEC, Batch
 from tests.differential.environments import ANY_SIZE, AS_AMD
+from tests.differential.tuned import generate_tuned
 from tests.support import ROOT, cc, drivers, write_tree
 
 BATCH = 100
@@ -24,7 +25,9 @@ def main():
             batch = Batch(directory, seeds[start : start + BATCH], other or CLSPEC)
             batch.generate()
             bare, intended = batch.results(env), batch.intended(env | ANY_SIZE)
-            for settings in ({}, AS_AMD):
+            for settings, is_tuned in [({}, False), (AS_AMD, False), *[(AS_AMD, True)] * (not other)]:
+                if is_tuned:
+                    generate_tuned(batch, env)
                 for line in batch.differences(batch.results(env | settings, "run", "-b", "out"), bare, intended):
                     print(line)
                     failures += 1

@@ -4,6 +4,7 @@ import pytest
 
 from tests.differential.compare import Batch
 from tests.differential.environments import ANY_SIZE, AS_AMD
+from tests.differential.tuned import generate_tuned
 from tests.support import drivers
 
 
@@ -18,7 +19,9 @@ def assert_same_results(directory, seeds, env, oclgrind, caps):
     bare, intended = batch.results(env), batch.intended(oclgrind | ANY_SIZE)
     for cap in caps:
         assert list(batch.differences(batch.results(env | cap, "run", "-b", "out"), bare, intended)) == []
-    assert {"original", "sized", "remap"} <= batch.routes.keys()
+    generate_tuned(batch, env)
+    assert list(batch.differences(batch.results(env | caps[-1], "run", "-b", "out"), bare, intended)) == []
+    assert {"original", "sized", "remap", "tuned"} <= batch.routes.keys()
 
 
 def test_on_oclgrind_with_and_without_the_cap(tmp_path, oclgrind):
