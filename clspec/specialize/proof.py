@@ -8,7 +8,7 @@ costs the copy, and never changes a result.
 import hashlib
 import re
 from collections.abc import Iterable, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from clspec.kernels import keys
@@ -84,7 +84,7 @@ class Proof:
         return Premises(
             _packed_crcs(self._words | WORK_ITEM_FUNCTIONS),
             _packed_crcs((self._reach.callable & self._words) | WORK_ITEM_FUNCTIONS),
-            keys.packed(sorted({key for part in parts for key in part.macro_keys})),
+            _macro_keys(frozenset([part for part in parts if part.macro_keys])),
             _packed_crcs(self._reach.undefined),
             tuple(sorted({key for part in parts for key in part.helper_keys})),
             self._reach.pastes,
@@ -152,6 +152,12 @@ class Proof:
             tokens = self._words | INERT
             if made := [name for name in leading if name in reach.pasted or pasting.can_make(name, tokens - {name})]:
                 raise Hazard(f"its macros may paste together {min(made)}")
+
+
+@lru_cache(maxsize=256)
+def _macro_keys(parts: frozenset[Part]) -> bytes:
+    """Thousands of kernels can reach one macro that has thousands of definitions, so they share the list."""
+    return keys.packed(sorted({key for part in parts for key in part.macro_keys}))
 
 
 def _packed_crcs(words: Iterable[str]) -> bytes:
