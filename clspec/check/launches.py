@@ -33,7 +33,8 @@ def limit_of(target: Target, size: Size) -> str:
     if items(size) > target.max_items:
         return f"{items(size):,} work-items, and {target.name} runs at most {target.max_items:,} in a group"
     axis = next(axis for axis, most in enumerate(target.max_extents) if size[axis] > most)
-    return f"a {('width', 'height', 'depth')[axis]} of {size[axis]}, and {target.name} allows at most {target.max_extents[axis]}"
+    extent = ("width", "height", "depth")[axis]
+    return f"a {extent} of {size[axis]}, and {target.name} allows at most {target.max_extents[axis]}"
 
 
 def best_group(global_size: Size) -> int:

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from functools import cache
+from itertools import starmap
+from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.diagnostics import Lines, unsilenced
 from clspec.kernels.includes import quoted_name
@@ -16,6 +18,9 @@ from clspec.overruns import terms
 from clspec.overruns.limit import PLENTY, Access, Limit
 from clspec.overruns.terms import Leaf
 from clspec.workspace import Workspace
+
+if TYPE_CHECKING:
+    from clspec.overruns.search import Search
 
 CODE = "local-overrun"
 
@@ -64,13 +69,16 @@ def _search(libraries: Libraries, workspace: Workspace) -> dict[Kernel, Result]:
     for kernel in libraries.kernels:
         by_file[kernel.where.file].append(kernel)
 
+    @cache
+    def search() -> "Search":
+        from clspec.overruns.search import Search
+
+        return Search()
+
     def work(file: SourceFile) -> dict[Kernel, Result]:
         library = libraries.of(file.name)
-        if not (kernels := _candidates(library, file.name, by_file[file.name])):
-            return {}
-        from clspec.overruns.search import search
-
-        return search(library, kernels)
+        kernels = _candidates(library, file.name, by_file[file.name])
+        return search().of(library, kernels) if kernels else {}
 
     files, keys = [libraries.files[name] for name in by_file], [libraries.of(name).context for name in by_file]
     return {
@@ -101,6 +109,23 @@ def _is_static(access: Access) -> bool:
     return all(kind in ("id", "size", "macro") for kind, _ in access.leaves)
 
 
+def _unsilenced(limits: dict[Kernel, Limit], plan: Plan, locate: Callable[[Location], Location]) -> dict[Kernel, Limit]:
+    """Without the kernels for which the code is ignored, and the arrays at one of whose accesses it is."""
+
+    def finding(kernel: Kernel, where: Location) -> Diagnostic:
+        return Diagnostic(CODE, "warning", locate(where), "", (), kernel.name)
+
+    places = ((k, where) for k, each in limits.items() for where in (k.where, *(a.where for a in each.accesses)))
+    heard = set(unsilenced(starmap(finding, places), plan))
+    found = {}
+    for kernel, limit in limits.items():
+        muted = {access.array for access in limit.accesses if finding(kernel, access.where) not in heard}
+        accesses = tuple(access for access in limit.accesses if access.array not in muted)
+        if accesses and finding(kernel, kernel.where) in heard:
+            found[kernel] = limit._replace(accesses=accesses)
+    return found
+
+
 class Overruns:
     def __init__(
         self, libraries: Libraries, workspace: Workspace, plan: Plan, locate: Callable[[Location], Location]
@@ -108,15 +133,7 @@ class Overruns:
         """`plan` has only the files and the config so far. They say where the code is ignored, which lifts a limit."""
         self._results = _search(libraries, workspace)
         self._lines = Lines(plan.files)
-        self.limits: dict[Kernel, Limit] = {}
-        for kernel, (limit, _) in self._results.items():
-            if limit:
-                places = {kernel.where, *(access.where for access in limit.accesses)}
-                silenced = {place for place in places if not _is_heard(place, kernel, plan, locate)}
-                muted = {access.array for access in limit.accesses if access.where in silenced}
-                accesses = tuple(access for access in limit.accesses if access.array not in muted)
-                if accesses and kernel.where not in silenced:
-                    self.limits[kernel] = limit._replace(accesses=accesses)
+        self.limits = _unsilenced({k: each.limit for k, each in self._results.items() if each.limit}, plan, locate)
 
     def is_certain(self, kernel: Kernel, size: Size) -> bool:
         """Whether every launch at this size overruns, in every build. Any other case is left to the dispatcher."""
@@ -154,10 +171,6 @@ class Overruns:
         )
         where = word_place(self._lines, access.where, access.word)
         return Diagnostic(CODE, "note" if lever else "warning", where, message, tuple(filter(None, notes)), name)
-
-
-def _is_heard(place: Location, kernel: Kernel, plan: Plan, locate: Callable[[Location], Location]) -> bool:
-    return bool(unsilenced([Diagnostic(CODE, "warning", locate(place), "", (), kernel.name)], plan))
 
 
 def word_place(lines: Lines, where: Location, word: str) -> Location:

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from pycparser import c_ast
 
@@ -24,7 +25,8 @@ _MOST_NEEDS = 24
 _SIZES: tuple[Size, ...] = ((1024, 1, 1), (32, 32, 1), (1, 1024, 1), (4, 4, 64), (64, 1, 1))
 _ODD = 517
 
-_parsed = lru_cache(maxsize=64)(syntax.parse)
+_sliced = lru_cache(maxsize=256)(sliced)
+_parsed = lru_cache(maxsize=256)(syntax.parse)
 
 
 def _runs(kernel: Function) -> Iterator[Tracer]:
@@ -87,31 +89,54 @@ def _halvings(kernel: Function, runs: Sequence[Tracer]) -> Iterator[Halving]:
             yield Halving(array, Location(kernel.file, line), tuple(axes))
 
 
-def _result(definition: Definition, around: BuildSurroundings, name: str) -> Result | None:
-    text, words = around.expanded(definition)
-    tree = _parsed(part) if text and (part := sliced(text)) else None
-    if not isinstance(tree, c_ast.FuncDef) or tree.decl.name != name:
-        return None
-    kernel = Function(tree, definition, words, around.assumed(definition), around)
+class _Traced(NamedTuple):
+    accesses: tuple[Access, ...]
+    halvings: tuple[Halving, ...]
+    helpers: tuple[Function, ...]
+
+
+def _trace(kernel: Function) -> _Traced:
     runs = list(_runs(kernel))
     accesses = [access for run in runs for access in run.accesses]
-    names = {str(name) for access in accesses for kind, name in access.leaves if kind == "macro"}
-    known = [macro for macro in map(around.open_macro, names) if macro]
+    known = [macro for macro in map(kernel.around.open_macro, _macros(accesses)) if macro]
     kept = _kept(accesses, {("macro", each.name): each.value for each in known if each.value is not None})
-    functions = list({id(each.tree): each for run in runs for each in run.entered}.values())
-    used = {str(name) for access in kept for kind, name in access.leaves if kind == "macro"}
-    premises = around.premises(functions, used) if kept else None
-    return Result(Limit(kept, premises) if premises else None, tuple(_halvings(kernel, runs))[:1])
+    helpers = {id(each.tree): each for run in runs for each in run.entered[1:]}
+    return _Traced(kept, tuple(_halvings(kernel, runs))[:1], tuple(helpers.values()))
 
 
-def search(library: Library, kernels: Iterable[Kernel]) -> dict[Kernel, Result]:
-    """`kernels` are in one file."""
-    found, surroundings = {}, {}
-    for kernel in kernels:
-        definition = library.definitions[kernel]
-        if definition.source not in surroundings:
-            surroundings[definition.source] = BuildSurroundings(definition.source, library)
-        result = _result(definition, surroundings[definition.source], kernel.name)
-        if result and any(result):
-            found[kernel] = result
-    return found
+def _macros(accesses: Iterable[Access]) -> set[str]:
+    return {str(name) for access in accesses for kind, name in access.leaves if kind == "macro"}
+
+
+class Search:
+    """Programs that differ only in their options often give a kernel the same text, which is then traced once."""
+
+    def __init__(self) -> None:
+        self._traced: dict[object, _Traced] = {}
+
+    def _result(self, definition: Definition, around: BuildSurroundings, name: str) -> Result | None:
+        text, words = around.expanded(definition)
+        tree = _parsed(part := _sliced(text)) if text else None
+        if not isinstance(tree, c_ast.FuncDef) or tree.decl.name != name:
+            return None
+        kernel = Function(tree, definition, words, around.assumed(definition), around)
+        texts = tuple(source.text for source in definition.source.included)
+        key = (texts, part, tuple(kernel.assumed), tuple(sorted(filter(around.open_macro, words))))
+        traced = self._traced.get(key) or _trace(kernel)
+        if not traced.helpers:  # Options can change a helper's text too.
+            self._traced[key] = traced
+        accesses = tuple(each._replace(where=each.where._replace(file=kernel.file)) for each in traced.accesses)
+        halvings = tuple(each._replace(where=each.where._replace(file=kernel.file)) for each in traced.halvings)
+        premises = around.premises([kernel, *traced.helpers], _macros(accesses)) if accesses else None
+        return Result(Limit(accesses, premises) if premises else None, halvings)
+
+    def of(self, library: Library, kernels: Iterable[Kernel]) -> dict[Kernel, Result]:
+        found, surroundings = {}, {}
+        for kernel in kernels:
+            definition = library.definitions[kernel]
+            if definition.source not in surroundings:
+                surroundings[definition.source] = BuildSurroundings(definition.source, library)
+            result = self._result(definition, surroundings[definition.source], kernel.name)
+            if result and any(result):
+                found[kernel] = result
+        return found
