@@ -15,11 +15,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE = ROOT / "tests/dispatcher/project"
 
+APP = [f"app/{name}.?" for name in ("api", "app", "basic", "main", "part", "programs", "sharing", "stress")]
 # Users' code as the tests and examples imitate it, templates, and the test programs that keep their own style.
 UNCHECKED = (
     *("examples/*", "tests/host/*", "templates/table.c", "templates/cmake/*", "templates/clspec.h"),
     *("benchmarks/dispatch/timer.c", "benchmarks/synthetic/*", "tests/splice/splicer.c", "tests/support/cap_layer.c"),
-    *(f"tests/dispatcher/{name}" for name in ("app/*", "third_party/*", "counters.c", "fuzz.c", "layer_host.c")),
+    *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c", "layer_host.c")),
 )
 # The first needs AMD's headers, and `make lint-amd` checks it. The second only includes the modules.
 FORMATTED_ONLY = ("tests/amd/*", "templates/dispatcher/all.c")

@@ -14,9 +14,10 @@
 #include "program/registry.h"
 #include "source/splice.h"
 
-/* A build with copies whose callback is due. It holds a reference to the program. */
+/* A build with copies whose callback is due. It holds a reference to the program, and counts as a builder. */
 typedef struct {
     clspec_callback callback;
+    clspec_program *program;
     clspec_build *build;
     clspec_buffer devices;
 } clspec_pending_build;
@@ -76,6 +77,8 @@ clspec_build *clspec_record_build(const clspec_program *program, const clspec_bu
     has_spliced_header = clspec_take_headers(build, call);
     clspec_examine_build(build);
     build->complete &= build->header_count == call->header_count;
+    clspec_log("building program %s with the switches:%s", *build->identity ? build->identity : "of unknown inputs",
+               build->switches.size ? build->switches.data : " none");
     if (has_spliced_header || (build->may_hold_copies && build->header_count != call->header_count)) {
         build->may_hold_copies = 1;
         clspec_append_text(&build->switches, CLSPEC_SWITCH_OFF);
@@ -118,6 +121,8 @@ static cl_int clspec_try_build(clspec_program *program, clspec_build *build, con
 
 static void clspec_free_pending_build(clspec_pending_build *pending)
 {
+    if (pending->program)
+        clspec_end_building(pending->program);
     clspec_next()->ReleaseProgram(pending->callback.handle);
     clspec_drop_build(pending->build);
     free(pending->devices.data);
@@ -135,7 +140,7 @@ static void clspec_notify_built(clspec_task *task)
 static void clspec_retry_pending_build(clspec_task *task)
 {
     clspec_pending_build *pending = (clspec_pending_build *)task;
-    clspec_program *program = clspec_begin_building(pending->callback.handle);
+    clspec_program *program = pending->program;
     clspec_rebuild rebuild = {NULL,
                               (cl_uint)CLSPEC_COUNT(pending->devices, cl_device_id),
                               CLSPEC_ITEMS(pending->devices, cl_device_id),
@@ -153,7 +158,6 @@ static void clspec_retry_pending_build(clspec_task *task)
             clspec_run_compiler(pending->build, &rebuild, program->handle, options.data) == CL_SUCCESS)
             clspec_say_copies_broke(clspec_verb_of(pending->build));
         clspec_settle_build(program, pending->build, 1);
-        clspec_end_building(program);
     }
     free(options.data);
     clspec_notify_built(task);
@@ -182,6 +186,7 @@ static cl_int clspec_try_with_callback(clspec_program *program, clspec_build *bu
     pending->callback.notify = call->notify;
     pending->callback.data = call->data;
     pending->callback.handle = call->handle;
+    pending->program = clspec_begin_building(call->handle);
     pending->build = clspec_hold_build(build);
     if (call->devices && call->device_count)
         clspec_append(&pending->devices, (const void *)call->devices, call->device_count * sizeof(cl_device_id));

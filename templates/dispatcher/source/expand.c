@@ -38,6 +38,12 @@ typedef struct {
 #define CLSPEC_TOKEN_COUNT(list) CLSPEC_COUNT(list, clspec_token)
 #define CLSPEC_TOKEN_AT(list, index) (CLSPEC_ITEMS(list, clspec_token)[index])
 
+/* Whether a byte can be part of a path without being significant. */
+static int clspec_is_unseen_byte(char c)
+{
+    return c & 0x80 || c == ' ' || c == '\\';
+}
+
 void clspec_spell(const clspec_text *text, clspec_range range, clspec_buffer *into)
 {
     const char *source = text->source;
@@ -45,8 +51,9 @@ void clspec_spell(const clspec_text *text, clspec_range range, clspec_buffer *in
     clspec_append_text(into, "");
     for (uint32_t i = range.first; i < range.end; i++) {
         size_t end = i + 1 < range.end ? text->offsets[i + 1] : at + 1;
-        while (i + 1 == range.end && end < text->length && source[end] & 0x80)
-            end++;
+        for (size_t past = end; i + 1 == range.end && past < text->length && clspec_is_unseen_byte(source[past]);
+             past++)
+            end = source[past] & 0x80 ? past + 1 : end;
         for (; at < end; at++) {
             size_t after = at + 1;
             while (source[at] == '\\' && after < end && memchr(" \t\f\v", source[after], 4))

@@ -78,7 +78,7 @@ static void clspec_add_define(clspec_buffer *directives, const char *option)
     clspec_append(directives, option, name);
     clspec_append_text(directives, " ");
     clspec_append_text(directives, option[name] ? option + name + 1 : "1");
-    clspec_append_text(directives, " \n");
+    clspec_append_text(directives, " /**/\n"); /* A backslash at the end must not join the next one. */
 }
 
 /* Drivers differ on quotes in an option's value: some keep them, some drop them, and some take `\"` for one. So
@@ -116,12 +116,12 @@ static int clspec_is_unread_option(const char *word)
 }
 
 /* Whether a driver that splits words as a shell does would go on past the end of this one. */
-static int clspec_may_run_on(const clspec_buffer *word, char flag)
+static int clspec_may_run_on(const clspec_buffer *word, char last)
 {
     int quotes = 0;
     for (size_t i = 0; i < word->size; i++)
         quotes ^= word->data[i] == '\'';
-    return flag == 'D' && (quotes || word->data[word->size - 1] == '\\');
+    return quotes || last == '\\';
 }
 
 int clspec_read_options(const char *options, clspec_buffer *directives, clspec_buffer *directories)
@@ -141,7 +141,7 @@ int clspec_read_options(const char *options, clspec_buffer *directives, clspec_b
             if (word.size == 2)
                 continue;
         }
-        understood &= !clspec_may_run_on(&word, flag);
+        understood &= flag != 'D' || !clspec_may_run_on(&word, options[-1]);
         if (flag)
             clspec_add_spellings(value, (size_t)(options - value), flag == 'I' ? clspec_list_text : clspec_add_define,
                                  flag == 'I' ? directories : directives);

@@ -23,7 +23,7 @@ typedef struct {
     cl_uint words[16];
 } wide;
 
-extern const step basic_steps[], api_steps[], program_steps[], sharing_steps[], stress_steps[];
+extern const step basic_steps[], api_steps[], program_steps[], sharing_steps[], stress_steps[], habit_steps[];
 
 extern cl_platform_id platform;
 extern cl_device_id device;

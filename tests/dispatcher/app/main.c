@@ -139,7 +139,7 @@ void run_threads(int count, void (*body)(int index))
 
 static void run_step(char *word)
 {
-    static const step *const tables[] = {basic_steps, api_steps, program_steps, sharing_steps, stress_steps};
+    static const step *const tables[] = {basic_steps, api_steps, program_steps, sharing_steps, stress_steps, habit_steps};
     char *text = word + strcspn(word, "=");
     const step *known;
     size_t i;

@@ -1,0 +1,84 @@
+"""A tuned copy runs only for a launch that meets all of its assumptions."""
+
+import re
+import sys
+
+import pytest
+
+from clspec.ctext import lex
+from clspec.model import Assumptions, Copy, Integer, Parameter, Remap
+from clspec.tuning import Result, Tuning, render
+from tests.dispatcher.harness import HERE, RUN, Runner
+from tests.support import clspec, run, write_tree
+
+pytestmark = pytest.mark.driver("pocl", "nvidia")
+
+SOURCE = """\
+kernel void scale(global int *out, global const int *source, int factor, ulong wide)
+{
+    out[get_global_id(0)] = source[get_global_id(0)] * factor + (int)(wide >> 32) + get_global_size(0);
+}
+"""
+PARAMETERS = tuple(map(Parameter, ("out", "source", "factor", "wide"), ("buffer", "buffer", "value", "value")))
+SIZE = (64, 1, 1)
+INTEGERS = (Integer(2, 4, -3 % (1 << 32)), Integer(3, 8, (1 << 32) + 1))
+FOLDED = Copy(
+    "scale", Assumptions(SIZE, global_size=(1024, 1, 1), integers=INTEGERS, disjoint=True), None, 0, PARAMETERS
+)
+RANGED = Copy(
+    "scale",
+    Assumptions(SIZE, ranges=((512, 1, 1), (1536, 1, 1)), integers=INTEGERS, disjoint=True),
+    Remap((32, 1, 1), (4, 1, 1)),
+    parameters=PARAMETERS,
+)
+TWO_DEVICES = {"POCL_DEVICES": "pthread basic"}
+FIRST_DEVICE = "import pyopencl; print(pyopencl.get_platforms()[0].get_devices()[0].name)"
+
+# The local size that the driver sees tells the two copies apart.
+EXPECTED = {
+    "as tuned": "folded",
+    "lowest": "ranged",
+    "offset": "ranged",
+    **dict.fromkeys(("below", "above", "other size", "no size", "other value", "other wide value"), "untuned"),
+    **dict.fromkeys(("same buffer", "part and whole", "same part", "same host memory"), "untuned"),
+    **dict.fromkeys(("separate parts", "separate host memory"), "folded"),
+}
+
+
+class Tuned:
+    def __init__(self, directory, env, driver):
+        self.runner = Runner(directory, env | TWO_DEVICES | {"POCL_WORK_GROUP_SPECIALIZATION": 0}, driver)
+        self.app = (sys.executable, HERE / "tuned_app.py", write_tree(directory, {"src/k.cl": SOURCE}) / "src/k.cl")
+        identity = re.search(r"building program (\w+)", self.runner(*RUN, "--", *self.app, "", CLSPEC_LOG=1).stderr)[1]
+        device = run([sys.executable, "-c", FIRST_DEVICE], env=self.runner.env).stdout.strip("\n")
+        fingerprint = f"{lex.fingerprint(lex.significant(SOURCE)):016x}"
+        result = Result("scale", identity, SIZE, RANGED.assumes.ranges, fingerprint, 2, ((FOLDED, 1), (RANGED, 1)))
+        (directory / "tuning.toml").write_bytes(render(Tuning(device, "", (result,))))
+        clspec("gen", "src", "-o", "out", "--tuning", "tuning.toml", cwd=directory)
+
+    def routes(self, *ways, options=""):
+        result = self.runner(*RUN, "-b", "out", "--", *self.app, options, *ways)
+        assert result.lines == self.runner(*self.app, options, *ways).lines
+        return [
+            "untuned" if "tuned" not in kernel else "folded" if local == "64x1x1" else "ranged"
+            for kernel, local, _ in result.launches
+        ]
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory, environment, driver, cap_layer):
+    return Tuned(tmp_path_factory.mktemp("tuned"), environment(driver) | {"OPENCL_LAYERS": cap_layer}, driver)
+
+
+def test_each_assumption_is_checked_at_each_launch(tuned):
+    ways = [way for name in EXPECTED for way in (name, "as tuned")]
+    assert list(zip(ways, tuned.routes(*ways), strict=True)) == [(way, EXPECTED[way]) for way in ways]
+
+
+@pytest.mark.driver("pocl")
+def test_a_pointer_or_another_device_gets_no_tuned_copy(tuned):
+    assert tuned.routes("shared pointer", "as tuned", "second device") == ["untuned", "folded", "untuned"]
+
+
+def test_another_program_gets_no_tuned_copy(tuned):
+    assert tuned.routes("as tuned", options="-DOTHER") == ["untuned"]

@@ -1,0 +1,88 @@
+"""Launches the kernels of test_tuned.py in each named way, and prints a digest of each result."""
+
+import sys
+import zlib
+
+import numpy as np
+import pyopencl as cl
+
+COUNT = 1024
+BYTES = 4 * COUNT
+FLAGS = cl.mem_flags
+
+context = cl.Context(cl.get_platforms()[0].get_devices())
+queue = cl.CommandQueue(context)
+with open(sys.argv[1]) as stream:
+    program = cl._cl._Program(context, stream.read())
+program.build(sys.argv[2].encode())
+kernel = cl.Kernel(program, "scale")
+
+
+def values(count=COUNT):
+    return np.arange(count, dtype=np.int32)
+
+
+def buffer(count=COUNT):
+    return cl.Buffer(context, FLAGS.COPY_HOST_PTR, hostbuf=values(count))
+
+
+def on_host(array):
+    return cl.Buffer(context, FLAGS.USE_HOST_PTR, hostbuf=array)
+
+
+def parts(first, second):
+    whole = buffer(4 * COUNT)
+    return {"out": whole.get_sub_region(first, BYTES), "source": whole.get_sub_region(second, BYTES)}
+
+
+def host_parts(first, second):
+    whole = values(4 * COUNT)
+    return {"out": on_host(whole[first : first + COUNT]), "source": on_host(whole[second : second + COUNT])}
+
+
+def part_and_whole():
+    whole = buffer(2 * COUNT)
+    return {"out": whole.get_sub_region(0, BYTES), "source": whole}
+
+
+def twice():
+    return dict.fromkeys(("out", "source"), buffer())
+
+
+WAYS = {
+    "as tuned": dict,
+    "lowest": lambda: {"items": 512},
+    "below": lambda: {"items": 448},
+    "above": lambda: {"items": 2048, "out": buffer(2048), "source": buffer(2048)},
+    "offset": lambda: {"offset": 64, "out": buffer(2048), "source": buffer(2048)},
+    "other size": lambda: {"size": 32},
+    "no size": lambda: {"size": None},
+    "other value": lambda: {"factor": 4},
+    "other wide value": lambda: {"wide": 1},
+    "same buffer": twice,
+    "part and whole": part_and_whole,
+    "same part": lambda: parts(0, 0),
+    "separate parts": lambda: parts(0, BYTES),
+    "same host memory": lambda: host_parts(0, 0),
+    "separate host memory": lambda: host_parts(0, COUNT),
+    "shared pointer": lambda: {"source": cl.SVM(cl.fsvm_empty_like(context, values())), "factor": -3},
+}
+
+
+def launch(on=queue, out=None, source=None, factor=-3, wide=(1 << 32) + 1, items=COUNT, size=64, offset=0):
+    out, source = out or buffer(), source or buffer()
+    if isinstance(source, cl.SVM):
+        source.mem[:] = values()
+    for index, argument in enumerate((out, source, np.int32(factor), np.uint64(wide))):
+        kernel.set_arg(index, argument)
+    cl.enqueue_nd_range_kernel(on, kernel, (items,), size and (size,), (offset,))
+    result = np.empty(out.size // 4, np.int32)
+    cl.enqueue_copy(on, result, out)
+    print(zlib.crc32(result))
+
+
+for name in sys.argv[3:]:
+    if name == "second device":
+        launch(cl.CommandQueue(context, context.devices[1]))
+    else:
+        launch(**WAYS[name]())
