@@ -8,7 +8,7 @@ BIOME_VERSION := 2.4.10
 BIOME := build/biome-$(BIOME_VERSION)/bin/biome
 EXAMPLE := examples/make
 PYTEST_FLAGS ?= -n auto --dist loadfile
-AMD_TESTS := $(addprefix tests/,amd check dispatcher tune verify integration/test_examples.py) --ignore-glob="*windows*"
+AMD_TESTS := $(addprefix tests/,amd check differential dispatcher tune verify integration/test_examples.py) --ignore-glob="*windows*"
 PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest
 CAPPED := cd $(EXAMPLE) && OPENCL_LAYERS="$(CURDIR)/build/cap_layer.so"
 

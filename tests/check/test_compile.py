@@ -4,9 +4,14 @@ import hashlib
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
+from clspec.capture.reader import read_captures
+from clspec.ctext import lex
+from clspec.model import Assumptions, Copy
+from clspec.tuning import Result, Tuning, render
 from tests.check.projects import BROKEN, DEVICE, PLAIN, checked, sizes, tiled
 from tests.support import ROOT, cc, clspec, run, write_tree
 
@@ -141,3 +146,28 @@ def test_a_copy_that_breaks_the_build_is_not_left_out_in_silence(tmp_path, cappe
     result, binaries = compiled(tmp_path, {"k.cl": PLAIN, "clspec.toml": sizes([512, 1024])}, env, status=1)
     assert binaries == []
     assert re.search("only without its copies.*`clspec check .*src --device", result.stderr, re.S)
+
+
+TUNED = '#include "n.h"\nkernel void k(global int *out, int n) { out[get_global_id(0)] = n * N + M; }\n'
+APPLICATION = """
+import numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+out = cl.Buffer(queue.context, 0, 256)
+kernel = cl.Program(queue.context, open("src/k.cl").read()).build("-I src/inc -D M=1").k
+kernel(queue, (64,), (32,), out, numpy.int32(7)).wait()
+"""
+
+
+def test_the_binary_of_a_captured_program_has_its_tuned_copy(tmp_path, driver_env):
+    write_tree(tmp_path, {"src/k.cl": TUNED, "src/inc/n.h": "#define N 3\n"})
+    there = {"env": driver_env, "cwd": tmp_path}
+    clspec("run", "--capture", "capture", "--", sys.executable, "-c", APPLICATION, **there)
+    identity = read_captures([str(tmp_path / "capture")]).kinds[0].program.identity
+    copy = Copy("k", Assumptions((32, 1, 1), global_size=(64, 1, 1)))
+    fingerprint = f"{lex.fingerprint(lex.significant(TUNED.partition(chr(10))[2])):016x}"
+    result = Result("k", identity, (32, 1, 1), ((64, 1, 1), (64, 1, 1)), fingerprint, 2, ((copy, 1),))
+    write_tree(tmp_path, {"tuning.toml": render(Tuning("any", "", (result,)))})
+    clspec("gen", "capture", "--tuning", "tuning.toml", "-o", "out", **there)
+    clspec("compile", "out", "--strict", **there)
+    (binary,) = json.loads((tmp_path / "out/clspec.json").read_text())["binaries"]
+    assert [name for name in binary["kernels"] if name.startswith("k_clspec_tuned_")]

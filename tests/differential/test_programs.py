@@ -30,4 +30,4 @@ def test_on_oclgrind_with_and_without_the_cap(tmp_path, oclgrind):
 
 def test_on_the_selected_driver(tmp_path, driver, capped_env, oclgrind):
     uncapped = capped_env | {"CAP_LAYER_LIMIT": 0}
-    assert_same_results(tmp_path, range(100, 105), uncapped, oclgrind, [{} if driver.has_cap else AS_AMD])
+    assert_same_results(tmp_path, range(105, 110), uncapped, oclgrind, [{} if driver.has_cap else AS_AMD])
