@@ -51,8 +51,7 @@ def command(
     progress = console.ProgressBar()
     project = load(inputs, Workspace(inputs.jobs, progress=progress))
     refuse_input(output, [*project.tree.watched, *filter(None, [verification])], "-o")
-    given = gather(inputs)
-    evidence = Evidence(given.captures, read_verification(verification) if verification else None, given.tuning)
+    evidence = Evidence(gather(inputs), project.plan, read_verification(verification) if verification else None)
     copies = sum(len(entry.copies) for entry in project.plan.entries)
     too_many = not target and copies > _MOST_COPIES_UNASKED
     result = check(project, target or find_target(_DEFAULT_TARGET), None, not (no_compile or too_many), progress)

@@ -8,7 +8,7 @@ from clspec.model import Diagnostic
 _SEVERITIES = ("error", "warning", "note")
 # Within a severity: wrong results, then what fails on the target, then what is not known, then the rest.
 _WORST_CODES = (
-    *("result-differs", "invalid-access", "data-race", "local-overrun", "launch-refused", "replay-failed"),
+    *("result-differs", "kernel-fault", "data-race", "local-overrun", "launch-refused", "replay-failed"),
     *("size-unrunnable", "required-mismatch", "size-indivisible", "local-too-large", "build-failed"),
     *("result-unstable", "launch-unserved", "kernel-skipped", "size-too-large", "size-unknown", "kernel-unknown"),
     *("not-compiled", "copy-spills"),

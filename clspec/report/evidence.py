@@ -1,13 +1,15 @@
 """What runs have shown, by kernel name: a capture's times, a verification's results and a tuning file's gains."""
 
 import json
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clspec.diagnostics import catalogue
-from clspec.model import Diagnostic, InputError, Location, Size, items
+from clspec.inputs import Given
+from clspec.model import Diagnostic, InputError, Location, Plan, Size, items
 
 if TYPE_CHECKING:
     from clspec.capture.model import Kind
@@ -24,6 +26,8 @@ class Verification(NamedTuple):
     device: str
     launches: dict[tuple[str, Size | None], Json]
     diagnostics: tuple[Diagnostic, ...]
+    has_table: bool
+    written: float  # when, in Unix seconds
 
     def results(self) -> dict[str, str]:
         """The worst of each kernel."""
@@ -36,7 +40,9 @@ def _finding(fields: Json) -> Diagnostic:
     notes, kernel = tuple(map(str, fields["notes"])), fields["kernel"] and str(fields["kernel"])
     if fields["code"] not in catalogue() or fields["severity"] not in ("error", "warning", "note"):
         raise ValueError
-    return Diagnostic(fields["code"], fields["severity"], where, str(fields["message"]), notes, kernel)
+    return Diagnostic(
+        fields["code"], fields["severity"], where, str(fields["message"]), notes, kernel, str(fields["fix"] or "")
+    )
 
 
 def read_verification(path: str) -> Verification:
@@ -54,7 +60,8 @@ def read_verification(path: str) -> Verification:
             }
         verdict, device = str(document["verdict"]), str(document["device"]["device"])
         findings = tuple(map(_finding, document["diagnostics"]))
-        return Verification(document["passed"] is True, verdict, device, launches, findings)
+        has_table, written = bool(document["build"]), os.path.getmtime(path)
+        return Verification(document["passed"] is True, verdict, device, launches, findings, has_table, written)
     except OSError as error:
         raise InputError("verification-unreadable", Location(path), f"{error.strerror}") from None
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -77,14 +84,14 @@ class Gain(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, captures: Sequence[str], verification: Verification | None, tuning: Sequence[str]) -> None:
-        self.captures, self.verification = captures, verification
+    def __init__(self, given: Given, plan: Plan, verification: Verification | None) -> None:
+        self.captures, self.verification = given.captures, verification
         self.results = verification.results() if verification else {}
         self.kinds: Sequence[Kind] = ()
-        if captures:
+        if given.captures:
             from clspec.capture.reader import read_captures
 
-            self.kinds = read_captures(captures).kinds
+            self.kinds = read_captures(given.captures).kinds
         self.nanoseconds = sum(kind.totals.nanoseconds for kind in self.kinds)
         self.gains: dict[str, Gain] = {}  # by device: of the whole capture
         self._sizes: dict[str, dict[Size | None, Json]] = defaultdict(dict)
@@ -96,20 +103,21 @@ class Evidence:
         for key, launch in verification.launches.items() if verification else ():
             row = self._row(*key)
             row |= launch | {"count": row["count"] or launch["count"]}
-        for path in tuning:
-            self._add_tuning(path)
+        planned = {copy.name for entry in plan.entries for copy in entry.copies if copy.is_tuned}
+        for path in given.tuning:
+            self._add_tuning(path, planned)
 
     def _row(self, kernel: str, size: Size | None) -> Json:
         return self._sizes[kernel].setdefault(size, {"size": size, "count": 0, "nanoseconds": 0.0, "tuned": []})
 
-    def _add_tuning(self, path: str) -> None:
-        """A kernel's gain weighs its sizes by their captured time or, with no capture, by one launch's."""
+    def _add_tuning(self, path: str, planned: Collection[str]) -> None:
+        """Only `planned` copies count. Sizes weigh by their captured time or, with no capture, by one launch's."""
         from clspec.tuning import read_tuning
 
         tuning = read_tuning(path)
         timed: dict[object, list[tuple[float, float]]] = defaultdict(list)
         for result in tuning.results:
-            after = result.copies[0][1] if result.copies else result.microseconds
+            after = next((time for copy, time in result.copies if copy.name in planned), result.microseconds)
             timed[result.kernel, result.program, result.size].append((result.microseconds, after))
             facts = {"device": tuning.device, "before": result.microseconds, "after": after, "note": result.note}
             self._row(result.kernel, result.size)["tuned"].append(facts)

@@ -1,5 +1,6 @@
 """The answer to "are we done?", and the steps of the migration that it rests on."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -87,7 +88,8 @@ class _Judge:
             )
         figure = ", ".join(f"{gain.factor:.2f}×" for gain in gains.values())
         what = "the captured kernel time" if self._evidence.nanoseconds else "one launch of each tuned kernel"
-        return Step("Speed", "good", f"{figure} as fast", f"For {what}, as tuned on {', '.join(gains)}.")
+        tone: Tone = "good" if any(gain.factor > 1 for gain in gains.values()) else "pending"
+        return Step("Speed", tone, f"{figure} as fast", f"For {what}, as tuned on {', '.join(gains)}.")
 
     def _answer(self) -> tuple[Tone, str, str]:
         verification = self._evidence.verification
@@ -111,6 +113,11 @@ class _Judge:
             text = "Nothing that clspec can see would fail, but no result has been compared on the target."
             return "warning" if left else "pending", "Not verified yet" + (f": {', '.join(left)}" if left else ""), text
         left += [f"{count(len(self._unverified), 'kernel')} not verified"] * bool(self._unverified)
+        if not verification.has_table and any(entry.copies for entry in self._plan.entries):
+            left.append("no copy verified")
+        files = (file for file in self._plan.files.values() if file.kind == "kernel" and os.path.isfile(file.path))
+        if edited := sum(os.path.getmtime(file.path) > verification.written for file in files):
+            left.append(f"{count(edited, 'kernel file')} written since")
         if left:
             return "warning", f"Verified on {verification.device}, with {', '.join(left)}", told
         return "good", f"Done: every kernel is verified on {verification.device}", told

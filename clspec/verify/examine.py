@@ -30,7 +30,7 @@ def combined(outcomes: Sequence[Outcome], are_alternatives: bool) -> Outcome:
     # One finding of a kind says it all, but for Oclgrind's, which name different lines.
     distinct: dict[object, Diagnostic] = {}
     for each in found:
-        distinct.setdefault(each if each.code in ("data-race", "invalid-access") else each.code, each)
+        distinct.setdefault(each if each.code in ("data-race", "kernel-fault") else each.code, each)
     return worst._replace(
         route=served.route,
         ran=served.ran,

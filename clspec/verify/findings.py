@@ -41,13 +41,18 @@ class Findings:
         self._request, self._kind, self._where = request, kind, where
         self._subject = f"'{kind.kernel}' " + (f"at {label(kind.size)}" if kind.size else "with no local size")
         self._pattern = shlex.quote(f"{kind.kernel}@{size_label(kind.size)}")
+        self._captures, self._table = shlex.join(request.captures), shlex.quote(request.build or "build")
+        table = f" -b {self._table}" if request.build else ""
+        self._simulate = f"`clspec verify {self._captures}{table} --kernel {self._pattern} --device oclgrind`"
 
-    def _finding(self, code: str, severity: Severity, rest: str, notes: Iterable[str] = ()) -> Diagnostic:
-        return Diagnostic(code, severity, self._where, f"{self._subject} {rest}", tuple(notes), self._kind.kernel)
+    def _finding(
+        self, code: str, severity: Severity, rest: str, notes: Iterable[str] = (), fix: str = ""
+    ) -> Diagnostic:
+        return Diagnostic(code, severity, self._where, f"{self._subject} {rest}", tuple(notes), self._kind.kernel, fix)
 
     def _remedies(self, mismatch: Mismatch) -> Iterator[str]:
         if mismatch.is_reordered and mismatch.wrong > 1:
-            yield f"{_argument(mismatch)} has the same values in another order, as atomics may leave them"
+            yield f"the same values are there in another order; if atomics explain that, pass --skip {self._pattern}"
         if mismatch.close_as:
             option = f"--type {self._kind.kernel}.{mismatch.name or mismatch.argument}={mismatch.close_as}"
             yield f"read as {mismatch.close_as} it is within the tolerance; if that is what it holds, pass {option}"
@@ -60,21 +65,23 @@ class Findings:
 
     def _origin(self, sample: Sample, attempt: Attempt) -> str:
         served = "the original" if attempt.route == "original" else f"the {attempt.route} {attempt.ran}"
-        return f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}, run by {served}"
+        launch = f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}"
+        return f"{launch}, run by {served}" if attempt.route else launch
 
     def differs(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
         assert attempt.trial
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), *causes]
-        return self._finding(
-            "result-differs", "error", f"differs in {_described(first)}", [*notes, *self._remedies(first)]
-        )
+        notes += self._remedies(first)
+        fix = f"look for a race or an access out of bounds with {self._simulate}"
+        return self._finding("result-differs", "error", f"differs in {_described(first)}", notes, fix)
 
     def unstable(self, sample: Sample, attempt: Attempt) -> Diagnostic:
         assert attempt.trial
         first, *others = attempt.trial.mismatches
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt)]
-        return self._finding("result-unstable", "warning", f"varies from run to run in {_described(first)}", notes)
+        fix = f"unless the order of atomics explains it, find the race with {self._simulate}"
+        return self._finding("result-unstable", "warning", f"varies from run to run in {_described(first)}", notes, fix)
 
     def refused(self, attempt: Attempt) -> Diagnostic:
         notes = _ADVICE.findall(attempt.output)
@@ -83,16 +90,23 @@ class Findings:
                 f"{self._kind.device.name} refused it too; if the program only tries this size and goes on, "
                 f"pass --skip {self._pattern}"
             )
-        return self._finding("launch-refused", "error", f"stays refused, with {attempt.refusal}", notes)
+        fix = (
+            f"run `clspec gen {self._captures} -o {self._table}` and verify with `-b {self._table}`; "
+            "if it stays refused, launch the kernel at a size that the device can run"
+        )
+        return self._finding("launch-refused", "error", f"stays refused, with {attempt.refusal}", notes, fix)
 
     def failed(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
-        notes = [*[self._origin(sample, attempt)] * bool(attempt.route), *causes, *_last_words(attempt.output)]
+        notes = [self._origin(sample, attempt), *causes, *_last_words(attempt.output)]
         if "did not finish" in attempt.failure:
             notes.append(f"if this device is only slow, pass --timeout {self._request.timeout * 10:g}")
-        return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes)
+        fix = f"look for an access out of bounds or a divergent barrier with {self._simulate}"
+        return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes, fix)
 
     def not_built(self, log: str) -> Diagnostic:
-        return self._finding("replay-failed", "error", "cannot run: its program does not build here", _last_words(log))
+        fix = "correct what the compiler names or, if the program is not meant for this device, capture a run on it"
+        rest = "cannot run: its program does not build here"
+        return self._finding("replay-failed", "error", rest, _last_words(log), fix)
 
     def reported(self, attempt: Attempt) -> list[Diagnostic]:
         """What Oclgrind saw."""
@@ -102,7 +116,8 @@ class Findings:
     def copy_unused(self, name: str, attempt: Attempt) -> Diagnostic:
         served = "the original" if attempt.route == "original" else "a variant"
         rest = f"was served by {served}, although {self._request.build} has the copy {name}"
-        return self._finding("copy-unused", "warning", rest, _ADVICE.findall(attempt.output))
+        fix = f"add {self._captures} to the SRC of `clspec gen`, so that it reads the text that the program builds"
+        return self._finding("copy-unused", "warning", rest, _ADVICE.findall(attempt.output), fix)
 
     def needs_directory(self, directory: str) -> Diagnostic:
         rest = (

@@ -38,7 +38,7 @@ def reports(output: str) -> list[Report]:
     for headline, body in _REPORT.findall(output.replace("\r\n", "\n")):
         if "\tKernel: " in body:
             lines = (f"line {line} of {os.path.basename(file)}: {text}" for line, file, text in _LINE.findall(body))
-            code = "data-race" if "data race" in headline else "invalid-access"
+            code = "data-race" if "data race" in headline else "kernel-fault"
             headline = _ADDRESS.sub("", headline)
-            found[Report(code, headline[0].lower() + headline[1:], tuple(dict.fromkeys(lines)))] = None
+            found[Report(code, headline[0].lower() + headline[1:], tuple(sorted(set(lines))))] = None
     return list(found)[:_MOST_REPORTS]

@@ -58,6 +58,7 @@ def as_document(verification: Verification, strict: bool) -> dict[str, Any]:
         "format": FORMAT,
         "passed": not failures(verification, strict),
         "verdict": paragraph(verification, strict),
+        "build": verification.request.build,
         "device": verification.device,
         "captured_on": verification.captured_on,
         "tolerance": dict(verification.request.criteria.tolerance),

@@ -52,7 +52,7 @@ def failures(verification: Verification, strict: bool) -> list[str]:
 
 def _observed(verification: Verification) -> str:
     rows = verification.rows
-    skipped = f"; {verification.skipped:,} more were left out as asked" if verification.skipped else ""
+    skipped = f", besides {verification.skipped:,} left out as asked" if verification.skipped else ""
     if not rows:
         return f"The capture has no launch to verify{skipped}."
     launches = count(sum(row.launches for row in rows), "launch", "launches")
@@ -80,7 +80,9 @@ def _agreement(verification: Verification) -> str:
     within = f", {len(close):,} within the tolerance" + f" (largest error {worst:.1e})" * bool(worst) if close else ""
     agreeing = len(identical) + len(close)
     detail = f": {len(identical):,} bit for bit{within}" if agreeing else ""
-    sentences = [f"{agreeing:,} of {count(len(verification.rows), 'result')} agree{'s' * (agreeing == 1)}{detail}."]
+    sentences = [
+        f"{agreeing:,} of {count(len(verification.rows), 'result')} agree{'s' * (1 in (agreeing, len(verification.rows)))}{detail}."
+    ]
     for result, lead in (("differs", "Different"), ("unstable", "Varying from run to run")):
         if rows := _with(verification, result):
             sentences.append(f"{lead}: {_titles(rows)}.")
@@ -94,7 +96,7 @@ def _agreement(verification: Verification) -> str:
 def _coverage(verification: Verification) -> str:
     build, idle = verification.request.build, verification.never_ran
     if build is None:
-        return "No table was used; pass -b OUT to verify the copies that `clspec gen` wrote."
+        return "No table was used; pass `-b OUT` to verify the copies that `clspec gen` wrote."
     if idle:
         return f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}."
     return f"Every kernel of {build} ran."
@@ -102,6 +104,8 @@ def _coverage(verification: Verification) -> str:
 
 def paragraph(verification: Verification, strict: bool) -> str:
     reasons = failures(verification, strict)
-    verdict = f"Failed: {'; '.join(reasons)}." if reasons else "Passed."
+    uncompared = len(_with(verification, "unstable") + _with(verification, "not-replayed"))
+    passed = f"Passed, with {count(uncompared, 'result')} not compared." if uncompared else "Passed."
+    verdict = f"Failed: {'; '.join(reasons)}." if reasons else passed
     middle = [_service(verification), _agreement(verification)] if verification.rows else []
     return " ".join([verdict, _observed(verification), *middle, _coverage(verification)])

@@ -109,7 +109,7 @@ function drawRuns(matches) {
 
 function kernelRow(kernel) {
   const facts = [
-    kernel.sizes.length > 0 && make("span", "", kernel.sizes.map(({ size }) => sizeText(size)).join(", ")),
+    kernel.sizes.length > 0 && make("span", "", "at ", kernel.sizes.map(({ size }) => sizeText(size)).join(", ")),
     kernel.copies.length > 0 && make("span", "soft", counted(kernel.copies.length, "copy", "copies")),
     kernel.spills > 0 && make("span", "tag warning", counted(kernel.spills, "spill")),
   ];

@@ -5,6 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from clspec.capture.reader import read_captures
+from clspec.captured import program_library
+from clspec.emit.candidates import Candidates
 from tests.check.projects import HEAVY, PLAIN, host, sizes, tiled
 from tests.report.browser import Browser
 from tests.support import clspec, write_tree
@@ -167,7 +170,7 @@ device = "New Card"
 [[kernel]]
 name = "slow"
 program = "0123456789abcdef"
-fingerprint = ""
+fingerprint = "%s"
 size = [4]
 captured = [[4], [4]]
 time = 9.0
@@ -190,9 +193,13 @@ def measured(tmp_path_factory, environment, driver):
         forged.records[-2]["nanoseconds"] *= 3
         result = clspec("verify", forged.write(), "--format", "json", env=environment(driver), status=value - 1)
         assert json.loads(result.stdout)["passed"] == (value == 1)
-        write_tree(directory / name, {"verification.json": result.stdout.encode("utf-16"), "tuning.toml": TUNING})
+        library = program_library(read_captures([str(forged.root)]).programs[0])
+        candidates = Candidates(library, library.main)
+        tuning = TUNING % candidates.traits(*candidates.definitions("slow")).fingerprint
+        write_tree(directory / name, {"src/k.cl": text, "tuning.toml": tuning})
+        write_tree(directory / name, {"verification.json": result.stdout.encode("utf-16")})
         options = "capture", "--verification", "verification.json", "--tuning", "tuning.toml", "--no-compile"
-        pages.append(report(directory / name, {"k.cl": text}, *options, status=value - 1))
+        pages.append(report(directory / name, {}, *options, status=value - 1))
     return pages
 
 
@@ -201,14 +208,14 @@ def test_time_results_and_gains(browser, measured):
     script = """seen.verdict = texts("h1")[0]; seen.steps = texts(".steps h2 b"); seen.runs = texts("#runs .row");
         seen.causes = texts(".cause summary b"); seen.detail = texts("#detail h2, #detail .runs td");"""
     right, wrong = (browser.run(page, script) for page in measured)
-    assert right["verdict"].startswith(("Done: every kernel is verified on ", "Verified on "))
+    assert right["verdict"].startswith("Verified on ") and right["verdict"].endswith(", with no copy verified")
     assert right["steps"][2:] == ["2 of 2 agree", "2.00× as fast"]
     assert right["runs"] == [
         "slow75% · 90 µs · 10 launchesidentical3.00× as fast",
         "k25% · 30 µs · 10 launchesidentical",
     ]
     assert (wrong["verdict"], wrong["causes"][0]) == ("Not done: 1 error to fix", "result-differs")
-    assert wrong["detail"][:4] == ["k", "4", "10", "30 µs"]
+    assert wrong["detail"] == ["k", "4", "10", "30 µs", "original", "differs"]
 
 
 def test_source_and_names_stay_text(browser, tmp_path):

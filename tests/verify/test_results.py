@@ -52,11 +52,11 @@ def test_bits_then_types_and_the_advice_works(planted, driver_env):
 
 def test_text_and_junit(planted, pocl_env):
     text = clspec("verify", planted, "--kernel", "same", "--kernel", "rounded@4x1x1", env=pocl_env).stdout
-    assert [line.split()[:3] + line.split()[5:] for line in text.splitlines()[1:3]] == [
-        ["rounded", "4x1x1", "10", "close", "(1e-07)"],
-        ["same", "4x1x1", "10", "identical"],
+    assert [line.split() for line in text.splitlines()[1:3]] == [
+        ["rounded", "4x1x1", "10", "runs", "original", "close", "(1e-07)"],
+        ["same", "4x1x1", "10", "runs", "original", "identical"],
     ]
-    assert "Passed. " in text and "3 more were left out" in text and "2 of 2 results agree: 1 bit for bit" in text
+    assert "Passed. " in text and "besides 3 left out" in text and "2 of 2 results agree: 1 bit for bit" in text
 
     result = clspec("verify", planted, "--format", "junit", "--skip", "untyped", env=pocl_env, status=1)
     suite = ElementTree.fromstring(result.stdout).find("testsuite")
