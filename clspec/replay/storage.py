@@ -93,8 +93,8 @@ def create_image(device: Device, image: Image, buffer: Any = None) -> Any:
     if not device.handle.image_support:
         raise NotReplayable("it takes an image, and this device has none")
     description = cl.ImageDescriptor()
+    description.shape = (image.width, image.height, image.depth)  # pyopencl sets the array size with it.
     description.image_type, description.array_size = image.type, image.array_size
-    description.shape = (image.width, image.height, image.depth)
     description.pitches = (image.row_pitch if buffer is not None and image.height else 0, 0)
     description.num_mip_levels = description.num_samples = 0
     description.buffer = buffer

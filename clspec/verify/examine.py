@@ -11,7 +11,7 @@ from clspec.targets.table import Listed
 from clspec.verify.edits import Editor, Edits
 from clspec.verify.findings import Findings
 from clspec.verify.results import Outcome, Request, Result, Route
-from clspec.verify.session import Attempt, Session
+from clspec.verify.session import Attempt, Session, Unserved
 
 _NO_REFERENCE = "the original ran neither in the capture nor here, so there is nothing to compare with"
 
@@ -125,6 +125,8 @@ class Examiner:
         for sample in distinct_samples(kind):
             try:
                 outcomes.append(self._sample(kind, sample))
+            except Unserved:
+                raise
             except InputError as error:
                 reason = "the capture is damaged"
                 outcomes.append(Outcome(None, "not-replayed", reason=reason, diagnostics=(error.diagnostic,)))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from clspec.capture.model import Kind, Program, Sample
 from clspec.device import BuildError
+from clspec.model import InputError, Location
 from clspec.replay.launch import LaunchError
 from clspec.replay.storage import NotReplayable
 from clspec.replay.worker import Worker, WorkerLost
@@ -18,6 +19,10 @@ _SLOWER = 100  # than the captured device this one may be, on top of the timeout
 _PATIENCE = 10  # timeouts, for a build or a comparison
 _SPARE_S = 1.0  # for runs that are not needed, but may show a race
 _FEWEST_RUNS, _MOST_RUNS = 3, 50  # of a sample that does not agree
+
+
+class Unserved(InputError):
+    """Launches do not go through a dispatcher that says how it serves them, so nothing can be verified."""
 
 
 class Attempt(NamedTuple):
@@ -41,7 +46,7 @@ class Session:
     """One program at a time on the requested device: through the dispatcher or, as `bare`, without it."""
 
     def __init__(self, request: Request, environment: Mapping[str, str | None], bare: bool) -> None:
-        self._timeout, self._is_bare = request.timeout, bare
+        self._timeout, self._build, self._is_bare = request.timeout, request.build, bare
         self._worker = Worker(Replayer, request.device, request.criteria, not bare, env=environment)
         self._wanted: tuple[Program, Mapping[str, bytes]] | None = None
         self._built: object = None
@@ -89,7 +94,11 @@ class Session:
             return attempt._replace(failure=f"reported {error}")
         except WorkerLost as lost:
             return self._served(lost.output, kind)._replace(failure=str(lost))
-        return self._served(self._worker.output, kind)
+        attempt = self._served(self._worker.output, kind)
+        if attempt.route is None:
+            message = "the dispatcher did not report a launch; an older `clspec gen` may have written it"
+            raise Unserved("table-unreadable", Location(self._build or ""), message)
+        return attempt
 
     def offer(self, kind: Kind) -> Attempt:
         """Finds out how a launch would be served, and does not run it."""

@@ -71,7 +71,7 @@ def test_with_no_table_a_variant_serves_or_the_launch_stays_refused(captured, ca
 def test_a_planted_wrong_copy_is_named(moved, capped_env):
     table = moved / "build/clspec.c"
     right = table.read_text()
-    table.write_text(right.replace("? clspec_x :", "? clspec_x - 1 :", 1))
+    table.write_text(right.replace(" clspec_x : ", " clspec_x - 1 : ", 1))
     assert table.read_text() != right
     found = verify("capture", "-b", "build", env=capped_env, cwd=moved, status=1)
     assert found.results == {"sum": "differs", "scale": "identical"}
@@ -89,7 +89,7 @@ def test_a_changed_constant_is_named(moved, capped_env, name, old, new, kernel, 
     clspec("gen", "src", "capture", "-o", "build", cwd=moved)
     found = verify("capture", "-b", "build", env=capped_env, cwd=moved, status=1)
     assert found.results == {"sum": "identical", "scale": "identical"} | {kernel: "differs"}
-    assert f"so the cause is the edit at {name}:{line}" in found.stderr
+    assert f"so the cause is the edit at src/{name}:{line}" in found.stderr
     assert verify("capture", "-b", "build", "--as-captured", env=capped_env, cwd=moved).codes == []
 
 
@@ -157,7 +157,7 @@ header, library, main = (cl._cl._Program(context, text) for text in (
     '#include "twice.h"\\nkernel void linked(global int *a) { a[1] = twice(a[1]); }'))
 library.compile(b"")
 main.compile(b"", None, [("twice.h", header)])
-launch(cl._cl._Program.link(context, [library, main]), "linked", (1,), (1,), whole)
+launch(cl._cl._Program.link(context, [library, main], b""), "linked", (1,), (1,), whole)
 '''
 
 

@@ -6,6 +6,7 @@
 #include "base/messages.h"
 #include "base/settings.h"
 #include "driver/queries.h"
+#include "launch/copies.h"
 #include "launch/kernels.h"
 #include "observe/xxh64.h"
 
@@ -164,10 +165,12 @@ void clspec_finish_report(void)
 
 void clspec_log_launch(const clspec_launch *launch, clspec_ending ending)
 {
-    const clspec_copy *copy = ending == CLSPEC_STAYED_REFUSED ? NULL : launch->outcome.copy;
-    clspec_buffer text = CLSPEC_EMPTY_BUFFER;
+    clspec_buffer text = CLSPEC_EMPTY_BUFFER, ran = CLSPEC_EMPTY_BUFFER;
     const char *name = clspec_launched_name(launch, &text);
-    clspec_log("launch '%s' route=%s ran=%s%s%s", name, clspec_counter_name(clspec_counter_of(ending)),
-               ending == CLSPEC_STAYED_REFUSED ? "" : name, copy ? "_clspec_" : "", copy ? copy->suffix : "");
+    if (ending != CLSPEC_STAYED_REFUSED)
+        clspec_append_copy_name(&ran, name, launch->outcome.copy, launch->key);
+    clspec_log("launch '%s' route=%s ran=%s", name, clspec_counter_name(clspec_counter_of(ending)),
+               clspec_text_of(&ran));
+    clspec_free_buffer(&ran);
     clspec_free_buffer(&text);
 }
