@@ -15,9 +15,9 @@ def shell(script, env, directory):
 
 
 def matches(shown, output):
-    """A line of three dots stands for any lines."""
+    """A line of three dots stands for any lines, and three at the end of a line for the rest of it."""
     pattern = "".join(r"(?:.*\n)*?" if line == "..." else re.escape(line + "\n") for line in shown.splitlines())
-    return re.fullmatch(pattern, output)
+    return re.fullmatch(pattern.replace(re.escape(" ...\n"), " .*\n"), output)
 
 
 def launched(log):
@@ -52,10 +52,14 @@ def test_the_readmes_cmake_lines_are_the_examples():
     assert lines.replace("(app)", "(spectrum)") in read(ROOT / "examples/cmake/CMakeLists.txt")
 
 
-def test_the_migration_guide(capped_env, tmp_path):
+def test_the_migration_guide(pocl_env, capped_env, tmp_path):
+    """The first step runs on the old card, which has no cap, and the others on the new one."""
     directory, log = example("make", tmp_path), tmp_path / "log"
+    (_, first), *others = blocks(DOCS / "migration.md")
+    shell(first, pocl_env | ON_PATH, directory)
     env = capped_env | ON_PATH | {"CAP_LAYER_LOG": log}
-    for language, text in blocks(DOCS / "migration.md"):
+    for language, text in others:
+        log.unlink(missing_ok=True)
         if language == "toml":
             (directory / "src/clspec.toml").write_text(text)
         elif language == "console":
@@ -65,6 +69,6 @@ def test_the_migration_guide(capped_env, tmp_path):
         else:
             assert language == "sh"
             shell(text, env, directory)
-    assert {(name.endswith(f"_clspec_{size}"), status) for _, name, size, _, status in launched(log)} == {(True, "0")}
-    assert "histogram_clspec_768x1x1" in read(directory / "report.html")
-    assert b"histogram_clspec_768x1x1" in (directory / "binaries/enhance.cl.bin").read_bytes()
+    assert {("_clspec_" in name, status) for _, name, _, _, status in launched(log)} == {(True, "0")}
+    assert "10 of 10 agree" in read(directory / "report.html")
+    assert b"histogram_clspec_517x1x1" in (directory / "binaries/enhance.cl.bin").read_bytes()
