@@ -80,9 +80,8 @@ def _agreement(verification: Verification) -> str:
     within = f", {len(close):,} within the tolerance" + f" (largest error {worst:.1e})" * bool(worst) if close else ""
     agreeing = len(identical) + len(close)
     detail = f": {len(identical):,} bit for bit{within}" if agreeing else ""
-    sentences = [
-        f"{agreeing:,} of {count(len(verification.rows), 'result')} agree{'s' * (1 in (agreeing, len(verification.rows)))}{detail}."
-    ]
+    verb = "agrees" if 1 in (agreeing, len(verification.rows)) else "agree"
+    sentences = [f"{agreeing:,} of {count(len(verification.rows), 'result')} {verb}{detail}."]
     for result, lead in (("differs", "Different"), ("unstable", "Varying from run to run")):
         if rows := _with(verification, result):
             sentences.append(f"{lead}: {_titles(rows)}.")
