@@ -225,10 +225,10 @@ class Integer(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """A kernel's parameter, as the compiler names it. Images, samplers, pipes and `__local` pointers are opaque."""
+    """A kernel's parameter, as the compiler names it. Pipes, queues and `__local` pointers are opaque."""
 
     name: str
-    kind: Literal["buffer", "value", "opaque"]
+    kind: Literal["buffer", "value", "image", "sampler", "opaque"]
 
 
 class Assumptions(NamedTuple):

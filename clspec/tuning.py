@@ -18,7 +18,7 @@ _MOST_UNROLL = 1024
 _MOST_COARSENING = 1024
 # These become text of the generated C and OpenCL C.
 _NAME = r"[A-Za-z_$][A-Za-z0-9_$]*"
-_PARAMETER = rf"(buffer|value|opaque) ({_NAME})"
+_PARAMETER = rf"(buffer|value|image|sampler|opaque) ({_NAME})"
 
 
 class Result(NamedTuple):
@@ -83,10 +83,10 @@ def _result_lines(result: Result) -> Iterator[str]:
         "size": result.size or _NO_SIZE,
         "captured": result.ranges,
         "time": round(result.microseconds, 2),
-        "parameters": [f"{each.kind} {each.name}" for copy, _ in result.copies[:1] for each in copy.parameters],
+        "parameters": [" ".join(each[::-1]) for each in result.copies[0][0].parameters] if result.copies else "",
         "note": result.note,
     }
-    yield from ("", "[[kernel]]", *(_line(key, value) for key, value in fields.items() if value not in ("", [])))
+    yield from ("", "[[kernel]]", *(_line(key, value) for key, value in fields.items() if value != ""))
     for copy, microseconds in result.copies:
         yield from _copy_lines(copy, microseconds)
 
@@ -201,6 +201,8 @@ class _Reader(TomlReader):
             "copy": lambda _, value: value,
         }
         fields = self._complete(table, readers, "name", "program", "fingerprint", "size", "captured", "time")
+        if "copy" in fields and "parameters" not in fields:
+            self.fail((), "'parameters' is missing")
         name, program, size = fields["name"], fields["program"], fields["size"]
         assumes = Assumptions(size, not size, program=program, device=device)
         base = Copy(name, assumes, parameters=fields.get("parameters", ()))

@@ -134,7 +134,7 @@ def _renamed(copy: Copy) -> dict[int, Parameter]:
     return {
         number: parameter
         for number, parameter in enumerate(copy.parameters)
-        if parameter.kind != "opaque"
+        if parameter.kind in ("buffer", "value")
         and (is_coarsened or number in folded or (copy.assumes.disjoint and parameter.kind == "buffer"))
     }
 

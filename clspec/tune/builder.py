@@ -42,7 +42,11 @@ def _candidates(program: Program) -> Candidates:
 
 
 def _parameter(declared: Declared) -> Parameter:
-    return Parameter(declared.name, declared.kind if declared.kind in ("buffer", "value") else "opaque")
+    match declared.kind:
+        case "local" | "pipe" | "queue":
+            return Parameter(declared.name, "opaque")
+        case kind:
+            return Parameter(declared.name, kind)
 
 
 def _is_integer(declared: Declared, layout: Layout) -> bool:

@@ -1,0 +1,57 @@
+"""From a real run to a tuned one. The kernel idles unless `n` is folded, so its gain is far above any noise."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import clspec, drivers, run, write_tree
+
+APP = [sys.executable, Path(__file__).with_name("app.py")]
+SOURCE = """
+kernel void weigh(global float *out, global const float *in, int n)
+{
+    uint noise = get_global_id(0) | 1;
+    while (!__builtin_constant_p(n) && noise < ROUNDS)
+        noise += 1 + noise % 3;
+    out[get_global_id(0)] += in[get_global_id(0) + 1] * n + (noise == 0);
+}
+"""
+
+
+def tune(directory, env, rounds):
+    write_tree(directory, {"k.cl": SOURCE.replace("ROUNDS", str(rounds))})
+    options = {"env": env | {"CLSPEC_LOG": "launches", "PYOPENCL_NO_CACHE": 1}, "cwd": directory}
+    clspec("run", "--capture", "app.capture", "--", *APP, 7, **options)
+    clspec("tune", "app.capture", "-o", "tuning.toml", "--budget", 2, **options)
+    return options
+
+
+def is_tuned(result):
+    launched = set(re.findall(r"ran=(\w+)", result.stderr))
+    assert len(launched) == 1, result.stderr
+    return "_clspec_tuned_" in launched.pop()
+
+
+def check(options, source):
+    clspec("gen", source, "--tuning", "tuning.toml", "-o", "out", **options)
+    for n in (7, 8):
+        result = clspec("run", "-b", "out", "--", *APP, n, **options)
+        assert result.stdout == run([*APP, n], **options).stdout
+        assert is_tuned(result) or n == 8
+
+
+def test_a_tree_is_tuned_from_its_capture(tmp_path, driver, driver_env):
+    options = tune(tmp_path, driver_env, 3000 if driver is drivers.AMD else 300_000)
+    check(options, "k.cl")
+    assert is_tuned(run([*APP, 7, "tuning.toml"], **options))
+    write_tree(tmp_path, {"k.cl": (tmp_path / "k.cl").read_text().replace("* n", "* 2 * n")})
+    edited = clspec("run", "-b", "out", "--", *APP, 7, **options)
+    assert not is_tuned(edited)
+    assert edited.stdout == run([*APP, 7], **options).stdout
+
+
+@pytest.mark.driver("pocl")
+def test_a_capture_is_tuned_on_oclgrind(tmp_path, oclgrind_env):
+    check(tune(tmp_path, oclgrind_env, 300), "app.capture")
