@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from clspec.tune.session import Outcome
     from clspec.tune.workloads import Workload
 
-_SECONDS_PER_KERNEL = 10
-_LEAST_DEFAULT_SECONDS = 30
 _INTERRUPTED = 130
 
 
@@ -69,7 +67,7 @@ def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> l
     "--budget",
     metavar="SECONDS",
     type=click.FloatRange(0, min_open=True),
-    help=f"About how long to search. Default: {_SECONDS_PER_KERNEL} for each kernel.",
+    help="About how long to search. Default: up to 10 for each kernel.",
 )
 @click.option("--fresh", is_flag=True, help="Drop what FILE holds, and tune every kernel anew.")
 @click.option("-j", "--jobs", metavar="N", type=click.IntRange(0), default=0, help="Build in at most N processes.")
@@ -94,7 +92,6 @@ def command(
                 outcomes.append(Outcome(workload, known, workload.obstacle))
             else:
                 waiting.append(workload)
-        budget = budget or max(_LEAST_DEFAULT_SECONDS, _SECONDS_PER_KERNEL * len(waiting))
         resumed = sum(bool(each.result) for each in outcomes)
         already = f"; {output} already has {resumed:,} more, which --fresh would tune again" if resumed else ""
         _tell(f"clspec: tuning {count(len(waiting), 'kernel')} on {session.limits.name}{already}")

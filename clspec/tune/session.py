@@ -18,6 +18,8 @@ from clspec.tune.trials import Station, Trials, Verdict, described
 from clspec.tune.workloads import Workload
 from clspec.tuning import Result
 
+_SECONDS_PER_KERNEL = 10
+_LEAST_SECONDS = 5
 _MOST_BUILDERS = 16
 _BUILDERS_PER_STATION = 2
 _BYTES_PER_PROCESS = 1 << 30  # of the device's memory: a context takes about half of this
@@ -90,9 +92,13 @@ class Session:
         room = self.limits.memory // 2 // (_BYTES_PER_PROCESS + _COPIES_OF_MEMORY * max(sizes, default=0))
         return max(1, min(len(workloads), self._jobs // _BUILDERS_PER_STATION, room))
 
-    def run(self, workloads: Sequence[Workload], budget: float) -> Iterator[Outcome]:
-        """Takes them in order. Each may spend its share of what is left of `budget`, in seconds."""
-        waiting, deadline = collections.deque(workloads), time.monotonic() + budget
+    def run(self, workloads: Sequence[Workload], budget: float | None) -> Iterator[Outcome]:
+        """Takes them in order. Each may spend its share of what is left of `budget`, in seconds.
+
+        With the default budget, none is left out and each gets some seconds, however slow the machine is.
+        """
+        seconds, least = (budget, 0) if budget else (_SECONDS_PER_KERNEL * len(workloads), _LEAST_SECONDS)
+        waiting, deadline = collections.deque(workloads), time.monotonic() + seconds
         outcomes: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
         turn, taking, count = threading.RLock(), threading.Lock(), self._station_count(workloads)
 
@@ -101,12 +107,12 @@ class Session:
                 if not waiting:
                     return None
                 now, part = time.monotonic(), count * waiting[0].share / sum(each.share for each in waiting)
-                return waiting.popleft(), now + (deadline - now) * min(1, part)
+                return waiting.popleft(), now + max(least, (deadline - now) * min(1, part))
 
         def work(station: Station) -> None:
             try:
                 for workload, end in iter(take, None):
-                    if time.monotonic() > deadline:
+                    if budget and time.monotonic() > deadline:
                         outcomes.put(Outcome(workload, None, "the budget was spent; run the command again to go on"))
                     else:
                         outcomes.put(self._tune(workload, station, end))

@@ -50,7 +50,9 @@ class Benchmark:
 
     def prepare(self) -> None:
         work, start = self._work, time.monotonic()
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", _HERE / "kernel_time.c", "-o", work / "timer.so"], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-w", "-shared", "-fPIC", _HERE / "kernel_time.c", "-o", work / "timer.so"], check=True
+        )
         execute([*_CLSPEC, "run", "--", "true"], work, {})  # It builds the layer, once for all.
         with ThreadPoolExecutor(self._jobs) as threads:
             list(threads.map(self._capture, self._programs, self._captures))

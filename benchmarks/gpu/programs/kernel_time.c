@@ -1,7 +1,7 @@
 /* A loader layer that adds up the device time of an unmodified program's kernels and hashes the buffers that it reads.
  *
- * KERNEL_TIME_REPORT  the file for the results: "kernel NAME LAUNCHES NANOSECONDS" lines, "read HASH", "waited SECONDS"
- * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z" lines: launch NAME over that range at that local size (0: any range)
+ * KERNEL_TIME_REPORT  the file for the results: "kernel NAME COUNT NANOSECONDS", "read HASH", "waited SECONDS"
+ * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z": the local size for NAME on that range (0: on any)
  * KERNEL_TIME_LOCK    a file that is locked from the first launch on, so that programs may start up side by side
  *
  * The program must launch from one thread at a time.
@@ -137,8 +137,9 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
 {
     struct total *total = total_of(kernel);
     cl_event event;
-    cl_int status = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
-                                                 size_for(total->name, dimensions, range, size), wait_count, waits, &event);
+    cl_int status =
+        next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
+                                     size_for(total->name, dimensions, range, size), wait_count, waits, &event);
     if (status != CL_SUCCESS)
         return status;
     if (event_out)
@@ -160,8 +161,9 @@ static void hash(const void *bytes, size_t size)
     }
 }
 
-static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
-                                      void *bytes, cl_uint wait_count, const cl_event *waits, cl_event *event)
+static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                                      size_t size, void *bytes, cl_uint wait_count, const cl_event *waits,
+                                      cl_event *event)
 {
     cl_int status = next->clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, bytes, wait_count, waits, event);
     (void)blocking;
@@ -174,7 +176,8 @@ static void *CL_API_CALL map_buffer(cl_command_queue queue, cl_mem buffer, cl_bo
                                     size_t offset, size_t size, cl_uint wait_count, const cl_event *waits,
                                     cl_event *event, cl_int *status)
 {
-    void *bytes = next->clEnqueueMapBuffer(queue, buffer, CL_TRUE, flags, offset, size, wait_count, waits, event, status);
+    void *bytes =
+        next->clEnqueueMapBuffer(queue, buffer, CL_TRUE, flags, offset, size, wait_count, waits, event, status);
     (void)blocking;
     if (bytes && flags == CL_MAP_READ)
         hash(bytes, size);
@@ -202,31 +205,32 @@ static cl_command_queue CL_API_CALL new_queue(cl_context context, cl_device_id d
     return next->clCreateCommandQueueWithProperties(context, device, all, status);
 }
 
-cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_out)
+cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                                  size_t *param_value_size_ret)
 {
-    if (name != CL_LAYER_API_VERSION || (value && size < sizeof(cl_layer_api_version)))
+    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof(cl_layer_api_version)))
         return CL_INVALID_VALUE;
-    if (value)
-        *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
-    if (size_out)
-        *size_out = sizeof(cl_layer_api_version);
+    if (param_value)
+        *(cl_layer_api_version *)param_value = CL_LAYER_API_VERSION_100;
+    if (param_value_size_ret)
+        *param_value_size_ret = sizeof(cl_layer_api_version);
     return CL_SUCCESS;
 }
 
-cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
-                               const cl_icd_dispatch **table_out)
+cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint *num_entries_ret,
+                               const cl_icd_dispatch **layer_dispatch_ret)
 {
     static cl_icd_dispatch table;
-    size_t bytes = count * sizeof(void *) < sizeof table ? count * sizeof(void *) : sizeof table;
-    next = target;
-    memcpy(&table, target, bytes);
+    size_t bytes = num_entries * sizeof(void *) < sizeof table ? num_entries * sizeof(void *) : sizeof table;
+    next = target_dispatch;
+    memcpy(&table, target_dispatch, bytes);
     table.clEnqueueNDRangeKernel = launch;
     table.clEnqueueReadBuffer = read_buffer;
     table.clEnqueueMapBuffer = map_buffer;
     table.clCreateCommandQueue = old_queue;
     table.clCreateCommandQueueWithProperties = new_queue;
-    *count_out = (cl_uint)(bytes / sizeof(void *));
-    *table_out = &table;
+    *num_entries_ret = (cl_uint)(bytes / sizeof(void *));
+    *layer_dispatch_ret = &table;
     return CL_SUCCESS;
 }
 
