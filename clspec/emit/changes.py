@@ -155,24 +155,27 @@ def _parameters(copy: Copy) -> tuple[list[Override], str, str]:
 
 
 def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> Changes:
-    """A remapped or tuned copy. Its body is the original's, as a block inside the code that prepares for it."""
+    """A remapped or tuned copy. Its body is the original's, after the code that prepares for it.
+
+    Only coarsening puts the body in a block, where it could not declare `__local` or `__constant` variables.
+    """
     overrides, opening, variables = _parameters(copy)
-    changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), " }"
+    changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), ""
     if remap := copy.remap:
         changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "ulong8 clspec_range"), [])
         if (turns := prod(remap.coarsening)) > 1:
             changes.overrides.append(Override("return", (" goto clspec_next_item",)))
             changes.conditions.append(" && !defined(return)")
             opening += f" CLSPEC_PRAGMA(unroll) for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++) {{"
-            closing += " clspec_next_item:; }"
+            variables, closing = variables + " {", " } clspec_next_item:; } "
         opening += _play(copy, remap, "return")
     elif copy.size:
-        changes |= for_size(layout._replace(pointers=()), copy.size)
+        changes |= for_size(layout, copy.size)
     if not remap and layout.folded and (folded := copy.assumes.global_size):
         extents = ", ".join(map(str, folded))
         changes.overrides.append(Override("get_global_size", (f"(d) clspec_global_size(d, {extents})",)))
-    changes.edits.extend(Edit(at, at, [f"{opening}{variables} {{"]) for at in layout.bodies)
-    changes.edits.extend(Edit(at, at, [f"{closing} "]) for at in layout.ends)
+    changes.edits.extend(Edit(at, at, [opening + variables]) for at in layout.bodies)
+    changes.edits.extend(Edit(at, at, [closing]) for at in layout.ends if closing)
     if copy.is_tuned:
         changes.overrides.extend(_PRODUCTS)
     if copy.unroll:

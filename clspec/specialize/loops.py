@@ -1,6 +1,7 @@
 """Finds the loops that a tuned copy can ask the compiler to unroll."""
 
 import re
+from itertools import accumulate
 
 from clspec.kernels.definitions import Definition
 
@@ -20,13 +21,21 @@ def _end(code: str, start: int) -> int:
     return len(code)
 
 
+def _is_bare(code: str, start: int) -> bool:
+    """Whether the `while` before an offset has no body, as at the end of a `do`."""
+    statement = code[start : _end(code, start)]
+    depths = accumulate((character == "(") - (character == ")") for character in statement.lstrip())
+    condition_end = next((at for at, depth in enumerate(depths) if not depth), 0)
+    return statement.lstrip()[condition_end + 1 :].strip() == ";"
+
+
 def innermost_loops(definition: Definition) -> list[int]:
-    """The offset of each written `for` that holds no other loop and has no hint of its own."""
+    """The offset of each written loop that holds no other loop and has no hint of its own."""
     code = _DIRECTIVE.sub(lambda match: " " * len(match[0]), definition.code)
     return [
         definition.span[0] + match.start()
         for match in _LOOP.finditer(code)
-        if match[0] == "for"
+        if not (match[0] == "while" and _is_bare(code, match.end()))
         and not _LOOP.search(code, match.end(), _end(code, match.end()))
         and not _HINTED.search(definition.code[max(0, match.start() - 200) : match.start()])
     ]

@@ -38,6 +38,7 @@ class Runnable(NamedTuple):
     dimensions: int
     size: Size | None
     remap: Remap | None = None
+    global_size: Size | None = None  # in place of the sample's
 
 
 class Timing(NamedTuple):
@@ -128,7 +129,7 @@ class Bench:
         self._memory.bind(kernel)
         for number, value in self._snapshots[data].values.items():
             kernel.set_arg(number, value)
-        whole, local = self._sample.global_size, runnable.size
+        whole, local = runnable.global_size or self._sample.global_size, runnable.size
         if not (remap := runnable.remap):
             return kernel, runnable.dimensions, whole, local, self._sample.offset
         assert remap.group

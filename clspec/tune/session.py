@@ -14,7 +14,8 @@ from clspec.tune.builder import Description, Untunable
 from clspec.tune.builders import Builders
 from clspec.tune.search import Search
 from clspec.tune.space import Limits, Space
-from clspec.tune.trials import Station, Trials, Verdict, described
+from clspec.tune.trials import Station, Trials, described
+from clspec.tune.verdict import Verdict, confirm
 from clspec.tune.workloads import Workload
 from clspec.tuning import Result
 
@@ -38,8 +39,8 @@ class Outcome(NamedTuple):
 def _note(trials: Trials, verdict: Verdict, description: Description) -> str:
     if verdict.kept:
         return "the baseline is the plain copy, since the device refuses the original" if trials.refused else ""
-    if verdict.reason or trials.disagreements:
-        return verdict.reason or "no copy with the same bits is faster"
+    if verdict.changes_bits or trials.disagreements:
+        return "no copy with the same bits is faster"
     restraint = description.freedom.traits.not_remapped
     return "no copy is faster" + (f"; it cannot be remapped: {restraint}" if restraint else "")
 
@@ -73,15 +74,16 @@ class Session:
             description: Description = self._builders.call("describe", kind._replace(samples=()))
             space = Space(kind, description.freedom, self.limits)
             trials = Trials(workload, description, space, self._builders, station)
-            verdict = trials.confirm(Search(space, trials, lambda: time.monotonic() < end).run(trials.start))
+            verdict = confirm(trials, space, Search(space, trials, lambda: time.monotonic() < end).run(trials.start))
+            if not trials.has_run_any:
+                raise Untunable((*trials.failures, "the device refuses its copies")[0])
         except (BuildError, WorkerLost) as error:
             return Outcome(workload, None, f"its program does not build here: {described(error)}")
         except Untunable as error:
             return Outcome(workload, None, str(error))
-        copies = tuple((space.copy(steps), microseconds) for steps, microseconds in verdict.kept)
         traits, note = description.freedom.traits, _note(trials, verdict, description)
         launches = kind.kernel, kind.program.identity, kind.size, (kind.totals.lowest, kind.totals.highest)
-        result = Result(*launches, traits.fingerprint, verdict.before, copies, note, traits.contents)
+        result = Result(*launches, traits.fingerprint, verdict.before, verdict.kept, note, traits.contents)
         return Outcome(workload, result, "", trials.tried, tuple(dict.fromkeys(trials.failures)))
 
     def _station_count(self, workloads: Sequence[Workload]) -> int:

@@ -13,8 +13,8 @@ _LARGEST_GROUP = 1024
 _MOST_COARSENING = 32
 USUAL_UNROLL = 64
 _UNROLLS = (1, 4, 16, USUAL_UNROLL)
-# A copy serves ranges up to this many times smaller or larger, in each dimension, than those of the capture.
-_RANGE_FACTOR = 3
+# A copy serves ranges at most this many times smaller or larger, in each dimension, than those of the capture.
+RANGE_FACTOR = 3
 # With fewer items than this for each compute unit, a launch waits on memory, and small groups spread it best.
 _SHORT_RANGE = 256
 
@@ -118,10 +118,22 @@ class Space:
         # A copy on the application's own range has its local size folded, which a smaller last group would break.
         self.must_remap = bool(kind.size and kind.uneven)
 
-    def copy(self, steps: Steps) -> Copy:
-        kind, totals = self._kind, self._kind.totals
-        lowest = _size(max(1, extent // _RANGE_FACTOR) for extent in totals.lowest)
-        highest = _size(extent * _RANGE_FACTOR if d < kind.dimensions else 1 for d, extent in enumerate(totals.highest))
+    def shrunk(self, factor: float) -> Size:
+        """The lowest captured range, made smaller in each dimension, in whole groups."""
+        pairs = zip(self._kind.totals.lowest, self._kind.size or _ONE, strict=True)
+        return _size(min(extent, max(1, int(extent / factor) // size) * size) for extent, size in pairs)
+
+    def growth(self, gain: float) -> float:
+        """How far above the captured ranges a remapped copy is trusted, since no sample has the memory to time that.
+
+        On a short range the original may take more items in the same time, while the copy's time grows with them.
+        """
+        return min(RANGE_FACTOR, gain ** (1 / self._kind.dimensions)) if self._is_short else RANGE_FACTOR
+
+    def copy(self, steps: Steps, below: float = RANGE_FACTOR, above: float = RANGE_FACTOR) -> Copy:
+        """Unless its range is folded, it serves those within these factors of the captured ones."""
+        kind, lowest = self._kind, self.shrunk(below)
+        highest = _size(int(extent * above) if d < kind.dimensions else 1 for d, extent in enumerate(self._range))
         assumes = Assumptions(
             size=kind.size,
             null=not kind.size,

@@ -15,20 +15,14 @@ from clspec.replay.worker import Worker, WorkerLost
 from clspec.tune.bench import LONG_MICROSECONDS, Bench, Data, Runnable, Timing
 from clspec.tune.builder import Binary, Description, Untunable
 from clspec.tune.builders import BARE, Builders
-from clspec.tune.search import is_as_fast
 from clspec.tune.space import Space, Steps
 from clspec.tune.workloads import Workload
 
-_FAILURES = (BuildError, LaunchError, WorkerLost, NotReplayable)
+FAILURES = (BuildError, LaunchError, WorkerLost, NotReplayable)
 _FIRST_TIMEOUT_S = 120
 _LEAST_TIMEOUT_S = 20
 _TIMEOUT_RATIO = 100  # of the baseline's time
 _CONFIRMING_ROUNDS = 3
-# What a copy must save to be kept, and the most that it may lose on any one sample.
-_LEAST_GAIN = 1.04
-_LEAST_MICROSECONDS = 0.4
-_MOST_LOSS = 1.02
-_NOISE_MICROSECONDS = 0.2
 
 
 class Station:
@@ -66,12 +60,6 @@ class _Reference(NamedTuple):
     microseconds: float
 
 
-class Verdict(NamedTuple):
-    before: float  # microseconds for an average launch
-    kept: list[tuple[Steps, float]]
-    reason: str  # why the best was not kept
-
-
 def described(error: Exception) -> str:
     if isinstance(error, WorkerLost):
         return f"the driver {error}"
@@ -89,7 +77,7 @@ class Trials:
     ) -> None:
         self._workload, self._description, self._space = workload, description, space
         self._builders, self._station = builders, station
-        self._sample = workload.samples[0][0]
+        self.samples, self.sample = workload.samples, workload.samples[0][0]
         self._built: dict[Steps, Runnable | None] = {}
         self._long: dict[Steps, float] = {}
         self._agreeing: dict[Steps, bool] = {}
@@ -97,7 +85,7 @@ class Trials:
         self._timeout: float = _FIRST_TIMEOUT_S
         self.failures: list[str] = []
         self.refused = False  # the device refuses the original
-        self.start, self._baseline = self._find_baseline()
+        self.start, self.baseline = self._find_baseline()
 
     @property
     def tried(self) -> int:
@@ -136,9 +124,9 @@ class Trials:
             if runnable is None:
                 continue
             try:
-                self._baseline = runnable
-                reference = self._reference(self._sample)
-            except _FAILURES as error:
+                self.baseline = runnable
+                reference = self._reference(self.sample)
+            except FAILURES as error:
                 why = why or described(error)
                 if not (isinstance(error, LaunchError) and error.is_refusal):
                     break
@@ -154,7 +142,7 @@ class Trials:
         if sample not in self._references:
             blocks = range(len(sample.memory))
             (first, _), (second, microseconds) = (
-                self._outcome(self._baseline, sample, "captured", blocks) for _ in "12"
+                self._outcome(self.baseline, sample, "captured", blocks) for _ in "12"
             )
             if first != second:
                 raise Untunable("its results vary from run to run, so a copy cannot be checked")
@@ -167,10 +155,10 @@ class Trials:
     def _perturbed(self, sample: Sample) -> dict[Data, list[bytes]]:
         for data in ("perturbed", "gentle"):
             with contextlib.suppress(LaunchError, WorkerLost):
-                return {data: self._outcome(self._baseline, sample, data, range(len(sample.memory)))[0]}
+                return {data: self._outcome(self.baseline, sample, data, range(len(sample.memory)))[0]}
         raise Untunable("it fails when its floating-point data is perturbed, so a copy cannot be checked")
 
-    def _has_same_bits(self, runnable: Runnable, sample: Sample, is_thorough: bool) -> bool:
+    def has_same_bits(self, runnable: Runnable, sample: Sample, is_thorough: bool) -> bool:
         reference = self._reference(sample)
         blocks = range(len(sample.memory)) if is_thorough else reference.written
         return all(
@@ -195,8 +183,8 @@ class Trials:
             for steps, runnable in runnables.items():
                 try:
                     to_beat = min(times.values(), default=math.inf)
-                    times[steps] = self._long.get(steps) or self._time(runnable, self._sample, to_beat).mean
-                except _FAILURES as error:
+                    times[steps] = self._long.get(steps) or self._time(runnable, self.sample, to_beat).mean
+                except FAILURES as error:
                     self._fail(steps, error)
         self._long |= {steps: time for steps, time in times.items() if time > LONG_MICROSECONDS}
         return times
@@ -205,46 +193,30 @@ class Trials:
         if steps not in self._agreeing:
             runnable = self._built[steps]
             try:
-                self._agreeing[steps] = bool(runnable and self._has_same_bits(runnable, self._sample, False))
-            except _FAILURES as error:
+                self._agreeing[steps] = bool(runnable and self.has_same_bits(runnable, self.sample, False))
+            except FAILURES as error:
                 self._fail(steps, error)
                 return False
         return self._agreeing[steps]
 
     @property
+    def has_run_any(self) -> bool:
+        return any(self._built.values())
+
+    @property
     def disagreements(self) -> int:
         return sum(not agrees for agrees in self._agreeing.values())
 
-    def _afresh(self, runnables: Sequence[Runnable], sample: Sample) -> list[Timing]:
+    def afresh(self, runnables: Sequence[Runnable], sample: Sample) -> list[Timing]:
         """They take turns, so that a change of clock speed meets them all."""
         count = 1 if self._reference(sample).microseconds > LONG_MICROSECONDS else _CONFIRMING_ROUNDS
         with self._station.turn:
             rounds = [[self._time(runnable, sample) for runnable in runnables] for _ in range(count)]
         return [Timing(*map(statistics.median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
 
-    def confirm(self, finalists: Sequence[Steps]) -> Verdict:
-        """Builds them together, as the program will, and checks and times them anew on every sample."""
-        program, copies = self._workload.kind.program, list(map(self._space.copy, finalists))
-        before, after, reason = 0.0, dict.fromkeys(finalists, 0.0), ""
-        try:
-            binary = self._builders.call("build", program, self._description.definition, copies) if finalists else None
-            runnables = {steps: self._runnable(binary, steps) for steps in finalists if binary}
-            for sample, weight in self._workload.samples:
-                for steps in [each for each in after if not self._has_same_bits(runnables[each], sample, True)]:
-                    reason = reason or "its faster copies change the result's bits"
-                    del after[steps]
-                baseline, *timings = self._afresh([self._baseline, *(runnables[steps] for steps in after)], sample)
-                before += weight * baseline.mean
-                for steps, timing in zip(list(after), timings, strict=True):
-                    after[steps] += weight * timing.mean
-                    if any(
-                        own > other * _MOST_LOSS + _NOISE_MICROSECONDS
-                        for own, other in zip(timing, baseline, strict=True)
-                    ):
-                        del after[steps]
-        except _FAILURES as error:
-            raise Untunable(f"a sample does not replay here: {described(error)}") from None
-        limit = min(before / _LEAST_GAIN, before - _LEAST_MICROSECONDS)
-        kept = [(steps, time) for steps, time in after.items() if time < limit]
-        is_general_enough = len(kept) == 2 and is_as_fast(kept[1][1], kept[0][1])
-        return Verdict(before, kept[1:] if is_general_enough else kept, reason)
+    def build_together(self, finalists: Sequence[Steps]) -> dict[Steps, Runnable]:
+        if not finalists:
+            return {}
+        copies = list(map(self._space.copy, finalists))
+        binary = self._builders.call("build", self._workload.kind.program, self._description.definition, copies)
+        return {steps: self._runnable(binary, steps) for steps in finalists}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from clspec.capture.model import Kind, Sample
 from clspec.model import items
 
-# Even an infinite gain on such a kernel would be lost in a program's noise.
-_LEAST_SHARE = 0.001
+# Such a kernel is lost in a program's noise, even once the others have become many times faster.
+_LEAST_SHARE = 0.0002
 
 
 class Workload(NamedTuple):
@@ -43,7 +43,7 @@ def _obstacle(kind: Kind, share: float) -> str:
     if not kind.samples:
         return f"it has no sample: {(*kind.unsampled, 'none was saved')[0]}"
     if share < _LEAST_SHARE:
-        return f"it takes under {_LEAST_SHARE:.1%} of the time"
+        return f"it takes under {_LEAST_SHARE:.2%} of the time"
     return ""
 
 

@@ -5,12 +5,17 @@ import pytest
 from clspec.capture.reader import read_captures
 from clspec.captured import program_library
 from clspec.emit.candidates import Candidates
+from clspec.specialize.loops import innermost_loops
 from tests.tune.captures import buffer, forge
 
 
-def traits(tmp_path, source):
+def load(tmp_path, source):
     root = forge(tmp_path / "capture", source, "k", (1,), (1,), [[0]], [buffer(0, 4)])
-    library = program_library(read_captures([str(root)]).kinds[0].program)
+    return program_library(read_captures([str(root)]).kinds[0].program)
+
+
+def traits(tmp_path, source):
+    library = load(tmp_path, source)
     candidates = Candidates(library, library.main)
     return candidates.traits(*candidates.definitions("k"))
 
@@ -52,3 +57,18 @@ def test_cooperating_items_rule_steps_out(tmp_path, body, valid):
 
 def test_a_kernel_that_is_cut_short_is_not_copied(tmp_path):
     assert traits(tmp_path, "int x;\nkernel void k(global int *p) { if (p) {").not_copied
+
+
+@pytest.mark.parametrize(
+    ("body", "hinted"),
+    [
+        ("for (;;) { for (int j = 0; j < 2; j++) (*p)++; }", ["for (int j"]),
+        ("while (*p) (*p)--; do { (*p)++; } while (*p < 3);", ["while (*p)", "do { (*p)+"]),
+        ("do (*p)++; while ((*p) < 3); while (*p);", ["do (*p)++;"]),
+        ("\n#pragma unroll 2\nfor (;;) (*p)++;", []),
+    ],
+)
+def test_only_innermost_loops_with_no_hint_are_unrolled(tmp_path, body, hinted):
+    source = f"kernel void k(global int *p) {{ {body} }}"
+    library = load(tmp_path, source)
+    assert [source[at : at + 10] for at in innermost_loops(library.definitions[library.kernels[0]])] == hinted

@@ -9,6 +9,7 @@ from clspec.tune import trials
 from clspec.tune.builder import Untunable
 from clspec.tune.builders import Builders
 from clspec.tune.space import Space, Steps
+from clspec.tune.verdict import confirm
 from clspec.tune.workloads import workloads
 from tests.tune.captures import buffer, forge, integer
 
@@ -21,17 +22,23 @@ def judge(tmp_path, monkeypatch):
     """Makes the Trials of a kernel's body, on the driver whose fixture the test asks for."""
     closing = []
 
-    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT)):
+    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT), has_local=False):
         for name, value in env.items():
             monkeypatch.setenv(name, str(value))
-        source = f"{before}\nkernel void k(global float *out, global float *in, int n) {{ {body} }}"
-        arguments = [buffer(0, 4 * COUNT), buffer(1, 4 * COUNT), integer(7)]
+        parameters = "global float *out, global float *in, int n" + ", local float *given" * has_local
+        source = f"{before}\nkernel void k({parameters}) {{ {body} }}"
+        arguments = [
+            buffer(0, 4 * COUNT),
+            buffer(1, 4 * COUNT),
+            integer(7),
+            *[{"kind": "local", "size": 256}] * has_local,
+        ]
         root = forge(tmp_path / "capture", source, "k", whole, local, [[0] * COUNT, list(values)], arguments)
         (workload,) = workloads(read_captures([str(root)]).kinds, "")
         builders, station = Builders(""), trials.Station("", threading.RLock())
         closing.extend([builders, station])
         description = builders.call("describe", workload.kind)
-        space = Space(workload.kind, description.freedom, builders.call("limits"))
+        make.space = space = Space(workload.kind, description.freedom, builders.call("limits"))
         return trials.Trials(workload, description, space, builders, station)
 
     yield make
@@ -65,6 +72,24 @@ def test_every_step_keeps_the_bits_on_oclgrind(judge, oclgrind_env):
     check_every_step(judge, oclgrind_env)
 
 
+def test_a_kernel_with_local_memory_is_folded_and_unrolled(judge, driver_env):
+    body = """local float own[32];
+        constant float weights[] = {1, 2};
+        int i = get_local_id(0);
+        own[i] = given[i] = in[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        while (n > 4) out[get_global_id(0)] += own[n--];
+        do out[get_global_id(0)] += given[n] * weights[n % 2]; while (--n);"""
+    own, steps = judge(body, driver_env, has_local=True), Steps(integers=True, range=True, unroll=4)
+    assert list(own.race([steps])) == [steps], own.failures
+    assert own.agrees(steps)
+
+
+def test_a_remapped_kernel_keeps_its_constant_table(judge, pocl_env):
+    own = judge("constant float table[] = {1, 2}; out[get_global_id(0)] = table[n % 2];", pocl_env)
+    assert len(own.race([Steps(integers=True, group=(8, 1, 1))])) == 1, own.failures
+
+
 def test_a_change_of_rounding_that_the_captured_data_hides_is_caught(judge, pocl_env):
     own = judge("int i = get_global_id(0); out[i] = __builtin_constant_p(n) ? in[i] + 1e4f - 1e4f : in[i];", pocl_env)
     assert len(own.race([PLAIN, FOLDED])) == 2
@@ -79,8 +104,8 @@ def test_a_difference_that_only_the_captured_data_shows_is_caught(judge, pocl_en
 
 def test_a_stray_write_is_caught_at_the_end(judge, pocl_env):
     own = judge("int i = get_global_id(0); out[i] = 1; if (__builtin_constant_p(n)) in[i] = -1;", pocl_env)
-    verdict = own.confirm([FOLDED])
-    assert (verdict.kept, verdict.reason) == ([], "its faster copies change the result's bits")
+    verdict = confirm(own, judge.space, [FOLDED])
+    assert (verdict.kept, verdict.changes_bits) == ((), True)
 
 
 @pytest.mark.parametrize(

@@ -80,24 +80,25 @@ class Benchmark:
                 *((program.command, each) for each in (bare, peer, tuned)),
                 *((program.other, each) for each in (bare, tuned)),
             )[number]
-            return timed(command, program.directory, variables, self._work / f"{program.name}.{number}")
+            caches = dict.fromkeys(["CUDA_CACHE_PATH", "POCL_CACHE_DIR"], str(self._work / f"cache{number}"))
+            return timed(command, program.directory, variables | caches, self._work / f"{program.name}.{number}")
 
         with ThreadPoolExecutor(jobs) as threads:
             started = [[threads.submit(run, each, n) for n in range(len(Runs._fields))] for each in self._programs]
         return [Runs(*(future.result() for future in futures)) for futures in started]
 
     def measure(self, rounds: int, is_serial: bool) -> dict[str, Runs]:
-        """A first round fills the driver's cache of builds. Of the others, each variant's median run counts."""
-        self._round(2 * self._jobs, is_locked=False)
+        """A first round fills the driver's cache, and gives the time to build. Of the others, the median run counts."""
+        first = self._round(self._jobs, is_locked=False)
         results = [self._round(1 if is_serial else self._jobs, is_locked=True) for _ in range(rounds)]
         return {
-            program.name: Runs(*(_median(list(runs)) for runs in zip(*own, strict=True)))
-            for program, *own in zip(self._programs, *results, strict=True)
+            program.name: Runs(*map(_median, *own))
+            for program, *own in zip(self._programs, first, *results, strict=True)
         }
 
 
-def _median(runs: list[Run]) -> Run:
-    return sorted(runs, key=lambda run: run.milliseconds)[(len(runs) - 1) // 2]
+def _median(first: Run, *runs: Run) -> Run:
+    return sorted(runs, key=lambda run: run.milliseconds)[(len(runs) - 1) // 2]._replace(building=first.building)
 
 
 def _gains(gains: tuple[float, ...]) -> list[str]:
@@ -106,16 +107,20 @@ def _gains(gains: tuple[float, ...]) -> list[str]:
 
 def _show(programs: list[Program], results: dict[str, Runs]) -> None:
     gains = ["Best size", "Tuned", "Tuned, other input"]
-    heading("Programs", ["Program", "Kernel time, ms", *gains, "Wall time, s", "Tuned, s", "Output"])
+    heading("Programs", ["Program", "Kernel time, ms", *gains, "Wall time, s", "First build, s", "Output"])
     for name, runs in results.items():
-        walls = (f"{run.seconds:.2f}" for run in (runs.original, runs.tuned))
+        before, after = runs.original, runs.tuned
+        walls = f"{before.seconds:.2f} → {after.seconds:.2f}", f"{before.building:.1f} → {after.building:.1f}"
         same = "identical" if runs.is_identical else "DIFFERS"
-        row(name, f"{runs.original.milliseconds:,.2f}", *_gains(runs.gains), *walls, same)
-    heading("Geometric means", ["Suite", "Programs", *gains, "Worst program"])
+        row(name, f"{before.milliseconds:,.2f}", *_gains(runs.gains), *walls, same)
+    heading("Geometric means", ["Suite", "Programs", *gains, "Worst program", "Tuned, by kernel"])
     for suite in [*dict.fromkeys(program.suite for program in programs), "All"]:
-        own = [results[program.name].gains for program in programs if suite in (program.suite, "All")]
-        means = map(statistics.geometric_mean, zip(*own, strict=True))
-        row(suite, len(own), *_gains((*means, min(tuned for _, tuned, _ in own))))
+        own = [results[program.name] for program in programs if suite in (program.suite, "All")]
+        means = map(statistics.geometric_mean, zip(*(runs.gains for runs in own), strict=True))
+        by_kernel = (time / runs.tuned.kernels[name] for runs in own for name, time in runs.original.kernels.items())
+        row(
+            suite, len(own), *_gains((*means, min(runs.gains[1] for runs in own), statistics.geometric_mean(by_kernel)))
+        )
     heading("The tuned kernels that gain least", ["Program", "Kernel", "Input", "Gain"])
     kernels = sorted(
         (before.kernels[kernel] / after.kernels[kernel], name, kernel, label)

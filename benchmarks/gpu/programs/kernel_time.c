@@ -1,6 +1,7 @@
 /* A loader layer that adds up the device time of an unmodified program's kernels and hashes the buffers that it reads.
  *
- * KERNEL_TIME_REPORT  the file for the results: "kernel NAME COUNT NANOSECONDS", "read HASH", "waited SECONDS"
+ * KERNEL_TIME_REPORT  the file for the results: "kernel NAME COUNT NANOSECONDS" for each kernel, then "read HASH",
+ *                     "waited SECONDS" for the lock and "built SECONDS"
  * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z": the local size for NAME on that range (0: on any)
  * KERNEL_TIME_LOCK    a file that is locked from the first launch on, so that programs may start up side by side
  *
@@ -37,7 +38,7 @@ static struct {
 } pending[MAX_PENDING];
 static size_t total_count, forced_count, pending_count;
 static uint64_t read_hash;
-static double waited;
+static double waited, building;
 
 static void collect(void)
 {
@@ -63,7 +64,7 @@ static void report(void)
     for (size_t i = 0; i < total_count; i++)
         (void)fprintf(file, "kernel %s %llu %llu\n", totals[i].name, (unsigned long long)totals[i].launches,
                       (unsigned long long)totals[i].nanoseconds);
-    (void)fprintf(file, "read %llx\nwaited %f\n", (unsigned long long)read_hash, waited);
+    (void)fprintf(file, "read %llx\nwaited %f\nbuilt %f\n", (unsigned long long)read_hash, waited, building);
     (void)fclose(file);
 }
 
@@ -151,6 +152,15 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
     return status;
 }
 
+static cl_int CL_API_CALL build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                                void(CL_CALLBACK *done)(cl_program, void *), void *data)
+{
+    double before = seconds();
+    cl_int status = next->clBuildProgram(program, count, devices, options, done, data);
+    building += seconds() - before;
+    return status;
+}
+
 static void hash(const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
@@ -225,6 +235,7 @@ cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch *targe
     next = target_dispatch;
     memcpy(&table, target_dispatch, bytes);
     table.clEnqueueNDRangeKernel = launch;
+    table.clBuildProgram = build;
     table.clEnqueueReadBuffer = read_buffer;
     table.clEnqueueMapBuffer = map_buffer;
     table.clCreateCommandQueue = old_queue;

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import tomllib
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,10 +22,11 @@ class Program(NamedTuple):
 
 
 class Run(NamedTuple):
-    kernels: Counter[str]  # milliseconds, by the name of the original
+    kernels: dict[str, float]  # milliseconds, by the name of the original
     tuned: frozenset[str]  # those of which a tuned copy ran
     output: str  # a hash of all that the program read back
     seconds: float  # from start to exit
+    building: float  # seconds of those in clBuildProgram
 
     @property
     def milliseconds(self) -> float:
@@ -57,11 +58,11 @@ def timed(command: list[str], directory: Path, variables: dict[str, str], report
     start = time.monotonic()
     execute(command, directory, variables | {"KERNEL_TIME_REPORT": str(report)})
     seconds = time.monotonic() - start
-    *lines, (_, output), (_, waited) = map(str.split, report.read_text().splitlines())
+    *lines, (_, output), (_, waited), (_, building) = map(str.split, report.read_text().splitlines())
     report.unlink()
-    kernels, tuned = Counter[str](), set()
+    kernels, tuned = defaultdict[str, float](float), set()
     for _, name, _, nanoseconds in lines:
         original, _, suffix = name.partition("_clspec_")
-        kernels[original] += int(nanoseconds) / 1e6  # type: ignore[assignment]
+        kernels[original] += int(nanoseconds) / 1e6
         tuned |= {original} if suffix.startswith("tuned") else set()
-    return Run(kernels, frozenset(tuned), output, seconds - float(waited))
+    return Run(kernels, frozenset(tuned), output, seconds - float(waited), float(building))
