@@ -20,12 +20,12 @@ APP = [f"app/{name}.?" for name in ("api", "app", "basic", "main", "part", "prog
 UNCHECKED = (
     *("examples/*", "tests/host/*", "templates/table.c", "templates/cmake/*", "templates/clspec.h"),
     *("benchmarks/dispatch/timer.c", "benchmarks/synthetic/*", "tests/splice/splicer.c", "tests/support/cap_layer.c"),
-    *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c", "layer_host.c")),
+    *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c", "*/layer_host.c")),
 )
 # The first needs AMD's headers, and `make lint-amd` checks it. The second only includes the modules.
 FORMATTED_ONLY = ("tests/amd/*", "templates/dispatcher/all.c")
-FOR_WINDOWS = ("*windows*", "*/drop_in.c")
-DEFINES = {"layer.c": ["-DCLSPEC_LAYER"], "drop_in.c": ["-DCLSPEC_DROP_IN"]}
+FOR_WINDOWS = ("*windows*",)
+DEFINES = {"layer.c": ["-DCLSPEC_LAYER"], "children_windows.c": ["-DCLSPEC_DROP_IN"]}
 
 
 def include_options(directory: Path) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from clspec.model import InputError, Location
+from clspec.runtime.machines import ansi_path
 
 # A layer of the loader; a stand-in for Linux's libOpenCL.so.1; Windows' OpenCL.dll, which is a layer too.
 Kind = Literal["layer", "drop-in", "dll"]
@@ -74,11 +75,11 @@ class Compiler:
         return directory / output
 
     def _call(self, arguments: list[str], directory: Path) -> str:
-        # Every path is relative, since MinGW cannot open one with a letter outside the ANSI code page.
-        env = os.environ | dict.fromkeys(("TMP", "TEMP", "TMPDIR"), ".")
+        where = ansi_path(directory)
+        env = os.environ | {"TMP": where, "TEMP": where}
         try:
             result = subprocess.run(
-                [*self.command, *arguments], cwd=directory, env=env, capture_output=True, text=True, errors="replace"
+                [*self.command, *arguments], cwd=where, env=env, capture_output=True, text=True, errors="replace"
             )
         except OSError as error:
             message = f"cannot run the C compiler: {error.strerror}"

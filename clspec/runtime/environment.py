@@ -1,12 +1,12 @@
 """The environment variables that load the dispatcher and tell it what to do."""
 
-import ctypes
 import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from clspec.runtime import foreign_caches, prebuilt
+from clspec.runtime.machines import ansi_path
 
 
 class Settings(NamedTuple):
@@ -40,18 +40,9 @@ def present_layer() -> Path | None:
     return next((Path(path) for path in reversed(_layers()) if prebuilt.mark_of(path)), None)
 
 
-def _spelled(layer: Path) -> str:
-    """Windows' loader reads a path in the ANSI code page. Its short form has only ASCII."""
-    if sys.platform == "win32" and not str(layer).isascii():
-        short = ctypes.create_unicode_buffer(32768)
-        ctypes.windll.kernel32.GetShortPathNameW(str(layer), short, len(short))
-        return short.value or str(layer)
-    return str(layer)
-
-
 def loading(layer: Path, settings: Settings) -> dict[str, str]:
     """A later layer is nearer the application, so those that are set already stay nearer the driver."""
-    name = _spelled(layer)
+    name = ansi_path(layer)
     variables = {"OPENCL_LAYERS": os.pathsep.join([*(path for path in _layers() if path != name), name])}
     # In a process that does not call enable(), pyopencl's cache would hide the source from the dispatcher.
     variables["PYOPENCL_NO_CACHE"] = "1" if settings.capture else os.environ.get("PYOPENCL_NO_CACHE", "1")

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from clspec import user_cache
+from clspec.files import write_if_changed
 from clspec.model import InputError, Location
 from clspec.runtime import prebuilt
 from clspec.runtime.compiler import Compiler, Kind
@@ -46,7 +47,8 @@ def find(kind: Kind, output: str | None, machine: str | None) -> Path:
                 raise
     if not is_current:
         raise InputError("output-missing", Location(output), f"there is no clspec.c or {path.name} in this directory")
-    return Path(shutil.copy(path, scratch())) if os.pathsep in str(path) else path  # It goes into a list of paths.
+    # Loaded under its own name, OpenCL.dll would hide the program's. And a layer's path goes into a list.
+    return _kept(path, "copy", _cache_directory()) if kind == "dll" or os.pathsep in str(path) else path
 
 
 def _cached(kind: Kind, source: bytes, machine: str | None) -> Path:
@@ -64,15 +66,21 @@ def _cached(kind: Kind, source: bytes, machine: str | None) -> Path:
                 with contextlib.suppress(OSError):
                     os.utime(path)
                 return path
-    directory = Path(tempfile.mkdtemp(dir=scratch()))
-    built = compiler.build(kind, source, mark, directory)
-    name = f"{stem}-{prebuilt.digest(built.read_bytes())}{built.suffix}"
+    return _kept(compiler.build(kind, source, mark, Path(tempfile.mkdtemp(dir=scratch()))), stem, cache)
+
+
+def _kept(library: Path, stem: str, cache: Path) -> Path:
+    data = library.read_bytes()
+    name = f"{stem}-{prebuilt.digest(data)}{library.suffix}"
     try:
-        os.replace(shutil.copy(built, cache / f"{name}.{os.getpid()}"), cache / name)
+        write_if_changed(str(cache / name), data)
     except OSError:  # A cache that cannot be written only costs time.
-        return built.rename(directory / name)
+        write_if_changed(str(scratch() / name), data)
+        return scratch() / name
     with contextlib.suppress(OSError):
-        for path in sorted(cache.glob("*-*-*"), key=os.path.getmtime)[:-_KEPT]:
+        os.utime(cache / name)
+    with contextlib.suppress(OSError):
+        for path in sorted(cache.glob("*-*"), key=os.path.getmtime)[:-_KEPT]:
             path.unlink()
     return cache / name
 

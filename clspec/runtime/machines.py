@@ -1,5 +1,6 @@
-"""Which processor a program or library was compiled for."""
+"""What native programs need of a file: code for their own processor, and on Windows a path that they can spell."""
 
+import ctypes
 import struct
 import sys
 from pathlib import Path
@@ -29,3 +30,12 @@ def machine_of(path: str | Path) -> str | None:
 
 def own_machine() -> str | None:
     return machine_of(sys.executable)
+
+
+def ansi_path(path: Path) -> str:
+    """The OpenCL loader and MinGW read paths in Windows' ANSI code page. A path's short form has only ASCII."""
+    if sys.platform == "win32" and not str(path).isascii():
+        short = ctypes.create_unicode_buffer(32768)
+        ctypes.windll.kernel32.GetShortPathNameW(str(path), short, len(short))
+        return short.value or str(path)
+    return str(path)

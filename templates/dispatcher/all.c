@@ -1,6 +1,6 @@
 /* The clspec dispatcher. Compile this file into the application, or with one of:
      -DCLSPEC_LAYER    as a shared library: an OpenCL loader layer
-     -DCLSPEC_DROP_IN  as a shared library: a stand-in for the OpenCL library itself
+     -DCLSPEC_DROP_IN  as a shared library: a stand-in for the OpenCL library itself, and on Windows a layer too
 
    Each folder includes only from those above it in this list. Each module has its own lock, and none is held across a
    call into the driver, except a program's while a variant is made, and one while a driver's watch is first tried. */
@@ -105,11 +105,14 @@
 #include "observe/watchers.c"
 #include "observe/xxh64.c"
 
-#include "hook/drop_in.c"
+#include "hook/children_windows.c"
 #include "hook/entry.c"
+#include "hook/entry_windows.c"
 #include "hook/extensions.c"
 #include "hook/intercept.c"
 #include "hook/layer.c"
+#include "hook/loaders_windows.c"
+#include "hook/modules_windows.c"
 #include "hook/process_posix.c"
 #include "hook/process_windows.c"
 #include "hook/tracking.c"

@@ -1,7 +1,7 @@
 /* The OpenCL functions that the dispatcher takes from the application, and those that it calls.
  *
- * To intercept one more, move its name from CLSPEC_PASSED_* to a full entry in CLSPEC_HANDLED, and define its
- * handler, clspec_on_NAME. The entry point, the layer's slot and the patched import all follow from the list.
+ * To intercept one more, add it to CLSPEC_HANDLED and define its handler, clspec_on_NAME. The entry point, the layer's
+ * slot and the patched import all follow from the list.
  */
 
 #pragma once
@@ -107,27 +107,6 @@
     X(cl_int, SetMemObjectDestructorCallback, 83, (cl_mem handle, clspec_destructor notify, void *data),       \
       (handle, notify, data), CL_INVALID_OPERATION)                                                            \
     CLSPEC_QUERY(X, GetKernelInfo, 39, cl_kernel)
-
-/* The rest of the library, which the drop-in for Windows passes on: X(name, words of arguments on 32-bit Windows). */
-#define CLSPEC_PASSED_STATUS(X)                                                                                \
-    X(CreateSubDevices, 5) X(EnqueueAcquireGLObjects, 6) X(EnqueueBarrier, 1)                                  \
-    X(EnqueueBarrierWithWaitList, 4) X(EnqueueMarker, 2) X(EnqueueMarkerWithWaitList, 4)                       \
-    X(EnqueueMigrateMemObjects, 8) X(EnqueueNativeKernel, 10) X(EnqueueReleaseGLObjects, 6)                    \
-    X(EnqueueSVMFree, 8) X(EnqueueSVMMap, 9) X(EnqueueSVMMigrateMem, 9) X(EnqueueWaitForEvents, 3)             \
-    X(Flush, 1) X(GetContextInfo, 5) X(GetDeviceAndHostTimer, 3) X(GetDeviceIDs, 6) X(GetEventInfo, 5)         \
-    X(GetGLObjectInfo, 3) X(GetGLTextureInfo, 5) X(GetHostTimer, 2) X(GetImageInfo, 5) X(GetKernelArgInfo, 6)  \
-    X(GetKernelInfo, 5) X(GetKernelSubGroupInfo, 8) X(GetMemObjectInfo, 5) X(GetPipeInfo, 5)                   \
-    X(GetPlatformIDs, 3) X(GetPlatformInfo, 5) X(GetSamplerInfo, 5) X(GetSupportedGLTextureFormatsINTEL, 7)    \
-    X(GetSupportedImageFormats, 7) X(ReleaseContext, 1) X(ReleaseDevice, 1) X(ReleaseEvent, 1)                 \
-    X(RetainContext, 1) X(RetainDevice, 1) X(RetainEvent, 1) X(RetainMemObject, 1) X(RetainSampler, 1)         \
-    X(SVMFree, 2) X(SetCommandQueueProperty, 5) X(SetContextDestructorCallback, 3)                             \
-    X(SetDefaultDeviceCommandQueue, 3) X(SetMemObjectDestructorCallback, 3) X(SetProgramReleaseCallback, 3)    \
-    X(SetProgramSpecializationConstant, 4) X(UnloadPlatformCompiler, 1)
-
-#define CLSPEC_PASSED_POINTER(X)                                                                               \
-    X(CreateContext, 6) X(CreateContextFromType, 6) X(CreateFromGLBuffer, 5) X(CreateFromGLRenderbuffer, 5)    \
-    X(CreateFromGLTexture, 7) X(CreateFromGLTexture2D, 7) X(CreateFromGLTexture3D, 7)                          \
-    X(CreateProgramWithBuiltInKernels, 5) X(CreateProgramWithIL, 4) X(EnqueueMapImage, 13)
 /* clang-format on */
 
 #define CLSPEC_UNWRAP(...) __VA_ARGS__

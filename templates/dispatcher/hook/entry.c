@@ -3,6 +3,7 @@
 #include "base/atomic.h"
 #include "driver/functions.h"
 #include "driver/opencl.h"
+#include "hook/children_windows.h"
 #include "hook/intercept.h"
 #include "hook/process.h"
 #include "source/members.h"
@@ -24,12 +25,25 @@ CLSPEC_COLD void clspec_join(void)
     else
         clspec_bind(0);
 #endif
+#if defined(_WIN32) && defined(CLSPEC_DROP_IN)
+    clspec_follow_children();
+#elif defined(_WIN32)
+    if (leader == clspec_own_dispatcher())
+        clspec_expect_calls();
+#endif
     clspec_store(&clspec_joined, leader);
 }
 
 #ifdef _MSC_VER
+/* /GL drops a constructor that nothing names, as in an executable with no OpenCL call, unless the linker is told. */
+#ifdef _M_IX86
+#pragma comment(linker, "/INCLUDE:_clspec_constructor")
+#else
+#pragma comment(linker, "/INCLUDE:clspec_constructor")
+#endif
 #pragma section(".CRT$XCT", read)
-__declspec(allocate(".CRT$XCT")) static void (*const volatile clspec_constructor)(void) = clspec_join;
+EXTERN_C void (*const clspec_constructor)(void);
+__declspec(allocate(".CRT$XCT")) void (*const clspec_constructor)(void) = clspec_join;
 #else
 __attribute__((constructor(101))) static void clspec_constructor(void)
 {
@@ -39,32 +53,28 @@ __attribute__((constructor(101))) static void clspec_constructor(void)
 
 CLSPEC_HOT const clspec_dispatcher *clspec_leader(void)
 {
-    /* Another constructor may call OpenCL first. Naming ours here also keeps the linker from dropping it. */
+    /* Another constructor may call OpenCL first. */
     if (!clspec_load(&clspec_joined))
-        clspec_constructor();
+        clspec_join();
     return (const clspec_dispatcher *)clspec_load(&clspec_joined);
 }
 
 #ifndef CLSPEC_LAYER
 
-#ifdef CLSPEC_DROP_IN
-#define CLSPEC_ENTRY_NAME CLSPEC_UNDECORATED
-#else
-#define CLSPEC_ENTRY_NAME
-#endif
-
 #define CLSPEC_DEFINE_ENTRY(result, name, slot, parameters, arguments, missing) \
     CLSPEC_ENTRY result CL_API_CALL cl##name parameters;                        \
     CLSPEC_ENTRY CLSPEC_FAST result CL_API_CALL cl##name parameters             \
     {                                                                           \
-        CLSPEC_ENTRY_NAME return clspec_leader()->name arguments;               \
+        return clspec_leader()->name arguments;                                 \
     }
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+#ifdef CLSPEC_DEFINES_SERVED
 CLSPEC_SERVED(CLSPEC_DEFINE_ENTRY)
+#endif
 
 CLSPEC_ENTRY size_t clspec_sizes(const char *kernel, size_t (*sizes)[3], size_t capacity)
 {

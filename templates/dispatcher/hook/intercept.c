@@ -99,11 +99,53 @@ static void clspec_become_layer(const uintptr_t *table, size_t length)
     clspec_start();
 }
 
+#ifdef _WIN32
+
+static uintptr_t clspec_function_named(const char *name)
+{
+    uintptr_t function = clspec_library_function(name), intercept = clspec_intercept_named(name);
+    if (!function)
+        clspec_start(); /* It says so if there is no library. */
+    return intercept ? intercept : function;
+}
+
+#ifndef CLSPEC_DROP_IN
+static void clspec_log_if_unused(void)
+{
+    if (clspec_load(&clspec_started))
+        return;
+    clspec_read_settings();
+    clspec_log("no OpenCL call reached the dispatcher. A DLL that was linked with a static OpenCL.lib needs a clspec.c "
+               "of its own");
+}
+
+void clspec_expect_calls(void)
+{
+    atexit(clspec_log_if_unused);
+}
+#endif
+
+static int clspec_has_started(void)
+{
+    return clspec_load(&clspec_started) != 0;
+}
+
+#endif
+
 #define CLSPEC_NAME_INTERCEPT(result, name, slot, parameters, arguments, missing) clspec_intercept_##name,
 
-static const clspec_dispatcher clspec_own = {
-    CLSPEC_VERSION,      clspec_add_member,      clspec_become_layer, clspec_list_sizes,
-    clspec_prepare_size, clspec_describe_origin, clspec_adopt_origin, CLSPEC_SERVED(CLSPEC_NAME_INTERCEPT)};
+static const clspec_dispatcher clspec_own = {CLSPEC_VERSION,
+                                             clspec_add_member,
+                                             clspec_become_layer,
+                                             clspec_list_sizes,
+                                             clspec_prepare_size,
+                                             clspec_describe_origin,
+                                             clspec_adopt_origin,
+#ifdef _WIN32
+                                             clspec_function_named,
+                                             clspec_has_started,
+#endif
+                                             CLSPEC_SERVED(CLSPEC_NAME_INTERCEPT)};
 
 const clspec_dispatcher *clspec_own_dispatcher(void)
 {

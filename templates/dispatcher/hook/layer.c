@@ -9,7 +9,7 @@
 #include "hook/process.h"
 #include "source/table.h"
 
-#ifdef CLSPEC_LAYER
+#if defined(CLSPEC_LAYER) || (defined(CLSPEC_DROP_IN) && defined(_WIN32))
 
 #define CLSPEC_LAYER_API_VERSION 0x4240
 #define CLSPEC_LAYER_NAME 0x4241
@@ -76,7 +76,11 @@ CLSPEC_EXPORT cl_int CL_API_CALL clInitLayerWithProperties(cl_uint length, const
 CLSPEC_EXPORT int clspec_layer_started(void)
 {
     CLSPEC_UNDECORATED
+#ifdef _WIN32
+    return clspec_leader()->has_started();
+#else
     return clspec_load(&clspec_loaders) != 0;
+#endif
 }
 
 CLSPEC_EXPORT int clspec_layer_describe(cl_program origin, const char *options, unsigned char key[32])
