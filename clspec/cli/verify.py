@@ -57,7 +57,7 @@ def _types(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
     metavar="[TYPE=]X",
     multiple=True,
     callback=_tolerance,
-    help="Relative for half (2e-3), float (1e-5) and double (1e-12); absolute for an integer type (0).",
+    help="Relative for half (2e-3), float (5e-5) and double (1e-12); absolute for an integer type (0).",
 )
 @click.option(
     "--type", "types", metavar="KERNEL.ARG=TYPE", multiple=True, callback=_types, help="Compare an argument as TYPE."

@@ -19,7 +19,7 @@ SCALARS: Mapping[str, np.dtype[Any]] = {
 
 # By scalar type: relative for floating-point types, and absolute for integers, where the default is 0.
 Tolerance = Mapping[str, float]
-DEFAULT_TOLERANCE: Tolerance = MappingProxyType({"half": 2e-3, "float": 1e-5, "double": 1e-12})
+DEFAULT_TOLERANCE: Tolerance = MappingProxyType({"half": 2e-3, "float": 5e-5, "double": 1e-12})
 
 _CHUNK_BYTES = 1 << 24
 

@@ -1,6 +1,6 @@
 """Verifies the launches of one captured program, and looks for the cause of each difference."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
 from clspec.capture.model import Kind, Program, Sample
@@ -8,10 +8,11 @@ from clspec.device import BuildError
 from clspec.model import Assumptions, Copy, Diagnostic, InputError, Location
 from clspec.replay.worker import WorkerLost
 from clspec.targets.table import Listed
+from clspec.verify.causes import Cause, find_cause
 from clspec.verify.edits import Editor, Edits
 from clspec.verify.findings import Findings
 from clspec.verify.results import Outcome, Request, Result, Route
-from clspec.verify.session import Attempt, Session, Unserved
+from clspec.verify.session import Attempt, Sessions, Unserved
 
 _NO_REFERENCE = "the original ran neither in the capture nor here, so there is nothing to compare with"
 
@@ -54,18 +55,15 @@ def distinct_samples(kind: Kind) -> list[Sample]:
 
 
 class Examiner:
-    """`served` goes through the dispatcher. `bare` runs the captured text without it, when that can tell something."""
-
     def __init__(
         self,
         request: Request,
-        served: Session,
-        bare: Session,
+        sessions: Sessions,
         editor: Editor | None,
         listed: Mapping[str, Sequence[Listed]],
         advance: Callable[[], None],
     ) -> None:
-        self._request, self._served, self._bare = request, served, bare
+        self._request, self._sessions, self._served, self._bare = request, sessions, sessions.served, sessions.bare
         self._editor, self._listed, self._advance = editor, listed, advance
         self._edits = Edits({}, ())
         self._accepts_bare: dict[object, bool | None] = {}
@@ -79,6 +77,7 @@ class Examiner:
         """With the edits since the capture, if those build. Returns `Session.build`'s answer and notes on edits."""
         plain = self._editor.without_copies(program) if self._editor else {}
         self._bare.choose(program, plain)
+        self._sessions.uncopied.choose(program, plain, "-DCLSPEC_NO_COPIES")
         self._edits, found = Edits({}, ()), Edits({}, ())
         if self._editor and not self._request.as_captured:
             found = self._editor.edits(program, {kind.kernel for kind in kinds}, min(kind.started for kind in kinds))
@@ -194,18 +193,19 @@ class Examiner:
         outcome = self._outcome(kind, attempt, lambda: self._is_taken_bare(kind, sample))
         found = [*outcome.diagnostics, *reported]
         if attempt.failure:
-            found.append(findings.failed(sample, attempt, self._causes(kind, sample, attempt)[1]))
+            found.append(findings.failed(sample, attempt, self._cause(kind, sample, attempt).note))
             return outcome._replace(reason=f"the driver {attempt.failure}", diagnostics=tuple(found))
         if not trial or (not reference and trial.result in ("identical", "close")):
             return outcome._replace(reason=outcome.reason or _NO_REFERENCE, diagnostics=tuple(found))
         result = trial.result
         if trial.mismatches:
-            is_at_fault, causes = self._causes(kind, sample, attempt)
-            result = "differs" if is_at_fault else result
-            if not reference:
-                causes = [f"the captured result is that of a {captured.route} launch, since the original was refused"]
+            rescued = Cause(f"the captured result is that of a {captured.route} launch, since the original was refused")
+            cause = self._cause(kind, sample, attempt) if reference else rescued
+            result = "differs" if cause.is_suspect else result
             found.append(
-                findings.differs(sample, attempt, causes) if result == "differs" else findings.unstable(sample, attempt)
+                findings.differs(sample, attempt, cause.note)
+                if result == "differs"
+                else findings.unstable(sample, attempt)
             )
         elif any(each.code == "data-race" for each in reported):
             result = "unstable"
@@ -213,21 +213,6 @@ class Examiner:
             result=result, samples=1, error=trial.error, mismatches=trial.mismatches, diagnostics=tuple(found)
         )
 
-    def _causes(self, kind: Kind, sample: Sample, attempt: Attempt) -> tuple[bool, Iterable[str]]:
-        """Whether the captured original does better on this device than what was served, and words for that."""
-        edited = " and ".join(where.place for where in self._edits.places)
-        if attempt.route in (None, "original") and not edited:
-            return False, ["no copy was involved"]
-        suspect = f"the edit at {edited}" if edited else f"the {attempt.route} {attempt.ran}"
-        judged = all(block.after for block in sample.memory)
-        bare = self._bare.attempt(kind, sample, judged, thorough=True)
-        if bare.refusal:
-            return False, [f"this device refuses the original, so the cause may be the device or {suspect}"]
-        if bare.failure:
-            return False, [f"with the original and without clspec, the driver {bare.failure}"]
-        if not bare.trial:
-            return False, []
-        if not bare.trial.mismatches:
-            return True, [f"the captured original gives the right result on this device, so the cause is {suspect}"]
-        verb = "differs" if bare.trial.result == "differs" else "varies"
-        return False, [f"the captured original {verb} on this device too, without clspec"]
+    def _cause(self, kind: Kind, sample: Sample, attempt: Attempt) -> Cause:
+        edits = " and ".join(where.place for where in self._edits.places)
+        return find_cause(self._sessions, kind, sample, attempt, edits)

@@ -68,10 +68,10 @@ class Findings:
         launch = f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}"
         return f"{launch}, run by {served}" if attempt.route else launch
 
-    def differs(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
+    def differs(self, sample: Sample, attempt: Attempt, cause: str) -> Diagnostic:
         assert attempt.trial
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
-        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), *causes]
+        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause]
         notes += self._remedies(first)
         fix = f"look for a race or an access out of bounds with {self._simulate}"
         return self._finding("result-differs", "error", f"differs in {_described(first)}", notes, fix)
@@ -96,8 +96,8 @@ class Findings:
         )
         return self._finding("launch-refused", "error", f"stays refused, with {attempt.refusal}", notes, fix)
 
-    def failed(self, sample: Sample, attempt: Attempt, causes: Iterable[str]) -> Diagnostic:
-        notes = [self._origin(sample, attempt), *causes, *_last_words(attempt.output)]
+    def failed(self, sample: Sample, attempt: Attempt, cause: str) -> Diagnostic:
+        notes = [self._origin(sample, attempt), cause, *_last_words(attempt.output)]
         if "did not finish" in attempt.failure:
             notes.append(f"if this device is only slow, pass --timeout {self._request.timeout * 10:g}")
         fix = f"look for an access out of bounds or a divergent barrier with {self._simulate}"

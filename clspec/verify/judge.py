@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clspec.capture.model import Image, Kind, Parameter, Sample, Svm
-from clspec.replay.compare import BYTES, Bytes, Difference, Layout, compare
+from clspec.replay.compare import BYTES, SCALARS, Bytes, Difference, Layout, compare
 from clspec.replay.elements import Elements, builtin_layout, image_layout
 from clspec.replay.memory import users
 from clspec.replay.storage import Storage, load
@@ -16,6 +16,7 @@ from clspec.verify.results import Criteria, Mismatch, Result
 
 # A result that wavers within the tolerance may stray this many times as far from the captured one.
 _WAVERING = 10
+_PLAUSIBLE = 1e20
 _UNTYPED = ("byte", "char", "uchar")
 _MOST_SORTED_BYTES = 1 << 24
 
@@ -129,7 +130,12 @@ class Judge:
     def _mismatch(self, region: _Region, found: Difference, expected: Bytes, actual: Bytes) -> Mismatch:
         def is_close_as(scalar: str) -> bool:
             difference = compare(expected, actual, Layout.vector(scalar), self._criteria.tolerance)
-            return bool(difference and difference.is_close)
+            if not (difference and difference.is_close):
+                return False
+            # Small integers are denormals when they are read as floats, and those are all close to each other.
+            dtype = SCALARS[scalar]
+            first = np.frombuffer(expected.data, dtype, 1, found.element - found.element % dtype.itemsize)[0]
+            return bool(1 / _PLAUSIBLE < abs(first) < _PLAUSIBLE)
 
         guesses = ("double", "float") if region.layout.name in _UNTYPED and region.argument is not None else ()
         return Mismatch(

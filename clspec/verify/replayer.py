@@ -48,16 +48,16 @@ class Replayer:
     def facts(self) -> Facts:
         return Facts(self._device.identity, self._device.handle.global_mem_size)
 
-    def build(self, program: Program, replaced: Mapping[str, bytes]) -> bool:
+    def build(self, program: Program, replaced: Mapping[str, bytes], options: str) -> bool:
         """Returns False if it builds only when the driver is told to search the application's working directory."""
         os.chdir(stage(next(iter(program.units), program), replaced).directory)
         self._elements = Elements(self._device, program, replaced)
         try:
-            self._program = build(self._device, program, replaced, adds_directory=False)
+            self._program = build(self._device, program, replaced, options, adds_directory=False)
         except BuildError:
             if not any(unit.files for unit in program.units):
                 raise
-            self._program = build(self._device, program, replaced)
+            self._program = build(self._device, program, replaced, options)
             return len(program.units) > 1  # Each unit may have had a directory of its own.
         return True
 
@@ -93,9 +93,9 @@ class Replayer:
         return Trial(judge.result, judge.error, judge.mismatches)
 
     def save(self) -> list[Contents]:
-        """The memory as the last run left it, in files that last as long as this process."""
-        folder = tempfile.mkdtemp()
-        return [Contents((store(folder, block.read().data),)) for block in self._loaded[3].blocks]
+        """The memory as the last run left it, in files that last until the next call."""
+        self._saved = tempfile.TemporaryDirectory()
+        return [Contents((store(self._saved.name, block.read().data),)) for block in self._loaded[3].blocks]
 
     def offer(self, kind: Kind) -> None:
         """Asks the driver to take a launch that has no sample. It waits for an event that never comes, so it never

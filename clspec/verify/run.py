@@ -20,7 +20,7 @@ from clspec.verify.edits import Editor
 from clspec.verify.examine import Examiner, combined
 from clspec.verify.replayer import Facts
 from clspec.verify.results import Outcome, Request, Row, Verification, size_label
-from clspec.verify.session import Session
+from clspec.verify.session import Session, Sessions
 from clspec.workspace import Progress
 
 _MOST_JOBS = 4
@@ -74,10 +74,14 @@ class _Run:
             self._progress("verifying", self._done, len(self._kinds))
 
     def _add_examiner(self) -> Session:
-        served, bare = Session(self._request, self._served, bare=False), Session(self._request, self._bare, bare=True)
-        self._sessions += [served, bare]
-        self._idle.put(Examiner(self._request, served, bare, self._editor, self._listed, self._advance))
-        return served
+        sessions = Sessions(
+            Session(self._request, self._served, bare=False),
+            Session(self._request, self._bare, bare=True),
+            Session(self._request, self._served | {"CLSPEC_ON_DEMAND": "refused"}, bare=False),
+        )
+        self._sessions += sessions
+        self._idle.put(Examiner(self._request, sessions, self._editor, self._listed, self._advance))
+        return sessions.served
 
     def start(self) -> Facts:
         try:

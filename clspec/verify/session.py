@@ -48,7 +48,7 @@ class Session:
     def __init__(self, request: Request, environment: Mapping[str, str | None], bare: bool) -> None:
         self._timeout, self._build, self._is_bare = request.timeout, request.build, bare
         self._worker = Worker(Replayer, request.device, request.criteria, not bare, env=environment)
-        self._wanted: tuple[Program, Mapping[str, bytes]] | None = None
+        self._wanted: tuple[Program, Mapping[str, bytes], str] | None = None
         self._built: object = None
 
     def close(self) -> None:
@@ -61,9 +61,9 @@ class Session:
         facts: Facts = self._worker.call("facts")
         return facts
 
-    def choose(self, program: Program, replaced: Mapping[str, bytes]) -> None:
+    def choose(self, program: Program, replaced: Mapping[str, bytes], options: str = "") -> None:
         """It is built when it is first needed, and again after the worker was lost."""
-        self._wanted = program, replaced
+        self._wanted = program, replaced, options
 
     def build(self) -> bool:
         """As `Replayer.build`. Raises BuildError or WorkerLost."""
@@ -131,9 +131,17 @@ class Session:
             return first._replace(failure=str(lost), output=lost.output)
 
     def with_results(self, sample: Sample) -> Sample:
-        """The sample with the memory that the last attempt left as its `after`. Valid while the worker lasts."""
+        """The sample with the memory that the last attempt left as its `after`. Valid until the next is asked for."""
         saved = self._slowly("save")
         return sample._replace(memory=tuple(b._replace(after=s) for b, s in zip(sample.memory, saved, strict=True)))
+
+
+class Sessions(NamedTuple):
+    """Each starts its worker only if it is used."""
+
+    served: Session  # as the application would run
+    bare: Session  # without the dispatcher
+    uncopied: Session  # through the dispatcher, with variants and no copies
 
 
 def _calls_for_more(trial: Trial, runs: int, has_time: bool, thorough: bool) -> bool:

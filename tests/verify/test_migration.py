@@ -77,7 +77,7 @@ def test_a_planted_wrong_copy_is_named(moved, capped_env):
     assert found.results == {"sum": "differs", "scale": "identical"}
     assert "k.cl:3: error: 'sum' at 517x1x1 differs in argument 1 'sums' (float), 2 of 2 values" in found.stderr
     assert "so the cause is the copy sum_clspec_64x1x1" in found.stderr
-    assert "the cause may be the device or the copy sum_clspec_517x1x1" in found.stderr
+    assert "so the cause is the copy sum_clspec_517x1x1" in found.stderr
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,16 @@ def test_a_race_is_unstable_and_excuses_no_other_argument(tmp_path, pocl_env):
     assert "'also_wrong' at 1x1x1 differs in argument 1 'b'" in found.stderr
 
 
+def test_a_device_that_computes_otherwise_clears_the_copy(tmp_path, capped_env):
+    forged, zeros = Forged(tmp_path / "capture"), np.zeros(512, "i4")
+    program = forged.program("kernel void k(global uchar *a) { ((global int *)a)[get_global_id(0)] = 1; }")
+    root = forged.launch(program, "k", [512], [512], (zeros, zeros + 2)).write()
+    clspec("gen", root, "-o", tmp_path / "build")
+    found = verify(root, "-b", tmp_path / "build", env=capped_env | {"CLSPEC_ON_DEMAND": "never"}, status=1)
+    assert "a variant of the captured original gives the same result on this device" in found.stderr
+    assert "--type" not in found.stderr
+
+
 def test_includes_from_another_system(tmp_path, driver_env):
     forged = Forged(tmp_path / "capture")
     files = {
