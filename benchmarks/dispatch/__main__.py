@@ -1,6 +1,7 @@
 """`python -m benchmarks.dispatch`: times one program with and without clspec.c, on the first OpenCL device."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,9 @@ import time
 from pathlib import Path
 
 from benchmarks.tables import heading, row
+from clspec.ctext import lex
+from clspec.model import Assumptions, Copy, Integer, Parameter, Remap
+from clspec.tuning import Result, Tuning, render
 
 ROUNDS = 3
 TIMER = Path(__file__).with_name("timer.c")
@@ -17,6 +21,15 @@ SCALE = """\
 kernel void scale(global int *out, int a, int b, int c)
 {
     out[get_global_id(0)] = a * b + c * get_local_size(0);
+}
+"""
+
+TUNED = """\
+kernel void scale(global int *out, int a, int b, int c,
+                  global int *p, global int *q, global int *r, global int *s, global int *t)
+{
+    size_t i = get_global_id(0);
+    out[i] = a * b + c + p[i] + q[i] + r[i] + s[i] + t[i];
 }
 """
 
@@ -50,6 +63,27 @@ LAUNCHES = {
 }
 
 
+def tuning(work: Path) -> Path:
+    """A tuning file for TUNED, with a remapped copy that makes every kind of assumption."""
+    command = [sys.executable, "-m", "clspec", "run", "--", work / "bare", "launch", work / "src/tuned.cl"]
+    run = subprocess.run(
+        [*command, "64", "1", "1", "stub"],
+        env=os.environ | {"CLSPEC_LOG": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    identity, device = re.findall(r"building program (\w+)", run.stderr)[0], run.stdout.strip("\n").split(" ", 1)[1]
+    size = (64, 1, 1)
+    assumes = Assumptions(size, ranges=(size, size), integers=(Integer(2, 4, 0), Integer(3, 4, 0)), disjoint=True)
+    parameters = tuple(Parameter(name, "value" if name in "abc" else "buffer") for name in ("out", *"abcpqrst"))
+    copy = Copy("scale", assumes, Remap((32, 1, 1), (2, 1, 1)), parameters=parameters)
+    fingerprint = f"{lex.fingerprint(lex.significant(TUNED)):016x}"
+    result = Result("scale", identity, size, (size, size), fingerprint, 2, ((copy, 1),))
+    (work / "tuning.toml").write_bytes(render(Tuning(device, "", (result,))))
+    return work / "tuning.toml"
+
+
 def build(work: Path) -> None:
     src = work / "src"
     src.mkdir()
@@ -57,9 +91,12 @@ def build(work: Path) -> None:
     (src / "clspec.toml").write_text('[kernels."*"]\nsizes = [32, 64, 256, 517, 1024]\n')
     (work / "plain.cl").write_text(SCALE.replace("a * b", "a - b"))
     (src / "sums.cl").write_text("".join(SUM.format(n=n) for n in range(max(SOURCE_KERNELS))))
-    subprocess.run([sys.executable, "-m", "clspec", "gen", src, "-o", work], check=True, capture_output=True)
+    (src / "tuned.cl").write_text(TUNED)
+    subprocess.run(["cc", "-O2", TIMER, "-o", work / "bare", "-lOpenCL"], check=True)
+    gen = [sys.executable, "-m", "clspec", "gen", src, "-o", work, "--tuning", tuning(work)]
+    subprocess.run(gen, check=True, capture_output=True)
     subprocess.run(["cc", "-c", work / "clspec.c", "-o", work / "unoptimized.o"], check=True)
-    for name, sources in {"bare": [], "linked": [work / "clspec.c"], "unoptimized": [work / "unoptimized.o"]}.items():
+    for name, sources in {"linked": [work / "clspec.c"], "unoptimized": [work / "unoptimized.o"]}.items():
         subprocess.run(["cc", "-O2", TIMER, *sources, "-o", work / name, "-lOpenCL", "-pthread"], check=True)
 
 
@@ -82,6 +119,8 @@ def launches(work: Path) -> None:
         ["Launch of", "Linked, -O2", "Linked, -O0", "clspec run"],
     )
     cases = {name: (work / "src/scale.cl", *case) for name, case in LAUNCHES.items()}
+    cases["a tuned copy with six buffers"] = (work / "src/tuned.cl", 64, 1, 1, {})
+    cases["the same, and the argument is a buffer"] = (work / "src/tuned.cl", 64, 1, 1, {"SWAP": "1"})
     cases["a program without copies"] = (work / "plain.cl", 64, 1, 1, {})
     for name, (*words, env) in cases.items():
         (bare, *others), _ = compare(commands, ["launch", *words, "stub"], env)

@@ -1,6 +1,7 @@
 /* Times OpenCL calls, and prints the nanoseconds that one takes. It is built with and without clspec.c.
  *
- *   timer launch FILE SIZE ALIVE USED real|stub   a changed argument and a launch, on USED of ALIVE kernels in turn
+ *   timer launch FILE SIZE ALIVE USED real|stub   a changed argument and a launch, on USED of ALIVE kernels in turn.
+ *                                                 With SWAP set, the argument is the last of six buffers
  *   timer program FILE create|build               clCreateProgramWithSource and a release, perhaps with a build
  *
  * A driver's launch takes microseconds and varies by more than the dispatcher costs. `stub` replaces it, in the
@@ -22,6 +23,7 @@ enum { BUILD_SLOT = 30, LAUNCH_SLOT = 59, BATCH = 2000 };
 
 static cl_context context;
 static cl_command_queue queue;
+static cl_mem swapped[2];
 static char source[64 << 20];
 
 static double now(void)
@@ -59,7 +61,8 @@ static double time_launches(const cl_kernel *kernels, int used, size_t size)
     do {
         double start = now(), each;
         for (i = k = 0; i < count; i++, k = k + 1 < used ? k + 1 : 0) {
-            CHECK(!clSetKernelArg(kernels[k], 1, sizeof i, &i));
+            CHECK(swapped[0] ? !clSetKernelArg(kernels[k], 8, sizeof(cl_mem), &swapped[i & 1])
+                             : !clSetKernelArg(kernels[k], 1, sizeof i, &i));
             CHECK(!clEnqueueNDRangeKernel(queue, kernels[k], 1, NULL, &size, &size, 0, NULL, NULL));
         }
         each = (now() - start) / count;
@@ -67,6 +70,19 @@ static double time_launches(const cl_kernel *kernels, int used, size_t size)
         CHECK(!clFinish(queue));
     } while (now() < end);
     return best;
+}
+
+/* Gives every parameter after the fourth a buffer of its own. */
+static void set_more_buffers(cl_kernel kernel)
+{
+    cl_uint count, i;
+    CHECK(!clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
+    for (i = 4; i < count; i++) {
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
+        CHECK(!clSetKernelArg(kernel, i, sizeof buffer, &buffer));
+        if (getenv("SWAP") && i == 8)
+            swapped[0] = buffer, swapped[1] = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
+    }
 }
 
 static double launches(size_t size, int alive, int used, int stubbed)
@@ -80,6 +96,7 @@ static double launches(size_t size, int alive, int used, int stubbed)
         CHECK(kernels[i] = clCreateKernel(program, "scale", NULL));
         CHECK(!clSetKernelArg(kernels[i], 0, sizeof out, &out) && !clSetKernelArg(kernels[i], 1, sizeof i, &i));
         CHECK(!clSetKernelArg(kernels[i], 2, sizeof i, &i) && !clSetKernelArg(kernels[i], 3, sizeof i, &i));
+        set_more_buffers(kernels[i]);
         CHECK(!clEnqueueNDRangeKernel(queue, kernels[i], 1, NULL, &size, &size, 0, NULL, NULL));
     }
     CHECK(!clFinish(queue));
