@@ -40,8 +40,8 @@ EXPECTED = {
     "lowest": "ranged",
     "offset": "ranged",
     **dict.fromkeys(("below", "above", "other size", "no size", "other value", "other wide value"), "untuned"),
-    **dict.fromkeys(("same buffer", "part and whole", "same part", "same host memory"), "untuned"),
-    **dict.fromkeys(("separate parts", "separate host memory"), "folded"),
+    **dict.fromkeys(("same buffer", "source as output", "part and whole", "same part", "same host memory"), "untuned"),
+    **dict.fromkeys(("one new buffer", "separate parts", "separate host memory"), "folded"),
 }
 
 

@@ -16,6 +16,7 @@ with open(sys.argv[1]) as stream:
     program = cl._cl._Program(context, stream.read())
 program.build(sys.argv[2].encode())
 kernel = cl.Kernel(program, "scale")
+arguments = {}  # Each is set only when it changes.
 
 
 def values(count=COUNT):
@@ -60,6 +61,8 @@ WAYS = {
     "other value": lambda: {"factor": 4},
     "other wide value": lambda: {"wide": 1},
     "same buffer": twice,
+    "one new buffer": lambda: {"source": arguments[1]},
+    "source as output": lambda: {"out": arguments[1], "source": arguments[1]},
     "part and whole": part_and_whole,
     "same part": lambda: parts(0, 0),
     "separate parts": lambda: parts(0, BYTES),
@@ -74,7 +77,9 @@ def launch(on=queue, out=None, source=None, factor=-3, wide=(1 << 32) + 1, items
     if isinstance(source, cl.SVM):
         source.mem[:] = values()
     for index, argument in enumerate((out, source, np.int32(factor), np.uint64(wide))):
-        kernel.set_arg(index, argument)
+        if argument is not arguments.get(index):
+            kernel.set_arg(index, argument)
+        arguments[index] = argument
     cl.enqueue_nd_range_kernel(on, kernel, (items,), size and (size,), (offset,))
     result = np.empty(out.size // 4, np.int32)
     cl.enqueue_copy(on, result, out)

@@ -80,15 +80,39 @@ static CLSPEC_FAST int clspec_find_disjoint(const clspec_arguments *arguments, c
     return !kinds[arguments->declared] && (!in_doubt || objects == 1);
 }
 
+/* The usual case, which needs no query: every object is a different buffer with memory of its own. That is known of
+   the arguments that were set when the clock stood at `since`. */
+CLSPEC_HOT int clspec_has_own_buffers(const clspec_arguments *arguments, const char *kinds, uint64_t since)
+{
+    const clspec_argument *at = arguments->at;
+    for (cl_uint i = 0; i < arguments->declared; i++) {
+        if (!kinds[i])
+            return 0;
+        if (at[i].stamp <= since || kinds[i] == 'v' || at[i].kind == CLSPEC_NO_VALUE)
+            continue;
+        if (kinds[i] != 'b' || at[i].kind != CLSPEC_VALUE || at[i].size != sizeof(cl_mem) ||
+            !clspec_has_own_memory((cl_mem)at[i].near_value.handle))
+            return 0;
+        for (cl_uint j = 0; kinds[j] && j < arguments->declared; j++)
+            if (at[j].near_value.handle == at[i].near_value.handle && j != i && kinds[j] == 'b')
+                return 0;
+    }
+    return !kinds[arguments->declared];
+}
+
 /* The answer holds until an argument that may name an object is set. */
 CLSPEC_HOT int clspec_is_disjoint(clspec_kernel *kernel, const char *kinds)
 {
-    uintptr_t now = (uintptr_t)(2 * kernel->arguments.object_clock), known = clspec_load(&kernel->disjoint);
-    if ((known ^ now) > 1) {
-        known = now | (uintptr_t)clspec_find_disjoint(&kernel->arguments, kinds);
+    enum { DISJOINT = 1, OWN_BUFFERS = 2, SHIFT = 2 };
+    const clspec_arguments *arguments = &kernel->arguments;
+    uintptr_t now = (uintptr_t)arguments->object_clock << SHIFT, known = clspec_load(&kernel->disjoint);
+    if ((known ^ now) >> SHIFT) {
+        known = clspec_has_own_buffers(arguments, kinds, known & OWN_BUFFERS ? known >> SHIFT : 0)
+                    ? now | OWN_BUFFERS | DISJOINT
+                    : now | (uintptr_t)clspec_find_disjoint(arguments, kinds);
         clspec_store(&kernel->disjoint, known);
     }
-    return (int)(known & 1);
+    return (int)(known & DISJOINT);
 }
 
 static int clspec_is_on_device(const clspec_held_copy *held, const clspec_launch *launch)

@@ -21,7 +21,7 @@ typedef struct clspec_kernel {
     clspec_overrun_limit *overruns; /* or NULL */
 
     /* Answers that are kept between launches. */
-    clspec_atomic disjoint;     /* twice the arguments' `object_clock` when it was worked out, plus the answer */
+    clspec_atomic disjoint;     /* whether buffers overlap, below the `object_clock` at which that was worked out */
     clspec_atomic last_shape;   /* the hash of a range, and in its low bits the group that the driver would choose */
     clspec_atomic group_rule;   /* 1 more than the rule for padding, or 0 until that is asked */
     clspec_atomic refused_from; /* the fewest items at which a variant was refused too; or 0 */

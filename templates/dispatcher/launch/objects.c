@@ -145,9 +145,14 @@ static int clspec_ask_span(cl_mem handle, clspec_span *span)
     return (flags & (CLSPEC_HAS_OWN_MEMORY | CLSPEC_HAS_HOST_MEMORY)) != 0;
 }
 
+CLSPEC_HOT int clspec_has_own_memory(cl_mem handle)
+{
+    return handle && clspec_object_word(handle) & CLSPEC_HAS_OWN_MEMORY;
+}
+
 CLSPEC_HOT int clspec_find_span(cl_mem handle, clspec_span *span)
 {
-    if (!(clspec_object_word(handle) & CLSPEC_HAS_OWN_MEMORY))
+    if (!clspec_has_own_memory(handle))
         return clspec_ask_span(handle, span);
     span->root = handle;
     span->first = 0;

@@ -22,6 +22,9 @@ CLSPEC_INTERNAL void clspec_note_memory_release(cl_mem handle);
 CLSPEC_INTERNAL cl_mem clspec_on_CreateBuffer(cl_context context, uint64_t flags, size_t size, void *host,
                                               cl_int *status);
 
+/* Whether clCreateBuffer made the buffer and allocated its memory. */
+CLSPEC_HOT int clspec_has_own_memory(cl_mem handle);
+
 /* The bytes that a memory object covers: offsets in the buffer `root`, or with no root, host addresses. */
 typedef struct {
     const void *root;
