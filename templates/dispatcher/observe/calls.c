@@ -57,7 +57,8 @@ static cl_int clspec_enqueue_task(clspec_launch *launch)
     return status;
 }
 
-CLSPEC_COLD cl_int clspec_observe_launch(clspec_launch *launch, int is_task)
+/* Not cold: every launch under `clspec run` comes this way. */
+static CLSPEC_FAST cl_int clspec_observe_launch(clspec_launch *launch, int is_task)
 {
     clspec_captured_launch captured;
     clspec_ending ending;

@@ -186,10 +186,15 @@ void clspec_retain_queues(cl_context context, clspec_buffer *into)
 
 int clspec_describe_queue(cl_command_queue handle, clspec_queue_facts *facts)
 {
-    clspec_queue queue = clspec_queue_record(handle);
+    const clspec_queue *queue;
     uint64_t properties;
-    *facts = queue.facts;
-    if (queue.references)
+    int is_known;
+    clspec_lock(&clspec_queues_lock);
+    queue = clspec_find_queue(handle);
+    if ((is_known = queue && queue->references) != 0)
+        *facts = queue->facts;
+    clspec_unlock(&clspec_queues_lock);
+    if (is_known)
         return 1;
     if (!handle || !CLSPEC_ASK(facts->context, GetCommandQueueInfo, handle, CLSPEC_CL_QUEUE_CONTEXT) ||
         !CLSPEC_ASK(facts->device, GetCommandQueueInfo, handle, CL_QUEUE_DEVICE) ||
