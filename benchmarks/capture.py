@@ -1,7 +1,7 @@
 """`python -m benchmarks.capture [COMMAND...]`: what a capture costs a program, on the first OpenCL device.
 
-With no command it runs OpenCV on 4K images. Runs take turns, and each figure is the least of its runs. The dispatcher is
-loaded as `clspec run` loads it, but without that command's own start.
+With no command it runs OpenCV on 4K images. Runs take turns, and each figure is the least of its runs. The dispatcher
+is loaded as `clspec run` loads it, but without that command's own start.
 """
 
 import os

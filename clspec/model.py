@@ -113,7 +113,7 @@ class Program(NamedTuple):
 
 class Config(NamedTuple):
     max_size: int = 1024
-    raise_kernel_limit: bool | None = None  # None: only for `limited_kernels`
+    raise_kernel_limit: bool = False
     limited_kernels: tuple[str, ...] = ()  # a captured program asked for their limit, and launched them above the cap
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()

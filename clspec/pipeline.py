@@ -82,14 +82,16 @@ def _with_captures(own: Library, plan: Plan, roots: Sequence[str], tree: Tree, w
     library = Libraries(own, captured.libraries)
     twins = Twins(library)
     places = Places(library, twins)
+    sized_by_limit = () if plan.config.raise_kernel_limit else captured.sized_by_limit
     plan = plan._replace(
         files=library.files | plan.files,
         config=plan.config._replace(
-            programs=plan.config.programs + captured.programs, limited_kernels=captured.limited_kernels
+            programs=plan.config.programs + captured.programs,
+            limited_kernels=tuple(each.kernel for each in sized_by_limit if each.kernel),
         ),
         launches=twins.widen_launches(plan.launches),
         recorded=plan.recorded + twins.widen_runs(captured.recorded),
-        diagnostics=plan.diagnostics + captured.diagnostics,
+        diagnostics=plan.diagnostics + captured.diagnostics + sized_by_limit,
         twins=twins.by_captured,
     )
     return _Kernels(library, plan, places.moved, places.in_tree)

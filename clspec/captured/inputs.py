@@ -4,7 +4,6 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from math import prod
 from typing import NamedTuple
 
 from clspec import stamp
@@ -13,7 +12,7 @@ from clspec.capture.reader import read_captures
 from clspec.captured.layout import lay_out
 from clspec.captured.library import ProgramLibrary, Texts
 from clspec.ctext.options import option_text
-from clspec.model import DEFAULT_CAP, Diagnostic, Location, Program, Recorded
+from clspec.model import DEFAULT_CAP, Diagnostic, Location, Program, Recorded, items
 from clspec.workspace import Workspace
 
 
@@ -23,7 +22,7 @@ class Captured(NamedTuple):
     recorded: tuple[Recorded, ...]
     diagnostics: tuple[Diagnostic, ...]
     watched: stamp.Watched
-    limited_kernels: tuple[str, ...]
+    sized_by_limit: tuple[Diagnostic, ...]  # one for each kernel; they hold unless the config raises the limit
 
 
 def _watched(roots: Sequence[str]) -> stamp.Watched:
@@ -31,6 +30,22 @@ def _watched(roots: Sequence[str]) -> stamp.Watched:
     folders = [os.path.abspath(os.path.join(root, "runs")) for root in roots]
     logs = [path for folder in folders for path in glob.glob(os.path.join(glob.escape(folder), "*.log"))]
     return {path: stamp.signature(path) for path in (*folders, *logs)}
+
+
+def _capture_of(kind: Kind) -> Location:
+    return Location(os.path.dirname(os.path.dirname(kind.where.file)) or ".")
+
+
+def _sized_by_limit(kinds: Sequence[Kind]) -> tuple[Diagnostic, ...]:
+    found = {}
+    for kind in kinds:
+        if kind.totals.asked_limit and kind.size and items(kind.size) > DEFAULT_CAP:
+            message = (
+                f"the program asked for the largest group of '{kind.kernel}' and then launched {items(kind.size)} "
+                f"work-items; told {DEFAULT_CAP}, it may stop or compute in another order"
+            )
+            found[kind.kernel] = Diagnostic("sized-by-limit", "warning", _capture_of(kind), message, kernel=kind.kernel)
+    return tuple(found[name] for name in sorted(found))
 
 
 def _recorded(kind: Kind, files: tuple[str, ...]) -> Iterator[Recorded]:
@@ -45,7 +60,7 @@ def _recorded(kind: Kind, files: tuple[str, ...]) -> Iterator[Recorded]:
         for number, (parameter, seen) in enumerate(zip(kind.parameters, totals.arguments, strict=True))
         if parameter.kind == "local" and seen.size
     )
-    where = Location(os.path.dirname(os.path.dirname(kind.where.file)) or ".")
+    where = _capture_of(kind)
     for whole, count in ranges.items():
         ran = count if totals.refused < totals.launches else 0
         yield Recorded(kind.kernel, kind.size, whole, ran, count * is_refused, where, files, local_bytes)
@@ -84,5 +99,4 @@ def read(roots: Sequence[str], workspace: Workspace) -> Captured:
         for each in libraries
     )
     recorded = tuple(row for kind in capture.kinds for row in _recorded(kind, _files(kind, by_object)))
-    limited = {k.kernel for k in capture.kinds if k.totals.asked_limit and k.size and prod(k.size) > DEFAULT_CAP}
-    return Captured(libraries, programs, recorded, tuple(diagnostics), watched, tuple(sorted(limited)))
+    return Captured(libraries, programs, recorded, tuple(diagnostics), watched, _sized_by_limit(capture.kinds))

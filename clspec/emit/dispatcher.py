@@ -57,8 +57,8 @@ def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) ->
         "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and c.is_plain}),
         "skipped": sorted({entry.kernel.name for entry in entries if entry.is_opted_out}),
         "max_size": config.max_size,
-        "raise_kernel_limit": bool(config.raise_kernel_limit),
-        "limited": config.limited_kernels if config.raise_kernel_limit is None else (),
+        "raise_kernel_limit": config.raise_kernel_limit,
+        "limited": config.limited_kernels,
     }
 
     def render() -> str:

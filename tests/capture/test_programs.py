@@ -86,26 +86,42 @@ def test_the_source_has_no_copies_and_a_sample_runs_the_original_where_it_can(ap
 
 @pytest.mark.driver("pocl")
 @pytest.mark.parametrize(
-    ("captured", "config", "chosen"),
-    [("asking=512", "", 512), ("asking=512", "raise_kernel_limit = false", 256), ("add=512", "", 256)],
+    ("captured", "config", "chosen", "warns"),
+    [
+        ("asking=512", "", 256, True),
+        ("asking=512", "raise_kernel_limit = true", 512, False),
+        ("add=512", "", 256, False),
+    ],
 )
-def test_a_program_that_asked_for_a_kernels_limit_gets_the_size_that_it_had(app, bare, captured, config, chosen):
+def test_a_program_that_sized_a_launch_by_the_kernels_limit_is_warned_of(app, bare, captured, config, chosen, warns):
     app.run(captured, CAP_LAYER_LIMIT=0)
     settings = write_tree(app.directory, {"clspec.toml": config}) / "clspec.toml"
-    clspec("gen", app.folder, "-o", app.directory / "out", "--config", settings)
+    generated = clspec("gen", app.folder, "-o", app.directory / "out", "--config", settings)
     migrated = Recorder([*RUN, "--strict", "-b", "out", "--", bare], app.directory, app.env)
-    assert migrated.run("asking=1024", CLSPEC_CAPTURE="", CLSPEC_ON_DEMAND="never").stdout == f"{chosen}\n"
+    result = migrated.run("asking=512", CLSPEC_CAPTURE="", CLSPEC_ON_DEMAND="never")
+    assert result.stdout == f"{chosen}\n"
+    assert ["raise_kernel_limit = true" in each.stderr for each in (generated, result)] == [warns, warns]
 
 
-OPENCV = "import cv2, numpy; print(cv2.countNonZero(cv2.UMat(numpy.ones((480, 640), numpy.uint8))))"
+COUNTING = "print(cv2.countNonZero(cv2.UMat(numpy.ones((480, 640), numpy.uint8))))"
 
 
 @pytest.mark.driver("pocl")
-def test_opencv_gives_its_source_although_it_has_cached_a_binary(app):
-    env = app.env | {"OPENCV_OPENCL_DEVICE": ":ALL:0", "OPENCV_OPENCL_CACHE_DIR": app.directory / "opencv"}
-    env["POCL_MAX_WORK_GROUP_SIZE"] = 1024  # OpenCV takes the largest.
-    run([sys.executable, "-c", OPENCV], env=env)
+@pytest.mark.parametrize(
+    ("before", "script", "env"),
+    [
+        ([*RUN, "--capture", "app.capture", "--"], "", {}),
+        ([], "import clspec; clspec.enable(capture='app.capture');", {}),
+        ([*RUN, "--"], "", {"CLSPEC_ON_DEMAND": "never", "CLSPEC_CAPTURE": "app.capture", "CAP_LAYER_LIMIT": 0}),
+    ],
+    ids=["run", "enable after the import", "a cache for each table"],
+)
+def test_opencv_gives_its_source_although_it_has_cached_a_binary(app, before, script, env):
+    own = {"OPENCV_OPENCL_DEVICE": ":ALL:0", "OPENCV_OPENCL_CACHE_DIR": f"{app.directory}/opencv/"}
+    env = app.env | own | {"POCL_MAX_WORK_GROUP_SIZE": 1024} | env  # OpenCV takes the largest.
+    run([sys.executable, "-c", f"import cv2, numpy; {COUNTING}"], env=env)
     assert list((app.directory / "opencv").rglob("*.bin"))
-    result = run([*RUN, "--strict", "--capture", app.folder, "--", sys.executable, "-c", OPENCV], env=env)
+    result = run([*before, sys.executable, "-c", f"import cv2, numpy; {script} {COUNTING}"], env=env, cwd=app.directory)
     assert result.stdout == f"{480 * 640}\n"
-    assert [(kind.program.step, kind.totals.rescued) for kind in app.read().kinds] == [("build", 1)]
+    assert [(kind.program.step, kind.totals.refused) for kind in app.read().kinds] == [("build", 0)]
+    assert {path.name for path in app.directory.iterdir()} == {"opencv", "app.capture"}

@@ -61,14 +61,14 @@ clspec_obstacle clspec_variant_obstacle(const clspec_kernel *kernel, clspec_buil
     return clspec_has_variables(build, kernel->program->handle, device) ? CLSPEC_PROGRAM_VARIABLES : CLSPEC_NO_OBSTACLE;
 }
 
-/* The largest group that a plain copy takes, or with `by_any_route`, that a remapped copy or a variant could. */
-static uint64_t clspec_servable_limit(const clspec_kernel *kernel, cl_device_id device, int by_any_route)
+/* The largest group that a copy or a variant could take. */
+static uint64_t clspec_servable_limit(const clspec_kernel *kernel, cl_device_id device)
 {
     uint64_t limit = 0, ceiling = clspec_device_limit(&kernel->program->traits, device);
     clspec_build *build = clspec_build_for(kernel->program, device);
-    if (by_any_route && (clspec_remapped_copy_for(&kernel->copies, 1) ||
-                         (clspec_settings()->on_demand != CLSPEC_NEVER &&
-                          !clspec_variant_obstacle(kernel, build, device) && !build->is_key_only)))
+    if (clspec_remapped_copy_for(&kernel->copies, 1) ||
+        (clspec_settings()->on_demand != CLSPEC_NEVER && !clspec_variant_obstacle(kernel, build, device) &&
+         !build->is_key_only))
         limit = ceiling;
     for (size_t i = kernel->copies.tuned; i < kernel->copies.plain; i++) {
         uint64_t items = clspec_items(kernel->copies.at[i].key);
@@ -86,9 +86,8 @@ int clspec_raises_limits(void)
 
 size_t clspec_kernel_limit_to_report(const clspec_kernel *kernel, cl_device_id device, size_t stated)
 {
-    size_t limit = clspec_raises_limits() || clspec_is_sized_by_limit(kernel->name.data)
-                       ? (size_t)clspec_servable_limit(kernel, device ? device : clspec_device_at(kernel->program, 0),
-                                                       clspec_raises_limits())
+    size_t limit = clspec_raises_limits()
+                       ? (size_t)clspec_servable_limit(kernel, device ? device : clspec_device_at(kernel->program, 0))
                        : 0;
     while (limit > stated && clspec_overrun_line(kernel->overruns, clspec_key_of(1, &limit), NULL, NULL))
         limit /= 2;

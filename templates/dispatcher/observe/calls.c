@@ -15,6 +15,7 @@
 #include "observe/outcomes.h"
 #include "observe/record.h"
 #include "observe/report.h"
+#include "source/members.h"
 
 static struct {
     int any, captures;
@@ -108,9 +109,19 @@ cl_int clspec_on_EnqueueTask(cl_command_queue queue, cl_kernel handle, cl_uint w
 /* The application was told of a limit, for a kernel or (NULL) for a device. Many stop there if it is too low. */
 static void clspec_observe_limit(const char *kernel, size_t limit)
 {
-    static clspec_atomic was_noted[2];
+    static clspec_atomic was_noted[2], was_warned;
     char line[512];
-    if (limit > CLSPEC_DEFAULT_CAP || clspec_raises_limits() || clspec_swap(&was_noted[!kernel], 1))
+    if (limit > CLSPEC_DEFAULT_CAP || clspec_raises_limits())
+        return;
+    if (kernel && clspec_is_sized_by_limit(kernel) && !clspec_swap(&was_warned, 1)) {
+        snprintf(
+            line, sizeof line,
+            "note '%.200s' was captured in larger groups than the %u that the program has now been told. To keep them, "
+            "use `clspec run --raise-limits`, or put `raise_kernel_limit = true` in the clspec.toml that gen reads\n",
+            kernel, (unsigned)limit);
+        clspec_report_line(line);
+    }
+    if (clspec_swap(&was_noted[!kernel], 1))
         return;
     clspec_log("the program was told that %s%.400s%s takes %u work-items in a group; if it needs more, start it with "
                "`clspec run --raise-limits`, or set `raise_kernel_limit = true` in the clspec.toml that gen reads",
