@@ -17,8 +17,8 @@ struct _cl_device_id; /* cl_device_id points to one */
 size_t clspec_sizes(const char *kernel, size_t (*sizes)[3], size_t capacity);
 
 /* Compiles now what a launch of `kernel` on `device` with this local size might otherwise wait for.
-   Returns CL_SUCCESS if nothing is left to compile, and CL_INVALID_WORK_GROUP_SIZE if the size needs a
-   variant and none can be made. Null arguments give CL_INVALID_VALUE. */
+   Returns CL_SUCCESS if nothing is left to compile, and CL_INVALID_WORK_GROUP_SIZE if, by the limits that
+   the driver states, nothing can run the size. Null arguments give CL_INVALID_VALUE. */
 int clspec_prepare(struct _cl_kernel *kernel, struct _cl_device_id *device, unsigned work_dim,
                    const size_t *local_size);
 
