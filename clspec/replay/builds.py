@@ -77,3 +77,14 @@ def build(
     """
     with warnings.catch_warnings(action="ignore"):
         return _Build(device, replaced or {}, extra_options, adds_directory).run(program)
+
+
+def in_language_of(device: Device, program: Program) -> Program:
+    """The program with the device's own OpenCL C version in place of a later one that its options ask for."""
+    own = re.search(r"\d\.\d", device.handle.opencl_c_version)
+
+    def lowered(match: re.Match[str]) -> str:
+        return min(match[0], own[0]) if own else match[0]
+
+    options = re.sub(r"(?<=-cl-std=CL)\d\.\d", lowered, program.options)
+    return program._replace(options=options, inputs=tuple(in_language_of(device, each) for each in program.inputs))

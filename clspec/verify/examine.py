@@ -11,6 +11,7 @@ from clspec.targets.table import Listed
 from clspec.verify.causes import Cause, find_cause
 from clspec.verify.edits import Editor, Edits
 from clspec.verify.findings import Findings
+from clspec.verify.replayer import Concessions
 from clspec.verify.results import Outcome, Request, Result, Route
 from clspec.verify.session import Attempt, Sessions, Unserved
 
@@ -73,8 +74,8 @@ class Examiner:
         places = {each.where for each in listed if not each.where.file.startswith("captured/")}
         return Findings(self._request, kind, places.pop() if len(places) == 1 else Location(""))
 
-    def _build(self, program: Program, kinds: Sequence[Kind]) -> tuple[bool, list[Diagnostic]]:
-        """With the edits since the capture, if those build. Returns `Session.build`'s answer and notes on edits."""
+    def _build(self, program: Program, kinds: Sequence[Kind]) -> tuple[Concessions, list[Diagnostic]]:
+        """With the edits since the capture, if those build. The findings are about those edits."""
         plain = self._editor.without_copies(program) if self._editor else {}
         self._bare.choose(program, plain)
         self._sessions.uncopied.choose(program, plain, "-DCLSPEC_NO_COPIES")
@@ -84,12 +85,12 @@ class Examiner:
         if found.places:
             self._served.choose(program, plain | found.replaced)
             try:
-                finds_includes, self._edits = self._served.build(), found
+                concessions, self._edits = self._served.build(), found
             except BuildError:
                 pass
             else:
                 message = "this file has changed since the capture, and is replayed as it is now"
-                return finds_includes, [Diagnostic("source-edited", "note", at, message) for at in found.places]
+                return concessions, [Diagnostic("source-edited", "note", at, message) for at in found.places]
         self._served.choose(program, plain)
         message = "this file is not what was captured, and does not build in its place; the captured text is replayed"
         return self._served.build(), [Diagnostic("source-edited", "warning", at, message) for at in found.places]
@@ -98,15 +99,15 @@ class Examiner:
         """An outcome for each kind of one program, and findings about the program."""
         program = kinds[0].program
         try:
-            finds_includes, notes = self._build(program, kinds)
+            concessions, notes = self._build(program, kinds)
         except (BuildError, WorkerLost, InputError) as error:
-            return [self._unbuilt(kind, error) for kind in kinds], []
-        if not finds_includes:
-            notes.append(self._findings(kinds[0]).needs_directory(program.units[0].directory))
+            for _ in kinds:
+                self._advance()
+            return [self._unbuilt(kinds[0], error)] * len(kinds), []
+        notes += self._findings(kinds[0]).conceded(concessions)
         return [self._kind(kind) for kind in kinds], notes
 
     def _unbuilt(self, kind: Kind, error: BuildError | WorkerLost | InputError) -> Outcome:
-        self._advance()
         program = kind.program
         if isinstance(error, InputError):
             return Outcome(None, "not-replayed", reason="the capture is damaged", diagnostics=(error.diagnostic,))

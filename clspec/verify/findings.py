@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from clspec.capture.model import Kind, Sample
 from clspec.model import Diagnostic, Location, Severity, label
 from clspec.verify import oclgrind
+from clspec.verify.replayer import Concessions
 from clspec.verify.results import Mismatch, Request, size_label
 from clspec.verify.session import Attempt
 
@@ -38,7 +39,7 @@ def _last_words(output: str) -> list[str]:
 
 class Findings:
     def __init__(self, request: Request, kind: Kind, where: Location) -> None:
-        self._request, self._kind, self._where = request, kind, where
+        self._request, self._kind, self._where, self._units = request, kind, where, kind.program.units
         self._subject = f"'{kind.kernel}' " + (f"at {label(kind.size)}" if kind.size else "with no local size")
         self._pattern = shlex.quote(f"{kind.kernel}@{size_label(kind.size)}")
         self._captures, self._table = shlex.join(request.captures), shlex.quote(request.build or "build")
@@ -103,11 +104,6 @@ class Findings:
         fix = f"look for an access out of bounds or a divergent barrier with {self._simulate}"
         return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes, fix)
 
-    def not_built(self, log: str) -> Diagnostic:
-        fix = "correct what the compiler names or, if the program is not meant for this device, capture a run on it"
-        rest = "cannot run: its program does not build here"
-        return self._finding("replay-failed", "error", rest, _last_words(log), fix)
-
     def reported(self, attempt: Attempt) -> list[Diagnostic]:
         """What Oclgrind saw."""
         reports = oclgrind.reports(attempt.output)
@@ -119,8 +115,21 @@ class Findings:
         fix = f"add {self._captures} to the SRC of `clspec gen`, so that it reads the text that the program builds"
         return self._finding("copy-unused", "warning", rest, _ADVICE.findall(attempt.output), fix)
 
-    def needs_directory(self, directory: str) -> Diagnostic:
-        rest = (
-            f"builds here only with -I {directory}, the captured working directory, which this driver does not search"
-        )
-        return self._finding("include-not-searched", "error", rest)
+    def _of_program(self, code: str, severity: Severity, rest: str, notes: Iterable[str], fix: str = "") -> Diagnostic:
+        message = f"the program that holds '{self._kind.kernel}' {rest}"
+        return Diagnostic(code, severity, self._where, message, tuple(notes), self._kind.kernel, fix)
+
+    def not_built(self, log: str) -> Diagnostic:
+        fix = "correct what the compiler names or, if the program is not meant for this device, capture a run on it"
+        notes = [*_last_words(log), *(f"its options are {unit.options}" for unit in self._units if unit.options)]
+        return self._of_program("replay-failed", "error", "does not build here", notes, fix)
+
+    def conceded(self, concessions: Concessions) -> Iterator[Diagnostic]:
+        if concessions.directory:
+            rest = f"builds here only with -I {self._units[0].directory}, the captured working directory"
+            fix = "add `-I .` to the options that the application gives clBuildProgram"
+            yield self._of_program("include-unreachable", "error", rest, (), fix)
+        if concessions.language:
+            notes = (f"its options are {unit.options}" for unit in self._units)
+            rest = "asks for a later OpenCL C than this device has, and was built for the device's own"
+            yield self._of_program("language-lowered", "warning", rest, notes)

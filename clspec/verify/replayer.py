@@ -1,5 +1,6 @@
 """The part of a verification that touches the driver. It lives in a worker process, one step to a call."""
 
+import itertools
 import os
 import tempfile
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from clspec.capture.model import Kind, Program, Sample
 from clspec.capture.objects import Contents, store
 from clspec.device import BuildError, Device, cl
 from clspec.model import InputError, Location
-from clspec.replay.builds import build
+from clspec.replay.builds import build, in_language_of
 from clspec.replay.elements import Elements
 from clspec.replay.launch import enqueue, launch
 from clspec.replay.memory import Memory, bind_placeholders
@@ -23,6 +24,13 @@ from clspec.verify.results import Criteria, Mismatch, Result
 class Facts(NamedTuple):
     identity: dict[str, str]
     memory: int  # bytes
+
+
+class Concessions(NamedTuple):
+    """What a program needed, to build on this device."""
+
+    directory: bool  # an -I for the application's working directory
+    language: bool  # an earlier version of OpenCL C
 
 
 class Trial(NamedTuple):
@@ -48,18 +56,22 @@ class Replayer:
     def facts(self) -> Facts:
         return Facts(self._device.identity, self._device.handle.global_mem_size)
 
-    def build(self, program: Program, replaced: Mapping[str, bytes], options: str) -> bool:
-        """Returns False if it builds only when the driver is told to search the application's working directory."""
+    def build(self, program: Program, replaced: Mapping[str, bytes], options: str) -> Concessions:
+        """Raises the BuildError of the program as it was captured, if no concession helps."""
         os.chdir(stage(next(iter(program.units), program), replaced).directory)
-        self._elements = Elements(self._device, program, replaced)
-        try:
-            self._program = build(self._device, program, replaced, options, adds_directory=False)
-        except BuildError:
-            if not any(unit.files for unit in program.units):
-                raise
-            self._program = build(self._device, program, replaced, options)
-            return len(program.units) > 1  # Each unit may have had a directory of its own.
-        return True
+        forms = dict.fromkeys([program, in_language_of(self._device, program)])
+        searches = [False, True] if any(unit.files for unit in program.units) else [False]
+        errors = []
+        for form, adds_directory in itertools.product(forms, searches):
+            try:
+                self._program = build(self._device, form, replaced, options, adds_directory)
+            except BuildError as error:
+                errors.append(error)
+            else:
+                self._elements = Elements(self._device, form, replaced)
+                # Each unit of a linked program may have had a working directory of its own.
+                return Concessions(adds_directory and len(program.units) == 1, form != program)
+        raise errors[0]
 
     def _kernel(self, kind: Kind) -> Any:
         try:

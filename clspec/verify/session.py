@@ -11,7 +11,7 @@ from clspec.model import InputError, Location
 from clspec.replay.launch import LaunchError
 from clspec.replay.storage import NotReplayable
 from clspec.replay.worker import Worker, WorkerLost
-from clspec.verify.replayer import Facts, Replayer, Trial
+from clspec.verify.replayer import Concessions, Facts, Replayer, Trial
 from clspec.verify.results import Request, Route
 
 _ROUTE = re.compile(r"^clspec: launch '.*' route=(original|copy|variant|refused) ran=(\S*)", re.M)
@@ -65,14 +65,14 @@ class Session:
         """It is built when it is first needed, and again after the worker was lost."""
         self._wanted = program, replaced, options
 
-    def build(self) -> bool:
+    def build(self) -> Concessions:
         """As `Replayer.build`. Raises BuildError or WorkerLost."""
         assert self._wanted
         if self._built is not self._wanted or not self._worker.is_running:
             self._built = None
-            self._finds_includes: bool = self._slowly("build", *self._wanted)
+            self._concessions: Concessions = self._slowly("build", *self._wanted)
             self._built = self._wanted
-        return self._finds_includes
+        return self._concessions
 
     def _slowly(self, method: str, *arguments: object) -> Any:
         return self._worker.call(method, *arguments, timeout=self._timeout * _PATIENCE)

@@ -10,7 +10,7 @@ from clspec.captured import program_library
 from clspec.emit.candidates import Candidates
 from tests.check.projects import HEAVY, PLAIN, host, sizes, tiled
 from tests.report.browser import Browser
-from tests.support import clspec, write_tree
+from tests.support import clspec, drivers, write_tree
 from tests.verify.forged import Forged
 
 LONG = "convolve_separable_rows_with_reflected_borders_and_normalization_pass"
@@ -181,7 +181,7 @@ unroll = 2
 
 
 @pytest.fixture(scope="module")
-def measured(tmp_path_factory, environment, driver):
+def measured(tmp_path_factory, environment):
     """Reports with a capture and a tuning file: one with a verification that passed, and one with one that failed."""
     directory, text = tmp_path_factory.mktemp("measured"), PLAIN + PLAIN.replace(" k(", " slow(")
     pages = []
@@ -191,7 +191,7 @@ def measured(tmp_path_factory, environment, driver):
         forged.launch(program, "k", [4], [4], (np.zeros(4, "f4"), np.full(4, value, "f4")))
         forged.launch(program, "slow", [4], [4], (np.zeros(4, "f4"), np.ones(4, "f4")))
         forged.records[-2]["nanoseconds"] *= 3
-        result = clspec("verify", forged.write(), "--format", "json", env=environment(driver), status=value - 1)
+        result = clspec("verify", forged.write(), "--format", "json", env=environment(drivers.POCL), status=value - 1)
         assert json.loads(result.stdout)["passed"] == (value == 1)
         library = program_library(read_captures([str(forged.root)]).programs[0])
         candidates = Candidates(library, library.main)
@@ -203,7 +203,6 @@ def measured(tmp_path_factory, environment, driver):
     return pages
 
 
-@pytest.mark.driver("pocl")
 def test_time_results_and_gains(browser, measured):
     script = """seen.verdict = texts("h1")[0]; seen.steps = texts(".steps h2 b"); seen.runs = texts("#runs .row");
         seen.causes = texts(".cause summary b"); seen.detail = texts("#detail h2, #detail .runs td");"""

@@ -161,8 +161,8 @@ launch(cl._cl._Program.link(context, [library, main], b""), "linked", (1,), (1,)
 '''
 
 
-def test_overlaps_svm_and_linked_programs(tmp_path, pocl_env, driver_env):
-    found = verify(capture(tmp_path, ARGUMENTS, pocl_env), "--strict", env=driver_env)
+def test_overlaps_svm_and_linked_programs(tmp_path, environment, driver_env):
+    found = verify(capture(tmp_path, ARGUMENTS, environment(drivers.POCL)), "--strict", env=driver_env)
     assert [each["result"] for each in found.document["launches"]] == ["identical"] * 4
 
 

@@ -118,6 +118,15 @@ def test_a_device_that_computes_otherwise_clears_the_copy(tmp_path, capped_env):
     assert "--type" not in found.stderr
 
 
+@pytest.mark.driver("amd")
+def test_what_amd_needs_to_build_is_said(tmp_path, driver_env):
+    forged, source = Forged(tmp_path), '#include "a.h"\nkernel void k(global int *a) { a[0] = A; }'
+    program = forged.program(source, {"/app/a.h": "#define A 7"}, directory="/app", options="-cl-std=CL3.0")
+    forged.launch(program, "k", [1], [1], (np.zeros(1, "i4"), np.full(1, 7, "i4")))
+    found = verify(forged.write(), env=driver_env, status=1)
+    assert (found.results, found.codes) == ({"k": "identical"}, ["include-unreachable", "language-lowered"])
+
+
 def test_includes_from_another_system(tmp_path, driver_env):
     forged = Forged(tmp_path / "capture")
     files = {
