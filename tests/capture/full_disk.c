@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved. */
 ssize_t write(int file, const void *bytes, size_t count)
 {
     char link[64], path[4096] = "";

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from clspec.runtime.report import Report
 from tests.capture.recorder import COUNT
 from tests.support import cc, write_tree
 
@@ -35,6 +36,13 @@ def test_processes_add_to_one_capture_and_equal_contents_are_stored_once(app):
     capture = app.read()
     assert ([kind.totals.launches for kind in capture.kinds], capture.diagnostics) == ([4], ())
     assert sorted(app.files("objects")) == objects
+
+
+def test_a_forked_child_does_not_repeat_its_parents_counts(grinding):
+    grinding.run("forking=7", CLSPEC_RUN_REPORT="report")
+    assert [kind.totals.launches for kind in grinding.read().kinds] == [7]
+    assert len(grinding.files("runs")) == 1
+    assert Report((grinding.directory / "report").read_text()).launches == 7
 
 
 def test_only_its_owner_can_read_it(app):

@@ -11,8 +11,7 @@
 #define CLSPEC_SHORT_WAIT 250  /* when the application may be waiting for this thread */
 #define CLSPEC_LONG_WAIT 60000 /* when nothing says so */
 
-#define CLSPEC_USER_EVENT_PENDING "it may have waited for a user event"
-#define CLSPEC_IN_CALLBACK "an event callback was running"
+static const char clspec_user_event_pending[] = "it may have waited for a user event";
 
 enum { CLSPEC_PAUSED = 1, CLSPEC_ONE_WRITER = 2 };
 
@@ -23,7 +22,7 @@ static struct {
     clspec_atomic callbacks; /* that are running */
     /* The sampler's: */
     uintptr_t changes_at_start;
-    uintptr_t blocked_at; /* the user events' changes, plus 1, when they last made a sample fail */
+    cl_event blocker; /* a command that seemed to wait for a user event; while it still waits, no sample does */
 } clspec_pausing;
 
 static clspec_mutex clspec_user_events_lock = CLSPEC_UNLOCKED;
@@ -125,10 +124,8 @@ void clspec_end_write(void)
 static const char *clspec_keep_waiting(uint64_t start, int minds_user_events)
 {
     uint64_t waited = clspec_back_off(start);
-    if (waited > CLSPEC_SHORT_WAIT && minds_user_events && clspec_load(&clspec_user_events.count)) {
-        clspec_pausing.blocked_at = clspec_load(&clspec_user_events.changes) + 1;
-        return CLSPEC_USER_EVENT_PENDING;
-    }
+    if (waited > CLSPEC_SHORT_WAIT && minds_user_events && clspec_load(&clspec_user_events.count))
+        return clspec_user_event_pending;
     return waited > CLSPEC_LONG_WAIT ? "it, or the commands before it, took more than a minute" : NULL;
 }
 
@@ -146,6 +143,9 @@ static const char *clspec_await(cl_event event, int has_drained)
         failure = clspec_keep_waiting(start, !has_drained || clspec_load(&clspec_user_events.changes) !=
                                                                  clspec_pausing.changes_at_start);
     }
+    if (failure == clspec_user_event_pending && !clspec_pausing.blocker &&
+        clspec_next()->RetainEvent(event) == CL_SUCCESS)
+        clspec_pausing.blocker = event;
     return failure;
 }
 
@@ -190,16 +190,27 @@ static const char *clspec_drain_context(cl_command_queue queue, cl_context conte
     return failure;
 }
 
+static int clspec_blocker_still_waits(void)
+{
+    cl_int state;
+    if (!clspec_pausing.blocker)
+        return 0;
+    if (CLSPEC_ASK(state, GetEventInfo, clspec_pausing.blocker, CLSPEC_CL_EVENT_COMMAND_EXECUTION_STATUS) && state > 0)
+        return 1;
+    clspec_next()->ReleaseEvent(clspec_pausing.blocker);
+    clspec_pausing.blocker = NULL;
+    return 0;
+}
+
 /* Whether waiting is known to be useless. Oclgrind runs its commands inside clFlush, which would never return. */
 static int clspec_is_blocked(cl_device_id device, cl_uint wait_count, const cl_event *waits)
 {
     clspec_buffer name = CLSPEC_EMPTY_BUFFER;
-    int blocked;
+    int blocked = clspec_blocker_still_waits();
     cl_uint i;
     if (!clspec_load(&clspec_user_events.count))
         return 0;
-    blocked = clspec_pausing.blocked_at == clspec_load(&clspec_user_events.changes) + 1 ||
-              strstr(clspec_platform_text(device, CL_PLATFORM_NAME, &name), "Oclgrind") != NULL;
+    blocked |= strstr(clspec_platform_text(device, CL_PLATFORM_NAME, &name), "Oclgrind") != NULL;
     clspec_free_buffer(&name);
     clspec_lock(&clspec_user_events_lock);
     for (i = 0; i < wait_count; i++)
@@ -214,7 +225,7 @@ static const char *clspec_become_sampler(void)
     uint64_t start = clspec_milliseconds();
     while (clspec_load(&clspec_pausing.callbacks))
         if (clspec_back_off(start) > CLSPEC_SHORT_WAIT / 5)
-            return CLSPEC_IN_CALLBACK;
+            return "an event callback was running";
     while (clspec_swap(&clspec_pausing.sampler, 1))
         if (clspec_back_off(start) > CLSPEC_LONG_WAIT)
             return "another thread's sample took more than a minute";
@@ -233,7 +244,7 @@ const char *clspec_pause(cl_command_queue queue, cl_context context, cl_device_i
     clspec_store(&clspec_pausing.broken, 0);
     clspec_add(&clspec_pausing.state, CLSPEC_PAUSED);
     if (clspec_is_blocked(device, wait_count, waits))
-        failure = CLSPEC_USER_EVENT_PENDING;
+        failure = clspec_user_event_pending;
     while (!failure && clspec_load(&clspec_pausing.state) != CLSPEC_PAUSED)
         failure = clspec_keep_waiting(start, 1);
     if (!failure)

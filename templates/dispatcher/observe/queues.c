@@ -225,6 +225,7 @@ cl_int CL_API_CALL clspec_capture_GetEventProfilingInfo(cl_event handle, cl_uint
                                                         size_t *size_ret)
 {
     cl_command_queue queue;
+    clspec_collect_times(); /* The application may have polled for its launch to end. */
     if (handle && CLSPEC_ASK(queue, GetEventInfo, handle, CLSPEC_CL_EVENT_COMMAND_QUEUE) && queue &&
         clspec_queue_record(queue).hides_profiling)
         return CLSPEC_CL_PROFILING_INFO_NOT_AVAILABLE;

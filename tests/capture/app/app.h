@@ -41,4 +41,4 @@ void print_sum(cl_mem buffer);
 void add(long local), repeat(long launches), crash(long launches), large(long megabytes), noise(long megabytes);
 void arguments(long), overlaps(long), host_memory(long), hidden(long), images(long pitch), shared_virtual(long);
 void profiling(long), user_event(long), idle_user_event(long), other_queue(long), threads(long), callback(long);
-void asking(long most), includes(long), linked(long), cached(long local), variables(long);
+void forking(long launches), asking(long most), includes(long), linked(long), cached(long local), variables(long);

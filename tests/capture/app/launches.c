@@ -4,6 +4,8 @@
 
 #ifndef _WIN32
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #endif
 
 void add(long local)
@@ -73,6 +75,18 @@ void large(long megabytes)
     CHECK(launch(adding(out, out, 1), COUNT, 64));
     print_sum(out);
     print_peak_kilobytes();
+}
+
+/* The child makes no OpenCL call, and ends in order. */
+void forking(long launches)
+{
+    print_sum(launch_often(launches));
+#ifndef _WIN32
+    fflush(stdout);
+    if (!fork())
+        exit(0);
+    wait(NULL);
+#endif
 }
 
 /* No two pieces of its memory are alike. */

@@ -78,7 +78,7 @@ static const struct {
                  SCENARIO(hidden),     SCENARIO(images),          SCENARIO(shared_virtual), SCENARIO(profiling),
                  SCENARIO(user_event), SCENARIO(idle_user_event), SCENARIO(other_queue),    SCENARIO(threads),
                  SCENARIO(callback),   SCENARIO(includes),        SCENARIO(linked),         SCENARIO(cached),
-                 SCENARIO(variables),  SCENARIO(asking)};
+                 SCENARIO(variables),  SCENARIO(asking),          SCENARIO(forking)};
 
 static void run(char *word)
 {

@@ -49,7 +49,8 @@ void cached(long local)
         CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
         CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
         file = fopen("fill.bin", "wb");
-        fwrite(bytes, 1, size, file);
+        if (!file || fwrite(bytes, 1, size, file) != size)
+            abort();
     }
     fclose(file);
     fill(MADE(clCreateKernel(program, "fill", &status)), (size_t)local);
