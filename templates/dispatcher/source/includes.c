@@ -136,7 +136,7 @@ static const clspec_input *clspec_search_in(clspec_reader *reader, clspec_search
 /* Reads every file that the name can stand for, and tells whether there was one. */
 static int clspec_include_name(clspec_reader *reader, const clspec_input *from, const char *name, int is_certain)
 {
-    static const char system[] = "/usr/local/include\0/usr/include\0";
+    static const char *const shared[] = {"/usr/local/include", "/usr/include"};
     clspec_search search = {from, name, is_certain, 0, NULL, 0};
     clspec_inputs *all = reader->all;
     size_t size = from->path.size;
@@ -156,8 +156,8 @@ static int clspec_include_name(clspec_reader *reader, const clspec_input *from, 
     for (size_t at = 0; at < reader->directories.size; at += strlen(reader->directories.data + at) + 1)
         clspec_search_in(reader, &search, reader->directories.data + at, strlen(reader->directories.data + at));
     if (!all->unit->skips_system_directories && !clspec_is_standard_header(name))
-        for (const char *directory = system; *directory; directory = clspec_after_text(directory))
-            clspec_search_in(reader, &search, directory, strlen(directory));
+        for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
+            clspec_search_in(reader, &search, shared[i], strlen(shared[i]));
     all->uses_working_directory |= search.local && !search.is_local_named;
     return search.found;
 }
@@ -298,7 +298,7 @@ static void clspec_add_given_inputs(clspec_reader *reader)
     memset(&input, 0, sizeof input);
     input.is_certain = 1;
     clspec_add_input(all, &input, unit->source, unit->length);
-    for (unsigned i = 0; i < unit->header_count; i++, header = clspec_after_text(header)) {
+    for (unsigned i = 0; header && i < unit->header_count; i++, header = clspec_after_text(header)) {
         input.is_certain = 0;
         input.name = clspec_place_of(header);
         header = clspec_after_text(header);
