@@ -123,7 +123,8 @@ def _load_layers(scratch: Path, log: Path) -> None:
 
 @click.command(help=__doc__)
 @click.option("--small", is_flag=True, help="Use little data and one round, to check results on a CPU.")
-def main(small: bool) -> None:
+@click.option("--ranges", is_flag=True, help="Time only the global sizes that divide badly.")
+def main(small: bool, ranges: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "launches")
         _load_layers(Path(scratch), log)
@@ -131,8 +132,9 @@ def main(small: bool) -> None:
         device = Device()
         print(f"{device.name}, driver {device.identity['driver']}, median of {rounds} event times")
         benchmark = Benchmark(Timer(device, rounds), log, 4**8 if small else 4**12)
-        benchmark.sized()
-        benchmark.register_heavy()
+        if not ranges:
+            benchmark.sized()
+            benchmark.register_heavy()
         benchmark.ungrouped()
         benchmark.build_times()
 

@@ -1,8 +1,10 @@
 """The text of tuned copies for the tuner to try. It is what the dispatcher later makes from gen's table."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from clspec.ctext import lex
 from clspec.emit.layout import lay_out
 from clspec.emit.splice import Splicer
 from clspec.kernels.library import Library
@@ -69,6 +71,26 @@ class Candidates:
     def text(self, kernel: Kernel, copies: Sequence[Copy]) -> Text:
         """A copy that is not valid by construction is left out."""
         return self._text({kernel: copies})
+
+    def alone(self, kernel: Kernel, text: Text) -> Text:
+        """`text` with the bodies of other kernels emptied, which makes a large program many times quicker to build."""
+        source, statements = text.source.decode("latin-1"), self._source.outline.statements
+        mentions = Counter(word for statement in statements for word in set(statement.words.split()))
+        mentions.update(word for macro in self._source.outline.macros for word in lex.words(macro.body).split())
+        for other in self._library.kernels:
+            definition = self._library.definitions[other]
+            if other.name == kernel.name or definition.source is not self._source or len(definition.opens) != 1:
+                continue
+            start, end = definition.opens[0], definition.own_span[1]
+            body, directives = self._source.text[start:end], [d for d in definition.directives if start < d.start < end]
+            is_called = mentions[other.name] > len(self.definitions(other.name))
+            if not (is_called or definition.expansions or source.count(body) != 1):
+                kept = (
+                    self._source.text[d.start : d.end] for d in directives if d.keyword not in ("pragma", "include")
+                )
+                lines = "".join(f"\n{line}" for line in kept)
+                source = source.replace(body, "{" + lines + "\n" * (body.count("\n") - lines.count("\n")) + "}")
+        return text._replace(source=source.encode("latin-1"))
 
     def _probes(self, name: str) -> dict[Kernel, Copy]:
         return {k: Copy(name, _ANY._replace(program=str(n))) for n, k in enumerate(self.definitions(name))}

@@ -1,5 +1,6 @@
 """What a worker process does with captured programs: tells what a kernel allows, and builds its copies."""
 
+import contextlib
 import functools
 import os
 import tempfile
@@ -105,5 +106,11 @@ class Builder:
         integers = tuple(n for n, pair in enumerate(zip(declared, layouts, strict=True)) if _is_integer(*pair))
         return Description(Freedom(traits, parameters, integers), definition, layouts, self._binary(original))
 
-    def build(self, program: Program, definition: Kernel, copies: Sequence[Copy]) -> Binary:
-        return self._binary(self._built(program, _candidates(program).text(definition, copies)))
+    def build(self, program: Program, definition: Kernel, copies: Sequence[Copy], is_whole: bool = False) -> Binary:
+        """Unless `is_whole`, the program's other kernels may be left empty."""
+        candidates = _candidates(program)
+        text = candidates.text(definition, copies)
+        if not is_whole and (alone := candidates.alone(definition, text)) != text:
+            with contextlib.suppress(BuildError):
+                return self._binary(self._built(program, alone))
+        return self._binary(self._built(program, text))

@@ -218,5 +218,5 @@ class Trials:
         if not finalists:
             return {}
         copies = list(map(self._space.copy, finalists))
-        binary = self._builders.call("build", self._workload.kind.program, self._description.definition, copies)
+        binary = self._builders.call("build", self._workload.kind.program, self._description.definition, copies, True)
         return {steps: self._runnable(binary, steps) for steps in finalists}

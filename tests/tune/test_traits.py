@@ -4,7 +4,7 @@ import pytest
 
 from clspec.capture.reader import read_captures
 from clspec.captured import program_library
-from clspec.emit.candidates import Candidates
+from clspec.emit.candidates import Candidates, Text
 from clspec.specialize.loops import innermost_loops
 from tests.tune.captures import buffer, forge
 
@@ -72,3 +72,11 @@ def test_only_innermost_loops_with_no_hint_are_unrolled(tmp_path, body, hinted):
     source = f"kernel void k(global int *p) {{ {body} }}"
     library = load(tmp_path, source)
     assert [source[at : at + 10] for at in innermost_loops(library.definitions[library.kernels[0]])] == hinted
+
+
+def test_other_kernels_are_emptied_unless_they_are_called(tmp_path):
+    idle = "kernel void idle(global int *p)\n{\n#define ONE \\\n 1\n#pragma unroll\nfor (;;) *p = 77;\n}\n"
+    source = idle + "kernel void called(global int *p) { *p = 88; }\nkernel void k(global int *p) { called(p + ONE); }"
+    library = load(tmp_path, source)
+    alone = Candidates(library, library.main).alone(library.kernels[-1], Text(source.encode(), "")).source.decode()
+    assert alone == source.replace("#pragma unroll\nfor (;;) *p = 77;", "\n")

@@ -50,6 +50,7 @@ class Benchmark:
 
     def prepare(self) -> None:
         work, start = self._work, time.monotonic()
+        work.mkdir(parents=True, exist_ok=True)
         subprocess.run(
             ["cc", "-O2", "-w", "-shared", "-fPIC", _HERE / "kernel_time.c", "-o", work / "timer.so"], check=True
         )
@@ -136,7 +137,11 @@ def _show(programs: list[Program], results: dict[str, Runs]) -> None:
 @click.command(help=__doc__)
 @click.argument("lists", nargs=-1, type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path))
 @click.option("--only", multiple=True, help="A program's name. The default is all that the lists have.")
-@click.option("--work", type=click.Path(resolve_path=True, path_type=Path), help="A new folder to keep the files in.")
+@click.option(
+    "--work",
+    type=click.Path(resolve_path=True, path_type=Path),
+    help="A folder to keep the files in. If it has them, only the timing is done.",
+)
 @click.option("--rounds", default=3, help="How often each variant runs.")
 @click.option("--jobs", default=4, help="How many programs start up at once. Their kernels take turns.")
 @click.option("--serial", is_flag=True, help="Time one program at a time, which wall times need.")
@@ -146,10 +151,9 @@ def main(
     listed = [program for path in lists or [_HERE / "packaged.toml"] for program in read_list(path)]
     programs = [program for program in listed if not only or program.name in only]
     with tempfile.TemporaryDirectory() as scratch:
-        if work:
-            work.mkdir(parents=True)
         benchmark = Benchmark(programs, work or Path(scratch), jobs)
-        benchmark.prepare()
+        if not (work and (work / "out").exists()):
+            benchmark.prepare()
         results = benchmark.measure(rounds, serial)
     if work:
         kept = {name: {key: run.kernels for key, run in runs._asdict().items()} for name, runs in results.items()}
