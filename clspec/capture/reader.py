@@ -105,7 +105,7 @@ class _Log:
                 self._has_ended = True
 
     def _kind(self, fields: Fields) -> Kind:
-        if not _KERNEL_NAME.fullmatch(kernel := fields.text("kernel")):
+        if not (_KERNEL_NAME.fullmatch(kernel := fields.text("kernel")) and kernel.isprintable()):
             raise fields.invalid("kernel")
         return Kind(
             fields.where,

@@ -66,7 +66,7 @@ class Programs:
             fields.blob("binary") if "binary" in fields else None,
             fields.text("reason", ""),
         )
-        if _steps(program) > _MOST_UNITS:
+        if _steps(program) > _MOST_UNITS or (step == "link" and not program.inputs):
             raise fields.invalid("inputs")
         return program
 

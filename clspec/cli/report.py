@@ -59,5 +59,7 @@ def command(
     if too_many and not no_compile:
         click.echo(f"clspec: pass --target to compile the {copies:,} copies for registers and spills")
     console.say(f"clspec: wrote {output}; {summary(result, project.plan)}\n")
-    verified = evidence.verification.diagnostics if evidence.verification else ()
-    sys.exit(console.status((*result.diagnostics, *verified), strict))
+    if evidence.verification and not evidence.verification.passed:
+        console.say(f"clspec: the verification in {verification} failed\n")
+        sys.exit(1)
+    sys.exit(console.status(result.diagnostics, strict))

@@ -32,8 +32,10 @@ def users(sample: Sample, block: int) -> dict[int, Buffer | Svm | Image]:
 def _refusals(what: str) -> Iterator[None]:
     try:
         yield
-    except (cl.Error, TypeError, OverflowError) as error:  # pyopencl raises the last two for a number out of range.
-        raise NotReplayable(f"this device did not take {what}: {str(error).splitlines()[0]}") from None
+    except cl.Error as error:
+        raise NotReplayable(f"this device did not take {what} ({str(error).splitlines()[0]})") from None
+    except (TypeError, OverflowError):
+        raise NotReplayable(f"the capture has a number out of range in {what}") from None
 
 
 def _has_svm(device: Device) -> bool:

@@ -168,10 +168,10 @@ def _portable(error: Exception) -> Exception:
     return error
 
 
-def _watch(requests: queue.SimpleQueue[Any]) -> None:
+def _watch(stream: IO[bytes], requests: queue.SimpleQueue[Any]) -> None:
     """The child ends with its parent, even while a kernel hangs."""
     try:
-        _receive(os.fdopen(os.dup(0), "rb"), requests)
+        _receive(stream, requests)
     except Exception:
         traceback.print_exc()
     os._exit(1)
@@ -180,10 +180,11 @@ def _watch(requests: queue.SimpleQueue[Any]) -> None:
 def serve() -> None:
     """The child's main function. The first request makes the object, and the others call its methods."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    replies = os.fdopen(os.dup(1), "wb")
+    stream, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading a DLL may wait for a read of standard input.
     os.dup2(2, 1)  # A kernel's printf must not land among the replies.
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    watcher = threading.Thread(target=_watch, args=(requests,), daemon=True)
+    watcher = threading.Thread(target=_watch, args=(stream, requests), daemon=True)
     watcher.start()
     held = None
     for what, arguments in iter(requests.get, None):
