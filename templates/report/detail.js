@@ -80,13 +80,18 @@ function heading(kernel) {
   ];
 }
 
+function copyFor(kernel, size) {
+  const named = (pattern) => kernel.copies.find(({ name }) => pattern.test(name));
+  return named(new RegExp(`_clspec_${size}$`)) ?? named(/_clspec_remap(_sized)?$/);
+}
+
 // `first` is the finding that was chosen, and `copyName` the copy; either may be absent.
 export function kernelView(kernel, first, copyName) {
   const others = kernel.findings.map((index) => data.findings[index]).filter((each) => each !== first);
   const copy =
     kernel.copies.find(({ name }) => name === copyName) ??
-    kernel.copies.find(({ name }) => first?.size && name.endsWith(`_${first.size}`)) ??
-    kernel.copies[0];
+    (first?.size ? copyFor(kernel, first.size) : kernel.copies[0]);
+  const noCopy = kernel.copies.length > 0 && make("p", "soft legend", `There is no copy for ${first?.size}.`);
   const run = runsByName.get(kernel.name);
   return [
     heading(kernel),
@@ -95,7 +100,7 @@ export function kernelView(kernel, first, copyName) {
     run && runView(run),
     costCharts(kernel),
     kernel.sizes.length > 0 && sizesView(kernel),
-    copy && copiesView(kernel, copy),
+    copy ? copiesView(kernel, copy) : noCopy,
     kernel.launches.length > 0 && [make("h3", "", "Launches"), limited(kernel.launches, launchView)],
   ];
 }

@@ -96,8 +96,12 @@ def test_charts_and_the_copy_beside_its_original(browser, project):
 
 
 def test_a_finding_opens_the_copy_for_its_size(browser, project):
-    seen = browser.run(project, 'click("#findings .row", "overruns"); seen.heads = texts(".compare th");')
-    assert seen["heads"] == ["", "Original", "Copy k_clspec_517x1x1"]
+    seen = browser.run(
+        project,
+        """click("#findings .row", "spills"); seen.heads = texts(".compare th");
+        click("#findings .row", "overruns"); seen.none = texts(".compare, .legend").at(-1);""",
+    )
+    assert seen == {"heads": ["", "Original", "Copy heavy_clspec_1024x1x1"], "none": "There is no copy for 517x1x1."}
 
 
 def test_the_address_keeps_the_kernel_the_search_and_the_order(browser, project):
@@ -174,6 +178,7 @@ fingerprint = "%s"
 size = [4]
 captured = [[4], [4]]
 time = 9.0
+parameters = ["buffer a"]
 [[kernel.copy]]
 time = 3.0
 unroll = 2
