@@ -164,7 +164,6 @@ class Launch(NamedTuple):
     reason: str = ""  # why it is not complete
     dead_end: tuple[Step, ...] = ()  # the trail that ends at the expression that is not known
     status_dropped: bool = False
-    local_bytes: tuple[tuple[int, int], ...] = ()  # the number and the constant size of `__local` arguments
     observed: bool = False  # a profile or a capture covers it
 
     @property

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from clspec.model import Copy, Diagnostic, Entry, Launch, Plan, Recorded, Size, label
+from clspec.model import Copy, Diagnostic, Entry, Launch, Plan, Recorded, label
 
 _UNSETTLED = ("size-unknown", "kernel-unknown")
 _EXPLAINED = ("kernel-skipped", "size-too-large", "too-many-sizes", "local-overrun")
@@ -31,21 +31,6 @@ def softened(
             yield each._replace(severity="note", notes=(*each.notes, "a recorded run has observed it"))
         else:
             yield each._replace(severity="note") if each.code == "size-unknown" and each.kernel in listed else each
-
-
-class LocalArguments:
-    """The sizes that launch sites and captures give `__local` arguments."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._runs: dict[tuple[str, Size | None], list[Recorded]] = defaultdict(list)
-        for run in plan.recorded:
-            self._runs[run.kernel, run.size].append(run)
-
-    def at(self, entry: Entry, size: Size | None) -> dict[int, int]:
-        """The most bytes that any launch at this size gives each, by its number."""
-        runs = (run.local_bytes for run in self._runs[entry.kernel.name, size] if run.reaches(entry.kernel))
-        sites = (x.local_bytes for x in entry.launches if any(shape.size == size for shape in x.shapes))
-        return dict(sorted(pair for pairs in (*runs, *sites) for pair in pairs))
 
 
 def _divides(run: Recorded) -> bool:

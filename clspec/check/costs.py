@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from clspec.check import wording
 from clspec.diagnostics import count
+from clspec.local_arguments import LocalArguments
 from clspec.model import Copy, Diagnostic, Entry, Kernel, Size, items, label
-from clspec.observed import LocalArguments
 from clspec.targets.families import Occupancy, occupancy, register_limit
 from clspec.targets.known import Target
 from clspec.targets.units import Usage

@@ -9,8 +9,8 @@ from clspec.check import wording
 from clspec.check.launches import LIKELY, checked_entries, definitions_by_launch, limit_of
 from clspec.check.options import BuildOptions
 from clspec.diagnostics import Lines
+from clspec.local_arguments import LocalArguments
 from clspec.model import Config, Diagnostic, Entry, Kernel, Location, Origin, Size, SourceFile, items, label
-from clspec.observed import LocalArguments
 from clspec.overruns.flow import Doubt
 from clspec.overruns.memory import LocalMemory
 from clspec.overruns.results import word_place

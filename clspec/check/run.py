@@ -10,8 +10,8 @@ from clspec.check.launches import check_launches, checked_entries
 from clspec.check.options import BuildOptions
 from clspec.check.queries import check_coverage, check_limit_queries
 from clspec.diagnostics import unsilenced
+from clspec.local_arguments import LocalArguments
 from clspec.model import Diagnostic, Plan
-from clspec.observed import LocalArguments
 from clspec.pipeline import Project
 from clspec.targets.known import ANY_GPU, Target
 from clspec.workspace import Progress, Workspace

@@ -57,8 +57,9 @@ def _body(text: str) -> tuple[str, ...]:
 
 
 class _Expander:
-    def __init__(self, lookup: Lookup, limit: int) -> None:
-        self.lookup = lookup
+    def __init__(self, lookup: Lookup, limit: int, in_body: Lookup | None = None) -> None:
+        """`in_body` takes the place of `lookup` for what the result has between braces."""
+        self.lookup, self.in_body = lookup, in_body or lookup
         self.limit = self.budget = limit
         self.active: set[str] = set()
 
@@ -68,14 +69,18 @@ class _Expander:
         self.spend(len(tokens))
         pending = list(reversed(tokens))
         out: list[str] = []
+        lookup, braces = self.lookup, 0
         while pending:
             token = pending.pop()
             if type(token) is _End:
                 self.active.discard(token)
                 continue
-            macro = self.lookup(token) if type(token) is str and token.isidentifier() else None
+            macro = lookup(token) if type(token) is str and token.isidentifier() else None
             if macro is None:
                 out.append(token)
+                if token in ("{", "}") and not depth:
+                    braces += 1 if token == "{" else -1
+                    lookup = self.in_body if braces > 0 else self.lookup
             elif token in self.active:
                 out.append(_Final(token))
             elif macro.parameters is None:
@@ -186,7 +191,10 @@ class Variant(NamedTuple):
 
 
 def variants(tokens: Sequence[str], candidates: Callable[[str], Sequence[Macro | None]]) -> list[Variant]:
-    """The expansion under each consistent choice among the macros' definitions, earliest choices first."""
+    """The expansion under each consistent choice among the macros' definitions, earliest choices first.
+
+    Inside a function's body, a macro with several definitions stays a name, unless it can open or close a brace.
+    """
     results: list[Variant] = []
     choices: deque[dict[str, Macro | None]] = deque([{}])
     chosen: dict[str, Macro | None] = {}
@@ -206,8 +214,23 @@ def variants(tokens: Sequence[str], candidates: Callable[[str], Sequence[Macro |
                 forks.append(macro)
         return chosen[name]
 
+    balanced: dict[str, bool] = {}
+
+    def is_balanced(name: str) -> bool:
+        if name not in balanced:
+            balanced[name] = True  # A macro may name itself.
+            bodies = [_body(macro.body) for macro in candidates(name) if macro]
+            balanced[name] = len(balanced) < MAX_NESTING and all(
+                body.count("{") == body.count("}") and all(map(is_balanced, filter(str.isidentifier, body)))
+                for body in bodies
+            )
+        return balanced[name]
+
+    def in_body(name: str) -> Macro | None:
+        return None if name not in chosen and len(candidates(name)) > 1 and is_balanced(name) else lookup(name)
+
     while choices:
         chosen = choices.popleft()
         forks = [macro for macro in chosen.values() if macro and macro.branches]
-        results.append(Variant(expand(tokens, lookup), chosen))
+        results.append(Variant(_Expander(lookup, MAX_TOKENS, in_body).run(tokens, 0), chosen))
     return results

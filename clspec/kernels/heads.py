@@ -96,7 +96,13 @@ def _expansion(tokens: Sequence[Token], candidates: Candidates) -> Expansion:
     last, at = _last_expansion(text), tokens[0]
     if not last or any(candidates(at, name) != found for name, found in last[0].looked_up.items()):
         looked_up: dict[str, Sequence[Macro | None]] = {}
-        found = variants(lex.tokenize(text), lambda name: looked_up.setdefault(name, candidates(at, name)))
+
+        def remembered(name: str) -> Sequence[Macro | None]:
+            if name not in looked_up:
+                looked_up[name] = candidates(at, name)
+            return looked_up[name]
+
+        found = variants(lex.tokenize(text), remembered)
         last[:] = [Expansion(text, found, looked_up)]
     return last[0]
 

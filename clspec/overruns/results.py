@@ -12,8 +12,8 @@ from clspec.kernels.includes import quoted_name
 from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
 from clspec.kernels.scope import Source
+from clspec.local_arguments import LocalArguments
 from clspec.model import Diagnostic, Entry, Kernel, Location, Plan, Size, SourceFile, items, label
-from clspec.observed import LocalArguments
 from clspec.overruns import terms
 from clspec.overruns.limit import PLENTY, Access, Limit
 from clspec.overruns.terms import Leaf
@@ -147,7 +147,9 @@ class Overruns:
             sizes = [size for size in entry.sizes if 0 < items(size) <= plan.config.max_size]
             sizes = [] if kernel.has_required else sorted(sizes, key=items)
             if limit := self.limits.get(kernel):
-                hits = [hit for size in sizes for hit in _hits(limit, size, arguments.at(entry, size).items())]
+                is_sized = any(kind == "bytes" for access in limit.accesses for kind, _ in access.leaves)
+                given = {size: arguments.at(entry, size) if is_sized else {} for size in sizes}
+                hits = [hit for size in sizes for hit in _hits(limit, size, given[size].items())]
                 for array in dict.fromkeys(hit.access.array for hit in hits):
                     yield self._overrun(entry, limit, [hit for hit in hits if hit.access.array == array])
             for halving in self._results[kernel].halvings:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from clspec.check.launches import limit_of
 from clspec.targets.known import Target
 from tests.check.projects import PLAIN, checked, found, host
@@ -40,3 +42,21 @@ def test_local_arguments_count(tmp_path):
     document = json.loads(clspec("check", forged.write(), "--format", "json", status=1).stdout)
     assert [each["code"] for each in document["diagnostics"] if each["severity"] == "error"] == ["local-too-large"]
     assert [copy["local_bytes"] for copy in document["copies"]] == [72768]
+
+
+SCRATCH = "kernel void k(local float *a, global float *o) { a[get_local_id(0)] = 1; o[0] = a[0]; }"
+
+
+@pytest.mark.parametrize(
+    ("setting", "codes"),
+    [
+        ("clSetKernelArg(k, 0, ROWS * sizeof(cl_float), NULL);", ["local-overrun"]),
+        ("clSetKernelArg(k, 0, sizeof(float) * (ROWS + ROWS), 0);", []),
+        ("CHECK(clSetKernelArg(k, 0, ROWS << 9, NULL));", ["local-too-large"]),
+        ("if (n) clSetKernelArg(k, 0, 4, NULL); else clSetKernelArg(k, 0, 4096, NULL);", []),
+        ("clSetKernelArg(k, 0, 4 * n, NULL); clSetKernelArg(other, 0, 4, NULL);", []),
+    ],
+)
+def test_a_constant_local_argument_at_the_launch_site(tmp_path, setting, codes):
+    files = {"k.cl": SCRATCH, "rows.h": "#define ROWS 256 /* each */\n", "main.c": host("512", before=setting)}
+    assert [d["code"] for d in checked(tmp_path, files)["diagnostics"] if d["code"].startswith("local-")] == codes

@@ -2,7 +2,9 @@
    A step is LOCAL[,COUNT[,BYTES]], which prints the status of a launch of two groups with those as the second and
    third arguments; or `limit`, which prints the kernel's largest group. */
 
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -139,7 +139,8 @@ clspec_verdict clspec_judge_access(const uint32_t *access, const uint32_t size[3
                                              : clspec_judge_path(clspec_after_term(room_term), access[1] - 2, &item);
                 if (verdict == CLSPEC_OVERRUNS)
                     return verdict;
-                worst = verdict > worst ? verdict : worst;
+                if (verdict == CLSPEC_FITS_HERE)
+                    worst = CLSPEC_FITS_HERE;
             }
     return worst;
 }
