@@ -15,6 +15,8 @@ MAX_NESTING = 200
 MAX_VARIANTS = 32
 
 _DEFINITION = re.compile(r"\s*([A-Za-z_]\w*)(?:\(([^)]*)\))?(.*)", re.A | re.S)
+_BRACKETS = {"{": 1, "(": 1, "}": -1, ")": -1}
+_FUNCTION_NAME = re.compile(r"(?!__attribute|__declspec|_Pragma|reqd_)[A-Za-z_]\w*")
 
 
 class Macro(NamedTuple):
@@ -58,7 +60,7 @@ def _body(text: str) -> tuple[str, ...]:
 
 class _Expander:
     def __init__(self, lookup: Lookup, limit: int, in_body: Lookup | None = None) -> None:
-        """`in_body` takes the place of `lookup` for what the result has between braces."""
+        """`in_body` takes the place of `lookup` in the bodies and parameter lists of the result."""
         self.lookup, self.in_body = lookup, in_body or lookup
         self.limit = self.budget = limit
         self.active: set[str] = set()
@@ -69,7 +71,7 @@ class _Expander:
         self.spend(len(tokens))
         pending = list(reversed(tokens))
         out: list[str] = []
-        lookup, braces = self.lookup, 0
+        lookup, nesting, is_own = self.lookup, 0, False
         while pending:
             token = pending.pop()
             if type(token) is _End:
@@ -77,10 +79,12 @@ class _Expander:
                 continue
             macro = lookup(token) if type(token) is str and token.isidentifier() else None
             if macro is None:
+                if token in _BRACKETS and not depth:
+                    if not nesting:
+                        is_own = token == "{" or bool(out and _FUNCTION_NAME.fullmatch(out[-1]))
+                    nesting = max(0, nesting + _BRACKETS[token])
+                    lookup = self.in_body if nesting and is_own else self.lookup
                 out.append(token)
-                if token in ("{", "}") and not depth:
-                    braces += 1 if token == "{" else -1
-                    lookup = self.in_body if braces > 0 else self.lookup
             elif token in self.active:
                 out.append(_Final(token))
             elif macro.parameters is None:
@@ -193,7 +197,7 @@ class Variant(NamedTuple):
 def variants(tokens: Sequence[str], candidates: Callable[[str], Sequence[Macro | None]]) -> list[Variant]:
     """The expansion under each consistent choice among the macros' definitions, earliest choices first.
 
-    Inside a function's body, a macro with several definitions stays a name, unless it can open or close a brace.
+    In a body or a parameter list, a macro with several definitions stays a name, unless it can open or close one.
     """
     results: list[Variant] = []
     choices: deque[dict[str, Macro | None]] = deque([{}])
@@ -221,7 +225,8 @@ def variants(tokens: Sequence[str], candidates: Callable[[str], Sequence[Macro |
             balanced[name] = True  # A macro may name itself.
             bodies = [_body(macro.body) for macro in candidates(name) if macro]
             balanced[name] = len(balanced) < MAX_NESTING and all(
-                body.count("{") == body.count("}") and all(map(is_balanced, filter(str.isidentifier, body)))
+                not sum(_BRACKETS.get(token, 0) for token in body)
+                and all(map(is_balanced, filter(str.isidentifier, body)))
                 for body in bodies
             )
         return balanced[name]

@@ -6,7 +6,7 @@ import pytest
 
 from clspec.ctext.constant import evaluate
 from clspec.ctext.lex import tokenize
-from clspec.ctext.macros import expand, parse_macro
+from clspec.ctext.macros import expand, parse_macro, variants
 from tests.support import need, run
 
 CASES = [
@@ -85,3 +85,15 @@ def test_random_macros(tmp_path):
 )
 def test_constant_expressions(text, value):
     assert evaluate(text) == value
+
+
+def test_only_macros_that_can_change_a_head_give_variants():
+    texts = {"T": ["int", "float"], "N": ["1", "2"], "END": ["}", "; }"]}
+
+    def expansions(code):
+        found = variants(tokenize(code), lambda name: [parse_macro(f"{name} {body}") for body in texts.get(name, ())])
+        return [" ".join(variant.tokens) for variant in found]
+
+    assert expansions("void f(T a) { T b; }") == ["void f ( T a ) { T b ; }"]
+    assert len(expansions("__attribute__((reqd_work_group_size(N, 1, 1))) void f(T a) {}")) == 2
+    assert len(expansions("void f(void) { END void g(void) {}")) == 2
