@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pycparser import c_ast
 
+from clspec.ctext import lex
 from clspec.kernels.definitions import Definition
 from clspec.kernels.library import Library
 from clspec.model import Kernel, Location, Size
@@ -25,8 +26,8 @@ _MOST_NEEDS = 24
 _SIZES: tuple[Size, ...] = ((1024, 1, 1), (32, 32, 1), (1, 1024, 1), (4, 4, 64), (64, 1, 1))
 _ODD = 517
 
+
 _sliced = lru_cache(maxsize=256)(sliced)
-_parsed = lru_cache(maxsize=256)(syntax.parse)
 
 
 def _runs(kernel: Function) -> Iterator[Tracer]:
@@ -108,25 +109,50 @@ def _macros(accesses: Iterable[Access]) -> set[str]:
     return {str(name) for access in accesses for kind, name in access.leaves if kind == "macro"}
 
 
+def _meanings(text: str, around: BuildSurroundings) -> Iterator[object]:
+    """All that a trace of the text can learn from the code around it, but for helpers."""
+    for word in sorted(lex.words(text).split()):
+        declared = [source.text[slice(*span)] for source, span, _ in around.declarations(word)]
+        if declared or around.open_macro(word):
+            yield word, around.constant(word), bool(around.open_macro(word)), *declared
+
+
+def _carried_over(traced: _Traced, around: BuildSurroundings) -> _Traced | None:
+    """The trace with this kernel's own helpers, if they are those that it followed."""
+
+    def traits(helper: Function) -> object:
+        opened = set(filter(helper.around.open_macro, helper.words))
+        return helper.tree, helper.assumed, opened, [source.text for source in helper.definition.source.included]
+
+    helpers = tuple(filter(None, (around.helper(each.tree.decl.name, is_fed=True) for each in traced.helpers)))
+    return traced._replace(helpers=helpers) if list(map(traits, helpers)) == list(map(traits, traced.helpers)) else None
+
+
 class Search:
-    """Programs that differ only in their options often give a kernel the same text, which is then traced once."""
+    """Kernels that are left with the same text are traced once, as those of a family or of similar programs are."""
 
     def __init__(self) -> None:
         self._traced: dict[object, _Traced] = {}
 
     def _result(self, definition: Definition, around: BuildSurroundings, name: str) -> Result | None:
-        text, words = around.expanded(definition)
-        tree = _parsed(part := _sliced(text)) if text else None
-        if not isinstance(tree, c_ast.FuncDef) or tree.decl.name != name:
+        whole, words = around.expanded(definition)
+        text = (whole or "").lstrip("\n")
+        above = len(whole or "") - len(text)
+        part = _sliced(text, name)
+        if not part or not isinstance(tree := syntax.parse(part.text), c_ast.FuncDef):
             return None
-        kernel = Function(tree, definition, words, around.assumed(definition), around)
-        texts = tuple(source.text for source in definition.source.included)
-        key = (texts, part, tuple(kernel.assumed), tuple(sorted(filter(around.open_macro, words))))
-        traced = self._traced.get(key) or _trace(kernel)
-        if not traced.helpers:  # Options can change a helper's text too.
-            self._traced[key] = traced
-        accesses = tuple(each._replace(where=each.where._replace(file=kernel.file)) for each in traced.accesses)
-        halvings = tuple(each._replace(where=each.where._replace(file=kernel.file)) for each in traced.halvings)
+        lines, levers = [above + line for line in part.lines], around.assumed(definition)
+        assumed = {number: levers[line] for number, line in enumerate(lines, 1) if line in levers}
+        kernel = Function(tree, definition, words, assumed, around)
+        key = (part.text, tuple(assumed), *_meanings(part.text, around))
+        known = self._traced.get(key)
+        traced = self._traced[key] = (known and _carried_over(known, around)) or _trace(kernel)
+
+        def place(where: Location) -> Location:
+            return Location(kernel.file, lines[where.line - 1])
+
+        accesses = tuple(each._replace(where=place(each.where)) for each in traced.accesses)
+        halvings = tuple(each._replace(where=place(each.where)) for each in traced.halvings)
         premises = around.premises([kernel, *traced.helpers], _macros(accesses)) if accesses else None
         return Result(Limit(accesses, premises) if premises else None, halvings)
 

@@ -76,9 +76,6 @@ def _constants(source: Source, name: str) -> Iterator[tuple[Statement, int | Non
                 yield statement, None if statement.branches else values[name]
 
 
-_parsed_typedef = functools.cache(syntax.parse)
-
-
 class Function(NamedTuple):
     tree: Node
     definition: Definition
@@ -199,7 +196,7 @@ class Surroundings:
     def _meanings(self, name: str) -> list[Node | None]:
         """The type that each typedef of `name` gives; they differ between `#if` branches."""
         texts = (match[0] for source in self._source.included for match in _typedefs(source).get(name, ()))
-        return [node and node.type for node in map(_parsed_typedef, texts)]
+        return [node and node.type for node in map(syntax.parse, texts)]
 
     def declarations(self, name: str, depth: int = 0) -> Iterator[tuple[Source, Span, int]]:
         """The typedefs and constants that give a name its meaning, each with the offset of one of its words."""

@@ -59,6 +59,7 @@ def _type_names(text: str) -> set[str]:
     return {name for name in found if not _KEYWORD.fullmatch(name)}
 
 
+@functools.lru_cache(maxsize=256)
 def parse(text: str) -> Node | None:
     """The last declaration in `text`, with its line numbers. None if it is not C."""
     text = _without_annotations(_DIRECTIVE.sub("", text))

@@ -13,6 +13,17 @@ SEEDS = range(150)
 TYPES = ["int", "int", "uint", "size_t", "uchar", "short"]
 LEAVES = ["get_local_id(0)"] * 3 + ["get_local_id(1)", "get_local_size(0)", "get_global_id(0)", "n", "x", "x", "y"]
 NUMBERS = [0, 1, 2, 3, 16, 100, 255, 256, 300, -1, -40]
+SIDE_EFFECTS = [
+    "--x;",
+    "x -= 200, sum++;",
+    "sum += @x-- / 2$;",
+    "*&y = 0;",
+    "{ int x = 0; sum += @x$; }",
+    "{ float f = x; if (f > 200) return; }",
+    "do x /= 2; while (x > 200);",
+    "switch (n) { case 100: return; case 280: x = 0; }",
+    "sum = x < 256 ? @x$ : 0;",
+]
 
 HOST = """
 #include <stdio.h>
@@ -75,6 +86,7 @@ class Generator:
     def statement(self, depth, in_loop=False):
         pick, name = self.random.choice, f"i{depth}"
         simple = [f"@{self.value()}$ = 1;", f"sum += @{self.value(1)}$;", f"{pick('xy')} = {self.value()};"]
+        simple.append(pick(SIDE_EFFECTS))
         jump = f"if {self.test()} {pick(['break', 'continue']) if in_loop else 'return'};"
         if not depth or self.random.random() < 0.55:
             return pick([*simple, *simple, jump])
