@@ -110,7 +110,7 @@ class _Judge:
             *[f"{count(self._open, 'launch site')} not covered"] * bool(self._open),
         ]
         if not verification:
-            text = "Nothing that clspec can see would fail, but no result has been compared on the target."
+            text = "No error was found, but no result has been compared on the target."
             return "warning" if left else "pending", "Not verified yet" + (f": {', '.join(left)}" if left else ""), text
         left += [f"{count(len(self._unverified), 'kernel')} not verified"] * bool(self._unverified)
         if not verification.has_table and any(entry.copies for entry in self._plan.entries):
