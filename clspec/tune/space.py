@@ -1,6 +1,7 @@
 """The copies that may be tried for one kind of launch, and which of them are worth trying."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -109,7 +110,7 @@ def constant_integers(kind: Kind, numbers: Iterable[int]) -> tuple[Integer, ...]
 class Space:
     def __init__(self, kind: Kind, freedom: Freedom, limits: Limits) -> None:
         self._kind, self._traits, self._parameters, self._limits = kind, freedom.traits, freedom.parameters, limits
-        self._range = kind.totals.highest
+        self.lowest, self._range = kind.totals.lowest, kind.totals.highest
         self._integers = constant_integers(kind, freedom.integers)
         self._is_short = items(self._range) < _SHORT_RANGE * limits.units
         self.can_remap = not self._traits.not_remapped and not (
@@ -120,8 +121,10 @@ class Space:
 
     def shrunk(self, factor: float) -> Size:
         """The lowest captured range, made smaller in each dimension, in whole groups."""
-        pairs = zip(self._kind.totals.lowest, self._kind.size or _ONE, strict=True)
-        return _size(min(extent, max(1, int(extent / factor) // size) * size) for extent, size in pairs)
+        # With no local size the range must keep its divisors, or the driver would give the original a poor group.
+        units = self._kind.size or (math.gcd(DEFAULT_CAP, each, 1 << (each // 32).bit_length()) for each in self.lowest)
+        pairs = zip(self.lowest, units, strict=True)
+        return _size(min(extent, max(1, int(extent / factor) // unit) * unit) for extent, unit in pairs)
 
     def growth(self, gain: float) -> float:
         """How far above the captured ranges a remapped copy is trusted, since no sample has the memory to time that.

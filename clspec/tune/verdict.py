@@ -69,7 +69,7 @@ def confirm(trials: Trials, space: Space, finalists: Sequence[Steps]) -> Verdict
     def bounded(steps: Steps, time: float) -> Copy:
         if steps.range or not steps.group:
             return space.copy(steps)
-        is_steady = trials.sample.global_size == space.shrunk(1)
+        is_steady = trials.sample.global_size == space.lowest
         below = _shrinking(trials, space, runnables[steps]) if is_steady else 1
         return space.copy(steps, below, space.growth(before / max(time, _NOISE_MICROSECONDS)))
 

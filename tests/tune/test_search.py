@@ -119,3 +119,8 @@ def test_groups_fit_the_device_and_the_dimensions(space, whole, most):
         assert items(steps.group) <= 1024
         assert all(own <= limit for own, limit in zip(steps.group, most, strict=True))
         assert set(steps.group[len(whole) :] + steps.coarsening[len(whole) :]) <= {1}
+
+
+def test_a_range_with_no_local_size_keeps_its_divisors_when_it_shrinks(space):
+    own = space(whole=(3072, 1624), local=None)
+    assert [own.shrunk(factor) for factor in (1, 2.1, 3)] == [(3072, 1624, 1), (1408, 768, 1), (1024, 536, 1)]

@@ -22,7 +22,7 @@ kernel void weigh(global float *out, global const float *in, int n)
 
 def tune(directory, env, rounds):
     write_tree(directory, {"k.cl": SOURCE.replace("ROUNDS", str(rounds))})
-    options = {"env": env | {"CLSPEC_LOG": "launches", "PYOPENCL_NO_CACHE": 1}, "cwd": directory}
+    options = {"env": env | {"CLSPEC_LOG": "launches"}, "cwd": directory}
     clspec("run", "--capture", "app.capture", "--", *APP, 7, **options)
     clspec("tune", "app.capture", "-o", "tuning.toml", "--budget", 2, **options)
     return options
