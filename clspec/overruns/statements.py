@@ -31,7 +31,7 @@ class Tokens:
         found = _TOKEN.findall(text)
         lines = accumulate(token == "\n" for token in found)
         self.lines = [line + 1 for token, line in zip(found, lines, strict=True) if token != "\n"]
-        self.texts = [token for token in found if token != "\n"]
+        self.texts: list[str] = [token for token in found if token != "\n"]
         self.partner: dict[int, int] = {}
         opened: list[int] = []
         for at, token in enumerate(self.texts):

@@ -25,7 +25,13 @@ def kernel(length, index="t", guard=""):
 
 DEFAULT = "#ifndef N\n#define N 256\n#endif\n"
 CHOICE = "#ifdef BIG\n#define M 1024\n#else\n#define M 256\n#endif\n"
-HEADER = "#ifndef H\n#define H\ntypedef int slot;\nenum { ROOM = 256 };\nslot own(void) { return get_local_id(0); }\n#endif\n"
+HEADER = """#ifndef H
+#define H
+typedef int slot;
+enum { ROOM = 256 };
+slot own(void) { return get_local_id(0); }
+#endif
+"""
 FILES = {
     "plain.cl": kernel(300),
     "fixed.cl": "#define F 256\n" + kernel("F"),
