@@ -53,6 +53,7 @@ class _Reader(TomlReader):
     def config(self, table: Any, base: Config) -> Config:
         readers = {
             "max_size": self.extent,
+            "host": self.typed(bool, "true or false"),
             "raise_kernel_limit": self.typed(bool, "true or false"),
             "include": self.strings,
             "exclude": self.strings,

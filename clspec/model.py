@@ -80,6 +80,8 @@ class Inputs(NamedTuple):
     exclude: tuple[str, ...] = ()
     jobs: int = 0
     tuning: tuple[str, ...] = ()
+    no_host: bool = False
+    state: str | None = None  # a directory in which runs with the same sources share the host analysis
 
 
 class SourceFile(NamedTuple):
@@ -114,6 +116,7 @@ class Program(NamedTuple):
 class Config(NamedTuple):
     max_size: int = 1024
     raise_kernel_limit: bool = False
+    host: bool = True  # the host code is analysed
     limited_kernels: tuple[str, ...] = ()  # a captured program asked for their limit, and launched them above the cap
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()

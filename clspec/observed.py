@@ -1,11 +1,12 @@
 """What recorded launches say about the plan: which launch sites they cover, and which of them it does not serve."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from clspec.diagnostics import count
 from clspec.model import Copy, Diagnostic, Entry, Launch, Plan, Recorded, label
 
-_UNSETTLED = ("size-unknown", "kernel-unknown")
+UNSETTLED = ("size-unknown", "kernel-unknown")
 _EXPLAINED = ("kernel-skipped", "size-too-large", "too-many-sizes", "local-overrun")
 
 
@@ -27,10 +28,27 @@ def softened(
     listed = {entry.kernel.name for entry in entries if any(origin.kind == "config" for origin in entry.origins)}
     observed = {(each.where[:2], name) for each in launches if each.observed for name in (each.kernel, None)}
     for each in diagnostics:
-        if each.code in _UNSETTLED and (each.where[:2], each.kernel) in observed:
+        if each.code in UNSETTLED and (each.where[:2], each.kernel) in observed:
             yield each._replace(severity="note", notes=(*each.notes, "a recorded run has observed it"))
         else:
             yield each._replace(severity="note") if each.code == "size-unknown" and each.kernel in listed else each
+
+
+def one_warning_a_cause(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Of the launches that one expression keeps open, the first stays a warning, and the others become notes."""
+
+    def cause(each: Diagnostic) -> object:
+        return each.notes or (each.where, each.message.removeprefix(f"{each.kernel}: "))
+
+    warnings = [each for each in diagnostics if each.code in UNSETTLED and each.severity == "warning"]
+    counts, first = Counter(map(cause, warnings)), {cause(each): each for each in reversed(warnings)}
+    changed = {each: each._replace(severity="note") for each in warnings}
+    for key, each in first.items():
+        others = (
+            f"it also keeps {count(counts[key] - 1, 'other launch', 'other launches')} open; `clspec scan` lists them"
+        )
+        changed[each] = each._replace(notes=(*each.notes, others)) if counts[key] > 1 else each
+    return tuple(changed.get(each, each) for each in diagnostics)
 
 
 def _divides(run: Recorded) -> bool:

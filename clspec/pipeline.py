@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from clspec import observed, stamp
+from clspec import observed
 from clspec.ctext.options import build_options
 from clspec.diagnostics import unsilenced
+from clspec.host.cache import host_facts
 from clspec.inputs import gather
 from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
@@ -30,24 +31,6 @@ class Project(NamedTuple):
     tree: Tree
     locate: Locate  # moves findings from captured programs into the tree, where it has their text
     limits: dict[Kernel, Limit]
-
-
-def _host_facts(tree: Tree, kernels: list[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool) -> HostFacts:
-    """Host analysis sees only the names and files of kernels, so most edits to them leave its result alone."""
-    files = list(tree.files.values())
-
-    def analyse() -> tuple[HostFacts, dict[str, int | str | None]]:
-        from clspec import host
-
-        facts = host.analyse(tree, kernels, inputs, workspace, thorough)
-        paths = [*facts.consulted, *filter(None, [inputs.compile_commands])]
-        return facts, {os.path.abspath(path): stamp.signature(path) for path in paths}
-
-    names = [(kernel.name, kernel.where.file) for kernel in kernels]
-    key = (inputs, thorough, names, [file.name if file.kind == "kernel" else file for file in files])
-    facts, watched = workspace.remember("host", "", key, analyse, lambda result: stamp.is_current(result[1]))
-    tree.watched |= watched
-    return facts
 
 
 def _recorded(profiles: tuple[str, ...]) -> tuple[Recorded, ...]:
@@ -110,8 +93,12 @@ def load(
     tree.watched |= given.watched
     options = build_options(" ".join(program.options for program in config.programs)).within(tree.directories[0])
     own = Library(tree, inputs.defines + options.defines, inputs.include_dirs + options.directories, workspace)
-    scanned = inputs._replace(roots=given.trees, profiles=(), tuning=())
-    host = _host_facts(tree, own.kernels, scanned, workspace, thorough) if given.trees else HostFacts()
+    wants_host = given.trees and config.host and not inputs.no_host
+    host = (
+        host_facts(tree, own.kernels, inputs._replace(roots=given.trees), workspace, thorough)
+        if wants_host
+        else HostFacts()
+    )
 
     plan = Plan(
         tree.extra | tree.foreign | tree.files, config, (), host.launches, host.allocations, recorded, given.diagnostics
@@ -132,4 +119,5 @@ def load(
         names = {each.kernel for each in unserved}
         rest = (each for each in plan.diagnostics if each.code != "profile-unused" or each.kernel not in names)
         plan = _with_findings(plan, (*rest, *unserved))
+    plan = plan._replace(diagnostics=observed.one_warning_a_cause(plan.diagnostics))
     return Project(inputs, plan, library, choices.additions, tree, locate, overruns.limits)

@@ -82,6 +82,10 @@ class Workspace:
         self._new: dict[str, dict[str, _Result]] = defaultdict(dict)
         self._changed: set[str] = set()
 
+    def beside(self, state: str) -> "Workspace":
+        """One of the same edition that keeps its results in another directory."""
+        return Workspace(self._jobs, state, self._progress, self._edition.decode())
+
     def changes(self) -> Iterator[tuple[str, bytes]]:
         """The files to put in the state directory, one for each stage that computed anything."""
         for stage in self._changed:

@@ -55,6 +55,7 @@ def command(
     A first argument of @FILE stands for the lines of that file, one argument on each.
     """
     from clspec.generate import Generation
+    from clspec.observed import UNSETTLED
     from clspec.runtime import prebuilt
 
     generation = Generation(inputs, output, console.ProgressBar())
@@ -62,7 +63,8 @@ def command(
     if depfile:
         refuse_input(depfile, generation.project.tree.watched, "--depfile")
     plan = generation.project.plan
-    errors = render([d for d in plan.diagnostics if not (quiet and d.severity == "note")], plan.files, inputs)
+    shown = (d for d in plan.diagnostics if d.severity != "note" or not (quiet or d.code in UNSETTLED))
+    errors = render(shown, plan.files, inputs)
     summary = f"clspec: {console.summary(plan)}\n"
     click.echo(errors, err=True, nl=False)
     if console.status(plan.diagnostics, strict):

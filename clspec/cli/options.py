@@ -32,6 +32,8 @@ _PARAMETERS = (
     click.option("--compile-commands", metavar="FILE", help="Take -D and -I from a compile_commands.json."),
     click.option("--include", metavar="GLOB", multiple=True, help="Scan only these files or directories."),
     click.option("--exclude", metavar="GLOB", multiple=True, help="Do not scan these files or directories."),
+    click.option("--no-host", is_flag=True, help="Do not look for launches; take sizes from the config and runs."),
+    click.option("--state", metavar="DIR", help="Share the host analysis with other runs on the same sources."),
     click.option("-j", "--jobs", metavar="N", type=click.IntRange(0), default=0, help="Use at most N processes."),
 )
 

@@ -1,4 +1,4 @@
-"""Operators on constants."""
+"""Operators on values, computed where the operands are constants."""
 
 import math
 import operator
@@ -7,29 +7,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clspec.ctext.constant import BINARY, UNARY
-from clspec.host.values import (
-    NONE,
-    ONE,
-    UNSET,
-    ZERO,
-    Character,
-    Closure,
-    Const,
-    Handle,
-    Load,
-    Op,
-    Record,
-    Ref,
-    Scalar,
-    Status,
-    Unknown,
-    Value,
-)
+from clspec.ctext.scalars import host_size
+from clspec.host.kinds import FLOAT, INTEGER
+from clspec.host.nodes import Character, Scalar, Type
+from clspec.host.values import ONE, ZERO, Closure, Const, Handle, Object, Op, Ref, Status, Unknown, Value, value_of
 
 _MAX_BITS = 64
 _MAX_TEXT = 1 << 20
 _LENGTH_MODIFIER = re.compile(r"(%[-+ #0-9.]*)(?:hh?|ll?|[zjt]|I64)")
-OBJECTS = (Ref, Handle, Closure)
+_OBJECTS = (Ref, Handle, Closure, Object)
+_UNSIGNED = re.compile(r"(cl_)?u")
+_REAL = {"float", "ceil", "floor", "sqrt", "log2", "log", "**", "divide"}
+_COMPARISONS = {"==", "!=", "<", "<=", ">", ">=", "-"}
 
 
 def _plus(a: Any, b: Any) -> Any:
@@ -53,6 +42,7 @@ def _braces(template: str, *items: Scalar) -> str:
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **BINARY,
     **{f"unary{symbol}": work for symbol, work in UNARY.items()},
+    "unary!": lambda a: not isinstance(a, str) and not a,
     "+": _plus,
     "*": lambda a, b: (a + 0) * (b + 0),
     "/": lambda a, b: a / b if float in (type(a), type(b)) else BINARY["/"](a, b),
@@ -75,6 +65,8 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "round to even": round,
     "bit_length": int.bit_length,
     "text": str,
+    "truth": bool,
+    "is integer": lambda a: type(a) is int,
     "join": lambda *parts: "".join(map(str, parts)),
     "percent": _percent,
     "braces": _braces,
@@ -85,38 +77,83 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _object_test(symbol: str, operands: Sequence[Value]) -> Value | None:
-    """An object is never null."""
-    if symbol == "unary!" and type(operands[0]) in OBJECTS:
-        return ZERO
-    if symbol in ("==", "!="):
-        for one, other in (operands, operands[::-1]):
-            if type(one) in (*OBJECTS, Record) and type(other) is Const and not other.value:
-                return ONE if symbol == "!=" else ZERO
+def fold(symbol: str, operands: Sequence[Scalar]) -> Scalar:
+    """None if there is no usable result."""
+    if symbol == "is none":
+        return int(operands[0] is None)
+    try:
+        result: Scalar = _OPERATORS[symbol](*(0 if operand is None else operand for operand in operands))
+        if len(result) > _MAX_TEXT if isinstance(result, str) else abs(result or 0) >= 1 << _MAX_BITS:
+            return None
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        return None
+    return int(result) if isinstance(result, bool) else result
+
+
+def truth_of(value: Value) -> bool | None:
+    """As C tests it, if that is known. A string is a pointer, and an object is never null."""
+    if type(value) is Const:
+        return isinstance(value.value, str) or bool(value.value)
+    return True if type(value) in _OBJECTS else None
+
+
+def _on_objects(symbol: str, first: Value, last: Value) -> Value | None:
+    if symbol in ("unary!", "is none"):
+        return ZERO if type(first) in _OBJECTS else None
+    if type(first) is Ref and type(last) is Ref:
+        is_comparable = first.holder is last.holder and symbol in _COMPARISONS
+        return compute(symbol, (value_of(first.key), value_of(last.key))) if is_comparable else None
+    if type(first) is Ref and symbol in ("+", "-") and not isinstance(first.key, str):
+        key = compute(symbol, (value_of(first.key), last))
+        return Ref(first.holder, key.value if type(key) is Const else key)
+    if symbol in ("==", "!=") and False in (truth_of(first), truth_of(last)):
+        return ONE if symbol == "!=" else ZERO
     return None
 
 
 def compute(symbol: str, operands: Sequence[Value]) -> Value:
     """A constant if the operands are, else the operation itself."""
-    if type(operands[0]) in (Op, Load) and operands[-1] is not UNSET and symbol not in ("==", "!="):
-        return Op(symbol, operands)
-    constants = [operand for operand in operands if type(operand) is Const]
-    if len(constants) < len(operands):
-        if type(operands[0]) is Status and len(operands) - len(constants) == 1:
-            return Status("an error code")
-        if UNSET in operands:
-            return Unknown("a variable that is not set")
-        return _object_test(symbol, operands) or Op(symbol, operands)
-    if NONE in constants and symbol in ("==", "!="):
-        is_equal = all(constant.value is None or constant is ZERO for constant in constants)  # ZERO is any false value
-        return ONE if is_equal == (symbol == "==") else ZERO
-    trail = constants[0].trail
-    for constant in constants[1:]:
-        trail += tuple(at for at in constant.trail if at not in trail)
-    try:
-        result = _OPERATORS[symbol](*(0 if constant.value is None else constant.value for constant in constants))
-        if len(result) > _MAX_TEXT if isinstance(result, str) else abs(result) >= 1 << _MAX_BITS:
-            raise OverflowError
-    except (ArithmeticError, LookupError, TypeError, ValueError):
-        return Unknown("arithmetic that has no usable result", trail[-1] if trail else None)
-    return Const(int(result) if isinstance(result, bool) else result, trail[-24:])
+    first, last = operands[0], operands[-1]
+    if type(first) is Const and type(last) is Const:
+        constants = [operand for operand in operands if type(operand) is Const]
+        if len(constants) == len(operands):
+            trail = tuple(dict.fromkeys([at for constant in constants for at in constant.trail]))[-12:]
+            result = fold(symbol, [constant.value for constant in constants])
+            return Unknown("arithmetic that has no usable result") if result is None else Const(result, trail)
+    elif type(first) is Status or type(last) is Status:
+        known = [
+            one.on_success if isinstance(one, Status) else one.value
+            for one in operands
+            if isinstance(one, Status | Const)
+        ]
+        if len(known) == len(operands):
+            return Status(fold(symbol, known))
+    elif type(first) in _OBJECTS or type(last) in _OBJECTS:
+        return _on_objects(symbol, first, last) or Op(symbol, operands)
+    return Op(symbol, operands)
+
+
+def _may_be_real(value: Value, depth: int = 4) -> bool:
+    """As far as the expression shows."""
+    if type(value) is not Op or value.symbol == "int":
+        return type(value) is Const and type(value.value) is float
+    return value.symbol in _REAL or (depth > 0 and any(_may_be_real(part, depth - 1) for part in value.operands))
+
+
+def as_number(value: Value, to: Type) -> Value:
+    """The value once it is stored as the type, if both are numbers."""
+    if (
+        to.form in ("*", "[]")
+        or type(value) in _OBJECTS
+        or (type(value) is Const and not isinstance(value.value, int | float))
+    ):
+        return value
+    if to.name == "bool":
+        return compute("bool", (value,)) if type(value) is Const else value
+    if FLOAT.fullmatch(to.name):
+        return compute("float", (value,))
+    if _may_be_real(value) and INTEGER.fullmatch(to.name):
+        return compute("int", (value,))
+    if type(value) is Const and _UNSIGNED.match(to.name) and (size := host_size(to.name) or 8) < 4:
+        return compute("&", (value, Const(256**size - 1)))
+    return value

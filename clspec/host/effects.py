@@ -7,7 +7,7 @@ READS_ONLY = re.compile(
     r"[A-Z_0-9]+|\w*(?:print|Log|assert|[eE]rror|[wW]arn|[dD]ebug|[tT]race|[fF]atal)\w*|(?:\w*_|sys)?log\w*"
     r"|free|f?puts|fopen|fwrite|ato[ilf]|c?end|size|find|count|at|accumulate|format|to_string|min|max"
     r"|str(?:len|n?cmp|str|r?chr|to\w+)|memcmp|sto[uilfd]+|setArg|set_args?|delete|sizeof|if|while|switch|return|for"
-    r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueueNDRangeKernel|enqueueTask"
+    r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueue(?!Read)\w+|run|args|getInfo|getWorkGroupInfo"
 )
 # They fill whatever they are given with bytes from outside.
 BYTE_READERS = {"fread", "fread_s", "read", "pread", "recv", "recvfrom", "ReadFile"}

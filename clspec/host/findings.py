@@ -1,12 +1,12 @@
 """Turns outcomes into the launches and diagnostics that the later stages read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from clspec.host.form import At
-from clspec.host.solve.launches import UNCALLED, Gap, Outcome
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES
-from clspec.model import Diagnostic, Launch, Location, Shape, Step, items
+from clspec.host.nodes import At
+from clspec.host.solve.launches import Gap, Outcome
+from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, PARTLY_KNOWN
+from clspec.model import DEFAULT_CAP, Diagnostic, Launch, Location, Severity, Shape, Step, items
 
 _MAX_STEP_TEXT = 160
 _MAX_SHAPES_A_SIZE = 8
@@ -14,13 +14,13 @@ _LAUNCH_WORDS = ("clEnqueue", "enqueue")
 
 
 class Findings:
-    def __init__(self, lines: Mapping[At, str]) -> None:
+    def __init__(self, lines: Callable[[At], str]) -> None:
         self.lines = lines
         self.diagnostics: list[Diagnostic] = []
         self._made: dict[At, Step] = {}
 
     def location(self, at: At) -> Location:
-        line = self.lines[at]
+        line = self.lines(at)
         starts = [line.find(word) for word in _LAUNCH_WORDS if word in line]
         start = starts[0] if starts else len(line) - len(line.lstrip())
         length = (line.find("(", start) if "(" in line[start:] else len(line.rstrip())) - start
@@ -30,7 +30,7 @@ class Findings:
         return tuple(self._made.get(at) or self._step(at) for at in dict.fromkeys(places))
 
     def _step(self, at: At) -> Step:
-        text = self.lines[at].encode("latin-1").decode(errors="replace")
+        text = self.lines(at).encode("latin-1").decode(errors="replace")
         self._made[at] = Step(Location(*at), " ".join(text.split())[:_MAX_STEP_TEXT])
         return self._made[at]
 
@@ -40,10 +40,8 @@ class Findings:
         live = {outcome.chain[0] for outcome in outcomes if not outcome.is_uncalled}
         for outcome in outcomes:
             at = outcome.chain[0]
-            if not outcome.is_uncalled:
+            if not outcome.is_uncalled or at not in live:
                 sites[at][outcome.kernel or "", outcome.files].append(outcome)
-            elif at not in live:
-                sites[at]["", ()].append(outcome)
         return [self._launch(at, found[key], found) for at, found in sorted(sites.items()) for key in sorted(found)]
 
     def _launch(
@@ -54,21 +52,32 @@ class Findings:
         if len({outcome.size for outcome in outcomes}) > MAX_VALUES:
             outcomes = [first._replace(size=None, size_gap=Gap(f"a set of more than {MAX_VALUES} sizes", None))]
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
-        strays = [stray for stray in site.get(("", ()), ()) if stray.size_gap or stray.size not in sizes]
-        own = [(o, gap) for o in outcomes if (gap := o.size_gap if first.kernel else o.kernel_gap)]
-        gaps = own or [
-            (stray, stray.kernel_gap) for stray in strays if stray.kernel_gap and not stray.kernel_gap.is_listed
-        ]
+        doubtful = (
+            one
+            for listed in site.values()
+            for one in listed
+            if one.kernel_gap and not one.is_uncalled and not one.kernel_gap.what.startswith(PARTLY_KNOWN)
+        )
+        strays = [one for one in doubtful if one.size_gap or one.size not in sizes]
+        own = [(o, gap) for o in outcomes if (gap := (o.size_gap or o.kernel_gap) if first.kernel else o.kernel_gap)]
+        own.sort(key=lambda found: (found[1].is_small, not found[0].size_gap))
+        gaps = own or [(stray, stray.kernel_gap) for stray in strays if stray.kernel_gap]
         shapes = self._shapes(outcomes, any(outcome.size_gap for outcome in outcomes), bool(gaps))
         dropped = any(outcome.status_dropped for outcome in outcomes)
         launch = Launch(self.location(at), first.kernel, shapes, not gaps, first.files, status_dropped=dropped)
         if gaps:
             outcome, gap = gaps[0]
-            subject = "the kernel of another call" if not own else "the size" if first.kernel else "the kernel"
+            subject = (
+                "the kernel of another call"
+                if not own
+                else "the size"
+                if first.kernel and outcome.size_gap
+                else "the kernel"
+            )
             dead_end = self._steps([*outcome.chain, *filter(None, [gap.at])])
             launch = launch._replace(reason=f"{subject} depends on {gap.what}", dead_end=dead_end)
             if own:  # Otherwise the other call has a finding at the same place.
-                self.diagnostics.append(_finding(launch, gap))
+                self.diagnostics.append(_finding(launch, outcomes))
         return launch
 
     def _shapes(self, outcomes: Sequence[Outcome], is_open: bool, has_gaps: bool) -> tuple[Shape, ...]:
@@ -85,9 +94,19 @@ class Findings:
         return tuple(sorted(shapes, key=lambda shape: (shape.size or (), shape.global_size or (), shape.divides)))
 
 
-def _finding(launch: Launch, gap: Gap) -> Diagnostic:
+def _needs_action(outcome: Outcome) -> bool:
+    """Whether the driver may refuse the launch, and no copy is there for it."""
+    if outcome.is_uncalled:
+        return False
+    if outcome.size_gap:
+        return not outcome.size_gap.is_small
+    return not outcome.kernel and outcome.size is not None and items(outcome.size) > DEFAULT_CAP
+
+
+def _finding(launch: Launch, outcomes: Sequence[Outcome]) -> Diagnostic:
     notes = tuple(f"{step.where.place}: {step.text}" for step in launch.dead_end[1:][-1:])
+    severity: Severity = "warning" if any(map(_needs_action, outcomes)) else "note"
     if launch.kernel:
         message = f"{launch.kernel}: {launch.reason}"
-        return Diagnostic("size-unknown", "warning", launch.where, message, notes, launch.kernel)
-    return Diagnostic("kernel-unknown", "note" if gap == UNCALLED else "warning", launch.where, launch.reason, notes)
+        return Diagnostic("size-unknown", severity, launch.where, message, notes, launch.kernel)
+    return Diagnostic("kernel-unknown", severity, launch.where, launch.reason, notes)

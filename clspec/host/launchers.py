@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
 _OTHERS = (
-    *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs"),
+    *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs", "KernelFunctor"),
     *("enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
 )
 
@@ -58,10 +58,14 @@ class Launchers:
             words += sorted(found.difference(words))
         return words[len(self.words) :]
 
+    def is_macro_at(self, at: tuple[str, int]) -> bool:
+        """Whether the line launches only through a macro."""
+        return not self.pattern.search(self.index.named(at[0]).line(at[1]) + "(")
+
     def files(self) -> set[str]:
         """Those that may launch kernels."""
         index = self.index
-        names = {name for word in (*self.words, *self.macros, "pyopencl") for name in index.files_with(word)}
+        names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in index.files_with(word)}
         for name in index.files_with("queue") if index.files_with("pyopencl") else ():
             if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self._text(name)):
                 names.add(name)

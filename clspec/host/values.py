@@ -1,270 +1,261 @@
-"""What an expression evaluates to. Values never change, and are compared by identity."""
+"""What the interpreter computes with. A value may be symbolic; the solver lists what it can be."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from operator import or_
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from clspec.host.form import At, Class, Field, Function, Type, Unit
+from clspec.host.kinds import SMART_POINTER, Kind, declarations, member_kind
+from clspec.host.nodes import At, Scalar
+from clspec.host.symbols import Field, Function, Variable
 
 if TYPE_CHECKING:
-    from clspec.host.run.store import Frame
+    from clspec.host.interpreter.state import Frame
 
-# What would make a value better known: ("lift",), ("inline", function name) or ("unroll", at).
-Want = tuple[Any, ...]
-Wants = frozenset[Want]
-LIFT: Want = ("lift",)
-GLANCE: Want = ("glance",)  # a lift that is worth only a few levels
-NO_WANTS: Wants = frozenset()
+# What would tell more about a value: entering a function, unrolling the loop at a line, or starting from the callers.
+Want = Function | At | Literal["callers"]
+CALLERS: Literal["callers"] = "callers"
+NO_WANTS: frozenset[Want] = frozenset()
 
-Scalar = int | float | str | None
-Key = Any  # a step of an access path: a Field, a constant index, or a Value
-Path = tuple[Key, ...]
-COUNT = "#count"  # the key that holds a collection's length
-_MAX_TRAIL = 24
-_MAX_WEIGHT = 1024
+# Slots of an object beside its members and items.
+COUNT = "#count"
+ANY = "#any"  # what was stored at an index that is not known
+TEXT = "#text"  # the string in an array of characters
+APPENDED = "#appended"  # how many items this run has added to an outside list
 
+LIBRARY_BASE = "#base"  # the member that stands for a base class from a library
 
-# Kinds of value that are asked for so often that a choice knows whether it may give one.
-RECORD, CHANGED, ALIAS = 1, 2, 4
+_MAX_ARMS = 300
+_FEW_ARMS = 32
 
 
 class Value:
     __slots__ = ()
-    marks = 0
-
-
-# Memory that nothing has written. It adds no option to a set.
-UNSET = Value()
 
 
 class Const(Value):
-    """A number, a text or null, with the lines that it came through."""
-
     __slots__ = ("trail", "value")
 
     def __init__(self, value: Scalar, trail: tuple[At, ...] = ()) -> None:
         self.value, self.trail = value, trail
 
-    def through(self, at: At) -> "Const":
-        if at in self.trail or len(self.trail) >= _MAX_TRAIL:
-            return self
-        return Const(self.value, (*self.trail, at))
+
+class Marker(Value):
+    __slots__ = ()
 
 
 ZERO, ONE, NULL = Const(0), Const(1), Const(None)
-NONE = Const(None)  # Python's, in a comparison: unlike a null pointer, it differs from 0
-
-
-class EmptyString(str):
-    """C's, which is true as any other pointer is."""
-
-    def __bool__(self) -> bool:
-        return True
-
-
-class Character(int):
-    """A C character, which joins a text as itself."""
-
-    def __str__(self) -> str:
-        return chr(self)
+UNSET = Marker()  # was never written; a correct program does not read it
+MISSING = Marker()  # a map has no such key
+NOWHERE = Marker()  # what a null pointer points to
 
 
 class Unknown(Value):
-    __slots__ = ("at", "cell", "inputs", "likely", "wants", "what")
+    __slots__ = ("at", "inputs", "kind", "likely", "wants", "what")
 
     def __init__(
         self,
         what: str,
         at: At | None = None,
-        wants: Wants = NO_WANTS,
+        wants: frozenset[Want] = NO_WANTS,
         inputs: Sequence[Value] = (),
-        likely: Value | None = None,
+        likely: Sequence[Value] = (),
+        kind: Kind | None = None,
     ) -> None:
-        self.what, self.at, self.wants, self.inputs, self.likely = what, at, wants, inputs, likely
-        self.cell: Cell | None = None  # what it points to
-
-    def echo(self, at: At | None, likely: Value | None = None) -> "Unknown":
-        """Another value that is not known for the same reason. `at` places it if this one has no place."""
-        return type(self)(self.what, self.at or at, likely=likely)
+        """It was made from `inputs`, and may well be one of `likely`."""
+        self.what, self.at, self.wants, self.inputs, self.likely, self.kind = what, at, wants, inputs, likely, kind
 
 
-ANY = Unknown("any index")
+_TOO_MANY = Unknown("too many cases")
 
 
-class Status(Unknown):
-    """An OpenCL call's error code. No size depends on it, so tests of it are not kept."""
+class Status(Value):
+    """An OpenCL error code, or something computed from one."""
 
-    __slots__ = ()
+    __slots__ = ("on_success",)
 
-
-class Spread(Unknown):
-    """Any number of arguments."""
-
-    __slots__ = ()
-
-
-class Cyclic(Unknown):
-    """Whatever a shared place holds, met while that is worked out. Stored back as it is, it adds nothing."""
-
-    origin: object = None
-
-
-class Listed(Unknown):
-    """A kernel that is one of its likely ones, or none that a scanned file defines."""
-
-    __slots__ = ()
-
-
-class Given(Unknown):
-    """A parameter of a function whose callers are not known."""
-
-    __slots__ = ()
-
-
-class Changed(Unknown):
-    """A member that a call which was not followed may have written."""
-
-    __slots__ = ()
-    marks = CHANGED
+    def __init__(self, on_success: Scalar = 0) -> None:
+        self.on_success = on_success
 
 
 class Op(Value):
-    __slots__ = ("operands", "symbol")
+    __slots__ = ("digest", "operands", "symbol")
 
     def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
         self.symbol, self.operands = symbol, operands
+        self.digest: int | None = None  # see `identity`
 
 
 class Choice(Value):
-    __slots__ = ("marks", "no", "test", "weight", "yes")
+    __slots__ = ("arms", "no", "paths", "test", "yes")
 
     def __init__(self, test: Value, yes: Value, no: Value) -> None:
         self.test, self.yes, self.no = test, yes, no
-        self.weight: int = _weight(yes) + _weight(no)
-        self.marks = yes.marks | no.marks
+        self.paths = min(_MAX_ARMS, paths(yes) + paths(no))
+        self.arms: list[Value] | None = None
 
 
 class Pick(Value):
-    """The item that an index selects. `other` stands for any index that is not listed."""
+    """The item at an index that is not known, or else `other`."""
 
-    __slots__ = ("index", "items", "marks", "other", "weight")
+    __slots__ = ("arms", "index", "items", "other", "paths")
 
-    def __init__(self, index: Value, items: dict[Key, Value], other: Value) -> None:
+    def __init__(self, index: Value, items: Mapping[Scalar, Value], other: Value = UNSET) -> None:
         self.index, self.items, self.other = index, items, other
-        self.weight: int = sum(map(_weight, items.values())) + _weight(other)
-        self.marks = reduce(or_, (item.marks for item in items.values()), other.marks)
+        self.paths = min(_MAX_ARMS, sum(map(paths, items.values())) + paths(other))
+        self.arms: list[Value] | None = None
 
 
-class Guard(NamedTuple):
-    """The tests that hold on the way to a statement, innermost first."""
+def paths(value: Value) -> int:
+    """The number of ways through its choices, up to a limit."""
+    return value.paths if type(value) is Choice or type(value) is Pick else 1
 
-    test: Value
-    holds: bool
-    outer: "Guard | None"
-    depth: int
+
+class Guard:
+    """The tests that lead to a place, innermost first."""
+
+    __slots__ = ("depth", "outer", "test", "truth")
+
+    def __init__(self, test: Value, truth: bool, outer: "Guard | None") -> None:
+        self.test, self.truth, self.outer = test, truth, outer
+        self.depth: int = outer.depth + 1 if outer else 1
+
+
+class Reached(Value):
+    """True if all tests of `guard` hold, as far out as `outer`."""
+
+    __slots__ = ("guard", "outer")
+
+    def __init__(self, guard: Guard | None, outer: Guard | None) -> None:
+        self.guard, self.outer = guard, outer
 
 
 class Carried(Value):
-    """A variable at the head of a loop: `entry`, or `step` of the round before, if `guards` let that round end."""
+    """What a place holds at the start of any round of a loop."""
 
-    __slots__ = ("at", "cell", "entry", "guards", "parts", "step", "wants")
+    __slots__ = ("entry", "loop", "step")
 
-    def __init__(self, entry: Value, at: At, wants: Wants) -> None:
-        self.entry, self.at, self.wants = entry, at, wants
-        self.step: Value = self
-        self.guards: Sequence[Guard] = ()
-        self.parts: dict[Key, Carried] | None = None  # for an aggregate, the items and members that were read
-        self.cell: Cell | None = None
+    def __init__(self, entry: Value, loop: At) -> None:
+        self.entry, self.loop = entry, loop
+        self.step: Value = UNSET  # what a round leaves there
 
 
-class Cell:
-    """A variable or an allocation. A shared one exists outside the run, so other code may have written it."""
-
-    __slots__ = ("at", "is_copy", "is_shared", "name", "source", "type", "unit", "wants")
-
-    def __init__(self, name: str, at: At | None = None, type: Type | None = None, unit: Unit | None = None) -> None:
-        self.name, self.at, self.type, self.unit = name, at, type, unit
-        self.is_shared = False
-        self.is_copy = False  # it was likely made for this use: a parameter, or an object whose constructor was skipped
-        self.wants = NO_WANTS
-        self.source: Unknown | None = None  # the pointer that led to it
-
-    def shared(self, wants: Wants) -> "Cell":
-        self.is_shared, self.wants = True, wants
-        return self
+Key = Scalar | Variable | Value  # a `Field` names a member, a `Variable` a global, and a value is a symbolic index
+Label = Field | Variable
+_LABELS = (Field, Variable)
+Shape = Literal["struct", "array", "list", "map", "braces", "frame"]
 
 
-GLOBALS = Cell("").shared(NO_WANTS)
+class Object(Value):
+    """A struct, an array, a container or a function's variables. `Memory` reads and writes its slots."""
+
+    since: int | None = None  # from when on other code can reach it
+    parent: "Object | None" = None  # with `key`, the first named place that held it
+    key: Key = None
+    base: "Outside | None" = None  # it started as a copy of this
+    rest: Value | None = None  # what a slot holds until it is written
+    formula: Callable[[Value], Value] | None = None  # gives the item at an index
+    bound: Sequence[Value] = ()  # its template arguments
+    is_dead = False
+    is_blurred = False  # it is large, so a write at an unknown index went to `ANY` alone
+
+    def __init__(
+        self, born: int, shape: Shape, kind: Kind | None = None, slots: dict[Key, Value] | None = None
+    ) -> None:
+        self.born, self.shape, self._kind = born, shape, kind
+        self.slots: dict[Key, Value] = {} if slots is None else slots
+        self.times: dict[Key, int] = {}  # up to when each slot takes account of what other code did
+
+    @property
+    def kind(self) -> Kind | None:
+        return self._kind
+
+    def adopt(self, kind: Kind) -> None:
+        self._kind = self._kind or kind
+
+    def label(self, key: Key) -> Label | None:
+        """The member or global that a slot is, or lies in."""
+        holder = self
+        while not isinstance(key, _LABELS):
+            if holder.parent is None:
+                return None
+            holder, key = holder.parent, holder.key
+        return key
+
+
+class Outside(Object):
+    """What a place held when the run began, or what an unknown pointer leads to."""
+
+    cached: Value | None = None  # a cache's entry stands for what a miss puts there
+    parent: "Outside | None"
+
+    def __init__(self, parent: "Outside | None", key: Key, source: Value | None = None) -> None:
+        super().__init__(-1, "struct")
+        self.parent, self.key, self.source, self.since = parent, key, source, 0
+        self.root: Outside = parent.root if parent else self
+        self.children: dict[Key, Outside] = {}
+
+    @cached_property
+    def variables(self) -> Sequence[Variable]:
+        if type(self.key) is Field:
+            return declarations(self.key, self.parent.kind if self.parent else None)
+        return [self.key] if isinstance(self.key, Variable) else []
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        if self.parent is None:
+            return kind_of(self.source) if self.source else None
+        holder = self.parent.kind
+        if isinstance(self.key, Field | Variable):
+            return member_kind(self.variables, holder)
+        return holder.element if holder and self.key != COUNT else None
+
+    @property
+    def is_object_pointer(self) -> bool:
+        """Such a pointer and its object are one `Outside`."""
+        kind = self.kind
+        if not kind or kind.type.form != "*":
+            return bool(kind and kind.is_library(SMART_POINTER) and kind.element and kind.element.definition)
+        return bool(kind.element and (kind.element.value_class or kind.element.is_container))
+
+
+class Changed(Value):
+    """A slot's `old` value, unless a call that was passed over between two times wrote it."""
+
+    __slots__ = ("end", "holder", "key", "old", "start")
+
+    def __init__(self, old: Value, holder: Object, key: Key, start: int, end: int) -> None:
+        self.old, self.holder, self.key, self.start, self.end = old, holder, key, start, end
 
 
 class Ref(Value):
-    """A pointer."""
+    """A slot, and so also a pointer to it."""
 
-    __slots__ = ("cell", "path")
+    __slots__ = ("holder", "key")
 
-    def __init__(self, cell: Cell, path: Path = ()) -> None:
-        self.cell, self.path = cell, path
+    def __init__(self, holder: Object, key: Key) -> None:
+        self.holder, self.key = holder, key
 
 
 class Alias(Value):
-    """A C++ reference that a call returns or a member holds."""
+    """A C++ reference, or an expression that names a place."""
 
     __slots__ = ("place",)
-    marks = ALIAS
 
     def __init__(self, place: Value) -> None:
         self.place = place
 
 
-class Load(Value):
-    """Whatever a shared place holds. The writers of its last name decide that."""
+class Handle(Value):
+    """A kernel."""
 
-    __slots__ = ("cell", "path", "steps")
+    __slots__ = ("at", "name", "program")
 
-    def __init__(self, cell: Cell, path: Path = ()) -> None:
-        self.cell, self.path = cell, path
-        self.steps: dict[Key, Load] = {}
-
-    def step(self, key: Key) -> "Load":
-        name = getattr(key, "variable", None) or key
-        if name not in self.steps:
-            self.steps[name] = Load(self.cell, (*self.path, key))
-        return self.steps[name]
-
-
-class Kind(Value):
-    """A type, with its class if the project defines it, and the values of its template arguments."""
-
-    __slots__ = ("bound", "definition", "type")
-
-    def __init__(self, type: Type, definition: Class | None = None, bound: Sequence[Value] = ()) -> None:
-        self.type, self.definition, self.bound = type, definition, bound
-
-
-ARRAY = Kind(Type(form="[]"))
-LIST = Kind(Type())  # a braced list, or any collection that is held by value
-
-
-class Record(Value):
-    """A struct, array or collection. `base` holds what `fields` lacks, unless one of `calls` changed it since."""
-
-    __slots__ = ("base", "calls", "fields", "kind", "known")
-    marks = RECORD
-
-    def __init__(
-        self,
-        fields: dict[Key, Value],
-        base: Value = UNSET,
-        kind: Kind | None = None,
-        calls: frozenset[str] = frozenset(),
-    ) -> None:
-        self.fields, self.base, self.kind, self.calls = fields, base, kind, calls
-        self.known: dict[Key, Value] = {}  # what has been looked up in `base`
+    def __init__(self, name: Value, program: Value, at: At) -> None:
+        self.name, self.program, self.at = name, program, at
 
 
 class Closure(Value):
-    """Overloads of a function, with their object or the frame that they were made in."""
+    """Functions of one name, with their object, or a lambda with the frame that made it."""
 
     __slots__ = ("bound", "frame", "functions", "this")
 
@@ -278,113 +269,118 @@ class Closure(Value):
         self.functions, self.this, self.frame, self.bound = functions, this, frame, bound
 
 
-class External(Value):
+class TypeValue(Value):
+    __slots__ = ("bound", "kind")
+
+    def __init__(self, kind: Kind, bound: Sequence[Value] = ()) -> None:
+        self.kind, self.bound = kind, bound
+
+
+class External(Unknown):
     """A name that the project does not define."""
 
-    __slots__ = ("at", "bound", "name")
+    __slots__ = ("bound", "name")
 
-    def __init__(self, name: str, at: At | None, bound: Sequence[Value] = ()) -> None:
-        self.name, self.at, self.bound = name, at, bound
-
-
-class Handle(Value):
-    """A kernel object."""
-
-    __slots__ = ("at", "name", "program")
-
-    def __init__(self, name: Value, program: Value, at: At) -> None:
-        self.name, self.program, self.at = name, program, at
+    def __init__(self, name: str, at: At, bound: Sequence[Value] = ()) -> None:
+        super().__init__(f"`{name}`, which no scanned file defines", at)
+        self.name, self.bound = name, bound
 
 
-def choose(test: Value, yes: Value, no: Value) -> Value:
-    if yes is no or no is UNSET:
-        return yes
-    if yes is UNSET:
+class Argument(NamedTuple):
+    value: Value
+    place: Value | None = None
+
+
+_TYPED = (Object, Unknown)
+
+
+def is_same(one: Value, other: Value) -> bool:
+    if type(one) is Const and type(other) is Const:
+        return one.value == other.value
+    if type(one) is Ref and type(other) is Ref:
+        return one.holder is other.holder and one.key == other.key
+    return one is other
+
+
+def select(test: Value, yes: Value, no: Value) -> Value:
+    if yes is UNSET or is_same(yes, no):
         return no
-    if type(test) is Const:
-        return yes if test.value else no
-    if type(yes) is Const and type(no) is Const and yes.value == no.value:
-        return yes
-    choice = Choice(test, yes, no)
-    return choice if choice.weight <= _MAX_WEIGHT else _flattened(choice)
-
-
-def _weight(value: Value) -> int:
-    """How many ways lead through a choice."""
-    return value.weight if type(value) is Choice or type(value) is Pick else 1
-
-
-def leaves(value: Value) -> list[Value]:
-    """The values that a choice may give."""
-    if type(value) is not Choice and type(value) is not Pick:
-        return [] if value is UNSET else [value]
-    found, pending, seen = [], list[Value]([value]), {UNSET}
-    while pending:
-        value = pending.pop()
-        if value not in seen:
-            seen.add(value)
-            if type(value) is Choice:
-                pending += (value.no, value.yes)
-            elif type(value) is Pick:
-                pending += (value.other, *reversed(value.items.values()))
-            else:
-                found.append(value)
-    return found
-
-
-def _flattened(choice: Choice) -> Value:
-    """The same values, with no record of what selects each."""
-    found: dict[object, Value] = {}
-    for leaf in leaves(choice):
-        key = (leaf.value,) if type(leaf) is Const else (leaf.cell, leaf.path) if type(leaf) is Ref else leaf
-        found.setdefault(key, leaf)
-    if len(found) > _MAX_WEIGHT // 2:
-        return Unknown(f"a choice among more than {_MAX_WEIGHT // 2} values")
-    return Pick(Unknown("a choice"), dict(enumerate(found.values())), UNSET)
+    if type(yes) is Alias and type(no) is Alias:
+        return Alias(select(test, yes.place, no.place))
+    return yes if no is UNSET else Choice(test, yes, no)
 
 
 def among(values: Iterable[Value]) -> Value:
-    """Any one of the values."""
-    result = UNSET
-    for value in values:
-        result = choose(Unknown("a choice"), result, value)
-    return result
+    """Any one of them."""
+    listed = [value for value in dict.fromkeys(values) if value is not UNSET]
+    if len(listed) == 2 and paths(listed[0]) + paths(listed[1]) >= _MAX_ARMS:
+        listed = [
+            *arms(listed[0])[:_FEW_ARMS],
+            *arms(listed[1])[:_FEW_ARMS],
+            *[_TOO_MANY] * any(arms(one)[_FEW_ARMS:] for one in listed),
+        ]
+        listed = list(dict.fromkeys(listed))
+    return Pick(Unknown("one of several values"), dict(enumerate(listed))) if listed[1:] else (*listed, UNSET)[0]
 
 
-def ordered(values: Sequence[Value]) -> list[Value] | None:
-    """In ascending order, if all are whole numbers."""
-    numbers = [(v.value, v) for v in values if type(v) is Const and isinstance(v.value, int)]
-    return [v for _, v in sorted(numbers, key=lambda pair: pair[0])] if len(numbers) == len(values) else None
+def arms(value: Value) -> list[Value]:
+    """The values that it chooses among."""
+    if type(value) is not Choice and type(value) is not Pick:
+        return [] if value is UNSET else [value]
+    if value.arms is None:
+        parts = (value.yes, value.no) if type(value) is Choice else (*value.items.values(), value.other)  # type: ignore[union-attr]
+        found = list({arm: None for part in parts for arm in arms(part) if arm is not UNSET})
+        value.arms = found if len(found) <= _MAX_ARMS else [*found[: _MAX_ARMS - 1], _TOO_MANY]
+    return value.arms
 
 
-def inlined(calls: Iterable[str]) -> Wants:
-    """The wish to enter the named functions among some calls."""
-    return frozenset(("inline", name) for name in calls if name[0] not in "*=")
+def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value] | None = None) -> Value:
+    """The same choice among what `work` makes of each arm."""
+    if type(value) is not Choice and type(value) is not Pick:
+        return work(value)
+    if done is None:
+        done = {}
+        if value.paths == _MAX_ARMS and len(arms(value)) < _FEW_ARMS:
+            return among(map(work, arms(value)))
+
+    def arm(one: Value) -> Value:
+        if one not in done:
+            is_large = len(done) > _MAX_ARMS and type(one) is Choice
+            done[one] = _TOO_MANY if is_large else one if one is UNSET else spread(one, work, done)
+        return done[one]
+
+    if type(value) is Choice:
+        return select(value.test, arm(value.yes), arm(value.no))
+    assert type(value) is Pick
+    return Pick(value.index, {key: arm(item) for key, item in value.items.items()}, arm(value.other))
 
 
-def wants_of(value: Value) -> Wants:
-    """What would make the value better known."""
-    if type(value) is Op:
-        return NO_WANTS.union(*map(wants_of, value.operands))
-    found = (leaf.cell if type(leaf) is Load else leaf for leaf in leaves(value))
-    return NO_WANTS.union(*(item.wants for item in found if isinstance(item, Cell | Unknown | Carried)))
+def unchanged(value: Value) -> Value:
+    """An outside object is known by its path, whatever calls did to the pointer."""
+    return value.old if type(value) is Changed and type(value.old) is Outside else value
 
 
-def sequence(items: Sequence[Value], kind: Kind | None = None, base: Value = UNSET) -> Record:
-    return Record({**dict(enumerate(items)), COUNT: Const(len(items))}, base, kind)
+def kind_of(value: Value, depth: int = 3) -> Kind | None:
+    if isinstance(value, _TYPED):
+        return value.kind
+    if type(value) is Changed or type(value) is Carried:
+        return kind_of(value.old if type(value) is Changed else value.entry, depth)  # type: ignore[union-attr]
+    if depth and (type(value) is Choice or type(value) is Pick):
+        return next(filter(None, (kind_of(arm, depth - 1) for arm in arms(value)[:3])), None)
+    return None
 
 
 def key_of(index: Value) -> Key:
-    if type(index) is not Const:
-        return index
-    return int(index.value) if type(index.value) is Character else index.value
+    return index.value if type(index) is Const else index
 
 
-def names(path: Path) -> list[Field]:
-    return [key for key in path if type(key) is Field]
+def value_of(key: Key) -> Value:
+    return key if isinstance(key, Value) else Unknown("a position") if isinstance(key, Variable) else Const(key)
 
 
-def spelled(cell: Cell, path: Path) -> str:
-    """The access path as a programmer would write it."""
-    parts = (f".{key}" if type(key) is Field else "[]" for key in path if key != COUNT)
-    return (cell.name + "".join(parts)).lstrip(".").removeprefix("this.")
+def integer(value: Value) -> int | None:
+    return value.value if type(value) is Const and isinstance(value.value, int) else None
+
+
+def string(value: Value) -> str | None:
+    return value.value if type(value) is Const and isinstance(value.value, str) else None

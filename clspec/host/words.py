@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from clspec.ctext.lex import read_text, word_set
 from clspec.host.c.pastes import Paste, pasted, pastes_in
+from clspec.model import SourceFile
 from clspec.sources import Tree
 
 FEW_FILES = 4
@@ -27,6 +28,10 @@ def _words(data: bytes) -> set[bytes]:
 
 def _encoded(word: str) -> bytes:
     return word.encode(errors="surrogateescape")
+
+
+def language_of(file: SourceFile) -> str:
+    return "python" if file.kind == "python" else "c"
 
 
 def include_word(file: str) -> str:
@@ -81,21 +86,17 @@ class Words:
         """The names that have this in them."""
         return (word.decode() for word in self._holders if part in word and word[0] not in b"#:")
 
-    def holders_in_sight(self, word: str, homes: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The files with a word that may include one of `homes`, and the words that the answer rests on.
-
-        A rare word, or no `homes`, gives all files that have it.
-        """
+    def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
+        """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""
         holders = self.files_with(word)
         if not homes or len(holders) <= FEW_FILES:
-            return list(holders), [word]
-        names, words = list(dict.fromkeys(homes)), []
+            return list(holders)
+        names = list(dict.fromkeys(homes))
         seen = set(names)
         for name in names:
             if len(names) > len(holders):
-                return list(holders), [word]
-            words.append(include_word(name))
-            fresh = [other for other in self.files_with(words[-1]) if other not in seen]
+                return list(holders)
+            fresh = [other for other in self.files_with(include_word(name)) if other not in seen]
             names += fresh
             seen.update(fresh)
-        return sorted(name for name in {*names, *self.fragments} if name in holders), words
+        return [name for name in holders if name in seen or name in self.fragments]

@@ -134,7 +134,7 @@ def test_compile_commands_decide_every_flag(tmp_path, entry, expected):
 def test_a_name_that_is_partly_known_leaves_other_kernels_settled(tmp_path):
     kernels = "kernel void step_1() {} kernel void step_2() {}"
     calls = 'void f(int n) { char s[9]; sprintf(s, "step_%d", rand()); run(make(s), 512); run(make("a"), 64); }'
-    assert found(tmp_path, {"steps.cl": kernels, "main.c": C_HEAD + calls}) == "?: 512; a: 64; step_1: 512; step_2: 512"
+    assert found(tmp_path, {"steps.cl": kernels, "main.c": C_HEAD + calls}) == "a: 64; step_1?: 512; step_2?: 512"
 
 
 @pytest.mark.parametrize("content", ["", "{}x", '{"a": 1}', "[1]", '[{"file": "a.c"}]', None])

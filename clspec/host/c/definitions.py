@@ -8,34 +8,23 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node as Syntax
 
-from clspec.host.c.macros import TRUE
+from clspec.host.c import statements
+from clspec.host.c.expressions import type_of
+from clspec.host.c.lowering import Lowering
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import Item, template_end
-from clspec.host.c.statements import Statements
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, closing, occurrences
-from clspec.host.form import (
-    CONVERSION,
-    Block,
-    Class,
-    Definition,
-    Function,
-    Node,
-    Parameter,
-    Type,
-    Variable,
-    functions_among,
-)
-from clspec.host.ledger import WORD
-from clspec.host.values import ZERO
+from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
+from clspec.host.symbols import CONVERSION, Class, Definition, Function, Parameter, Variable, functions_among
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-_PLAIN = re.compile(r"(const\s+)?(\w+)(?=[\s*])\s*(\*?)\s*(\w+)\s*;")
+_PLAIN = re.compile(r"(const\s++)?(\w++)(?=[\s*])\s*+(\*?)\s*+(\w++)\s*+;")
 _NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
 _BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
-_MACRO_CALL = re.compile(r"(?:\s*[A-Z_][A-Z_0-9]+\s*\([^;{}]*?\)(?=\s*\w))*")
+_MACRO_CALL = re.compile(r"(?:\s*+[A-Z_][A-Z_0-9]++\s*+\([^;{}]{0,400}?\)(?=\s*+\w))*+")
 
 
 def _template(unit: "CUnit", item: Item) -> list[Parameter]:
@@ -44,7 +33,7 @@ def _template(unit: "CUnit", item: Item) -> list[Parameter]:
         return []
     head = cleaned(unit.directives.text[item.start : end])
     root = parse(head[head.rfind("template") :] + " void f();")
-    return Statements(unit, unit.directives.number(item.start)).parameters(child(root.children[0], "parameters"))
+    return statements.parameters(unit.lowering(item.start), child(root.children[0], "parameters"))
 
 
 def _parameter_list(root: Syntax) -> Syntax | None:
@@ -73,6 +62,10 @@ class CFunction(Function):
         return next((found for found in self.unit.find(self.scope) if isinstance(found, Class)), None)
 
     @cached_property
+    def is_const(self) -> bool:  # type: ignore[override]
+        return "const" in self.unit.code[closing(self.unit.code, self.item.opening) : self.item.body][:16]
+
+    @cached_property
     def is_virtual(self) -> bool:  # type: ignore[override]
         return bool(self.owner) and any(
             isinstance(known, CClass) and known.says_virtual(self.name)
@@ -85,10 +78,8 @@ class CFunction(Function):
             return self.is_static and not self.owner
         if self.is_static or len(self.unit.index.files_with(self.name)) > 1:
             return self.is_static
-        self.unit.index.ledger.note(WORD, self.name)
-        self.unit.index.ledger.note(WORD, "main")
         beside = [name for name in self.unit.index.files_with("main") if dirname(name) == dirname(self.unit.name)]
-        return any(unit.functions("main") for unit in self.unit.index.units_of(self.unit.rests_on(beside), False))
+        return any(unit.functions("main") for unit in self.unit.index.units_of(beside, "c"))
 
     @cached_property
     def result(self) -> Type:
@@ -101,8 +92,8 @@ class CFunction(Function):
         inherited = {parameter.name for parameter in self.owner.template} if self.owner else set()
         return [parameter for parameter in _template(self.unit, self.item) if parameter.name not in inherited]
 
-    def _lowerer(self, tests: Sequence[Node]) -> Statements:
-        lowerer = Statements(self.unit, self.unit.directives.number(self.item.opening), tests)
+    def _lowerer(self, tests: Sequence[Expression]) -> Lowering:
+        lowerer = self.unit.lowering(self.item.opening, tests)
         lowerer.function = self
         for parameter in (*(self.owner.template if self.owner else ()), *self.template):
             lowerer.declare(parameter.name, parameter.type)
@@ -112,7 +103,7 @@ class CFunction(Function):
     def parameters(self) -> Sequence[Parameter]:
         opening = self.item.opening
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
-        return self._lowerer(()).parameters(_parameter_list(parse(f"void f{text}{{}}")))
+        return statements.parameters(self._lowerer(()), _parameter_list(parse(f"void f{text}{{}}")))
 
     def may_assign(self, parameter: Parameter) -> bool:
         name = parameter.name
@@ -123,7 +114,7 @@ class CFunction(Function):
             self._assigns[name] = is_kept or any(self.unit.mentions.writes(code, at, name, False) for at in places)
         return self._assigns[name]
 
-    def default(self, index: int) -> Node | None:
+    def default(self, index: int) -> Expression | None:
         return self.parameters[index].default or next(filter(None, (p[index].default for p in self._declared)), None)
 
     @cached_property
@@ -138,25 +129,26 @@ class CFunction(Function):
     def body(self) -> Block:
         item = self.item
         prepared = prepare(self.unit, item.opening, item.end, item.body)
-        self.is_damaged = prepared.is_partial
-        block: list[Node] = []
-        for version in reversed(prepared.versions):
-            lowered = self._version(version.text, prepared.tests)
-            block = [("if", version.test, lowered, block)] if block and version.test is not TRUE else lowered
+        self.is_damaged, self.cost = prepared.is_partial, sum(len(version.text) for version in prepared.versions)
+        block: list[Statement] = []
+        parsed = [(one, parse(("f::f" if self.is_constructor else "auto f") + one.text)) for one in prepared.versions]
+        for version, root in reversed(
+            [pair for pair in parsed if not pair[1].has_error] or parsed
+        ):  # The others cannot be built.
+            lowered = self._version(root, prepared.tests)
+            block = [If(version.test, lowered, block)] if block and version.test is not TRUE else lowered
         return block
 
-    def _version(self, text: str, tests: Sequence[Node]) -> list[Node]:
+    def _version(self, root: Syntax, tests: Sequence[Expression]) -> list[Statement]:
         lowerer = self._lowerer(tests)
-        root = parse(("f::f" if self.is_constructor else "auto f") + text)
         definition = root.children[0]
         body = definition.child_by_field_name("body") if definition.type == "function_definition" else None
         if body is None:
             self.is_damaged = True
             return []
-        vars(self).setdefault("parameters", lowerer.parameters(_parameter_list(root)))
-        block = [lowerer.initializers(definition, self.at)] if self.is_constructor else []
-        block += lowerer.statements(body if body.type == "compound_statement" else None)
-        block += lowerer.statement(body) if body.type != "compound_statement" else []
+        vars(self).setdefault("parameters", statements.parameters(lowerer, _parameter_list(root)))
+        block = [statements.initializers(lowerer, definition, self.at)] if self.is_constructor else []
+        block += lowerer.statement(body)
         self.is_damaged |= lowerer.is_damaged or any(item.type != "expression_statement" for item in root.children[1:])
         return block
 
@@ -178,11 +170,22 @@ class CClass(Class):
         found = (self.unit.resolve(Type(name))[1] for name in _BASE.findall(self.item.text.strip()))
         return [base for base in found if base and base is not self]
 
+    def _fields(self, marks: str) -> list[Variable]:
+        """Of the declarations that hold one of the characters."""
+        code, pattern = self.unit.code, re.compile(f"[{marks}]")
+        items = (i for i in self.unit.items_of(self.item) if i.kind == "declaration" and not self.unit.is_prototype(i))
+        found = (
+            one for item in items if pattern.search(code, item.start, item.end) for _, one in self.unit.declared(item)
+        )
+        return [definition for definition in found if isinstance(definition, Variable) and definition.is_member]
+
     @cached_property
     def fields(self) -> Sequence[Variable]:
-        items = (item for item in self.unit.skim.items if item.owner is self.item and item.kind == "declaration")
-        found = (definition for item in items for _, definition in self.unit.declared(item))
-        return [definition for definition in found if isinstance(definition, Variable) and definition.is_member]
+        return self._fields(";")
+
+    @cached_property
+    def initialized(self) -> Sequence[Variable]:
+        return [field for field in self._fields("={") if field.initial]
 
     @cached_property
     def constructors(self) -> Sequence[Function]:
@@ -212,28 +215,36 @@ class CClass(Class):
         variable = next((found for found in inside if isinstance(found, Variable)), None)
         if variable and (variable.is_member or variable.initial):
             return inside
-        for unit in self.unit.definers(name, self.name):
+        count = len(inside)
+        for group in self.unit.definers(name, self.name):
+            self._add_outside(name, group, inside, variable)
+            if len(inside) > count or (variable and variable.initial):
+                break
+        return inside
+
+    def _add_outside(
+        self, name: str, units: list["CUnit"], inside: list[Definition], variable: Variable | None
+    ) -> None:
+        for unit in units:
             if unit.name not in self.unit.index.files_with(self.name) or self not in unit.find(self.name):
                 continue
-            self.unit.rests_on([unit.name])
             for found in unit.defined(name, [item for item in unit.named.get(name, ()) if not item.owner]):
                 if isinstance(found, Function) and found.owner is self:
                     inside.append(found)
                 elif variable and isinstance(found, Variable) and found.scope == self.name:
                     variable.initial, variable.unit = found.initial, found.unit
-        return inside
 
 
 def _enumerators(unit: "CUnit", item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
-    lowerer = Statements(unit, unit.directives.number(item.start))
+    lowerer = unit.lowering(item.start)
     root = parse(f"enum {prepare(unit, item.start, item.end).versions[0].text};")
     found: list[tuple[str, Definition]] = []
-    base: Node = ("const", ZERO)
+    base: Expression = FALSE
     count = 0
     for entry in child(root.children[0], "body").named_children:
         if entry.child_by_field_name("value"):
             base, count = lowerer.part(entry, "value"), 0
-        name, value = spelling(child(entry, "name")), ("op", "+", (base, ("number", count)))
+        name, value = spelling(child(entry, "name")), Operation("+", (base, Literal(count)))
         variable = Variable(name, unit, lowerer.at(entry), Type("int", const=True), value, owner)
         variable.scope = item.scope
         found.append((name, variable))
@@ -256,7 +267,7 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     start = template_end(unit.code, skipped.end() if skipped else item.start, item.end)
     found: list[tuple[str, Definition]] = []
     for version in prepare(unit, start, item.end).versions:
-        lowerer = Statements(unit, unit.directives.number(start))
+        lowerer = unit.lowering(start)
         for parameter in owner.template if owner else ():
             lowerer.declare(parameter.name, parameter.type)
         for node in parse(" ".join(item.text.split()) + " " + version.text).named_children:
@@ -264,20 +275,20 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     return found
 
 
-def _definitions(lowerer: Statements, node: Syntax, item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
+def _definitions(lowerer: Lowering, node: Syntax, item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
     if node.type == "alias_declaration":
-        return [(spelling(child(node, "name")), lowerer.type(node.child_by_field_name("type")))]
+        return [(spelling(child(node, "name")), type_of(lowerer, node.child_by_field_name("type")))]
     if node.type not in ("declaration", "type_definition"):
         return []
     found: list[tuple[str, Definition]] = []
     storage = {spelling(part) for part in node.named_children if part.type == "storage_class_specifier"}
-    for written, type, value, arguments, is_function in lowerer.declared(node):
+    for written, type, value, arguments, is_function in statements.declared(lowerer, node):
         scope, _, name = spelling(written).rpartition("::")
         if node.type == "type_definition":
             found += [(name, type)] if name != type.name else []
         elif not is_function and not ("extern" in storage and value is None) and not (owner and arguments):
             at = lowerer.at(written)
-            initial = ("make", type, arguments, at, False) if arguments else value
+            initial = Make(type, arguments, at) if arguments else value
             variable = Variable(name, lowerer.unit, at, type, initial, owner, bool(owner) and "static" not in storage)
             variable.scope = scope.rpartition("::")[2].strip() or item.scope
             variable.is_private = not owner and "static" in storage
@@ -291,4 +302,4 @@ def read_prototype(unit: "CUnit", item: Item, name: str) -> Sequence[Parameter]:
         return ()
     opening = match.end() - 1
     text = prepare(unit, opening, closing(unit.code, opening)).versions[0].text
-    return Statements(unit, unit.directives.number(opening)).parameters(_parameter_list(parse(f"void f{text}{{}}")))
+    return statements.parameters(unit.lowering(opening), _parameter_list(parse(f"void f{text}{{}}")))

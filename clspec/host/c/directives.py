@@ -7,8 +7,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
+from clspec.ctext.cxx import masked
 from clspec.ctext.lex import BOM, unix_lines
-from clspec.host.c.text import cleaned, masked, occurrences
+from clspec.host.c.text import cleaned, occurrences
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
@@ -44,11 +46,11 @@ class Directives:
             kind = match[1]
             line = Line(kind, match.start(), match.start(2) - 1, match.end() - 1, branch)
             self.lines.append(line)
-            if kind in ("if", "ifdef", "ifndef"):
+            if kind in OPENS:
                 branch = Branch(line, [], branch)
                 branch.group.append(branch)
                 self.groups.append(branch.group)
-            elif branch and kind in ("elif", "elifdef", "elifndef", "else", "endif"):
+            elif branch and kind in ENDS_BRANCH:
                 branch.closer = line
                 if kind == "endif":
                     branch = branch.outer

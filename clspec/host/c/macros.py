@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.ctext.lex import tokenize
 from clspec.ctext.macros import ExpansionLimit, Macro, expand, parse_macro
-from clspec.host.arithmetic import compute
+from clspec.host.arithmetic import fold
 from clspec.host.c.directives import Branch, Line
 from clspec.host.c.prune import simplified
-from clspec.host.form import Node
-from clspec.host.values import ONE, ZERO, Const
+from clspec.host.nodes import FALSE, TRUE, Conditional, Expression, Flag, Literal, Logical, Name, Opaque, Operation
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-TRUE: Node = ("const", ONE)
-FALSE: Node = ("const", ZERO)
 Position = tuple[int, ...]  # the offsets of the `#include` lines that lead to a place, and then its own
 
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
@@ -29,7 +26,7 @@ _ARITHMETIC = re.compile(r"(?:[-+*/%<>|&()\s]|\b(?:\d\w*|[A-Z_][A-Z_0-9]*)\b(?!\
 
 
 class Fork(NamedTuple):
-    test: Node
+    test: Expression
     yes: "Meaning"
     no: "Meaning"
 
@@ -56,15 +53,17 @@ def is_value(meaning: Meaning) -> bool:
     )
 
 
-def both(one: Node, other: Node) -> Node:
-    return FALSE if FALSE in (one, other) else other if one is TRUE else one if other is TRUE else ("and", one, other)
+def both(one: Expression, other: Expression) -> Expression:
+    if one is FALSE or other is FALSE:
+        return FALSE
+    return other if one is TRUE else one if other is TRUE else Logical(True, one, other)
 
 
-def negated(test: Node) -> Node:
-    return FALSE if test is TRUE else TRUE if test is FALSE else ("op", "unary!", (test,))
+def negated(test: Expression) -> Expression:
+    return FALSE if test is TRUE else TRUE if test is FALSE else Operation("unary!", (test,))
 
 
-def _fork(test: Node, yes: Meaning, no: Meaning) -> Meaning:
+def _fork(test: Expression, yes: Meaning, no: Meaning) -> Meaning:
     return yes if test is TRUE or yes == no else no if test is FALSE else Fork(test, yes, no)
 
 
@@ -79,7 +78,7 @@ class Macros:
         self.options = unit.options
         self._events: dict[str, list[tuple[Position, CUnit, Line]]] = {}
         self._meanings: dict[tuple[str, int], Meaning] = {}
-        self._tests: dict[Branch, Node] = {}
+        self._tests: dict[Branch, Expression] = {}
 
     @cached_property
     def included(self) -> dict["CUnit", Included]:
@@ -134,11 +133,11 @@ class Macros:
                 given = list(dict.fromkeys(options.macros.get(name) for options in self.options))
                 meaning = given[0]
                 for number, other in enumerate(given[1:], 1):
-                    meaning = Fork(("flag", f"build {number} of {name}"), other, meaning)
+                    meaning = Fork(Flag(f"build {number} of {name}"), other, meaning)
             self._meanings[name, count] = meaning
         return self._meanings[name, count]
 
-    def holds(self, unit: "CUnit", branch: Branch | None) -> Node:
+    def holds(self, unit: "CUnit", branch: Branch | None) -> Expression:
         """The condition for an arm and all arms around it."""
         if branch is None:
             return TRUE
@@ -147,7 +146,7 @@ class Macros:
             outer = outer if outer is FALSE else both(outer, negated(self.test(unit, earlier)))
         return outer if outer is FALSE else both(outer, self.test(unit, branch))
 
-    def test(self, unit: "CUnit", branch: Branch) -> Node:
+    def test(self, unit: "CUnit", branch: Branch) -> Expression:
         """An arm's own condition."""
         if branch not in self._tests:
             line = branch.line
@@ -162,16 +161,16 @@ class Macros:
             self._tests[branch] = test
         return self._tests[branch]
 
-    def _defined(self, name: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
-        def test(meaning: Meaning) -> Node:
+    def _defined(self, name: str, unit: "CUnit", branch: Branch, position: Position) -> Expression:
+        def test(meaning: Meaning) -> Expression:
             if isinstance(meaning, Fork):
                 yes, no = test(meaning.yes), test(meaning.no)
-                return yes if yes is no else ("cond", meaning.test, yes, no)
+                return yes if yes is no else Conditional(meaning.test, yes, no)
             return TRUE if meaning else missing
 
         if name == "__cplusplus":
             return TRUE if self.unit.has_references else FALSE
-        missing = FALSE if self._is_surely_missing(name) or self._is_hook(name, unit, branch) else ("flag", name)
+        missing = FALSE if self._is_surely_missing(name) or self._is_hook(name, unit, branch) else Flag(name)
         return test(self.meaning(name, position))
 
     def _is_surely_missing(self, name: str) -> bool:
@@ -184,7 +183,7 @@ class Macros:
             return True
         return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name)
 
-    def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Node:
+    def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Expression:
         if text in ("0", "1"):
             return TRUE if text == "1" else FALSE
 
@@ -192,34 +191,34 @@ class Macros:
             meaning = self.meaning(name, position)
             return meaning if isinstance(meaning, Macro) else None
 
-        def folded(node: Node) -> Node:
-            if node[0] == "name":
-                if node[1].startswith("__defined_"):
-                    return self._defined(node[1].removeprefix("__defined_"), unit, branch, position)
-                meaning = self.meaning(node[1], position)
-                return node if meaning else FALSE if self._is_surely_missing(node[1]) else ("flag", node[1])
-            if node[0] in ("and", "or"):
-                left, right = (_truth(folded(side)) for side in node[1:])
-                return both(left, right) if node[0] == "and" else negated(both(negated(left), negated(right)))
-            if node[0] == "op":
-                operands = [folded(operand) for operand in node[2]]
-                is_constant = all(operand[0] == "const" for operand in operands)
-                value = compute(node[1], [operand[1] for operand in operands]) if is_constant else None
-                return ("const", value) if type(value) is Const else ("op", node[1], operands)
-            return node if node[0] == "const" else ("flag", text)
+        def folded(node: Expression) -> Expression:
+            if type(node) is Name:
+                if node.text.startswith("__defined_"):
+                    return self._defined(node.text.removeprefix("__defined_"), unit, branch, position)
+                meaning = self.meaning(node.text, position)
+                return node if meaning else FALSE if self._is_surely_missing(node.text) else Flag(node.text)
+            if type(node) is Logical:
+                left, right = _truth(folded(node.left)), _truth(folded(node.right))
+                return both(left, right) if node.is_and else negated(both(negated(left), negated(right)))
+            if type(node) is Operation:
+                operands = [folded(operand) for operand in node.operands]
+                known = [operand.value for operand in operands if type(operand) is Literal]
+                value = fold(node.symbol, known) if len(known) == len(operands) else None
+                return Operation(node.symbol, operands) if value is None else Literal(value)
+            return node if type(node) is Literal else Flag(text)
 
         try:
             tokens = expand(tokenize(_DEFINED.sub(lambda match: f"__defined_{match[1] or match[2]}", text)), lookup)
         except ExpansionLimit:
-            return ("flag", text)
+            return Flag(text)
         return _truth(folded(unit.expression(" ".join(tokens), unit.directives.number(branch.line.start))))
 
-    def value(self, meaning: Meaning) -> Node:
+    def value(self, meaning: Meaning) -> Expression:
         """The expression that a macro stands for."""
         if isinstance(meaning, Fork):
-            return ("cond", meaning.test, self.value(meaning.yes), self.value(meaning.no))
+            return Conditional(meaning.test, self.value(meaning.yes), self.value(meaning.no))
         if meaning is None:
-            return ("unknown", "a macro that the build may define", None, ())
+            return Opaque("a macro that the build may define")
         home = self.unit.index.units.get(meaning.file, self.unit)
         return self.unit.expression(meaning.body, max(1, meaning.offset), home.name)
 
@@ -231,8 +230,8 @@ class Macros:
                     yield branch.line.end, branch.closer.start
 
 
-def _truth(node: Node) -> Node:
-    return node if node[0] != "const" else TRUE if node[1].value else FALSE
+def _truth(node: Expression) -> Expression:
+    return node if type(node) is not Literal else TRUE if node.value else FALSE
 
 
 def read_macro(unit: "CUnit", line: Line) -> Macro | None:

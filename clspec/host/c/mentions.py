@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, names_in, occurrences
-from clspec.host.c.writes import Effect, is_member_access, may_resize, may_write
+from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, BYTE_READERS, READS_ONLY
-from clspec.host.form import At, Function, Type, Use, Variable
+from clspec.host.nodes import At, Type
+from clspec.host.symbols import Function, Use, Variable
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -27,6 +28,7 @@ _STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
+_OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
 
@@ -71,7 +73,7 @@ class Mentions:
         if callee in self.unit.macros.names and not API.fullmatch(callee):  # A loader makes the API macros.
             return "any"
         if not READS_ONLY.fullmatch(callee):
-            return "lent"
+            return "pointed" if API.fullmatch(callee) else "lent"
         found = (*self.unit.find(callee), *self.unit.members(callee)) if not API.fullmatch(callee) else ()
         types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
         return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
@@ -98,7 +100,7 @@ class Mentions:
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
                     is_lent = self._is_lent(function, code, item.body, at)
                     is_written = is_lent or self.writes(code, at, name, is_array)
-                    yield Use(function, is_written, may_resize(code, at + len(name)), is_lent)
+                    yield Use(function, is_written, is_lent)
             elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
                 yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self._setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
@@ -135,8 +137,17 @@ class Mentions:
                     yield from unit.index.references.writers(definition.field, [definition])
                 elif isinstance(definition, Type) and known != name:
                     yield from self._everywhere(known)
+        yield from (Use(setup) for item in self._after_braces(name) for setup in self._setups(item))
         for macro, _ in self._in_macros(name):
             yield from self._everywhere(macro)
+
+    def _after_braces(self, name: str) -> list[Item]:
+        """The declarations that follow the body of the named class."""
+        return [
+            item
+            for item in self.unit.skim.items
+            if item.text and item.kind == "declaration" and name in item.text.split()
+        ]
 
     def _type_names(self, name: str) -> Iterator[str]:
         """The other names that this file gives to a type."""
@@ -155,6 +166,8 @@ class Mentions:
     def _copiers(self, name: str) -> Iterator[Use]:
         code = self.unit.code
         holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
+        declared = (self.unit.declared(item) for item in self._after_braces(name))
+        holders |= {(one.type.form, known) for found in declared for known, one in found if isinstance(one, Variable)}
         plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
         places = [at for at in plain if _ASSIGNED.match(code, at)]
         holders.add(("*", "this"))
@@ -202,7 +215,9 @@ class Mentions:
         for word in unit.index.launchers.words:
             if unit.name not in unit.index.files_with(word):
                 continue
-            is_call = word != "EnqueueArgs" and not any(isinstance(found, Function) for found in unit.find(word))
+            is_call = word not in ("EnqueueArgs", "KernelFunctor") and not any(
+                isinstance(found, Function) for found in unit.find(word)
+            )
             for at in occurrences(code, word):
                 item, place = self._item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
@@ -211,6 +226,9 @@ class Mentions:
                     yield place, []
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield None, self._generated_at(at) or self._setups(item)
+        for match in _OPENCV_RUN.finditer(code) if unit.has_text("ocl::") else ():
+            if (item := self._item_at(match.start())) and item.kind == "function":
+                yield None, [unit.function(item)]
         for macro in unit.index.launchers.macros:
             for at in occurrences(code, macro) if unit.name in unit.index.files_with(macro) else ():
                 item = self._item_at(at)

@@ -2,12 +2,11 @@
 
 import json
 import os
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from clspec.ctext.macros import Macro
-from clspec.ctext.options import defined_macros
+from clspec.ctext.options import command_options, command_words, defined_macros
 from clspec.model import InputError, Inputs, Location
 
 
@@ -17,22 +16,8 @@ class Options(NamedTuple):
     is_closed: bool = False  # the build defines no other macro of the project's
 
 
-def _macros(options: Sequence[str]) -> dict[str, Macro]:
-    return {macro.name: macro for macro in defined_macros(options)}
-
-
-def _values(words: Sequence[str], flags: tuple[str, ...]) -> list[str]:
-    found = []
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        found += [word.removeprefix(flag) or following for flag in flags if word.startswith(flag)][:1]
-    return found
-
-
-def _arguments(command: str) -> list[str]:
-    """A backslash escapes only a quote, so that Windows paths keep theirs."""
-    lexer = shlex.shlex(command.replace("\\", "\\\\").replace('\\\\"', '\\"'), posix=True)
-    lexer.whitespace_split, lexer.quotes, lexer.commenters = True, '"', ""
-    return list(lexer)
+def _macros(defines: Sequence[str]) -> dict[str, Macro]:
+    return {macro.name: macro for macro in defined_macros(defines)}
 
 
 class Build:
@@ -51,12 +36,9 @@ class Build:
             entries = json.load(stream)
         for entry in entries:
             directory = os.path.join(os.path.dirname(os.path.abspath(path)), entry["directory"])
-            words = entry.get("arguments") or _arguments(entry["command"])
-            is_microsoft = os.path.basename(words[0].replace("\\", "/")).lower().removesuffix(".exe").endswith("cl")
-            macros = _macros(_values(words[1:], ("-D", "/D") if is_microsoft else ("-D",)))
-            listed = _values(words[1:], ("-I", "/I") if is_microsoft else ("-I", "-iquote"))
-            directories = tuple(os.path.normpath(os.path.join(directory, found)) for found in listed)
-            options = Options(macros | self.common.macros, self.common.directories + directories, True)
+            given = command_options(entry.get("arguments") or command_words(entry["command"])).within(directory)
+            macros = _macros(given.defines) | self.common.macros
+            options = Options(macros, self.common.directories + given.directories, True)
             self._files.setdefault(_key(os.path.join(directory, entry["file"])), []).append(options)
 
     def of(self, path: str) -> Sequence[Options]:

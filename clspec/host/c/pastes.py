@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from clspec.host.c.text import definitions_in, masked
+from clspec.ctext.cxx import masked
+from clspec.host.c.text import definitions_in
 
 _PASTE = re.compile(r"\w+(?:\s*##\s*\w+)+")
 _CALL = re.compile(r"\b(\w++)(?=\s*+\(([^()]*+)[()])")

@@ -6,39 +6,36 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from clspec.ctext.lex import tokenize
-from clspec.ctext.macros import ExpansionLimit, Macro, expand
+from clspec.ctext.cxx import masked
 from clspec.host.c.directives import Branch
-from clspec.host.c.macros import FALSE, TRUE, both, definitions, is_value, negated
+from clspec.host.c.expansion import MAX_VERSIONS, Expansion
+from clspec.host.c.macros import both, negated
+from clspec.host.c.marks import TEST
 from clspec.host.c.prune import IDLE, pruned
-from clspec.host.c.text import cleaned, closing, masked, names_in, occurrences
-from clspec.host.form import Node
+from clspec.host.c.text import cleaned
+from clspec.host.nodes import FALSE, TRUE, Expression, Flag, Logical, Operation
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-TEST = "__clspec_test_"
-MAX_VERSIONS = 8
 Edit = tuple[int, int, str]
-Arm = tuple[Node, list[Edit]]  # its condition, and what drops the other arms
+Arm = tuple[Expression, list[Edit]]  # its condition, and what drops the other arms
 
-_OPENING = re.compile(r"\s*\(")
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
 _CASE = re.compile(r"\s*case\b")
-_RAW_PREFIX = re.compile(r'\b(?:u8)?R "')
 
 
 class Version(NamedTuple):
     """The text under one choice among the `#if` arms and macro definitions that one text cannot hold."""
 
     text: str
-    test: Node
+    test: Expression
 
 
 class Prepared(NamedTuple):
     versions: Sequence[Version]
-    tests: Sequence[Node]  # the conditions that `TEST` and a number stand for
+    tests: Sequence[Expression]  # the conditions that `TEST` and a number stand for
     is_partial: bool  # some choices were left out
 
 
@@ -59,13 +56,13 @@ def _is_extra_case(arm: str) -> bool:
     return bool(_CASE.match(arm)) and arm.count("{") == arm.count("}")
 
 
-def _facts(test: Node, holds: bool = True) -> set[tuple[str, bool]]:
+def _facts(test: Expression, holds: bool = True) -> set[tuple[str, bool]]:
     """The build's flags that a test fixes."""
-    if test[0] == "op" and test[1] == "unary!":
-        return _facts(test[2][0], not holds)
-    if test[0] == "and" and holds:
-        return _facts(test[1]) | _facts(test[2])
-    return {(test[1], holds)} if test[0] == "flag" else set()
+    if type(test) is Operation and test.symbol == "unary!":
+        return _facts(test.operands[0], not holds)
+    if type(test) is Logical and test.is_and and holds:
+        return _facts(test.left) | _facts(test.right)
+    return {(test.condition, holds)} if type(test) is Flag else set()
 
 
 def _choices(forks: Sequence[Sequence[Arm]]) -> tuple[list[tuple[Arm, ...]], bool]:
@@ -98,7 +95,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         if line.start >= end:
             break
         edits.append((line.start, line.end, ""))
-    tests: list[Node] = []
+    tests: list[Expression] = []
     forks: list[list[Arm]] = []
     for group in directives.groups if edits else ():
         if group[0].line.start >= end or group[-1].closer.end <= start:
@@ -140,70 +137,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         for number, expanded in enumerate(expansions, 1):
             expanded = expanded if body is None else pruned(expanded)
             is_last = number == len(expansions)
-            versions.append(Version(expanded, test if is_last else both(test, ("flag", f"definition {number}"))))
+            versions.append(Version(expanded, test if is_last else both(test, Flag(f"definition {number}"))))
     if len(versions) > 1:  # Arms that do not fit together cannot be built.
         versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
     return Prepared(versions, tests, is_partial)
-
-
-class Expansion:
-    """Expands the macros that are not plain values."""
-
-    def __init__(self, unit: "CUnit", text: str, line: int) -> None:
-        self.unit, self.text, self.line = unit, text, line
-        self.choice = 0
-        self.choices = 1
-        self.position = (unit.directives.offset(line),)
-        self.pastes = self.expands_values = False
-
-    def _lookup(self, name: str) -> Macro | None:
-        meaning = self.unit.macros.meaning(name, self.position)
-        if meaning is None or (is_value(meaning) and not self.expands_values):
-            return None
-        found = definitions(meaning)
-        if len(found) > 1 and any(self.unit.matters(macro) for macro in found):
-            self.choices = max(self.choices, min(len(found), MAX_VERSIONS))
-        macro = found[min(self.choice, len(found) - 1)] if found else None
-        self.pastes |= bool(macro and "##" in macro.body)
-        return macro
-
-    def texts(self) -> list[str]:
-        names = self.unit.macros.names
-        used = [name for name in names.intersection(names_in(self.text)) if self.unit.may_expand(name)]
-        if not used:
-            return [self.text]
-        code = masked(self.text)
-        places = sorted((at, name) for name in used for at in occurrences(code, name))
-        found = []
-        while self.choice < self.choices:
-            found.append(self._text(code, places))
-            self.choice += 1
-        return found
-
-    def _text(self, code: str, places: Sequence[tuple[int, str]]) -> str:
-        text, parts, done, line = self.text, [], 0, self.line
-        for at, name in places:
-            if at < done:
-                continue
-            end = at + len(name)
-            if opening := _OPENING.match(code, end):
-                end = closing(code, opening.end() - 1)
-            line += text.count("\n", done, at)
-            self.position = (self.unit.directives.offset(line),)
-            lines = text.count("\n", at, end)
-            expanded = self._expanded(self.unit.marked(text[at:end], line))
-            parts += [text[done:at], expanded, "\n" * (lines - expanded.count("\n"))]
-            done, line = end, line + lines
-        return "".join([*parts, text[done:]])
-
-    def _expanded(self, call: str) -> str:
-        tokens = tokenize(call)
-        try:
-            self.pastes = self.expands_values = False
-            result = expand(tokens, self._lookup)
-            if self.pastes:
-                self.expands_values = True
-                result = expand(tokens, self._lookup)
-        except ExpansionLimit:
-            return call
-        return _RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::"))

@@ -6,8 +6,9 @@ Launch code is mostly kernel arguments and the arithmetic behind them.
 import re
 from collections import defaultdict
 
+from clspec.ctext.cxx import masked
 from clspec.ctext.macros import Macro
-from clspec.host.c.text import blanked, masked, names_in
+from clspec.host.c.text import blanked, names_in
 
 # Calls that change nothing that is followed, alone or inside a check.
 IDLE = re.compile(

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from clspec.host.c.text import closing
-from clspec.host.form import CONVERSION
+from clspec.host.symbols import CONVERSION
 
 CALL = re.compile(r"\s*(\w+)\s*\(")
 _BOUNDARY = re.compile(r"[;{}(]")

@@ -1,4 +1,4 @@
-"""Lowers the statements and declarations of C and C++."""
+"""Lowers the statements, declarations and lambdas of C and C++."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,359 +6,354 @@ from typing import NamedTuple
 
 from tree_sitter import Node as Syntax
 
-from clspec.host import form
-from clspec.host.c.expressions import Expressions, unparsed
-from clspec.host.c.prepare import TEST
-from clspec.host.c.syntax import child, declarator, parse, spelling
-from clspec.host.c.text import masked, names_in, occurrences
-from clspec.host.form import At, Function, Lowered, Node, Parameter, Type, Variable
-from clspec.host.values import ZERO
+from clspec.host import nodes
+from clspec.host.c.expressions import call, element, snippet, type_of
+from clspec.host.c.lowering import Lowering, expression, statement
+from clspec.host.c.marks import TEST
+from clspec.host.c.syntax import child, declarator, spelling
+from clspec.host.c.text import names_in
+from clspec.host.nodes import FALSE, TRUE, At, Capture, Declare, Expression, If, Jump, Label, Local, Statement, Type
+from clspec.host.symbols import Lowered, Parameter, Variable
 
-_WRITTEN = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:[-+*/|&<>]*=(?!=)|\+\+|--)|(?:&|\+\+|--)\s*(\w+)")
-_INERT = {"type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier"}
-_GOTO = re.compile(r"\bgoto\s+(\w+)")
-_SERIOUS = re.compile(r"[{}]|nqueue|CreateKernel")
 _VALUE_NAME = re.compile(r"[A-Z_0-9]+|[a-z_]\w*(?<!_t)|k[A-Z]\w*")
+_PARAMETER = re.compile(r"\w\s+\w|[*&]\s*$|^(?:void|int|char|float|double|bool|long)\b")
 
 
 class Declared(NamedTuple):
     name: Syntax
     type: Type
-    value: Node | None
-    arguments: Sequence[Node] | None
+    value: Expression | None
+    arguments: Sequence[Expression] | None
     is_function: bool
 
 
-class Statements(Expressions):
-    function: Function | None = None
-    is_damaged = False
-    serial = 0
-    is_transparent = False
-    _gotos: tuple[str, dict[str, int]] | None = None
-
-    def declare(self, name: str, type: Type) -> str:
-        """The arms of an `#if` declare the same variable."""
-        if not (self.is_transparent and name in self.scope):
-            self.serial += 1
-            self.scope[name] = f"{name}#{self.serial}" if name in self.types else name
-        self.types[self.scope[name]] = type
-        return self.scope[name]
-
-    def declared(self, node: Syntax, is_local: bool = False) -> Iterator[Declared]:
-        base = self.type(node.child_by_field_name("type"), node)
-        for item in node.children_by_field_name("declarator"):
-            found = declarator(item)
-            if found.name is None:
-                continue
-            type = base._replace(form=found.form, length=found.length and self.lower(found.length))
-            following = item.next_named_sibling
-            defaults = node.children_by_field_name("default_value") + node.children_by_field_name("value")
-            given = found.value or (following if following in defaults else None)
-            if found.parameters:
-                arguments = self._as_arguments(found.parameters, is_local)
-                yield Declared(found.name, type, None, arguments, arguments is None)
-            elif given and given.type == "argument_list":
-                yield Declared(found.name, type, None, self.operands(given), False)
-            else:
-                yield Declared(found.name, type, given and self.lower(given), None, False)
-
-    def _as_arguments(self, parameters: Syntax, is_local: bool) -> list[Node] | None:
-        """`NDRange local(width, height)` has the grammar of a function's declaration."""
-        listed = parameters.named_children
-        texts = [spelling(item) for item in listed]
-        if not listed or not self.unit.has_references:
-            return None
-        if any(re.search(r"\w\s+\w|[*&]\s*$|^(?:void|int|char|float|double|bool|long)\b", text) for text in texts):
-            return None
-        if not is_local and not all(_VALUE_NAME.fullmatch(text) and not text.startswith("cl_") for text in texts):
-            return None
-        return [self.snippet(text, self.at(item)) for text, item in zip(texts, listed, strict=True)]
-
-    def snippet(self, text: str, at: At) -> Node:
-        root = parse(f"int x = ({text});")
-        value = declarator(root.children[0].child_by_field_name("declarator")).value
-        if root.has_error or value is None:
-            return unparsed(text, at)
-        line, self.line = self.line, at[1]
-        lowered = self.lower(value)
-        self.line = line
-        return lowered
-
-    def parameters(self, node: Syntax | None) -> list[Parameter]:
-        found: list[Parameter] = []
-        for item in node.named_children if node else ():
-            named = declarator(item.child_by_field_name("declarator"))
-            type = self.type(item.child_by_field_name("type"), item)._replace(form=named.form)
-            name = named.name
-            if "type_parameter" in item.type:
-                name = next((part for part in item.named_children if part.type == "type_identifier"), None)
-            elif type.name == "void" and not named.form:
-                continue
-            default = item.child_by_field_name("default_value") or item.child_by_field_name("default_type")
-            slot = self.declare(spelling(name) if name else f"unnamed{len(found)}", type)
-            gathers = "*" if item.type.startswith("variadic") else ""
-            found.append(Parameter(slot, type, default and self.lower(default), gathers))
-        if node and any(item.type == "..." for item in node.children):
-            found.append(Parameter("...", gathers="*"))
-        return found
-
-    def initializers(self, definition: Syntax, at: At) -> Node:
-        given = []
-        for listed in (item for item in definition.named_children if item.type == "field_initializer_list"):
-            for item in listed.named_children:
-                if len(parts := item.named_children) > 1:
-                    name = re.sub(r"<.*", "", spelling(parts[0]), flags=re.S).rpartition("::")[2]
-                    is_braced = parts[-1].type == "initializer_list"
-                    given.append((name, [self.lower(parts[-1])] if is_braced else self.operands(parts[-1])))
-        return ("construct", given, at)
-
-    def statements(self, node: Syntax | None, is_transparent: bool = False) -> list[Node]:
-        """The statements of a block, in a scope of their own."""
-        if node is None:
-            return []
-        outer = self.scope, self.is_transparent
-        self.scope, self.is_transparent = self.scope if is_transparent else dict(self.scope), is_transparent
-        found: list[Node] = []
-        for item in node.named_children if node.type in ("compound_statement", "else_clause") else [node]:
-            found += self.statement(item)
-        self.scope, self.is_transparent = outer
-        return found
-
-    def statement(self, node: Syntax) -> list[Node]:
-        kind = node.type
-        if kind == "compound_statement":
-            return self.statements(node)
-        method = getattr(self, "on_" + kind, None)
-        if method:
-            lowered: list[Node] = method(node)
-            return lowered
-        return [] if kind in _INERT else [("do", self._ERROR(node))]
-
-    def _ERROR(self, node: Syntax) -> Node:
-        """What it seems to assign is no longer known."""
-        text = spelling(node)
-        self.is_damaged |= bool(_SERIOUS.search(text))
-        unknown = ("unknown", "code that did not parse", self.at(node), ())
-        names = {one or other for one, other in _WRITTEN.findall(text)}
-        stores = [self.store(self.name(name, node), unknown, node) for name in sorted(names)]
-        return ("seq", [*stores, unparsed(text, self.at(node))])
-
-    def on_expression_statement(self, node: Syntax) -> list[Node]:
-        return [
-            ("do", self._call_expression(item, True) if item.type == "call_expression" else self.lower(item))
-            for item in node.named_children
-        ]
-
-    def on_declaration(self, node: Syntax) -> list[Node]:
-        found: list[Node] = [("do", self._ERROR(item)) for item in node.children if item.type == "ERROR"]
-        storage = {spelling(item) for item in node.named_children if item.type == "storage_class_specifier"}
-        written = child(node, "type")
-        if written.type in ("enum_specifier", "struct_specifier", "class_specifier"):
-            found += self.statement(written)
-        elif written.type == "type_identifier" and child(node, "declarator").type == "parenthesized_declarator":
-            return [("do", self.snippet(spelling(node).rstrip(";"), self.at(node)))]  # `f(g(x));` looks like one.
-        for name, type, value, arguments, is_function in self.declared(node, True):
-            at = self.at(name)
-            if name.type == "structured_binding_declarator" and value:
-                found += self._unpacked(name, value, type.form)
-            elif is_function or "extern" in storage:
-                continue
-            elif "static" in storage and self.function and not self._is_fixed(spelling(name), type, value, arguments):
-                variable = Variable(spelling(name), self.unit, at, type, value)
-                variable.home = self.function
-                found.append(("static", self.declare(spelling(name), type), variable, value, arguments, at))
-            else:
-                found.append(("declare", self.declare(spelling(name), type), type, value, arguments, at))
-        return found
-
-    def _is_fixed(self, name: str, type: Type, value: Node | None, arguments: Sequence[Node] | None) -> bool:
-        """A static that keeps its first value, which no parameter has a part in, is as good as a local."""
-        if not (value or arguments) or "'local'" in repr(value or arguments):
-            return False
-        if not type.const and type.form != "*" and self.unit.resolve(type)[1]:
-            return False  # Its members are written under their own names.
-        uses = self.unit.mentions.direct(name, type.form == "[]")
-        return type.const or sum(use.may_write and use.function is self.function for use in uses) <= 1
-
-    def _unpacked(self, names: Syntax, value: Node, form: str) -> list[Node]:
-        type = Type(form=form)
-        at, whole = self.at(names), self.declare("#whole", type)
-        found: list[Node] = [("declare", whole, type, value, None, at)]
-        for position, name in enumerate(names.named_children):
-            part = self.element(("local", whole), position, at)
-            found.append(("declare", self.declare(spelling(name), type), type, part, None, at))
-        return found
-
-    def on_enum_specifier(self, node: Syntax) -> list[Node]:
-        found: list[Node] = []
-        value: Node = ("const", ZERO)
-        body = node.child_by_field_name("body")
-        for item in body.named_children if body else ():
-            value = self.part(item, "value") if item.child_by_field_name("value") else value
-            slot = self.declare(spelling(child(item, "name")), Type(const=True))
-            found.append(("declare", slot, Type(const=True), value, None, self.at(item)))
-            value = ("op", "+", (("local", slot), ("number", 1)))
-        return found
-
-    def _condition(self, node: Syntax | None) -> tuple[list[Node], Node | None]:
-        """The declarations in a condition, and its value."""
-        if node is None:
-            return [], None
-        if node.type != "condition_clause":
-            return [], self.lower(node)
-        first = node.child_by_field_name("initializer")
-        before = [found for item in (first.named_children if first else ()) for found in self.statement(item)]
-        value = child(node, "value")
-        if value.type != "declaration":
-            return before, self.part(node, "value")
-        made = self.on_declaration(value)
-        return before, ("block", made, ("local", made[-1][1])) if made else self._ERROR(value)
-
-    def on_if_statement(self, node: Syntax) -> list[Node]:
-        condition = child(node, "condition")
-        is_directive = (condition.text or b"").startswith(b"(" + TEST.encode())
-        outer, self.scope = self.scope, self.scope if is_directive else dict(self.scope)
-        before, test = self._condition(condition)
-        then = self.statements(node.child_by_field_name("consequence"), is_directive)
-        otherwise = self.statements(node.child_by_field_name("alternative"), is_directive)
-        self.scope = outer
-        return [*before, ("if", test, then, otherwise)]
-
-    def on_for_statement(self, node: Syntax) -> list[Node]:
-        outer, self.scope = self.scope, dict(self.scope)
-        before: list[Node] = []
-        if first := node.child_by_field_name("initializer"):
-            before = self.statement(first) if first.type == "declaration" else [("do", self.lower(first))]
-        mark = len(self.assigned)
-        _, test = self._condition(node.child_by_field_name("condition"))
-        update = node.child_by_field_name("update")
-        step = update and self.lower(update)
-        body = self.statements(node.child_by_field_name("body"))
-        self.scope = outer
-        tests_first = node.type != "do_statement"
-        return [*before, ("loop", test, body, step, tests_first, self.at(node), tuple(self.assigned[mark:]))]
-
-    on_while_statement = on_do_statement = on_for_statement
-
-    def on_for_range_loop(self, node: Syntax) -> list[Node]:
-        outer, self.scope = self.scope, dict(self.scope)
-        items, at, mark = self.part(node, "right"), self.at(node), len(self.assigned)
-        self.serial += 1
-        serial, found = self.serial, declarator(node.child_by_field_name("declarator"))
-        type = self.type(node.child_by_field_name("type"), node)._replace(form=found.form)
-        if found.name and found.name.type == "structured_binding_declarator":
-            target = self._unpacked(found.name, form.item(serial, at), type.form)
+def declared(low: Lowering, node: Syntax, is_local: bool = False) -> Iterator[Declared]:
+    base = type_of(low, node.child_by_field_name("type"), node)
+    defaults = node.children_by_field_name("default_value") + node.children_by_field_name("value")
+    for item in node.children_by_field_name("declarator"):
+        found = declarator(item)
+        if found.name is None:
+            continue
+        type = (
+            base._replace(form=found.form, is_double=found.is_double, length=found.length and low.lower(found.length))
+            if found.form
+            else base
+        )
+        given = found.value or (item.next_named_sibling if defaults and item.next_named_sibling in defaults else None)
+        if found.parameters:
+            arguments = _as_arguments(low, found.parameters, is_local)
+            yield Declared(found.name, type, None, arguments, arguments is None)
+        elif given and given.type == "argument_list":
+            yield Declared(found.name, type, None, low.operands(given), False)
         else:
-            slot = self.declare(spelling(found.name) if found.name else "", type)
-            target = [("declare", slot, type, form.item(serial, at), None, at)]
-        body = self.statements(node.child_by_field_name("body"))
-        self.scope = outer
-        return form.each(items, [*target, *body], at, self.assigned[mark:], serial)
+            yield Declared(found.name, type, low.lower(given) if given else None, None, False)
 
-    def on_switch_statement(self, node: Syntax) -> list[Node]:
-        outer, self.scope = self.scope, dict(self.scope)
-        before, value = self._condition(node.child_by_field_name("condition"))
-        cases: list[tuple[list[Node | None], list[Node]]] = []
+
+def _as_arguments(low: Lowering, parameters: Syntax, is_local: bool) -> list[Expression] | None:
+    """`NDRange local(width, height)` has the grammar of a function's declaration."""
+    listed = parameters.named_children
+    texts = [spelling(item) for item in listed]
+    if not listed or not low.unit.has_references or any(map(_PARAMETER.search, texts)):
+        return None
+    if not is_local and not all(_VALUE_NAME.fullmatch(text) and not text.startswith("cl_") for text in texts):
+        return None
+    return [snippet(low, text, low.at(item)) for text, item in zip(texts, listed, strict=True)]
+
+
+def parameters(low: Lowering, node: Syntax | None) -> list[Parameter]:
+    found: list[Parameter] = []
+    for item in node.named_children if node else ():
+        named = declarator(item.child_by_field_name("declarator"))
+        type = type_of(low, item.child_by_field_name("type"), item)._replace(form=named.form, is_double=named.is_double)
+        name = named.name
+        if "type_parameter" in item.type:
+            name = next((part for part in item.named_children if part.type == "type_identifier"), None)
+        elif type.name == "void" and not named.form:
+            continue
+        default = item.child_by_field_name("default_value") or item.child_by_field_name("default_type")
+        slot = low.declare(spelling(name) if name else f"unnamed{len(found)}", type)
+        gathers = "*" if item.type.startswith("variadic") else ""
+        found.append(Parameter(slot, type, low.lower(default) if default else None, gathers))
+    if node and any(item.type == "..." for item in node.children):
+        found.append(Parameter("...", gathers="*"))
+    return found
+
+
+def initializers(low: Lowering, definition: Syntax, at: At) -> Statement:
+    given = []
+    for listed in (item for item in definition.named_children if item.type == "field_initializer_list"):
+        for item in listed.named_children:
+            if len(parts := item.named_children) > 1:
+                name = re.sub(r"<.*", "", spelling(parts[0]), flags=re.S).rpartition("::")[2]
+                is_braced = parts[-1].type == "initializer_list"
+                given.append((name, [low.lower(parts[-1])] if is_braced else low.operands(parts[-1])))
+    return nodes.Construct(given, at)
+
+
+@statement("compound_statement")
+def block(low: Lowering, node: Syntax | None, shares_scope: bool = False) -> list[Statement]:
+    if node is None:
+        return []
+    found: list[Statement] = []
+    labels = len(low.labels)
+    with low.nested(shares_scope):
+        for item in node.named_children if node.type in ("compound_statement", "else_clause") else [node]:
+            found += low.statement(item)
+    return _with_loops(low, found, low.at(node)) if len(low.labels) > labels else found
+
+
+def _with_loops(low: Lowering, body: list[Statement], at: At) -> list[Statement]:
+    """What follows a label that a later `goto` goes back to becomes a loop."""
+    for position, label in reversed(list(enumerate(body))):
+        if type(label) is Label and low.jumps.get(label.label, 0) > low.labels.get(label.label, low.serial):
+            del low.labels[label.label]
+            end = f"{label.label} end"
+            body[position + 1 :] = [nodes.Loop(None, [*body[position + 1 :], Jump(end), label], at), Label(end)]
+    return body
+
+
+@expression("compound_statement")
+def _statement_expression(low: Lowering, node: Syntax) -> Expression:
+    *body, last = block(low, node) or [FALSE]
+    return nodes.Compound(body, last) if isinstance(last, Expression) else nodes.Compound([*body, last], FALSE)
+
+
+@statement("type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier")
+def _nothing(_: Lowering, __: Syntax) -> list[Statement]:
+    return []
+
+
+@statement("expression_statement")
+def _expressions(low: Lowering, node: Syntax) -> list[Statement]:
+    return [
+        call(low, item, True) if item.type == "call_expression" else low.lower(item) for item in node.named_children
+    ]
+
+
+@statement("declaration")
+def _declaration(low: Lowering, node: Syntax) -> list[Statement]:
+    parts = node.children
+    found: list[Statement] = [low.broken(item) for item in parts if item.type == "ERROR"]
+    storage = {spelling(item) for item in parts if item.type == "storage_class_specifier"}
+    written = child(node, "type")
+    if written.type in ("enum_specifier", "struct_specifier", "class_specifier"):
+        found += low.statement(written)
+    elif written.type == "type_identifier" and child(node, "declarator").type == "parenthesized_declarator":
+        return [snippet(low, spelling(node).rstrip(";"), low.at(node))]  # `f(g(x));` looks like one.
+    for name, type, value, arguments, is_function in declared(low, node, True):
+        if name.type == "structured_binding_declarator" and value:
+            found += _unpacked(low, name, value, type.form)
+        elif not is_function and "extern" not in storage:
+            made = Declare(low.declare(spelling(name), type), low.at(name), value, type, arguments)
+            if "static" in storage and not _is_fixed(low, spelling(name), made):
+                variable = Variable(spelling(name), low.unit, made.at, type)
+                variable.home = low.function
+                found.append(nodes.Static(made, variable))
+            else:
+                found.append(made)
+    return found
+
+
+def _is_fixed(low: Lowering, name: str, made: Declare) -> bool:
+    """A static that keeps its first value, which no parameter has a part in, is as good as a local."""
+    given = [made.value] if made.value else made.arguments
+    if not low.function:
+        return True
+    if not given or any(type(node) is Local for node in nodes.walk(given)):
+        return False
+    if not made.type.const and made.type.form != "*" and low.unit.resolve(made.type)[1]:
+        return False  # Its members are written under their own names.
+    return made.type.const or low.text.count_writes(name, made.type.form == "[]", low.function) <= 1
+
+
+def _unpacked(low: Lowering, names: Syntax, value: Expression, form: str) -> list[Statement]:
+    type, at = Type(form=form), low.at(names)
+    whole = low.declare("#whole", type)
+    found: list[Statement] = [Declare(whole, at, value, type)]
+    for position, name in enumerate(names.named_children):
+        found.append(Declare(low.declare(spelling(name), type), at, element(Local(whole), position, at), type))
+    return found
+
+
+@statement("enum_specifier")
+def _enumeration(low: Lowering, node: Syntax) -> list[Statement]:
+    found: list[Statement] = []
+    value: Expression = FALSE
+    body = node.child_by_field_name("body")
+    for item in body.named_children if body else ():
+        value = low.part(item, "value") if item.child_by_field_name("value") else value
+        slot = low.declare(spelling(child(item, "name")), Type(const=True))
+        found.append(Declare(slot, low.at(item), value, Type(const=True)))
+        value = nodes.Operation("+", (Local(slot), TRUE))
+    return found
+
+
+def _condition(low: Lowering, node: Syntax) -> tuple[list[Statement], Expression]:
+    """The declarations in a condition, and its value."""
+    if node.type != "condition_clause":
+        return [], low.lower(node)
+    first = node.child_by_field_name("initializer")
+    before = [found for item in (first.named_children if first else ()) for found in low.statement(item)]
+    value = child(node, "value")
+    if value.type != "declaration":
+        return before, low.part(node, "value")
+    made = _declaration(low, value)
+    last = made[-1] if made else None
+    return before, nodes.Compound(made, Local(last.slot)) if type(last) is Declare else low.broken(value)
+
+
+@statement("if_statement")
+def _if(low: Lowering, node: Syntax) -> list[Statement]:
+    condition = node.child_by_field_name("condition")
+    if not condition:
+        return [low.broken(node)]
+    is_directive = (condition.text or b"").startswith(b"(" + TEST.encode())
+    with low.nested(is_directive):
+        before, test = _condition(low, condition)
+        then = block(low, node.child_by_field_name("consequence"), is_directive)
+        return [*before, If(test, then, block(low, node.child_by_field_name("alternative"), is_directive))]
+
+
+def _loop_body(low: Lowering, node: Syntax) -> tuple[list[Statement], Label]:
+    """The body up to where `continue` goes, and the label for `break`."""
+    serial = low.next_serial()
+    low.targets = {"break": f"break {serial}", "continue": f"continue {serial}"}
+    return [*block(low, node.child_by_field_name("body")), Label(f"continue {serial}")], Label(f"break {serial}")
+
+
+@statement("for_statement", "while_statement", "do_statement", "function_definition")
+def _loop(low: Lowering, node: Syntax) -> list[Statement]:
+    """What looks like a function here is a macro that is not known, with a block after it."""
+    with low.nested():
+        before: list[Statement] = []
+        if first := node.child_by_field_name("initializer"):
+            before = low.statement(first) if first.type == "declaration" else [low.lower(first)]
+        mark, at, condition = len(low.assigned), low.at(node), node.child_by_field_name("condition")
+        test = _condition(low, condition)[1] if condition else None
+        test = nodes.Opaque("a macro that is not known", at) if node.type == "function_definition" else test
+        update = node.child_by_field_name("update")
+        step: list[Statement] = [low.lower(update)] if update else []
+        body, end = _loop_body(low, node)
+    if node.type == "do_statement" and test:
+        if type(test) is nodes.Literal and not test.value:
+            return [*body, end]
+        step.append(If(test, (), [Jump(end.label)]))
+        test = None
+    return [*before, nodes.Loop(test, [*body, *step], at, tuple(low.assigned[mark:])), end]
+
+
+@statement("for_range_loop")
+def _range_loop(low: Lowering, node: Syntax) -> list[Statement]:
+    with low.nested():
+        items, at, mark, serial = low.part(node, "right"), low.at(node), len(low.assigned), low.next_serial()
+        found, item = declarator(node.child_by_field_name("declarator")), nodes.current_item(serial, at)
+        type = type_of(low, node.child_by_field_name("type"), node)._replace(form=found.form)
+        if found.name and found.name.type == "structured_binding_declarator":
+            target = _unpacked(low, found.name, item, type.form)
+        else:
+            target = [Declare(low.declare(spelling(found.name) if found.name else "", type), at, item, type)]
+        body, end = _loop_body(low, node)
+    return [*nodes.for_each(items, [*target, *body], at, low.assigned[mark:], serial), end]
+
+
+@statement("switch_statement")
+def _switch(low: Lowering, node: Syntax) -> list[Statement]:
+    serial = low.next_serial()
+    subject, end = Local(f"#switch{serial}"), f"break {serial}"
+    body: list[Statement] = []
+    with low.nested():
+        before, value = _condition(low, child(node, "condition"))
+        before.append(Declare(subject.slot, low.at(node), value))
+        low.targets, otherwise = low.targets | {"break": end}, end
         for item in child(node, "body").named_children:
             parts = [item]
             if item.type == "case_statement":
-                label = item.child_by_field_name("value")
-                if not cases or cases[-1][1]:
-                    cases.append(([], []))
-                cases[-1][0].append(label and self.lower(label))
-                parts = item.named_children[bool(label) :]
-            (cases[-1][1] if cases else before).extend(found for part in parts for found in self.statement(part))
-        self.scope = outer
-        return [*before, ("switch", value, cases)]
+                key, label = item.child_by_field_name("value"), f"case {low.next_serial()}"
+                before += [If(nodes.Operation("==", (subject, low.lower(key))), [Jump(label)])] if key else []
+                otherwise = otherwise if key else label
+                body.append(Label(label))
+                parts = item.named_children[bool(key) :]
+            body += [found for part in parts for found in low.statement(part)]
+    return [*before, Jump(otherwise), *body, Label(end)]
 
-    def on_case_statement(self, node: Syntax) -> list[Node]:
-        """A label inside a nested block, which may be entered from anywhere."""
-        self.is_damaged = True
-        return [found for item in node.named_children for found in self.statement(item)]
 
-    def on_return_statement(self, node: Syntax) -> list[Node]:
-        return [("return", next(iter(self.operands(node)), None), self.at(node))]
+@statement("case_statement")
+def _stray_case(low: Lowering, node: Syntax) -> list[Statement]:
+    """A label inside a nested block, which may be entered from anywhere."""
+    low.is_damaged = True
+    return [found for item in node.named_children for found in low.statement(item)]
 
-    def on_break_statement(self, _: Syntax) -> list[Node]:
-        return [("break",)]
 
-    def on_continue_statement(self, _: Syntax) -> list[Node]:
-        return [("continue",)]
+@statement("return_statement")
+def _return(low: Lowering, node: Syntax) -> list[Statement]:
+    return [nodes.Return(next(iter(low.operands(node)), None), low.at(node))]
 
-    def on_throw_statement(self, _: Syntax) -> list[Node]:
-        return [("stop",)]
 
-    def on_goto_statement(self, node: Syntax) -> list[Node]:
-        return [("goto", spelling(child(node, "label")))]
+@statement("break_statement", "continue_statement")
+def _leave(low: Lowering, node: Syntax) -> list[Statement]:
+    return [Jump(low.targets[node.type.removesuffix("_statement")])]
 
-    def on_labeled_statement(self, node: Syntax) -> list[Node]:
-        label = spelling(child(node, "label"))
-        text, ends = self._gotos or self._find_gotos(node)
-        code = text[node.start_byte : ends.get(label, 0)]  # what a later goto repeats
-        slots = [
-            slot
-            for name, slot in self.scope.items()
-            if any(self.unit.mentions.writes(code, at, name, True) for at in occurrences(code, name))
-            or re.search(rf"\b{name}(?:\.\w+)+\s*[-+*/<>]*=[^=]", code)
-        ]
-        return [("label", label, slots, self.at(node)), *self.statement(node.named_children[-1])]
 
-    def _find_gotos(self, node: Syntax) -> tuple[str, dict[str, int]]:
-        """The parsed code, and where the last goto to each label ends."""
-        while node.parent:
-            node = node.parent
-        text = " " * node.start_byte + masked(spelling(node))
-        self._gotos = text, {match[1]: match.end() for match in _GOTO.finditer(text)}
-        return self._gotos
+@statement("throw_statement")
+def _throw(_: Lowering, __: Syntax) -> list[Statement]:
+    return [nodes.Throw()]
 
-    def on_attributed_statement(self, node: Syntax) -> list[Node]:
-        return self.statement(node.named_children[-1])
 
-    def on_function_definition(self, node: Syntax) -> list[Node]:
-        """A macro that is not known, with a block after it, such as a loop."""
-        mark = len(self.assigned)
-        body = self.statements(node.child_by_field_name("body"))
-        test = ("unknown", "a macro that is not known", self.at(node), ())
-        return [("loop", test, body, None, True, self.at(node), tuple(self.assigned[mark:]))]
+@statement("goto_statement")
+def _goto(low: Lowering, node: Syntax) -> list[Statement]:
+    label = spelling(child(node, "label"))
+    low.jumps[label] = low.next_serial()
+    return [Jump(label)]
 
-    def on_try_statement(self, node: Syntax) -> list[Node]:
-        blocks = [self.statements(item.child_by_field_name("body") or item) for item in node.named_children]
-        return [("try", blocks[0], blocks[1:])]
 
-    on_seh_try_statement = on_try_statement
+@statement("labeled_statement")
+def _label(low: Lowering, node: Syntax) -> list[Statement]:
+    label = spelling(child(node, "label"))
+    low.labels[label] = low.next_serial()
+    return [Label(label), *(found for part in node.named_children[1:] for found in low.statement(part))]
 
-    def on_struct_specifier(self, node: Syntax) -> list[Node]:
-        """The methods of a local class count as lambdas that other code calls."""
-        body = node.child_by_field_name("body")
-        methods = [item for item in (body.named_children if body else ()) if item.type == "function_definition"]
-        return [("do", self._closure(item, declarator(child(item, "declarator")).parameters, [])) for item in methods]
 
-    on_class_specifier = on_struct_specifier
+@statement("attributed_statement")
+def _attributed(low: Lowering, node: Syntax) -> list[Statement]:
+    return low.statement(node.named_children[-1])
 
-    def _lambda_expression(self, node: Syntax) -> Node:
-        outer, self.scope = self.scope, dict(self.scope)
-        lowered = self._closure(node, child(node, "declarator").child_by_field_name("parameters"), self._copies(node))
-        self.scope = outer
-        return lowered
 
-    def _copies(self, node: Syntax) -> list[tuple[str, Type, Node]]:
-        """What a lambda takes when it is made."""
-        found = []
-        listed = [part.strip() for part in spelling(child(node, "captures"))[1:-1].split(",")]
-        used = names_in(spelling(child(node, "body"))) if "=" in listed else listed
-        for name in dict.fromkeys(used):
-            if name in self.scope and f"&{name}" not in listed:
-                type = self.types[self.scope[name]]
-                found.append((self.scope[name], type._replace(form=type.form.strip("&")), ("local", self.scope[name])))
-        for capture in child(node, "captures").named_children:
-            if capture.type == "lambda_capture_initializer":
-                value, type = self.part(capture, "right"), Type(form="&" * spelling(capture).startswith("&"))
-                found.append((self.declare(spelling(child(capture, "left")), type), type, value))
-        return found
+@statement("try_statement", "seh_try_statement")
+def _try(low: Lowering, node: Syntax) -> list[Statement]:
+    blocks = [block(low, item.child_by_field_name("body") or item) for item in node.named_children]
+    return [nodes.Try(blocks[0], blocks[1:])]
 
-    def _closure(self, node: Syntax, listed: Syntax | None, copies: Sequence[tuple[str, Type, Node]]) -> Node:
-        outer, self.scope, at = self.scope, dict(self.scope), self.at(node)
-        parameters = self.parameters(listed)
-        body = self.statements(node.child_by_field_name("body"))
-        self.scope = outer
-        return ("lambda", Lowered(f"the lambda at {at[0]}:{at[1]}", self.unit, at, parameters, body, None), copies)
+
+@statement("struct_specifier", "class_specifier")
+def _local_class(low: Lowering, node: Syntax) -> list[Statement]:
+    """Its methods count as lambdas that other code calls."""
+    body = node.child_by_field_name("body")
+    methods = [item for item in (body.named_children if body else ()) if item.type == "function_definition"]
+    return [_closure(low, item, declarator(child(item, "declarator")).parameters, []) for item in methods]
+
+
+@expression("lambda_expression")
+def _lambda(low: Lowering, node: Syntax) -> Expression:
+    with low.nested():
+        return _closure(low, node, child(node, "declarator").child_by_field_name("parameters"), _captures(low, node))
+
+
+def _captures(low: Lowering, node: Syntax) -> list[Capture]:
+    found = []
+    listed = [part.strip() for part in spelling(child(node, "captures"))[1:-1].split(",")]
+    for name in dict.fromkeys(names_in(spelling(child(node, "body"))) if "=" in listed else listed):
+        if name in low.scope and f"&{name}" not in listed:
+            slot = low.scope[name]
+            found.append(Capture(slot, low.types[slot]._replace(form=low.types[slot].form.strip("&")), Local(slot)))
+    for capture in child(node, "captures").named_children:
+        if capture.type == "lambda_capture_initializer":
+            value, type = low.part(capture, "right"), Type(form="&" * spelling(capture).startswith("&"))
+            found.append(Capture(low.declare(spelling(child(capture, "left")), type), type, value))
+    return found
+
+
+def _closure(low: Lowering, node: Syntax, listed: Syntax | None, captures: Sequence[Capture]) -> Expression:
+    with low.nested():
+        at, given = low.at(node), parameters(low, listed)
+        body = block(low, node.child_by_field_name("body"))
+    return nodes.Lambda(Lowered(f"the lambda at {at[0]}:{at[1]}", low.unit, at, given, body, None), captures)

@@ -8,9 +8,9 @@ import tree_sitter_cpp
 from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
 
-from clspec.host.form import Type
+from clspec.host.nodes import Type
 
-LIBRARIES = {"std", "cl", "boost", "compute"}
+LIBRARIES = {"std", "cl", "boost", "compute", "cv"}
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlLzZ]*(?:i64)?")
 # The grammar takes `(a = b, c)` for a broken fold expression, unless something comes before the assignment.
 _ASSIGNS_FIRST = re.compile(r"[(=,]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]]*\])*\s*=[^=])")
@@ -53,6 +53,7 @@ def number(text: str) -> int | float | None:
 class Declarator(NamedTuple):
     name: Syntax | None
     form: str = ""
+    is_double: bool = False
     length: Syntax | None = None
     value: Syntax | None = None  # an expression or an argument list
     parameters: Syntax | None = None  # it declares a function, or looks as if it does
@@ -72,7 +73,7 @@ def declarator(node: Syntax | None) -> Declarator:
             found = found._replace(parameters=node.child_by_field_name("parameters"))
         elif form:
             length = node.child_by_field_name("size") if form == "[]" else None
-            found = found._replace(form=form, length=length, parameters=None)
+            found = found._replace(form=form, is_double=found.form == "*", length=length, parameters=None)
         inner = node.child_by_field_name("declarator")
         wraps = kind in ("reference_declarator", "parenthesized_declarator", "variadic_declarator")
         node = inner or (node.named_children[-1] if wraps and node.named_children else None)

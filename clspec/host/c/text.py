@@ -1,16 +1,12 @@
-"""Tells code from comments and literals in C and C++."""
+"""Searches and trims the text of C and C++."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from clspec.ctext.lex import CHARACTER, COMMENT, CONTINUATION, STRING
+from clspec.ctext.cxx import LEXEME
+from clspec.ctext.lex import CONTINUATION
 
-# A raw string is met at its quote, and a quote between digits is a separator.
-_RAW = r'"(?<=R")(?P<tag>[^\s()\\"]{0,16})\((?P<raw>.*?)\)(?P=tag)"'
-_LEXEME = re.compile(
-    rf"{COMMENT}|{_RAW}|{STRING}|'(?<=[0-9a-fA-F]')(?=[0-9a-fA-F]{{2}})|{CHARACTER}|{CONTINUATION}", re.S
-)
 _BRACKET = re.compile(r"[()]")
 _BRACE = re.compile(r"[{}]")
 _ANY_BRACKET = re.compile(r"[(){}]")
@@ -34,15 +30,6 @@ _BLOCK = re.compile(_nested("{", "}", 6))
 _GROUP = re.compile(_nested("(", ")", 4))
 
 
-def _masked(match: re.Match[str]) -> str:
-    return ('"' if match[0][0] in "\"'" else "").ljust(len(match[0]))
-
-
-def masked(text: str) -> str:
-    """Text of the same length with spaces for comments and line continuations. A literal leaves one quote."""
-    return _LEXEME.sub(_masked, text)
-
-
 def _cleaned(match: re.Match[str]) -> str:
     lexeme = match[0]
     lines = "\n" * lexeme.count("\n")
@@ -55,7 +42,7 @@ def _cleaned(match: re.Match[str]) -> str:
 
 def cleaned(text: str) -> str:
     """The text with the same lines, without comments, and with each literal on one line."""
-    return _LEXEME.sub(_cleaned, text)
+    return LEXEME.sub(_cleaned, text)
 
 
 def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = False) -> str:

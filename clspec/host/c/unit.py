@@ -1,6 +1,7 @@
 """One C or C++ file: its text, and what its names mean."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,15 +9,18 @@ from functools import cached_property
 from clspec.ctext.macros import Macro
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
 from clspec.host.c.directives import Directives, Line
+from clspec.host.c.expansion import Expanded
+from clspec.host.c.expressions import snippet
+from clspec.host.c.lowering import Lowering
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
-from clspec.host.c.statements import Statements
 from clspec.host.c.text import blanked, closing
-from clspec.host.form import At, Class, Definition, Function, Node, Parameter, Type, Unit, Use, Variable
 from clspec.host.index import Index
-from clspec.host.ledger import FILE, WORD
+from clspec.host.nodes import At, Expression, Type
+from clspec.host.symbols import Class, Definition, Function, Parameter, Unit, Use, Variable
 from clspec.host.words import include_word
 from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
@@ -33,7 +37,6 @@ _PROTOTYPE = re.compile(
     r"\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
-_MARK = "__at_"
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _FEW_USERS = 8
 _MAX_MACRO_DEPTH = 3
@@ -41,6 +44,7 @@ _END = 1 << 62
 
 
 class CUnit(Unit):
+    language = "c"
     parent: "CUnit | None" = None  # the file whose macros generate this text
 
     def __init__(self, file: SourceFile, text: str, index: Index) -> None:
@@ -50,6 +54,7 @@ class CUnit(Unit):
         self.directives = Directives(text)
         self.options = index.build.of(file.path)
         self.macros, self.mentions = Macros(self), Mentions(self)
+        self.expansions: dict[object, Expanded] = {}
         self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
@@ -78,9 +83,7 @@ class CUnit(Unit):
         """Of code that is included in other code."""
         if self.name not in self.index.fragments:
             return []
-        word = include_word(self.name)
-        self.index.ledger.by_file[self.name].add((WORD, word))
-        units = self.index.units_of(self._nearest(self.index.files_with(word))[:1], False)
+        units = self.index.units_of(nearest(self.name, self.index.files_with(include_word(self.name)))[:1], "c")
         return [unit for unit in units if isinstance(unit, CUnit)]
 
     def macro(self, line: Line) -> Macro | None:
@@ -104,21 +107,26 @@ class CUnit(Unit):
         )
 
     def marked(self, text: str, line: int) -> str:
-        """The text with the place of each launch in its name, so that it survives macro expansion."""
-        pattern = self.index.launchers.pattern
-        if not pattern.search(text):
-            return text
-        number = self.name.encode(errors="surrogateescape").hex()
-        lines = "\n"
-        return pattern.sub(lambda m: f"{m[0]}{_MARK}{number}_{line + text.count(lines, 0, m.start())}", text)
+        return marked(text, (self.name, line), self.index.launchers.pattern)
 
-    def unmarked(self, name: str, at: At) -> tuple[str, At]:
-        name, _, mark = name.partition(_MARK)
-        place = re.match(r"([\da-f]+)_(\d+)", mark) if mark else None
-        return name, (bytes.fromhex(place[1]).decode(errors="surrogateescape"), int(place[2])) if place else at
+    def is_macro(self, name: str) -> bool:
+        return name in self.macros.names
 
-    def expression(self, text: str, line: int, file: str = "") -> Node:
-        return Statements(self, line, (), file).snippet(text, (file or self.name, line))
+    def count_writes(self, name: str, is_array: bool, function: Function) -> int:
+        return sum(use.may_write and use.function is function for use in self.mentions.direct(name, is_array))
+
+    def lowering(self, offset: int, tests: Sequence[Expression] = ()) -> Lowering:
+        """For text that starts at the offset."""
+        return Lowering(self, self, (self.name, self.directives.number(offset)), tests)
+
+    def expression(self, text: str, line: int, file: str = "") -> Expression:
+        at = (file or self.name, line)
+        return snippet(Lowering(self, self, at), text, at)
+
+    def items_of(self, owner: Item) -> list[Item]:
+        """Those that stand directly in a class."""
+        first, last = (bisect_left(self.skim.items, at, key=lambda item: item.start) for at in (owner.body, owner.end))
+        return [item for item in self.skim.items[first:last] if item.owner is owner]
 
     @cached_property
     def bare(self) -> str:
@@ -206,17 +214,14 @@ class CUnit(Unit):
                 yield read_prototype(self, item, name)
 
     def others(self, name: str) -> list["CUnit"]:
-        return [unit for unit in self.index.mentioning(name, False) if isinstance(unit, CUnit)]
+        return [unit for unit in self.index.mentioning(name, "c") if isinstance(unit, CUnit)]
 
-    def definers(self, name: str, owner: str = "") -> list["CUnit"]:
-        """With an `owner` that few files name, those files."""
+    def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
+        """In groups, the nearest first. With an `owner` that few files name, those files."""
         holders = self.index.files_with(owner)
-        if 0 < len(holders) <= _FEW_USERS:
-            self.index.ledger.by_file[self.name].add((WORD, owner))
-            units = self.index.units_of(holders, False)
-        else:
-            units = self.index.definers(name, self)
-        return [unit for unit in units if isinstance(unit, CUnit)]
+        is_rare = 0 < len(holders) <= _FEW_USERS
+        for group in [self.index.units_of(holders, "c")] if is_rare else self.index.definers(name, self.name):
+            yield [unit for unit in group if isinstance(unit, CUnit)]
 
     def _top(self, name: str) -> list[Definition]:
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
@@ -288,20 +293,16 @@ class CUnit(Unit):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
         if not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED):
             return ()
-        defining: dict[str, list[Definition]] = {}
-        for unit in self.definers(name):
-            if unit not in self.macros.included:
-                own = unit._macro_value(name, 0) if self.is_header and name in unit.directives.macros else ()
-                if own := [item for item in own or unit._top(name) if _is_public(item, self, is_declared)]:
-                    defining[unit.name] = own
-        return [*found, *(definition for home in self._nearest(defining) for definition in defining[home])]
+        for group in self.definers(name):
+            others = (unit for unit in group if unit not in self.macros.included)
+            if more := [
+                item for unit in others for item in self._offered(unit, name) if _is_public(item, self, is_declared)
+            ]:
+                return [*found, *more]
+        return found
 
-    def _nearest(self, names: Iterable[str]) -> list[str]:
-        return self.rests_on(nearest(self.name, names))
-
-    def rests_on(self, names: list[str]) -> list[str]:
-        self.index.ledger.by_file[self.name].update((FILE, name) for name in names)
-        return names
+    def _offered(self, unit: "CUnit", name: str) -> Sequence[Definition]:
+        return (self.is_header and name in unit.directives.macros and unit._macro_value(name, 0)) or unit._top(name)
 
     def _own_members(self, name: str) -> list[Function | Variable]:
         owners = dict.fromkeys(self.classes[item.owner.body] for item in self.named.get(name, ()) if item.owner)
@@ -316,8 +317,10 @@ class CUnit(Unit):
             visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
             found = [member for unit in visible for member in unit._own_members(name)]
             if not found and self.is_header and len(holders) <= _MAX_SEARCHED:
-                defining = {unit.name: own for unit in self.definers(name) if (own := unit._own_members(name))}
-                found = [member for home in self._nearest(defining) for member in defining[home]]
+                groups = (
+                    [member for unit in group for member in unit._own_members(name)] for group in self.definers(name)
+                )
+                found = next(filter(None, groups), [])
             self._members[name] = found
         return self._members[name]
 

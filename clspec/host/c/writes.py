@@ -8,7 +8,7 @@ from clspec.host.c.text import enclosing_call
 from clspec.host.effects import MUTATORS
 
 # Which of its arguments a call may write: a macro any, and a function those that it gets by address or reference.
-Effect = Literal["any", "lent", "none"]
+Effect = Literal["any", "lent", "pointed", "none"]
 
 _PATH = r"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)|(?:\.|->)(?:at|back|front)\s*\([^;()]*\)))*\s*"
 _STORE = re.compile(
@@ -18,7 +18,6 @@ _STORE = re.compile(
 _WHOLE_ARGUMENT = re.compile(r"(?:\s*\[[^\]]*\])*\s*[,)]")
 _CHOSEN = re.compile(r"\s*:[^;()]*\)\s*=(?!=)")
 _OFFSET = re.compile(r"\s*\+")
-_INDEXED = re.compile(r"\s*(?:\[|\.\s*(?:at|clear)\b)")
 _INITIALIZED = re.compile(r"\s*[({]")
 _HOLDER = re.compile(r"(?:\s*(?:\.|>-|::)\s*(?:\][^\[]*\[|\)\()*\w+)+")  # matches reversed text
 _BOUND = re.compile(r"&\s*(?:\w+|\[[^\]]*\])\s*(?::|=(?:[^;]*[?:])?)$")
@@ -28,10 +27,6 @@ _REACH = 200
 
 def is_member_access(code: str, offset: int) -> bool:
     return bool(_MEMBER.search(code, max(0, offset - 8), offset))
-
-
-def may_resize(code: str, end: int) -> bool:
-    return not _INDEXED.match(code, end)
 
 
 def may_write(
@@ -52,5 +47,6 @@ def may_write(
     is_argument = before.endswith(("(", ",", ")", "{")) and _WHOLE_ARGUMENT.match(code, end)
     if is_address or is_argument:
         effect = effect_of(enclosing_call(code, start))
-        return effect == "any" or (effect == "lent" and (is_address or is_array or has_references))
+        is_lent = is_address or is_array or (has_references and effect == "lent")
+        return effect == "any" or (effect != "none" and is_lent)
     return is_array and before.endswith(("=", "return", "?", ":")) and not code[end : end + 8].lstrip().startswith("[")

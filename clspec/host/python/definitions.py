@@ -3,15 +3,26 @@
 import ast
 import re
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.ctext.lex import read_text
-from clspec.host.form import Block, Class, Definition, Function, Node, Parameter, Type, Variable, functions_among
-from clspec.host.ledger import WORD
-from clspec.host.python.statements import Lowerer
+from clspec.host.nodes import (
+    Block,
+    Conditional,
+    Declare,
+    Expression,
+    ModuleName,
+    Name,
+    Opaque,
+    This,
+    Type,
+    library_call,
+)
+from clspec.host.python import statements
+from clspec.host.python.lowering import Lowering
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
-from clspec.host.values import Kind, among
+from clspec.host.symbols import Class, Definition, Function, Parameter, Variable, functions_among
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
@@ -57,7 +68,7 @@ class Module(Function):
 
     @cached_property
     def body(self) -> Block:
-        return Lowerer(self.unit).block(self.unit.tree.body)
+        return Lowering(self.unit).block(self.unit.tree.body)
 
 
 class PythonFunction(Function):
@@ -67,7 +78,7 @@ class PythonFunction(Function):
         self.unit, self.node, self._owner = unit, node, owner
         self.at, self.last_line = (unit.name, node.lineno), node.end_lineno or node.lineno
         first = node.body[min(len(node.body) - 1, ast.get_docstring(node, False) is not None)]
-        self.size = (self.last_line - first.lineno + 1) * _LINE_SIZE
+        self.size = self.cost = (self.last_line - first.lineno + 1) * _LINE_SIZE
         self._decorators = {last_name(decorator) for decorator in node.decorator_list}
         self.is_constructor = bool(owner) and node.name == "__init__"
         self.name = owner.name if owner and self.is_constructor else node.name
@@ -82,7 +93,7 @@ class PythonFunction(Function):
 
     @cached_property
     def _listed(self) -> list[Parameter]:
-        return Lowerer(self.unit).parameters(self.node.args, self.changed_names)
+        return statements.parameters(Lowering(self.unit), self.node.args, self.changed_names)
 
     @cached_property
     def changed_names(self) -> set[str]:
@@ -110,19 +121,11 @@ class PythonFunction(Function):
 
     @cached_property
     def body(self) -> Block:
-        lowerer = Lowerer(self.unit)
-        lowerer.classes = partial(self._any_class, self.owner) if self.owner else None
-        block = lowerer.function(self.node.args, self.node.body)
-        if self.owner and len(self.parameters) < len(self._listed):
-            first: Node = self._any_class(self.owner) if self.is_static else ("this",)
-            block.insert(0, ("declare", self._listed[0].name, Type(), first, None, None))
-        return [*block, ("return", ("number", None), self.at)]
-
-    def _any_class(self, owner: Class) -> Node:
-        """The class of the object, or what a class method gets first."""
-        self.unit.index.ledger.by_file[self.unit.name].add((WORD, f":{owner.name}"))
-        kinds = (owner, *self.unit.index.references.heirs(owner))
-        return ("const", among(Kind(Type(kind.name), kind) for kind in kinds))
+        block = statements.function_body(Lowering(self.unit), self.node.args, self.node.body)
+        if len(self.parameters) < len(self._listed):
+            first: Expression = library_call("type", [This()], self.at) if self.is_static else This()
+            block.insert(0, Declare(self._listed[0].name, self.at, first))
+        return block
 
 
 class PythonClass(Class):
@@ -136,18 +139,20 @@ class PythonClass(Class):
 
     @cached_property
     def bases(self) -> Sequence[Class]:
-        nodes = (Lowerer(self.unit).lower(base) for base in self.node.bases)
-        named = (node for node in nodes if node[0] == "name" and node[2][0] == "module")
-        return [found for node in named for found in node[2][1].find(node[1]) if isinstance(found, Class)]
+        nodes = (Lowering(self.unit).lower(base) for base in self.node.bases)
+        named = [
+            (node.scope.unit, node.text) for node in nodes if type(node) is Name and type(node.scope) is ModuleName
+        ]
+        return [found for unit, name in named for found in unit.find(name) if isinstance(found, Class)]
 
     @cached_property
     def fields(self) -> Sequence[Variable]:
-        lowerer, found = Lowerer(self.unit), []
+        lowerer, found = Lowering(self.unit), []
         for name, node in assignments(self.node.body).items():
             at, initial = lowerer.at(node), lowerer.optional(node.value)
             if initial and self._is_reassigned(name):
-                unknown = ("unknown", f"`{self.name}.{name}`, which other code sets", at, ())
-                initial = ("cond", unknown, initial, unknown)
+                unknown = Opaque(f"`{self.name}.{name}`, which other code sets", at)
+                initial = Conditional(unknown, initial, unknown)
             found.append(Variable(name, self.unit, at, Type(), initial, self, True))
         return found
 
@@ -155,7 +160,6 @@ class PythonClass(Class):
         """Whether code sets the attribute on the class itself."""
         index = self.unit.index
         holders = [other for other in index.files_with(self.name) if other in index.files_with(name)]
-        index.ledger.by_file[self.unit.name].add((WORD, self.name))
         pattern = re.compile(rf"\.{name}\s*[-+*/]*=(?!=)")
         texts = (read_text(index.files[other].path) for other in holders)
         owners = (self.name, "cls", "__class__", "type(self)")
@@ -178,7 +182,7 @@ class PythonClass(Class):
             calls = [node.value for node in nodes if isinstance(node, ast.Assign)]
             kinds = {last_name(call) for call in calls if isinstance(call, ast.Call)}
             declared = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
-            found[name] = Variable(name, self.unit, Lowerer(self.unit).at(nodes[0]), declared, None, self, True)
+            found[name] = Variable(name, self.unit, Lowering(self.unit).at(nodes[0]), declared, None, self, True)
         found.update({field.name: field for field in self.fields})
         found.update({method.node.name + "=" * method.is_setter: method for method in reversed(self.methods)})
         return found

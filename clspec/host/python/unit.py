@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from clspec.ctext.lex import read_text
-from clspec.host.form import At, Class, Definition, Function, Type, Unit, Use, Variable
 from clspec.host.index import Index
-from clspec.host.ledger import FILE, WORD
+from clspec.host.nodes import At, Type
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
-from clspec.host.python.statements import Lowerer
+from clspec.host.python.lowering import Lowering
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
+from clspec.host.symbols import Class, Definition, Function, Unit, Use, Variable
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
@@ -28,7 +28,7 @@ _MAX_REEXPORTS = 8
 
 
 class PythonUnit(Unit):
-    is_python = True
+    language = "python"
 
     def __init__(self, file: SourceFile, index: Index) -> None:
         self.name, self.file, self.index = file.name, file, index
@@ -130,7 +130,6 @@ class PythonUnit(Unit):
             if any(n == t or (not level and (f"/{n}".endswith(f"/{t}") or t.endswith(f"/{n}"))) for t in tails)
         ]
         unit = next((self.index.unit(files[name]) for name in nearest(self.name, names)), None)
-        self.index.ledger.by_file[self.name].update([(FILE, unit.name)] if unit else ())
         return unit if isinstance(unit, PythonUnit) else None
 
     def origin(self, name: str, depth: int = 0) -> tuple["PythonUnit | None", str]:
@@ -160,8 +159,8 @@ class PythonUnit(Unit):
         if name not in home._defined and name not in home._variables:
             value = home._constants.get(name)
             first = next((n for n in home._top if isinstance(n, ast.Name) and n.id == name), home.tree)
-            home._variables[name] = variable = Variable(name, home, Lowerer(home).at(first), Type())
-            variable.initial = Lowerer(home).optional(value)
+            home._variables[name] = variable = Variable(name, home, Lowering(home).at(first), Type())
+            variable.initial = Lowering(home).optional(value)
         return home._defined.get(name) or [home._variables[name]]
 
     def _own_members(self, name: str) -> list[Function | Variable]:
@@ -184,8 +183,7 @@ class PythonUnit(Unit):
             if not found:
                 pattern = re.compile(rf"def {name}\b|self\.{name}\s*=[^=]")
                 beside = [other for other in holders if posixpath.dirname(other) == posixpath.dirname(self.name)]
-                self.index.ledger.by_file[self.name] |= {(WORD, name), *((FILE, other) for other in beside)}
-                for unit in self.index.units_of(beside, True):
+                for unit in self.index.units_of(beside, "python"):
                     found += (
                         unit._own_members(name) if isinstance(unit, PythonUnit) and pattern.search(unit.text) else ()
                     )
@@ -271,7 +269,6 @@ class PythonUnit(Unit):
             return True
         packages = (p for p in PurePosixPath(other.name).parents if not p.name or p.name in self._imported_words)
         heads = [head for package in packages if (head := str(package / "__init__.py")) in self.index.files_with(name)]
-        self.index.ledger.account.sources.update((FILE, head) for head in heads)
         return any(isinstance(u, PythonUnit) and name in u._imported_words for u in map(self.index.named, heads))
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Turns the values of a run into sets of sizes and kernels."""
+"""Lists the kernels and sizes that symbolic values can be."""

@@ -1,25 +1,21 @@
 """The kernels and sizes that reach a launch."""
 
-from collections import Counter
+import math
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import islice, product
 from typing import NamedTuple
 
-from clspec.host.form import At, Function, Unit
-from clspec.host.run.store import Chain, Event, Launched
-from clspec.host.solve.assumptions import World, identity
+from clspec.host.interpreter.state import Chain, Interpreter, Launched
+from clspec.host.nodes import At
 from clspec.host.solve.multiples import is_multiple
-from clspec.host.solve.search import Question, Run, Verdict
-from clspec.host.solve.shared import Shared
-from clspec.host.solve.solver import Named, Solver, culprit, glances, solved
-from clspec.host.solve.worlds import MAX_LIKELY, MAX_VALUES, NOTHING, distinct
-from clspec.host.values import LIFT, UNSET, Const, Given, Listed, Op, Status, Unknown, Value
-from clspec.model import Size, items
+from clspec.host.solve.search import Verdict
+from clspec.host.solve.solver import Solver, Surroundings
+from clspec.host.solve.worlds import DOUBT, MAX_LIKELY, Named, Option, Role, World, culprit, upper_bound, without_doubt
+from clspec.host.symbols import Function
+from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Value, integer, string
+from clspec.model import DEFAULT_CAP, Size, items
 
 _MAX_WHOLES = 8
-_MAX_WORLDS = 2
-Row = tuple[tuple[Value, ...], World]
+_MAX_WORLDS = 3  # for one kernel and size, in which the global size is looked at
 
 
 class Gap(NamedTuple):
@@ -28,14 +24,14 @@ class Gap(NamedTuple):
     what: str
     at: At | None
     is_given: bool = False  # at a parameter
-    is_listed: bool = False  # the kernels that may be meant have outcomes of their own
+    is_small: bool = False  # the size is at most what the driver accepts
 
 
 UNCALLED = Gap("a function that nothing calls", None)
 
 
 class Outcome(NamedTuple):
-    """One way that a launch can go. With `size_gap`, `size` is only likely, or None for no idea."""
+    """One way that a launch can go. With a gap, the kernel or the size is only likely, or None for no idea."""
 
     chain: Chain
     kernel: str | None
@@ -51,18 +47,14 @@ class Outcome(NamedTuple):
     is_uncalled: bool = False
 
 
-def _lost(at: At, why: str) -> Outcome:
+def lost(at: At, why: str) -> Outcome:
     """For a site that no run got to."""
     return Outcome((at,), None, kernel_gap=Gap(why, at), size_gap=Gap(why, at), is_uncalled=True)
 
 
-def _has_open_parameter(outcome: Outcome) -> bool:
-    return any(gap and gap.is_given for gap in (outcome.kernel_gap, outcome.size_gap))
-
-
-def _gap(leaf: Value, otherwise: str) -> Gap:
-    found = culprit(leaf)
-    return Gap(found.what, found.at, type(found) is Given, type(found) is Listed) if found else Gap(otherwise, None)
+def _gap(leaf: Value) -> Gap:
+    cause = culprit(leaf)
+    return Gap(cause.what, cause.at, CALLERS in cause.wants)
 
 
 def _size(row: Sequence[Value]) -> Size | None:
@@ -73,189 +65,146 @@ def _size(row: Sequence[Value]) -> Size | None:
     return (x, y, z)
 
 
-class Launches(Question[Outcome]):
-    def __init__(self, shared: Shared, thorough: bool) -> None:
-        self.shared, self.thorough = shared, thorough
-        self._verdicts: dict[object, Verdict[Outcome]] = {}
+class Launches:
+    keeps_unreached = True
 
-    def events(self, run: Run) -> Sequence[Event]:
-        return [event for event in run.events if type(event) is Launched]
+    def __init__(self, around: Surroundings, thorough: bool) -> None:
+        """`thorough` also follows global sizes that no copy depends on."""
+        self.around, self.thorough = around, thorough
 
-    def starts(self, unit: Unit) -> Iterable[Function]:
-        return dict.fromkeys(function for _, holders in unit.sites for function in holders)
+    def events(self, run: Interpreter) -> Iterable[Launched]:
+        return run.launches
 
-    def unreached(self, unit: Unit) -> Sequence[Outcome]:
-        return [_lost(at, "code that did not parse") for at, holders in unit.sites if at and not holders]
+    def uncalled(self, results: Sequence[Outcome], function: Function) -> Sequence[Outcome]:
+        def is_given(outcome: Outcome) -> bool:
+            return any(gap and gap.is_given for gap in (outcome.kernel_gap, outcome.size_gap))
 
-    def unseen(self, run: Run) -> Sequence[Outcome]:
-        function = run.function
-        places = [at or function.at for at, holders in function.unit.sites if function in holders]
-        reached = {at for event in self.events(run) for at in event.chain}
-        return [_lost(at, run.damage) for at in places if at not in reached]
+        def unused(outcome: Outcome) -> Outcome:
+            if function.is_internal:
+                outcome = outcome._replace(kernel_gap=outcome.kernel_gap and UNCALLED, size_gap=UNCALLED)
+            return outcome._replace(is_uncalled=True)
 
-    def places(self, result: Outcome) -> Iterable[At]:
-        gaps = filter(None, (result.kernel_gap, result.size_gap))
-        return [*result.chain, *result.trail, *(gap.at for gap in gaps if gap.at)]
+        return [unused(one) if is_given(one) else one for one in results]
 
-    def uncalled(self, results: Sequence[Outcome]) -> Sequence[Outcome]:
-        return [
-            Outcome(o.chain, None, kernel_gap=UNCALLED, size_gap=UNCALLED, is_uncalled=True)
-            if _has_open_parameter(o)
-            else o
-            for o in results
+    def judge(self, event: Launched, run: Interpreter) -> Verdict[Outcome]:
+        local = event.local[: integer(event.rank) or 3]
+        asked: list[tuple[Value, Role]] = [
+            (event.kernel, "kernel"),
+            *((size, "number") for size in (*local, event.rank)),
         ]
-
-    def judge(self, event: Event, run: Run) -> Verdict[Outcome]:
-        assert type(event) is Launched
-        guard = event.guard
-        while guard and (type(guard.test) is Status or guard.test in self.shared.index.flags.values()):
-            guard = guard.outer  # The arms of an `#if` often hold the same launch.
-        key = (
-            run,
-            event.chain[1:],
-            id(guard),
-            event.kernel,
-            *map(identity, (event.dimensions, *event.local, *event.whole)),
-        )
-        if key not in self._verdicts:
-            self._verdicts[key] = self._judge(event, run)
-        results, wants = self._verdicts[key]
-        return Verdict([o._replace(chain=event.chain, status_dropped=event.status_dropped) for o in results], wants)
-
-    def _judge(self, event: Launched, run: Run) -> Verdict[Outcome]:
-        def give_up(unknown: Unknown) -> list[Outcome]:
-            gap = Gap(unknown.what, unknown.at)
-            unnamed = [Outcome(event.chain, None, kernel_gap=gap)]
-            bases, _ = solved(self.shared, run, partial(self._kernels, event), event.chain[0], lambda _: unnamed)
-            return [base._replace(size_gap=gap) for base in bases]
-
-        results, solver = solved(
-            self.shared, run, lambda solver: self._outcomes(event, solver), event.chain[0], give_up
-        )
-        wants = set(solver.wants)
-        if solver.level == NOTHING and not any(map(_has_open_parameter, results)):  # Callers would only add cases.
-            helpful = ("unroll", "inline") if any(outcome.kernel_gap for outcome in results) else ("unroll",)
-            wants = {want for want in wants | solver.doubts if want[0] in helpful}
-        elif len({(outcome.kernel, outcome.size) for outcome in results}) > 1:
-            is_open = all(outcome.size_gap for outcome in results) and len({o.kernel for o in results}) == 1
-            wants |= solver.doubts - {LIFT} if is_open else solver.doubts
+        solver = Solver(run, self.around, asked)
+        results = solver.attempt(lambda: self._outcomes(event, solver))
+        if results is None:
+            gap = Gap("too many cases", event.chain[0])
+            kernels = solver.attempt(lambda: [base for base, _ in self._kernels(event, solver)])
+            results = [base._replace(size_gap=gap) for base in kernels or [Outcome(event.chain, None, kernel_gap=gap)]]
         if run.damage:
-            gap = Gap(run.damage, run.function.at)
-            results = [outcome._replace(size_gap=outcome.size_gap or gap) for outcome in results]
-        return Verdict(results, frozenset(wants))
+            results = [one._replace(size_gap=one.size_gap or Gap(run.damage, run.function.at)) for one in results]
+        doubts = set(solver.hints)
+        is_open = any(one.size_gap or one.kernel_gap for one in results)
+        if is_open or len({(one.kernel, one.size) for one in results}) > 1:
+            doubts |= solver.doubts
+        return Verdict(results, solver.needs, doubts)
 
-    def _rows(self, values: Sequence[Value], world: World, solver: Solver, is_local: bool) -> list[Row]:
-        rows: list[Row] = [((), world)]
-        for value in values:
-            extended: list[Row] = []
-            for row, known in rows:
-                if is_local and row and type(row[0]) is Const and row[0].value is None:
-                    extended.append((row, known))
-                else:
-                    found = (solver.options if is_local else solver.tested)(value, known)
-                    extended += [((*row, leaf), w) for leaf, w in found]
-            rows = extended if is_local else extended[: _MAX_WHOLES + 1]
-        return rows
+    def _kernels(self, event: Launched, solver: Solver) -> list[tuple[Outcome, World]]:
+        """An unknown kernel is left out if likely ones stand in for it."""
+        base = Outcome(event.chain, None, status_dropped=event.status_dropped)
+        named, unnamed = [], []
+        for leaf, world in solver.options(event.kernel, {}, "kernel"):
+            gap = _gap(world[DOUBT]) if DOUBT in world else None
+            if type(leaf) is Named:
+                named.append((base._replace(kernel=leaf.name, files=leaf.files, kernel_gap=gap), without_doubt(world)))
+            elif string(leaf) in solver.run.index.kernels:
+                gap = gap or Gap("a name that stands for a kernel", event.chain[0])
+                named.append((base._replace(kernel=string(leaf), kernel_gap=gap), without_doubt(world)))
+            elif type(leaf) not in (Const, Marker):
+                unnamed.append((base._replace(kernel_gap=_gap(leaf)), without_doubt(world)))
+        covered = {outcome.kernel_gap for outcome, _ in named}
+        found = named + [(outcome, world) for outcome, world in unnamed if outcome.kernel_gap not in covered]
+        return found or [(base._replace(kernel_gap=Gap("a kernel that no scanned code creates", event.chain[0])), {})]
 
     def _outcomes(self, event: Launched, solver: Solver) -> list[Outcome]:
         found: dict[Outcome, None] = {}
-        options = solver.options(event.kernel, {})
-        kernels = [option for option in options if type(option[0]) is not Const]
-        is_excluded = False
-        met: Counter[object] = Counter()
-        for kernel, world in kernels or [(Unknown("a kernel that no scanned code creates"), {})]:
-            bases = self._bases(event, kernel, solver)
-            for rank, ranked in solver.options(event.dimensions, world) or [(UNSET, world)]:
-                count = rank.value if type(rank) is Const and isinstance(rank.value, int) else None
-                if count is not None and not 1 <= count <= 3:
+        worlds: dict[object, int] = {}
+        kernels, is_excluded = self._kernels(event, solver), False
+        for base, world in kernels:
+            for cells, known in self._rows(event, world, solver):
+                sized = self._sized(base, cells, known)
+                if sized is None or worlds.get(sized, 0) > _MAX_WORLDS:
                     continue
-                local = event.local[:count] if count else [value for value in event.local if value is not UNSET]
-                for row, known in self._rows(local or [UNSET], ranked, solver, True):
-                    solver.spend(1)
-                    case = (kernel, *map(identity, row))
-                    if met[case] > _MAX_WORLDS:
-                        continue
-                    if not solver.allows(event.guard, known):
-                        is_excluded = True
-                        continue
-                    met[case] += 1
-                    if met[case] > _MAX_WORLDS:  # One more, with no assumptions, stands for the rest.
-                        known = {"any": True}
-                    for sized in self._sized(event, row, known, solver, None if count else _gap(rank, "its rank")):
-                        found |= dict.fromkeys(_combined(base, sized) for base in bases)
-        if not found and (met or not is_excluded):
-            gap = Gap("a size that is zero or never set", event.chain[0])
-            return [base._replace(size_gap=gap) for base in self._kernels(event, solver)]
-        return list(found)
+                if not solver.allows(event.guard, known):
+                    is_excluded = True
+                    continue
+                worlds[sized] = worlds.get(sized, 0) + 1
+                wholes = (
+                    self._wholes(event, sized.size, known, solver)
+                    if not sized.size_gap and worlds[sized] <= _MAX_WORLDS
+                    else [(None, False)]
+                )
+                found |= dict.fromkeys(sized._replace(whole=whole, divides=even) for whole, even in wholes)
+        if found or is_excluded:
+            return list(found)
+        return [base._replace(size_gap=Gap("a size that is zero or never set", event.chain[0])) for base, _ in kernels]
 
-    def _kernels(self, event: Launched, solver: Solver) -> list[Outcome]:
-        kernels = distinct(leaf for leaf, _ in solver.options(event.kernel, {}) if type(leaf) is not Const)
-        return [base for kernel in kernels or [UNSET] for base in self._bases(event, kernel, solver)]
+    def _rows(self, event: Launched, world: World, solver: Solver) -> Iterable[tuple[Sequence[Option], World]]:
+        """The local size in each dimension. A rank that is not known comes after them."""
+        for first in solver.options(event.local[0], world, "number"):
+            if first[0] is NOWHERE:
+                yield [first], without_doubt(first[1])
+                continue
+            for rank in solver.options(event.rank, without_doubt(first[1]), "number"):
+                count = integer(rank[0])
+                if (count is None and type(rank[0]) is not Marker) or 1 <= (count or 0) <= 3:
+                    columns: list[tuple[Value, Role]] = [(size, "number") for size in event.local[1 : count or 3]]
+                    for rest, known in solver.rows(columns, without_doubt(rank[1])):
+                        cells = [first, *(cell for cell in rest if count or cell[0] is not UNSET)]
+                        is_sure = count and DOUBT not in rank[1]
+                        yield cells if is_sure else [*cells, (Const(1), {DOUBT: rank[1].get(DOUBT, rank[0])})], known
 
-    def _bases(self, event: Launched, kernel: Value, solver: Solver) -> list[Outcome]:
-        base = Outcome(event.chain, None)
-        named = [found for found in solver.guesses(kernel) if type(found) is Named]
-        bases = [base._replace(kernel=found.text, files=found.files) for found in named]
-        if type(kernel) is not Named:
-            bases.append(base._replace(kernel_gap=_gap(kernel, "a value that is not a kernel")))
-        return bases
-
-    def _sized(
-        self, event: Launched, row: Sequence[Value], world: World, solver: Solver, gap: Gap | None
-    ) -> list[Outcome]:
-        base = Outcome((), None, is_assumed=bool(world) or solver.level == NOTHING)
-        is_null = type(row[0]) is Const and row[0].value is None
-        size = None if is_null else _size(row)
-        if is_null:
-            gap = None
-        elif size is None or gap:
-            gap = gap or _gap(Op("join", row), "a value that is not a number")
-            guesses = islice(product(*map(solver.guesses, row)), MAX_VALUES)
-            guessed = [(_size(guess), _trail(guess)) for guess in guesses]
-            solver.spend(2 + len(guessed))
-            likely = [(size, trail) for size, trail in guessed if size and min(size) > 0 and items(size) <= MAX_LIKELY]
-            return [base._replace(size=size, trail=trail, size_gap=gap) for size, trail in likely] or [
-                base._replace(size_gap=gap)
-            ]
-        elif min(size) <= 0:
-            return []
-        base = base._replace(size=size, trail=_trail(row))
-        return [base._replace(whole=whole, divides=even) for whole, even in self._wholes(event, size, world, solver)]
+    def _sized(self, base: Outcome, cells: Sequence[Option], world: World) -> Outcome | None:
+        """None for a size that no launch can have."""
+        leaves = [leaf for leaf, _ in cells]
+        doubt = next((known[DOUBT] for _, known in cells if DOUBT in known), None)
+        if leaves[0] is NOWHERE:
+            return None if doubt else base
+        if any(type(leaf) is Marker or (type(leaf) is Const and (_size([leaf]) or (0,))[0] <= 0) for leaf in leaves):
+            return None
+        size = _size(leaves)
+        if size is None:
+            is_small = math.prod(map(upper_bound, leaves)) <= DEFAULT_CAP
+            return base._replace(size_gap=_gap(Op("join", leaves))._replace(is_small=is_small))
+        gap = _gap(doubt)._replace(is_small=True) if doubt else None
+        trail = tuple(dict.fromkeys(at for leaf in leaves if type(leaf) is Const for at in leaf.trail))
+        if gap and items(size) > MAX_LIKELY:
+            return base._replace(size_gap=gap._replace(is_small=False))
+        return base._replace(size=size, trail=trail, size_gap=gap, is_assumed=bool(world))
 
     def _wholes(
-        self, event: Launched, size: Size | None, world: World, solver: Solver
+        self, event: Launched, size: Size | None, world: World, outer: Solver
     ) -> list[tuple[Size | None, bool]]:
         """The global sizes, and whether the local size divides them."""
-        doubts, solver.doubts = solver.doubts, set()
-        passed = set(solver.passed)
-        found: list[tuple[Size | None, bool]] = []
-        rows: list[Row] = []
-        for rank, known in solver.tested(event.dimensions, world):
-            count = rank.value if type(rank) is Const and isinstance(rank.value, int) else 3
-            rows += solver.within_budget(partial(self._rows, event.whole[:count], known, solver, False))
-        for row, known in rows:
-            whole = _size(row)
-            if (known is world or solver.allows(event.guard, known)) and not (whole and min(whole) <= 0):
-                even = bool(size) and all(
-                    is_multiple(a, b, solver, known) for a, b in zip(row, size or (), strict=False)
-                )
-                found.append((whole, even))
-        if len(rows) > _MAX_WHOLES or not found:
-            found = [(None, False)]
-        if any(not whole and (self.thorough or not even) for whole, even in found):
-            solver.wants |= glances(leaf for row, _ in rows for leaf in row)
-        solver.doubts, solver.passed = doubts, passed
-        return list(dict.fromkeys(found))
+        is_needed = self.thorough or bool(size and items(size) > DEFAULT_CAP)
+        solver = outer.beside()
 
+        def work() -> list[tuple[Size | None, bool]]:
+            found = []
+            for rank, ranked in solver.options(event.whole_rank, world, "test"):
+                columns: list[tuple[Value, Role]] = [(one, "test") for one in event.whole[: integer(rank) or 3]]
+                for cells, known in solver.rows(columns, ranked):
+                    row = [leaf for leaf, _ in cells]
+                    whole = _size(row) if integer(rank) else None
+                    if not (whole and min(whole) <= 0) and (known is world or solver.allows(event.guard, known)):
+                        is_even = bool(size) and all(
+                            is_multiple(a, b, known) for a, b in zip(row, size or (), strict=False)
+                        )
+                        found.append((whole, is_even))
+            return list(dict.fromkeys(found))
 
-def _trail(row: Sequence[Value]) -> tuple[At, ...]:
-    return tuple(dict.fromkeys(at for leaf in row if type(leaf) is Const for at in leaf.trail))
-
-
-def _combined(base: Outcome, sized: Outcome) -> Outcome:
-    return sized._replace(
-        chain=base.chain,
-        kernel=base.kernel,
-        files=base.files,
-        kernel_gap=base.kernel_gap,
-    )
+        found = solver.attempt(work, is_brief=True) or []
+        if (
+            is_needed
+            and len(event.chain) < 4
+            and any(not whole and (self.thorough or not even) for whole, even in found)
+        ):
+            outer.hints |= {want for want in solver.doubts if not isinstance(want, tuple)}
+        return found if 0 < len(found) <= _MAX_WHOLES else [(None, False)]

@@ -1,245 +1,192 @@
-"""Runs a function, and runs it again with more detail or from its callers until a question is answered."""
+"""Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
-from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from clspec.host.form import At, Function, FunctionKey, Unit
+from clspec.host.budget import Budget
 from clspec.host.index import Index
-from clspec.host.ledger import Entry
-from clspec.host.run.machine import Machine
-from clspec.host.run.records import MAX_STEPS, OverBudget
-from clspec.host.run.store import Chain, Event, Written
-from clspec.host.values import GLANCE, LIFT, NO_WANTS, Wants, names
+from clspec.host.interpreter.calls import start
+from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter, TooLong
+from clspec.host.languages import LANGUAGES
+from clspec.host.symbols import Function
+from clspec.host.values import CALLERS, Value, Want
 
 R = TypeVar("R")
+Plan = frozenset[Want]
 
-MAX_REFINEMENTS = 12
-MAX_CALLER_DEPTH = 16
-MAX_EFFORT = 100_000  # steps on one function, and on all that it needs
-MAX_VISITS = 5000  # in one file
-_MAX_FAILURES = 8  # after a file has used up this many budgets, the rest get less
-_MAX_SHARED = 16
-_VISIT_COST = 20
-_MAX_GLANCES = 2
-_MAX_WASTED = 8000
-
-
-class Run:
-    def __init__(self, index: Index, function: Function, plan: Wants) -> None:
-        machine = Machine(index, plan)
-        self.damage = ""  # why some of what it does may not be seen
-        try:
-            machine.start(function)
-        except (OverBudget, RecursionError):
-            self.damage = f"{function.name}(), which is too long or too deep to follow"
-        self.function, self.asked, self.missed = function, machine.asked, {*machine.missed, *machine.handed.values()}
-        self.entered, self.cached = machine.entered, machine.cached
-        self.is_cut = machine.steps > MAX_STEPS  # it passed over calls that the plan asked for
-        if broken := sorted(found.name for found in self.entered if found.is_damaged):
-            self.damage = f"{broken[0]}(), part of which did not parse"
-        index.ledger.spend(machine.steps)
-        self.events: list[Event] = []
-        self.writes: dict[str, list[Event]] = defaultdict(list)
-        for event in machine.events:
-            (self.writes[names(event.path)[-1]] if type(event) is Written else self.events).append(event)
-
-    def follows(self, plan: Wants) -> bool:
-        return all((want in plan) == answer for want, answer in self.asked.items())
+_MAX_ROUNDS = 10
+MAX_LEVELS = 16
+_MAX_OPTIONAL_LEVELS = 3
+_MAX_OPTIONAL_CALLERS = 400
+_KEPT_STEPS = 600_000  # of the runs that are kept for other questions
+_BYTES_A_STEP = 10  # reading a function costs about this much
 
 
 class Verdict(NamedTuple, Generic[R]):
     results: Sequence[R]
-    wants: Wants
+    needs: Collection[Want] = ()  # without these, some result stays open
+    doubts: Collection[Want] = ()  # these may rule out some results
 
 
-class Question(ABC, Generic[R]):
-    @abstractmethod
-    def events(self, run: Run) -> Sequence[Event]: ...
-
-    @abstractmethod
-    def judge(self, event: Event, run: Run) -> Verdict[R]: ...
-
-    def is_own(self, event: Event, run: Run) -> bool:
-        """Whether the event counts for the function that was run, and not only for one that it calls."""
-        file, line = event.chain[0]
-        is_in_lambda = file == run.function.at[0] and run.function.at[1] <= line <= run.function.last_line
-        return len(event.chain) == 1 or is_in_lambda
-
-    def starts(self, unit: Unit) -> Iterable[Function]:
-        """The functions of a file that hold its events."""
-        return ()
-
-    def unreached(self, unit: Unit) -> Sequence[R]:
-        """Results for what the file holds outside any function that can be followed."""
-        return ()
-
-    def places(self, result: R) -> Iterable[At]:
-        """The lines that are shown with a result."""
-        return ()
-
-    def uncalled(self, results: Sequence[R]) -> Sequence[R]:
-        """What counts of the results of a function that nothing can call."""
-        return results
-
-    def unseen(self, run: Run) -> Sequence[R]:
-        """The results that stand for what a damaged run may have missed."""
-        return ()
+class Event(Protocol):
+    @property
+    def chain(self) -> Chain: ...
 
 
-class Lift(NamedTuple):
-    """A request to answer for some events of a function in each of its callers."""
-
-    path: tuple[FunctionKey, ...]  # the function, after those that it was reached from
-    plan: Wants
-    chains: frozenset[Chain]
-    words: tuple[str, ...]  # a file that calls it holds one of them
-    homes: tuple[str, ...]  # and includes one of these, if there are any
-    glances: int  # the levels so far that only global sizes asked for
+E = TypeVar("E", bound=Event)
 
 
-class Open(NamedTuple, Generic[R]):
-    """A lift, and what stands unless the callers settle it."""
+class Question(Protocol[E, R]):
+    keeps_unreached: bool  # results stay if their function has callers, and none of them leads to the event
 
-    lift: Lift
-    results: Sequence[R]
-    if_uncalled: Sequence[R]
+    def events(self, run: Interpreter) -> Iterable[E]: ...
 
+    def judge(self, event: E, run: Interpreter) -> Verdict[R]: ...
 
-class Reply(NamedTuple):
-    """What one caller made of a lift."""
-
-    lift: Lift
-    is_called: bool
-    is_missed: bool  # it may also call the function in a way that was not followed
+    def uncalled(self, results: Sequence[R], function: Function) -> Sequence[R]:
+        """What is left of the results in a function that nothing calls."""
 
 
-class Answers(NamedTuple, Generic[R]):
-    results: list[R]
-    opens: list[Open[R]]
-    replies: list[Reply]
+class _Open(Generic[R]):
+    """Results that the callers of their function may improve on."""
 
-    def settled(self) -> list[R]:
-        replies: dict[Lift, list[Reply]] = defaultdict(list)
-        for reply in self.replies:
-            replies[reply.lift].append(reply)
-        results = list(self.results)
-        for lift, own, if_uncalled in self.opens:
-            if lift not in replies:
-                results += if_uncalled
-            elif any(r.is_missed for r in replies[lift]) or not any(r.is_called for r in replies[lift]):
-                results += own
-        return results
+    def __init__(self, function: Function, plan: Plan, results: list[R], optional_levels: int) -> None:
+        self.function, self.plan, self.results, self.optional_levels = function, plan, results, optional_levels
+        self.is_reached = False
 
 
 class Search:
-    def __init__(self, index: Index) -> None:
-        self.index, self.ledger = index, index.ledger
-        self._runs: dict[Function, list[Entry[Run]]] = defaultdict(list)
-        self._effort = MAX_EFFORT
+    def __init__(self, index: Index, budget: Budget, resolve: Callable[[Interpreter, Value], Value]) -> None:
+        self.index, self.budget, self._resolve = index, budget, resolve
+        self._runs: OrderedDict[tuple[Function, Plan], tuple[Interpreter, int]] = OrderedDict()
+        self._kept = 0
+        self._read: set[Function] = set()
 
-    def is_exhausted(self, times: int = 1) -> bool:
-        return self.ledger.spent > times * self._effort
+    def can_run(self, function: Function) -> bool:
+        """A first run is held to a wider limit than one that only sharpens."""
+        return (function, frozenset()) in self._runs or self.budget.allows_first_runs()
 
-    def run(self, function: Function, plan: Wants) -> Run:
-        runs = self._runs[function]
-        entry = next((entry for entry in runs if entry.value.follows(plan)), None)
-        if entry is None:
-            entry = self.ledger.record(lambda: Run(self.index, function, plan))
-            runs.append(entry)
-        return self.ledger.reuse(entry)
+    def run(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
+        if (function, plan) in self._runs:
+            self._runs.move_to_end((function, plan))
+            return self._runs[function, plan][0]
+        spent, denials = self.budget.spent, self.budget.denials
+        run = Interpreter(function, plan, self.index, self.budget, LANGUAGES)
+        run.resolve = lambda value: self._resolve(run, value)
+        try:
+            start(run)
+        except (RecursionError, TooLong):
+            run.damage, run.memory.reads = "a function that is too long or too deep", None
+        if self.budget.denials == denials or not plan:
+            self._runs[function, plan] = run, self.budget.spent - spent
+            self._kept += self.budget.spent - spent
+        self.budget.spent += sum(one.cost for one in run.entered - self._read) // _BYTES_A_STEP
+        self._read |= run.entered
+        while self._kept > _KEPT_STEPS and len(self._runs) > 1:
+            self._kept -= self._runs.popitem(last=False)[1][1]
+        return run
 
-    def answer(self, question: Question[R], function: Function) -> list[R]:
-        """With the callers in all files, within the budget that is running."""
-        return self.explore(question, [function], (), None).settled()
-
-    def alone(self, question: Question[R], function: Function) -> list[R]:
-        """Without its callers."""
-        found: Answers[R] = Answers([], [], [])
-        self._visit(question, function, None, found)
-        return [*found.results, *(result for opened in found.opens for result in opened.results)]
-
-    def explore(
-        self, question: Question[R], starts: Iterable[Function], lifts: Iterable[Lift], home: Unit | None
-    ) -> Answers[R]:
-        """With a `home`, only its callers are visited, and each visit has a budget of its own."""
-        found: Answers[R] = Answers([], [], [])
-        pending = [(lift, self.index.function(lift.path[-1])) for lift in lifts]
-        visits = failures = 0
-
-        def visit(function: Function, lift: Lift | None) -> Run:
-            nonlocal visits, failures
-            if home:
-                failures += bool(visits) and self.is_exhausted()
-                self._effort = MAX_EFFORT if failures < _MAX_FAILURES else MAX_EFFORT // 10
-                self.ledger.reset()
-            visits += 1
-            run, opened = self._visit(question, function, lift, found)
-            pending.extend([(opened, function)] if opened else ())
-            return run
-
-        for function in starts:
-            if (run := visit(function, None)).damage:
-                found.results.extend(question.unseen(run))
-        for lift, function in pending:
-            wrappers = {("inline", other.name) for _, other in pending[-_MAX_SHARED:]}  # One run serves them all.
-            for caller in self.index.references.callers(function, home):
-                is_spent = visits > MAX_VISITS or (not home and self.is_exhausted())
-                if caller is None or caller.key in lift.path or len(lift.path) > MAX_CALLER_DEPTH or is_spent:
-                    found.replies.append(Reply(lift, False, True))
-                else:
-                    shared = lift._replace(plan=lift.plan | wrappers)
-                    run = visit(caller, lift if self.run(caller, shared.plan).is_cut else shared)
-                    is_missed = function.name in run.missed or bool(run.damage)
-                    found.replies.append(Reply(lift, function in run.entered, is_missed))
+    def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
+        found: list[R] = []
+        level: dict[Chain, list[_Open[R]]] = defaultdict(list)
+        for function in functions:
+            self._settle(question, function, frozenset(), None, found, level)
+        for number in range(levels + 1):
+            level = self._lift(question, level, found, number < levels) if level else level
         return found
 
-    def _refine(
-        self, question: Question[R], function: Function, plan: Wants, chains: frozenset[Chain] | None
-    ) -> tuple[list[tuple[Event, Verdict[R]]], Run, Wants]:
-        lengths = {len(chain) for chain in chains or ()}
-        for rounds_left in reversed(range(MAX_REFINEMENTS)):
-            run = self.run(function, plan)
-            events = question.events(run)
-            if chains is None:
-                events = [event for event in events if question.is_own(event, run)]
-            else:
-                events = [e for e in events if any(len(e.chain) > n and e.chain[:n] in chains for n in lengths)]
-            verdicts, start = [], self.ledger.spent
-            for event in events:
-                verdicts.append((event, question.judge(event, run)))
-                plan = plan | (verdicts[-1][1].wants - {LIFT, GLANCE})
-                is_costly = self.ledger.spent - start > _MAX_WASTED and not self.is_exhausted()
-                if is_costly and rounds_left and not run.follows(plan):
-                    break  # The other events may be as costly, and the next run replaces them.
-            if len(verdicts) == len(events) and (run.follows(plan) or self.is_exhausted()):
+    def _settle(
+        self,
+        question: Question[E, R],
+        function: Function,
+        plan: Plan,
+        answering: Mapping[Chain, Sequence[_Open[R]]] | None,
+        found: list[R],
+        opens: dict[Chain, list[_Open[R]]],
+    ) -> set[str]:
+        """Runs a function until its events want nothing more of it. Returns the calls that it may have missed."""
+        again: set[Chain] | None = None
+        missed: set[str] = set()
+        for rounds in range(1, _MAX_ROUNDS + 1):
+            run, verdicts = self.run(function, plan), defaultdict(list)
+            levels: dict[Chain, int] = {}
+            missed |= run.missed | ({"*"} if run.damage else set())
+            for event in question.events(run):
+                chain = event.chain
+                answered = (
+                    [one for n in range(1, len(chain)) for one in answering.get(chain[:n], ())] if answering else []
+                )
+                if (answered or answering is None) and (
+                    again is None or any(chain[n:] in again for n in range(len(chain)))
+                ):
+                    verdicts[chain].append(question.judge(event, run))
+                    levels[chain] = max((one.optional_levels for one in answered), default=0)
+                    for one in answered:
+                        one.is_reached = True
+            wants = {chain: self._wanted(listed) for chain, listed in verdicts.items()}
+            again = {chain for chain, wanted in wants.items() if not wanted <= plan | {CALLERS}}
+            if again and (rounds == _MAX_ROUNDS or not self.budget.allows()):
+                again = set()
+            for chain, listed in verdicts.items():
+                if any(chain[n:] in again for n in range(len(chain))):
+                    continue
+                results = [result for verdict in listed for result in verdict.results]
+                optional = 0 if any(CALLERS in verdict.needs for verdict in listed) else levels[chain] + 1
+                if CALLERS in wants[chain] and optional <= _MAX_OPTIONAL_LEVELS:
+                    opens[chain].append(_Open(function, plan, results, optional))
+                else:
+                    found += results
+            if not again:
                 break
-        return verdicts, run, plan
+            plan = plan.union(*(wants[chain] for chain in again)) - {CALLERS}
+        return missed
 
-    def _visit(
-        self, question: Question[R], function: Function, lift: Lift | None, found: Answers[R]
-    ) -> tuple[Run, Lift | None]:
-        """Answers for the events that come from the lift, or for the function's own."""
-        self.ledger.spend(_VISIT_COST)
-        verdicts, run, plan = self._refine(question, function, lift.plan if lift else NO_WANTS, lift and lift.chains)
-        path = (*lift.path, function.key) if lift else (function.key,)
-        glances = (lift.glances if lift else 0) + all(LIFT not in verdict.wants for _, verdict in verdicts)
-        lifts = {LIFT, GLANCE} if glances <= _MAX_GLANCES else {LIFT}
-        chains = frozenset(event.chain for event, verdict in verdicts if lifts & verdict.wants)
-        own: list[R] = []
-        for event, verdict in verdicts:
-            (own if event.chain in chains else found.results).extend(verdict.results)
-        if not chains or run.is_cut:  # A caller's run would be longer still.
-            found.results.extend(own)
-            return run, None
-        opened = Lift(
-            path,
-            plan | {("inline", function.name)},
-            chains,
-            self.index.references.call_words(function),
-            self.index.references.homes(function),
-            glances,
+    def _wanted(self, verdicts: Sequence[Verdict[R]]) -> set[Want]:
+        """Doubts wait for the callers, if those are needed anyway."""
+        needs = {want for verdict in verdicts for want in verdict.needs}
+        doubts = {want for verdict in verdicts for want in verdict.doubts}
+        return needs if CALLERS in needs or doubts <= needs or not self.budget.allows_doubts() else needs | doubts
+
+    def _lift(
+        self, question: Question[E, R], level: dict[Chain, list[_Open[R]]], found: list[R], may_go_on: bool
+    ) -> dict[Chain, list[_Open[R]]]:
+        """Starts again from the callers. An open result stays unless every one of them was seen."""
+        plans: dict[Function, set[Want]] = defaultdict(set)
+        callers: dict[Function, Sequence[Function | None]] = {}
+        for one in (one for opens in level.values() for one in opens):
+            if one.function not in callers:
+                callers[one.function] = (
+                    self.index.references.callers(one.function) if may_go_on and self.budget.allows() else [None]
+                )
+            if not one.optional_levels or len(callers[one.function]) <= _MAX_OPTIONAL_CALLERS:
+                for caller in filter(None, callers[one.function]):
+                    plans[caller] |= one.plan | {one.function}
+        opens: dict[Chain, list[_Open[R]]] = defaultdict(list)
+        missed = {
+            caller: self._settle(question, caller, frozenset(plan), level, found, opens)
+            for caller, plan in plans.items()
+            if self.budget.allows()
+        }
+        is_seen = {
+            function: all(
+                c in missed and missed[c].isdisjoint((function.name, "*", ANY_CONSTRUCTOR * function.is_constructor))
+                for c in listed
+            )
+            for function, listed in callers.items()
+        }
+        for one in (one for opens_here in level.values() for one in opens_here):
+            if not is_seen[one.function]:
+                found += one.results
+            elif not one.is_reached and (question.keeps_unreached or not callers[one.function]):
+                found += question.uncalled(one.results, one.function) if self._is_unused(one.function) else one.results
+        return opens
+
+    def _is_unused(self, function: Function) -> bool:
+        """Whether no call can come from code that was not scanned."""
+        is_implicit = (
+            function.is_constructor or function.is_setup or function.is_virtual or not function.name.isidentifier()
         )
-        found.opens.append(Open(opened, own, question.uncalled(own) if function.is_internal else own))
-        return run, opened
+        return function.is_internal or (
+            not is_implicit and not function.name.lower().endswith("main") and self.index.has_main
+        )

@@ -1,168 +1,440 @@
-"""Evaluates the values of one event, and says what would sharpen the answer."""
+"""Lists what a value can be, world by world, so that a kernel stays with its size and x with y."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import Protocol, TypeVar
 
-from clspec.host.arithmetic import compute
-from clspec.host.form import At, Field
-from clspec.host.run.records import OverBudget, Records, indices, spread
-from clspec.host.run.store import is_null
-from clspec.host.solve.assumptions import World, identity
-from clspec.host.solve.search import Run
-from clspec.host.solve.worlds import EXACT, MAX_STEPS, NOTHING, Stored, Worlds, distinct, terms
+from clspec.host.arithmetic import compute, truth_of
+from clspec.host.interpreter.state import Interpreter
+from clspec.host.solve.worlds import (
+    DOUBT,
+    MAX_LIKELY,
+    MAX_VALUES,
+    Option,
+    Role,
+    World,
+    assumed,
+    culprit,
+    distinct,
+    identity,
+    is_lost,
+    is_symbol,
+    outcomes,
+    without_doubt,
+)
 from clspec.host.values import (
-    ARRAY,
-    GLANCE,
-    LIFT,
+    NOWHERE,
+    ONE,
+    UNSET,
+    ZERO,
+    Carried,
+    Changed,
+    Choice,
     Const,
+    Guard,
     Handle,
-    Listed,
-    Load,
+    Marker,
+    Object,
     Op,
-    Path,
-    Record,
+    Outside,
+    Pick,
+    Reached,
+    Ref,
+    Status,
     Unknown,
     Value,
     Want,
-    among,
+    integer,
+    key_of,
 )
 
-if TYPE_CHECKING:
-    from clspec.host.solve.shared import Shared
-
 T = TypeVar("T")
-_MAX_GUESS_DEPTH = 8
-_MAX_FITTING = 16
-_EXACT_STEPS = 1500
-_LAST_STEPS = 500  # what an event gets once the effort is used up
+_FUEL = 6000
+_BRIEF_FUEL = 150
+_TEST_FUEL = 400
+_MAX_SYMBOLIC = 3
+_MAX_KNOWN_DEPTH = 7
+_ENDLESS = "a value that a loop changes"
+_MAX_OPTIONS = 600
+_MAX_TEST_WORLDS = 8
+_MAX_RELEVANT = 3000
+_MAX_GUARDS = 24
+_MAX_CARRIED = 1 << 20
+_MAX_LIKELY_STEPS = 12
 
 
-class Named(Handle):
-    """A kernel whose name is known, with the files whose definition it can be."""
+class Surroundings(Protocol):
+    """What the solver asks about the program outside one run."""
 
-    __slots__ = ("files", "text")
+    def outside(self, solver: "Solver", value: Outside, world: World, role: Role) -> list[Option]: ...
 
-    def __init__(self, handle: Handle, name: Const, files: tuple[str, ...]) -> None:
-        super().__init__(name, handle.program, handle.at)
-        self.text, self.files = str(name.value), files
+    def changed(self, solver: "Solver", value: Changed, world: World, role: Role) -> list[Option]: ...
 
+    def handle(self, solver: "Solver", value: Handle, world: World, role: Role) -> list[Option]: ...
 
-def told_by(value: Value) -> object:
-    """What tells a value from others."""
-    return (value.text, value.files) if type(value) is Named else identity(value)
+    def passed_through(self, solver: "Solver", value: Value, world: World, role: Role) -> list[Option]: ...
 
 
-class Solver(Worlds):
-    def __init__(self, shared: "Shared", run: Run, level: int, relevant: set[str]) -> None:
-        super().__init__(level, relevant, run.cached)
-        self.shared = shared
-        self._guesses: dict[Value, list[Value]] = {}
-        self.records = Records(shared.index.references.suspects)
-
-    def stored(self, load: Load) -> Sequence[Stored]:
-        summary = self.shared.summary(load)
-        if not self.is_testing:
-            is_lacking = any(isinstance(stored.value, Unknown) for stored in summary.values)
-            if summary.wants is not None or (load.cell.is_copy and is_lacking):
-                (self.wants if is_lacking else self.doubts).update(load.cell.wants.union(summary.wants or ()))
-        return summary.values
-
-    def is_uniform(self, load: Load) -> bool:
-        values = [stored.value for stored in self.shared.summary(load).values if not is_null(stored.value)]
-        return all(type(value) is Named for value in values) and len(set(map(told_by, values))) == 1
-
-    def follow(self, value: Value, path: Path) -> Value:
-        """The part of a stored value that a path leads to. A path does not show where pointers are followed."""
-
-        def part(key: object, leaf: Value) -> Value:
-            if type(leaf) is Record:
-                if type(key) is Field and leaf.kind is ARRAY and not indices(leaf).count(str(key)):
-                    return self.follow(self.records.part(leaf, 0), (key,))
-                if type(key) is not Field and leaf.kind and leaf.kind.definition:
-                    return leaf
-            return self.records.part(leaf, key)
-
-        for key in path:
-            value = spread(value, partial(part, key))
-        return value
-
-    def kernel(self, handle: Handle, name: Value, world: World) -> Value:
-        if type(handle) is Named:
-            return handle
-        if type(name) is not Const or not isinstance(name.value, str):
-            found = culprit(name) or Unknown("a kernel name that is not a text", handle.at)
-            start = _start(name)
-            fitting = [known for known in self.shared.index.kernels if known.startswith(start)] if start else None
-            if fitting is None or len(fitting) > _MAX_FITTING:
-                return self._term((handle, name), found.echo(handle.at))
-            likely = among(self.kernel(handle, Const(known), world) for known in fitting)
-            return self._term((handle, name), Listed(found.what, found.at or handle.at, likely=likely))
-        files = self.shared.programs.files(handle, name.value, self, world)
-        return self._term((name.value, files, name.trail), Named(handle, name, files))
-
-    def guesses(self, leaf: Value, depth: int = 0) -> list[Value]:
-        """The likely values of what is not known: an option's default, or the constant that a query caps."""
-        if type(leaf) is Const or type(leaf) is Named:
-            return [leaf]
-        if leaf not in self._guesses:
-            self._guesses[leaf] = self._guess(leaf, depth)
-        return self._guesses[leaf]
-
-    def _guess(self, leaf: Value, depth: int) -> list[Value]:
-        if depth > _MAX_GUESS_DEPTH:
-            return []
-        if isinstance(leaf, Unknown) and leaf.likely:
-            return distinct(g for option, _ in self.options(leaf.likely, {}) for g in self.guesses(option, depth + 1))
-        if type(leaf) is not Op:
-            return []
-        sides = [self.guesses(operand, depth + 1)[:8] for operand in leaf.operands]
-        if leaf.symbol == "min" and not all(sides):
-            return sides[0] or sides[1]
-        rows: list[tuple[Value, ...]] = [()]
-        for side in sides:
-            rows = [(*row, value) for row in rows for value in side]
-        return distinct(result for row in rows if type(result := compute(leaf.symbol, row)) is Const)
+class _Exhausted(Exception):
+    pass
 
 
-def _start(text: Value) -> str:
-    """What a text that is not known begins with."""
-    if type(text) is Op and text.symbol in ("+", "join", "percent", "modulo", "braces"):
-        return re.split("[%{]", _start(text.operands[0]))[0]
-    return text.value if type(text) is Const and isinstance(text.value, str) else ""
+def _parts(value: Value) -> Iterable[Value]:
+    """What a value may turn out to be, or is computed from. Tests do not count."""
+    if type(value) is Choice:
+        return value.yes, value.no
+    if type(value) is Op:
+        return value.operands
+    if type(value) is Pick:
+        return *value.items.values(), value.other
+    if type(value) is Carried:
+        return value.entry, value.step
+    return (value.old,) if type(value) is Changed else (value.name,) if type(value) is Handle else ()
 
 
-def culprit(leaf: Value) -> Unknown | None:
-    """The first unknown that keeps a value from being constant."""
-    found = [term for term in terms(leaf) if isinstance(term, Unknown)]
-    return next((term for term in found if term.at), found[0] if found else None)
+def _is_open(later: Iterable[tuple[Value, Value | None]]) -> bool:
+    return any(type(leaf) is Op or (isinstance(leaf, Unknown) and leaf.what == _ENDLESS) for leaf, _ in later)
 
 
-def glances(values: Iterable[Value]) -> set[Want]:
-    """What would make these values constant, at little cost."""
-    wants = {want for value in values for term in terms(value) if isinstance(term, Unknown) for want in term.wants}
-    return {GLANCE if want == LIFT else want for want in wants if want[0] != "unroll"}
+class Solver:
+    def __init__(self, run: Interpreter, around: Surroundings, asked: Iterable[tuple[Value, Role]]) -> None:
+        """A symbol that the `asked` values rest on is listed in tests too."""
+        self.run, self.around = run, around
+        self.needs: set[Want] = set()  # what would make an unknown value known
+        self.doubts: set[Want] = set()  # what might rule out some of the values
+        self.hints: set[Want] = set()  # what might tell a kernel's file, or a global size
+        self.groups: dict[Value, list[Outside]] = {}  # the places that are looked up together
+        self.relevant: dict[Value, Role] = {}
+        self.memo: dict[object, Value] = {}  # for the surroundings
+        self.depth = 0  # of values that pass through unknown code
+        self._fuel = _FUEL
+        self._flat: dict[tuple[Value, Role], list[Option]] | None = None
+        self._growing: list[Carried] = []
+        self._opaque: set[Value] = set()  # the tests that are not looked into
+        self._tests = 0  # how many tests are being decided
+        pending = [(value, role) for value, role in asked if type(value) is not Const]
+        for value, role in pending:
+            if value not in self.relevant and len(self.relevant) < _MAX_RELEVANT:
+                self.relevant[value] = role
+                pending += [(part, role) for part in _parts(value) if type(part) is not Const]
 
+    def beside(self) -> "Solver":
+        """One for the same worlds, with wants of its own."""
+        other = Solver(self.run, self.around, ())
+        other.relevant, other.groups, other.memo, other._flat = self.relevant, self.groups, self.memo, self._flat
+        return other
 
-def solved(
-    shared: "Shared", run: Run, work: Callable[[Solver], T], at: At, give_up: Callable[[Unknown], T]
-) -> tuple[T, Solver]:
-    """`work` with as much correlation as the budget allows."""
-    relevant: set[str] = set()
-    level = EXACT
-    while True:
-        solver = Solver(shared, run, level, relevant)
-        allowed = _LAST_STEPS if shared.search.is_exhausted() else _EXACT_STEPS if level == EXACT else MAX_STEPS
-        solver.steps = start = MAX_STEPS - allowed
+    def twin(self, place: Outside, time: int) -> Outside:
+        """The same place at another time, and likewise those that are looked up with it."""
+        if (place, time) not in self.memo:
+            group = {one: Outside(one.parent, one.key) for one in self.groups.get(place, [place])}
+            twins = list(group.values())
+            for one, twin in group.items():
+                self.memo[one, time], self.relevant[twin], self.groups[twin] = twin, self.relevant[one], twins
+        found = self.memo[place, time]
+        assert type(found) is Outside
+        return found
+
+    def attempt(self, work: Callable[[], T], is_brief: bool = False) -> T | None:
+        """If keeping the worlds apart takes too long, the work is done again without them, in linear time."""
+        flat, fuel = self._flat, self._fuel
         try:
-            result = work(solver)
-        except (OverBudget, RecursionError):
-            if level == NOTHING:
-                return give_up(Unknown("an expression with too many cases to list", at)), solver
-            level += 1
-            continue
+            for self._flat in (flat,) if is_brief else (flat, {}):
+                self._fuel, self._growing = _BRIEF_FUEL if is_brief else _FUEL, []
+                if not (self.run.budget.allows() if self._flat is None else self.run.budget.allows_first_runs()):
+                    self._fuel = _BRIEF_FUEL
+                try:
+                    return work()
+                except (_Exhausted, RecursionError):
+                    continue
+            return None
         finally:
-            shared.index.ledger.spend(solver.steps - start)
-        if not solver.passed & relevant:
-            return result, solver
+            self._flat, self._fuel = flat, fuel
+
+    def spend(self, steps: int) -> None:
+        self.run.budget.spent += steps
+        self._fuel -= steps
+        if self._fuel < 0:
+            raise _Exhausted
+
+    def options(self, value: Value, world: World, role: Role) -> list[Option]:
+        if type(value) is Const or type(value) is Marker:
+            return [(value, world)]
+        if (bound := world.get(value)) is not None:
+            return self.options(bound, world, role) if isinstance(bound, Unknown) else [(bound, world)]
+        self.spend(1)
+        if self._flat is None or self._growing:
+            found = self._options(value, world, role)
+            self.spend(len(found) // 4)
+            return self._limited(found, world, role) if len(found) > MAX_VALUES else found
+        if (value, role) not in self._flat:
+            self._flat[value, role] = self._limited(distinct(self._options(value, {}, role), {}), {}, role)
+        self.spend(len(self._flat[value, role]) // 4)
+        return [(leaf, {**world, **known} if known else world) for leaf, known in self._flat[value, role]]
+
+    def _limited(self, found: list[Option], world: World, role: Role) -> list[Option]:
+        self.spend(len(found) // 8)
+        merged = distinct(found, world)
+        if len(merged) > (MAX_VALUES if role in ("number", "test") else 4 * _MAX_OPTIONS):
+            return [(Unknown(f"a set of more than {MAX_VALUES} values"), world)]
+        return merged if len(found) > max(_MAX_OPTIONS, 2 * len(merged)) else found
+
+    def _options(self, value: Value, world: World, role: Role) -> list[Option]:
+        if type(value) is Choice:
+            return self._choice(value, world, role)
+        if type(value) is Op:
+            return self._operation(value, world, role)
+        if type(value) is Pick:
+            return self._pick(value, world, role)
+        if isinstance(value, Unknown):
+            return self._unknown(value, world, role)
+        if type(value) is Outside:
+            return self.around.outside(self, value, world, role)
+        if type(value) is Changed:
+            return self.around.changed(self, value, world, role)
+        if type(value) is Carried:
+            return self._carried(value, world, role)
+        if type(value) is Handle and role != "test":
+            return self.around.handle(self, value, world, role)
+        if type(value) in (Ref, Object) and role in ("kernel", "source"):
+            return self.around.passed_through(self, value, world, role)
+        return [(value, world)]
+
+    def _choice(self, value: Choice, world: World, role: Role) -> list[Option]:
+        found: list[Option] = []
+        decided = self.decide(value.test, world)
+        for truth, known in decided:
+            if (arm := value.yes if truth else value.no) is not UNSET:
+                found += self.options(arm, known, role)
+        is_same = len(found) == len(decided) == 2 and UNSET not in (value.yes, value.no)
+        if is_same and found[0][1] is decided[0][1] and found[1][1] is decided[1][1]:
+            return distinct(found, world) if identity(found[0][0]) == identity(found[1][0]) else found
+        return found
+
+    def _pick(self, value: Pick, world: World, role: Role) -> list[Option]:
+        found: list[Option] = []
+        for index, known in self.options(value.index, world, "test") if self._flat is None else [(ONE, world)]:
+            chosen = index if type(index) is Const or is_symbol(index) else known.get(("index", identity(index)), index)
+            if type(chosen) is Const and self._flat is None:
+                arm = value.items.get(chosen.value)
+                found += self.options(arm or value.other, known, role) if arm or value.other is not UNSET else ()
+                continue
+            symbol = index if is_symbol(index) else ("index", identity(index))
+            for key, item in value.items.items():
+                found += self.options(item, known if self._flat is not None else {**known, symbol: Const(key)}, role)
+            found += self.options(value.other, known, role) if value.other is not UNSET else ()
+        return found
+
+    def _operation(self, value: Op, world: World, role: Role) -> list[Option]:
+        symbol = value.symbol
+        if symbol == "first":  # of a range, whose count comes first
+            return [
+                option
+                for count, known in self.options(value.operands[0], world, role)
+                for option in (
+                    [(NOWHERE, known)]
+                    if key_of(count) in (0, NOWHERE)
+                    else self.options(value.operands[1], known, role)
+                )
+            ]
+        wants = set(self.needs), set(self.doubts)
+        found: list[Option] = []
+        for row, known in self._operands(value, world, role):
+            if any(type(leaf) is Marker for leaf in row):
+                found.append((Unknown("a variable that is not set") if role == "test" else UNSET, known))
+                continue
+            is_same = symbol == "appended" or (symbol == "text" and type(row[0]) is not Const)
+            result = row[0] if is_same else compute(symbol, row)
+            found.append((result, known))
+            if type(result) is Op and symbol in ("min", "max") and role == "number":
+                doubt = next((leaf for leaf in row if type(leaf) is not Const), result)
+                found += [(cap, {**known, DOUBT: doubt}) for cap in row if (integer(cap) or 0) > 1]
+        if symbol not in ("min", "max") and role in ("number", "test") and all(is_lost(leaf) for leaf, _ in found):
+            self.needs, self.doubts = wants
+        return found
+
+    def _operands(self, value: Op, world: World, role: Role) -> list[tuple[tuple[Value, ...], World]]:
+        """Of the rows with a symbol in them, a few stand for all."""
+        rows: list[tuple[tuple[Value, ...], World]] = [((), world)]
+        for operand in value.operands:
+            rows = [((*row, leaf), w) for row, known in rows for leaf, w in self.options(operand, known, role)]
+            self.spend(len(rows))
+            if len(rows) > _MAX_SYMBOLIC and role != "kernel":
+                plain = [one for one in rows if all(type(leaf) in (Const, Marker) for leaf in one[0])]
+                if len(rows) > len(plain) + _MAX_SYMBOLIC:
+                    cause = culprit(Op("", [leaf for row, _ in rows for leaf in row]))
+                    vague = self.memo.setdefault((value, operand), Unknown(cause.what, cause.at, cause.wants))
+                    rows = [*plain, ((vague,) * len(rows[0][0]), world)]
+        return rows
+
+    def _unknown(self, value: Unknown, world: World, role: Role) -> list[Option]:
+        if role == "test":
+            self.doubts |= value.wants
+            return [(value, world)]
+        self.needs |= value.wants
+        likely = [option for one in value.likely for option in self.options(one, world, role)]
+        if role != "number" and value.inputs:
+            likely += self.around.passed_through(self, value, world, role)
+        sure = (option for option in likely if not isinstance(option[0], Unknown | Op | Marker | Status))
+        return [(value, world), *((leaf, {**known, value: leaf, DOUBT: value}) for leaf, known in sure)]
+
+    def _carried(self, value: Carried, world: World, role: Role) -> list[Option]:
+        if role == "test" and value not in self.relevant:
+            self.doubts.update([value.loop] * (not self._tests))
+            return [(value, world)]
+        if value in self._growing:
+            self.doubts.add(value.loop)
+            return [(value if role == "test" else Unknown(_ENDLESS, value.loop), world)]
+        first = self.options(value.entry, world, role)
+        kept: World = {outer: world[outer] for outer in self._growing if outer.loop != value.loop and outer in world}
+        self._growing.append(value)
+        later = self._later(value, [leaf for leaf, _ in first], kept, role)
+        self._growing.pop()
+        if later and (role != "number" or any(isinstance(key, Carried) for key in world) or _is_open(later)):
+            self.doubts.add(value.loop)  # Otherwise the rounds would give just these values.
+        found = first + [(leaf, {**world, DOUBT: doubt} if doubt else world) for leaf, doubt in later]
+        return [(leaf, known if leaf is UNSET else {**known, value: leaf}) for leaf, known in found]
+
+    def _later(
+        self, value: Carried, first: Sequence[Value], kept: World, role: Role
+    ) -> list[tuple[Value, Value | None]]:
+        """What further rounds leave, each with its doubt. Their tests have nothing to do with this round's."""
+        found: dict[object, tuple[Value, Value | None]] = {}
+        pending = list({identity(leaf): leaf for leaf in first}.values())
+        seen = set(map(identity, pending))
+        for start in pending:
+            for leaf, known in self.options(value.step, {**kept, value: start}, role):
+                if leaf is UNSET or (leaf is start and DOUBT not in known):
+                    continue
+                found.setdefault((identity(leaf), DOUBT in known), (leaf, known.get(DOUBT)))
+                if len(found) > MAX_VALUES or abs(integer(leaf) or 0) > _MAX_CARRIED:
+                    endless = Unknown(_ENDLESS, value.loop)
+                    small = [one for one, _ in found.values() if 0 < (integer(one) or 0) <= MAX_LIKELY]
+                    return [(endless, None), *((one, endless) for one in small if len(small) <= _MAX_LIKELY_STEPS)]
+                if identity(leaf) not in seen and not isinstance(leaf, Op | Unknown):
+                    seen.add(identity(leaf))
+                    pending.append(leaf)
+        return list(found.values())
+
+    def decide(self, test: Value, world: World) -> list[tuple[bool, World]]:
+        """The ways in which a test can come out."""
+        if self._flat is not None and not self._growing:
+            return [(True, world), (False, world)]
+        if (known := world.get(("test", test))) is not None:
+            return [(known is ONE, world)]
+        found = None if test in self._opaque else self._briefly(test, world)
+        if found is not None and (len(found) <= _MAX_TEST_WORLDS or len({len(known) for _, known in found}) == 1):
+            return found
+        self._opaque.add(test)
+        return [(truth, {**world, ("test", test): ONE if truth else ZERO}) for truth in (True, False)]
+
+    def _briefly(self, test: Value, world: World) -> list[tuple[bool, World]] | None:
+        """None if the test has too many cases."""
+        fuel, growing, found = self._fuel, len(self._growing), list[tuple[bool, World]]()
+        self._fuel = allowed = min(fuel, _TEST_FUEL)
+        self._tests += 1
+        try:
+            if type(test) is Reached:
+                return self._reached(test, world)
+            for leaf, known in self.options(test, world, "test"):
+                truth = truth_of(leaf)
+                found += outcomes(leaf, known) if truth is None else [(truth, known)]
+            return found
+        except _Exhausted:
+            del self._growing[growing:]
+            if allowed == fuel:
+                raise
+            return None
+        finally:
+            self._fuel += fuel - allowed
+            self._tests -= 1
+
+    def _reached(self, test: Reached, world: World) -> list[tuple[bool, World]]:
+        guards, guard = list[Guard](), test.guard
+        while guard and guard is not test.outer:
+            guards.append(guard)
+            guard = guard.outer
+        holding, failing = [world], list[World]()
+        for guard in reversed(guards):
+            decided = [outcome for known in holding for outcome in self.decide(guard.test, known)]
+            self.spend(len(decided))
+            holding = [known for truth, known in decided if truth == guard.truth]
+            failing += [known for truth, known in decided if truth != guard.truth]
+            if len(holding) > _MAX_TEST_WORLDS * 2:
+                holding = [{**world, ("test", test): ONE}]
+        return [*((True, known) for known in holding), *((False, known) for known in failing)]
+
+    def allows(self, guard: Guard | None, world: World) -> bool:
+        """False if a test on the way to a place surely fails in this world."""
+        for _ in range(_MAX_GUARDS if world and self._flat is None else 0):
+            while guard and type(guard.test) is Status:
+                guard = guard.outer
+            if not guard:
+                break
+            if self._known_truth(guard.test, world, _MAX_KNOWN_DEPTH) is (not guard.truth):
+                return False
+            guard = guard.outer
+        return True
+
+    def _known_truth(self, test: Value, world: World, depth: int) -> bool | None:
+        if (known := world.get(("test", test))) is not None:
+            return known is ONE
+        if type(test) is Reached:
+            truths, guard = set(), test.guard
+            while guard and guard is not test.outer and depth:
+                truth = self._known_truth(guard.test, world, depth - 1)
+                truths.add(truth if truth is None else truth == guard.truth)
+                guard = guard.outer
+            return False if False in truths else None if None in truths or not depth else True
+        leaf = self._known(test, world, depth)
+        return None if leaf is None else assumed(leaf, world) if truth_of(leaf) is None else truth_of(leaf)
+
+    def _known(self, value: Value, world: World, depth: int) -> Value | None:
+        """What a value is in a world that decides all its choices."""
+        if type(value) is Const:
+            return value
+        if (bound := world.get(value)) is not None:
+            return bound
+        self.run.budget.spent += 1
+        if type(value) is Op:
+            operands = []
+            for operand in value.operands:
+                if not depth or not (known := self._known(operand, world, depth - 1)):
+                    return None
+                operands.append(known)
+            return compute(value.symbol, operands)
+        if type(value) is Choice:
+            truth = self._known_truth(value.test, world, depth - 1) if depth else None
+            if (
+                truth is None
+                and type(value.yes if value.no is UNSET else value.no) is not Const
+                and UNSET in (value.yes, value.no)
+            ):
+                truth = value.no is UNSET
+            return (
+                None if truth is None or not depth else self._known(value.yes if truth else value.no, world, depth - 1)
+            )
+        if type(value) is Pick:
+            index = self._known(value.index, world, depth - 1) if depth else None
+            return (
+                self._known(value.items.get(index.value, value.other), world, depth - 1)
+                if type(index) is Const
+                else None
+            )
+        if type(value) in (Outside, Changed) and (
+            value in self.relevant or (type(value) is Changed and value.old in self.relevant)
+        ):
+            found = self.options(value, world, "test")
+            return found[0][0] if len(found) == 1 else None
+        return None if type(value) is Marker else value
+
+    def rows(self, columns: Sequence[tuple[Value, Role]], world: World) -> list[tuple[tuple[Option, ...], World]]:
+        """What the values can be together. Each cell has the world that tells whether it is in doubt."""
+        rows: list[tuple[tuple[Option, ...], World]] = [((), world)]
+        for value, role in columns:
+            rows = [
+                ((*row, cell), without_doubt(cell[1]))
+                for row, known in rows
+                for cell in self.options(value, known, role)
+            ]
+            self.spend(len(rows))
+        return rows

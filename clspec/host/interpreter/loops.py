@@ -1,0 +1,242 @@
+"""Runs a loop round by round where the plan asks for that, and otherwise once, as any round."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from clspec.host.arithmetic import truth_of
+from clspec.host.interpreter.flow import Point
+from clspec.host.interpreter.memory import Slot
+from clspec.host.interpreter.state import Interpreter, handles
+from clspec.host.nodes import At, Loop
+from clspec.host.values import (
+    ANY,
+    ONE,
+    UNSET,
+    Alias,
+    Carried,
+    Choice,
+    Closure,
+    Key,
+    Object,
+    Op,
+    Outside,
+    Reached,
+    Ref,
+    Status,
+    Unknown,
+    Value,
+    among,
+    arms,
+    is_same,
+    unchanged,
+    value_of,
+)
+
+_MAX_ROUNDS = 256
+_MAX_OPEN_ROUNDS = 12  # of a loop that only a jump ends
+_MAX_UNROLLED_STEPS = 12_000
+_MAX_LAUNCHES = 300
+_MAX_PASSES = 4
+_MAX_NESTED_PASSES = 40_000  # steps after which a loop is not run again
+
+
+@handles(Loop)
+def _loop(it: Interpreter, node: Loop) -> None:
+    if node.at not in it.plan or not _unroll(it, node):
+        _AnyRound(it, node).run()
+
+
+def _test(it: Interpreter, node: Loop) -> Value:
+    return it.language.truth(it, it.evaluate(node.test)) if node.test else ONE
+
+
+def _unroll(it: Interpreter, node: Loop) -> bool:
+    """Runs rounds while their test is known. False if more may follow."""
+    flow, open_rounds, limit = it.flow, 0, it.budget.spent + _MAX_UNROLLED_STEPS
+    for _ in range(_MAX_ROUNDS):
+        start = flow.point()
+        test = _test(it, node)
+        known = truth_of(test)
+        known = truth_of(it.resolve(test)) if known is None else known
+        if known is False:
+            return True
+        if (
+            known is None
+            or open_rounds > _MAX_OPEN_ROUNDS
+            or it.budget.spent > limit
+            or len(it.launches) > _MAX_LAUNCHES
+            or not it.budget.allows()
+        ):
+            flow.resume(start)
+            return False
+        it.execute(node.body)
+        if not flow.is_alive:
+            return True
+        open_rounds += node.test is None and flow.guard is not start.guard
+    return False
+
+
+def _is_pointer(value: Value) -> bool:
+    return type(value) in (Ref, Object, Closure)
+
+
+def _is_stale(read: Value, old: Value, new: Value) -> bool:
+    """Whether a read would have given something else in a later round, as far as sizes and kernels go."""
+    if old is UNSET:
+        return read is not new
+    if type(old) is Status or (
+        type(old) is Unknown and not old.wants and not old.likely and type(new) in (Unknown, Op)
+    ):
+        return False
+    return read is old or any(
+        is_same(unchanged(getattr(arm, "old", arm)), unchanged(one)) or arm is one
+        for arm in arms(read)
+        for one in arms(old)[:4]
+    )
+
+
+class _AnyRound:
+    """Each place that a round reads and changes starts as a `Carried`. A pass that finds more of them is repeated."""
+
+    def __init__(self, it: Interpreter, node: Loop) -> None:
+        self.it, self.node, self.memory, self.flow = it, node, it.memory, it.flow
+        homes = ((it.frame.home(slot), slot) for slot in node.assigned)
+        slots = [(home.variables, slot) for home, slot in homes if slot in home.types]
+        # With the other things that each place may point to.
+        self.changing: dict[Slot, list[Value]] = {s: [] for s in slots if type(self.memory.peek(*s)) is not Alias}
+        self.changing |= {slot: [] for slot in it.changed_by.get(id(node), ()) if not slot[0].is_dead}
+        self.carried: dict[Slot, Carried] = {}
+
+    def run(self) -> None:
+        it, flow, memory = self.it, self.flow, self.memory
+        start, spent, outer_reads = flow.point(), it.budget.spent, memory.reads
+        jumps = {label: list(points) for label, points in flow.jumps.items()}
+        counts = len(it.launches), len(it.allocations)
+        calls = memory.skip(())
+        first_call = len(memory.skipped)
+        for passes in range(1, _MAX_PASSES + 1):
+            memory.reads = reads = list[tuple[Object, Key, Value]]()
+            head, end, test = self._pass()
+            changes = memory.changes(head) if flow.is_alive else {}
+            changes = {
+                s: old for s, old in changes.items() if s not in it.declared and not is_same(old, memory.peek(*s))
+            }
+            if not self._widen(changes, reads):
+                break
+            if passes == _MAX_PASSES or it.budget.spent - spent > _MAX_NESTED_PASSES:
+                it.damage = "a loop that is too long or too deep"
+                break
+            flow.resume(start)
+            flow.jumps = {label: list(points) for label, points in jumps.items()}
+            del it.launches[counts[0] :], it.allocations[counts[1] :]
+            for stores in it.stores.values():
+                while stores and stores[-1].time > start.time:
+                    stores.pop()
+        memory.reads, it.changed_by[id(self.node)] = outer_reads, list(self.changing)
+        if outer_reads is not None:
+            outer_reads += reads
+        calls.functions.extend({function: None for call in memory.skipped[first_call:] for function in call.functions})
+        self._finish(start, end, test, changes)
+
+    def _pass(self) -> tuple[int, Point | None, Value]:
+        """Returns the time at the round's start, the path that leaves the loop, and the test."""
+        flow, memory = self.flow, self.memory
+        self.carried = {}
+        for slot, others in self.changing.items():
+            memory.put(*slot, self._at_start(slot, memory.peek(*slot), others))
+        head, test = memory.mark(), _test(self.it, self.node)
+        known = truth_of(test)
+        end = None if known else flow.point()
+        if known is None:
+            flow.assume(test)
+        if known is False:
+            flow.is_alive = False
+        self.it.execute(self.node.body)
+        return head, end, test
+
+    def _at_start(self, slot: Slot, entry: Value, others: list[Value]) -> Value:
+        if others:
+            return among([entry, *others])
+        if type(entry) is Ref and not isinstance(entry.key, str):  # It walks through an array.
+            self.carried[slot] = Carried(value_of(entry.key), self.node.at)
+            return Ref(entry.holder, self.carried[slot])
+        if any(map(_is_pointer, arms(entry))):
+            return entry
+        self.carried[slot] = Carried(entry, self.node.at)
+        return self.carried[slot]
+
+    def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]]) -> bool:
+        """Adds what the pass showed to change. False if nothing that it read is new."""
+        is_new, seen = False, defaultdict[Slot, list[Value]](list)
+        for holder, key, value in reads if changes else ():
+            seen[holder, ANY if isinstance(key, Value) else key].append(value)
+        holders = {holder for holder, _ in seen}
+        for slot, old in changes.items():
+            holder, key = slot
+            is_read = (holder, ANY) in seen or (key == ANY and holder in holders)
+            is_read = is_read or any(_is_stale(value, old, self.memory.peek(*slot)) for value in seen.get(slot, ()))
+            if isinstance(key, Value) or not (is_read or slot in self.changing):
+                continue
+            new, known = self.memory.peek(*slot), arms(old)
+            if (
+                slot in self.carried
+                and type(old) is Ref
+                and all(type(v) is Ref and v.holder is old.holder for v in arms(new))
+            ):
+                continue
+            has_pointers = any(map(_is_pointer, (*known, *arms(new))))
+            others = (
+                [one for one in arms(new) if not any(is_same(one, other) for other in known)] if has_pointers else []
+            )
+            if slot not in self.changing or (others and not self.changing[slot]):
+                self.changing[slot] = [*others, *self._doubt(others)]
+                is_new = True
+        return is_new
+
+    def _doubt(self, others: Iterable[Value]) -> list[Value]:
+        """Later rounds may make objects that differ from those of the first."""
+        wants = frozenset({self.node.at})
+        is_made = any(type(one) is Object and one.shape == "list" and not one.kind for one in others)
+        return [Unknown("an object that a loop replaces", self.node.at, wants)] * is_made
+
+    def _finish(self, start: Point, end: Point | None, test: Value, changes: dict[Slot, Value]) -> None:
+        flow, memory, at = self.flow, self.memory, self.node.at
+        goes_on = Reached(flow.guard, start.guard)
+        for slot, carried in self.carried.items() if flow.is_alive else ():
+            value = memory.peek(*slot)
+            step = value_of(value.key) if type(value) is Ref else value
+            carried.step = Choice(goes_on, step, UNSET)
+        unread = {s: _after(old, memory.peek(*s), at) for s, old in changes.items() if s not in self.changing}
+        unread = {slot: value for slot, value in unread.items() if not isinstance(slot[1], Value)}
+        self._add_to_jumps(start, unread)
+        if end is None:
+            flow.is_alive = False
+            return
+        flow.resume(end)
+        flow.widen_guard(start)
+        for slot, value in unread.items():
+            memory.put(*slot, value)
+        for slot, carried in self.carried.items() if truth_of(test) is None else ():
+            if memory.peek(*slot) is carried:
+                memory.put(*slot, Choice(test, UNSET, carried))
+
+    def _add_to_jumps(self, start: Point, unread: dict[Slot, Value]) -> None:
+        """A path that jumps out of the loop may do so after earlier rounds."""
+        flow, memory = self.flow, self.memory
+        for points in flow.jumps.values() if unread else ():
+            for position, point in enumerate(points):
+                if point.time > start.time:
+                    memory.restore(point.time)
+                    for slot, value in unread.items():
+                        memory.put(*slot, among((memory.peek(*slot), value)))
+                    points[position] = Point(memory.mark(), point.guard)
+            points.sort(key=lambda point: point.time)
+
+
+def _after(old: Value, new: Value, at: At) -> Value:
+    """What a place that no round reads holds after any number of rounds."""
+    if any(_is_pointer(one) or type(one) is Alias for one in arms(new)) or (type(new) is Outside and old is UNSET):
+        return among((old, new)) if type(new) is not Alias else new
+    carried = Carried(old, at)
+    carried.step = new
+    return carried

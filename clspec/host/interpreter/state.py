@@ -1,0 +1,335 @@
+"""The interpreter: it holds a memory, the flow of control and the languages, and hands each node to its handler."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from clspec.host.budget import Budget
+from clspec.host.index import Index
+from clspec.host.interpreter.flow import Flow
+from clspec.host.interpreter.memory import Memory, Slot
+from clspec.host.kinds import Kind
+from clspec.host.nodes import At, Block, Call, Declare, Expression, Label, Literal, Local, Member, Type
+from clspec.host.symbols import Function, Parameter, Unit, Variable
+from clspec.host.values import (
+    UNSET,
+    Alias,
+    Argument,
+    Choice,
+    Closure,
+    Const,
+    Guard,
+    Key,
+    Object,
+    Op,
+    Pick,
+    Ref,
+    TypeValue,
+    Unknown,
+    Value,
+    Want,
+    among,
+    arms,
+    kind_of,
+    paths,
+    select,
+    value_of,
+)
+
+Chain = tuple[At, ...]  # a line, and the calls that lead to it, innermost first
+ANY_CONSTRUCTOR = "*()"  # among the missed calls
+_DATA = re.compile(r"(?:cl_)?(?:float|double)\d*|cl_mem|cl_event")
+_MAX_STEPS = 100_000  # of one run, which a long function may double
+_MAX_PLACES = 16
+
+
+class TooLong(Exception):
+    pass
+
+
+class Launched(NamedTuple):
+    chain: Chain
+    guard: Guard | None
+    kernel: Value
+    rank: Value
+    local: Sequence[Value]  # the first is `NOWHERE` if the launch passes no local size
+    whole_rank: Value
+    whole: Sequence[Value]
+    status_dropped: bool = False
+
+
+class Allocated(NamedTuple):
+    chain: Chain
+    guard: Guard | None
+    size: Value
+    flags: Value
+
+
+class Stored(NamedTuple):
+    """A write to a member or a global, or to an item of one."""
+
+    chain: Chain
+    guard: Guard | None
+    holder: Object
+    key: Key
+    value: Value
+    time: int
+    epoch: int  # it changes wherever a launch may come between two writes
+
+
+class Invocation(NamedTuple):
+    """A call whose arguments have been evaluated."""
+
+    name: str
+    arguments: Sequence[Argument]
+    at: At
+    text: str = ""
+    keywords: Mapping[str, Value] = MappingProxyType({})
+    bound: Sequence[Value] = ()  # template arguments
+    receiver: Argument | None = None
+    is_dropped: bool = False
+    looks_like_launch: bool = False
+    kind: Kind | None = None  # of the receiver, or of what is being made
+
+    @property
+    def values(self) -> list[Value]:
+        return [argument.value for argument in self.arguments]
+
+    @property
+    def this(self) -> Value:
+        return self.receiver.value if self.receiver else UNSET
+
+    def unknown(self, likely: Sequence[Value] = ()) -> Unknown:
+        """Its result, where that is not known."""
+        inputs = [self.this, *self.values, *self.keywords.values()]
+        return Unknown(f"`{self.text or self.name}`", self.at, inputs=inputs, likely=likely)
+
+
+class Frame:
+    def __init__(self, function: Function, variables: Object, this: Value | None, chain: Chain) -> None:
+        self.function, self.unit, self.variables, self.this, self.chain = (
+            function,
+            function.unit,
+            variables,
+            this,
+            chain,
+        )
+        self.types: dict[str, Type] = {}
+        self.outer: Frame | None = None  # a lambda shares the variables of the frame that made it
+        self.result: Ref | None = None
+        self.is_captured = False
+
+    def home(self, slot: str) -> "Frame":
+        frame = self
+        while frame.outer and slot not in frame.types:
+            frame = frame.outer
+        return frame
+
+
+class Language(Protocol):
+    """What C and C++ do in one way, and Python in another. A result may be an `Alias`."""
+
+    def truth(self, it: "Interpreter", value: Value) -> Value: ...
+
+    def first_value(self, it: "Interpreter", declaration: Declare) -> Value: ...
+
+    def passed(self, it: "Interpreter", argument: Argument, to: Kind | None, at: At) -> Value:
+        """What a parameter, a result or an item of that kind gets."""
+
+    def construct(self, it: "Interpreter", to: TypeValue, call: Invocation) -> Value: ...
+
+    def store(self, it: "Interpreter", place: Value, value: Value, at: At) -> None: ...
+
+    def updated(self, it: "Interpreter", target: Expression) -> Value:
+        """The place that `+=` and its like change."""
+
+    def assign(self, it: "Interpreter", target: Expression, value: Expression, at: At) -> Value: ...
+
+    def member(self, it: "Interpreter", node: Member) -> Value: ...
+
+    def item(self, it: "Interpreter", holder: Argument, index: Value | None, at: At) -> Value:
+        """With no index, what a pointer points to."""
+
+    def operate(self, it: "Interpreter", symbol: str, operands: Sequence[Argument], at: At) -> Value | None:
+        """An operator on objects. None if it is arithmetic."""
+
+    def call(self, it: "Interpreter", node: Call) -> Value: ...
+
+    def overloads(self, it: "Interpreter", functions: Sequence[Function], call: Invocation) -> Sequence[Function]: ...
+
+    def lend(self, it: "Interpreter", argument: Argument, to: Function, taken: Parameter, output: Unknown) -> None:
+        """Marks what a function that is passed over may write through an argument."""
+
+
+Handler = Callable[["Interpreter", Any], Value | None]
+H = TypeVar("H", bound=Handler)
+_HANDLERS: dict[type, Handler] = {}
+
+
+def handles(*kinds: type) -> Callable[[H], H]:
+    """Registers the function that runs these kinds of node."""
+
+    def register(handler: H) -> H:
+        _HANDLERS.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+def _holds_data(array: Object) -> bool:
+    """No size or kernel lies in an array of floats or of buffers."""
+    kind = array.kind
+    return bool(kind and kind.is_indirect and _DATA.fullmatch(kind.type.name))
+
+
+class Interpreter:
+    """One run of one function, whose parameters and surroundings are not known."""
+
+    def __init__(
+        self, function: Function, plan: Set[Want], index: Index, budget: Budget, languages: Mapping[str, Language]
+    ) -> None:
+        """`plan` holds the functions to enter and the loops to unroll."""
+        self.function, self.plan, self.index, self.budget, self.languages = function, plan, index, budget, languages
+        self._last_step = budget.spent + _MAX_STEPS + min(function.size, _MAX_STEPS)
+        self.memory = Memory(budget)
+        self.flow = Flow(self.memory)
+        self.frame = Frame(function, self.memory.new("frame"), None, ())
+        self.language = languages[function.unit.language]
+        self.resolve: Callable[[Value], Value] = lambda value: value  # asks the solver for a constant
+        self.this: Value | None = None
+        self.entered: set[Function] = set()
+        self.stack: list[Function] = []
+        self.unasked: Counter[Function] = Counter()  # how often each was entered though the plan lacks it
+        self.constants: dict[object, Value] = {}
+        self.changed_by: dict[int, list[Slot]] = {}  # what each loop was found to change
+        self.declared: set[tuple[Object, Key]] = set()
+        self.uncalled: dict[Closure | TypeValue, None] = {}  # functions and lambdas that were named, and not called yet
+        # What the run found.
+        self.launches: list[Launched] = []
+        self.allocations: list[Allocated] = []
+        self.stores: dict[str, list[Stored]] = defaultdict(list)
+        self.missed: set[str] = set()  # the names of functions that may get calls which the run did not see
+        self.damage = ""  # why no result of the run is complete
+
+    @property
+    def unit(self) -> Unit:
+        return self.frame.unit
+
+    def kind(self, type: Type) -> Kind:
+        function = self.frame.function
+        return Kind.written_in(function, type) if function.unit is self.unit else Kind(type, self.unit)
+
+    def chain(self, at: At) -> Chain:
+        return (at, *self.frame.chain)
+
+    def evaluate(self, node: Expression) -> Value:
+        if type(node) is Local:
+            frame = self.frame
+            return self.memory.read((frame.home(node.slot) if frame.outer else frame).variables, node.slot)
+        if type(node) is Literal:
+            return Const(node.value, (node.at,) if node.at else ())
+        self.budget.spent += 1
+        return self.loaded(_HANDLERS[type(node)](self, node) or UNSET)
+
+    def loaded(self, value: Value) -> Value:
+        return self.memory.load(value.place) if type(value) is Alias else value
+
+    def locate(self, node: Expression) -> Value:
+        """An `Alias` if the expression names a place, and otherwise its value."""
+        if type(node) is Local:
+            return Alias(Ref(self.frame.home(node.slot).variables, node.slot))
+        if type(node) is Literal:
+            return Const(node.value, (node.at,) if node.at else ())
+        self.budget.spent += 1
+        return _HANDLERS[type(node)](self, node) or UNSET
+
+    def place(self, node: Expression) -> Value:
+        found = self.locate(node)
+        return self._followed(found.place) if type(found) is Alias else self.memory.cell(found)
+
+    def argument(self, node: Expression) -> Argument:
+        return self.as_argument(self.locate(node))
+
+    def as_argument(self, found: Value) -> Argument:
+        return (
+            Argument(self.memory.load(found.place), self._followed(found.place))
+            if type(found) is Alias
+            else Argument(found)
+        )
+
+    def _followed(self, place: Value) -> Value:
+        """The place that a reference stands for."""
+        if type(place) is Ref:
+            held = place.holder.slots.get(place.key) or (
+                place.holder.formula and self.memory.peek(place.holder, place.key)
+            )
+            return held.place if type(held) is Alias else place
+        return place
+
+    def execute(self, block: Block) -> None:
+        flow, budget = self.flow, self.budget
+        for node in block:
+            if flow.is_alive or type(node) is Label:
+                budget.spent += 1
+                if budget.spent > self._last_step:
+                    raise TooLong
+                if handler := _HANDLERS.get(type(node)):
+                    handler(self, node)
+
+    def bind(self, slot: str, type: Type, value: Value) -> None:
+        self.frame.types[slot] = type
+        self.memory.put(self.frame.variables, slot, value)
+        if self.memory.reads is not None:
+            self.declared.add((self.frame.variables, slot))
+
+    def store(self, place: Value, value: Value, at: At) -> None:
+        if type(place) is Ref:
+            self._store(place, value, at)
+        elif paths(place) > _MAX_PLACES:
+            self.budget.spent += len(arms(place))
+            for one in arms(place):
+                self.store(one, among((value, self.memory.load(one))), at)
+        else:
+            self._store_if(place, None, value, at)
+
+    def keep(self, value: Value, at: At) -> None:
+        """The value is kept where other code can find it, and so write through any pointer in it."""
+        for place in self.memory.share(value):
+            old = self.memory.load(place)
+            if not ((kind := kind_of(old)) and (kind.definition or "kernel" in kind.type.name.lower())):
+                self._store(place, among((old, Unknown("a write through a pointer that is kept", at))), at)
+
+    def _store_if(self, place: Value, tests: Guard | None, value: Value, at: At) -> None:
+        """Writes to each arm of a choice of places under the tests that choose it."""
+        self.budget.spent += 1
+        if type(place) is Choice:
+            self._store_if(place.yes, Guard(place.test, True, tests), value, at)
+            self._store_if(place.no, Guard(place.test, False, tests), value, at)
+        elif type(place) is Pick:
+            for key, arm in place.items.items():
+                self._store_if(arm, Guard(Op("==", (place.index, value_of(key))), True, tests), value, at)
+            self._store_if(place.other, Guard(Unknown("an index"), True, tests), value, at)
+        elif type(place) is Ref:
+            old, new = self.memory.load(place), value
+            while tests:
+                new, tests = select(tests.test, *((new, old) if tests.truth else (old, new))), tests.outer
+            self._store(place, new, at)
+
+    def _store(self, place: Ref, value: Value, at: At) -> None:
+        if (target := self._followed(place)) is not place:
+            self.store(target, value, at)
+            return
+        holder, key = place.holder, place.key
+        if holder.shape != "frame" and not isinstance(key, str | Variable) and _holds_data(holder):
+            return
+        self.memory.write(holder, key, value)
+        if holder.since is not None and type(value) is not Const:
+            self.keep(value, at)
+        if holder.shape != "frame" and (label := holder.label(key)) is not None:
+            epoch = 0 if self.frame.function.is_constructor else len(self.launches) + len(self.memory.skipped)
+            stored = Stored(self.chain(at), self.flow.guard, holder, key, value, self.memory.now, epoch)
+            self.stores[label.name if isinstance(label, Variable) else label].append(stored)
+            if type(value) is Closure and holder.since is not None:
+                self.missed.update(function.name for function in value.functions)

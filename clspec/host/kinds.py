@@ -1,0 +1,140 @@
+"""Static types, resolved when they are first asked about."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from clspec.host.nodes import Type, TypeName
+from clspec.host.symbols import Class, Field, Function, Unit, Variable
+
+INTEGER = re.compile(
+    r"(cl_)?u?(int|long|short|char)(\d+_t)?|[gs]?size(_t)?|size_type|unsigned.*|long .*|ptrdiff_t|DWORD"
+)
+FLOAT = re.compile(r"(cl_)?(float|double)")
+SMART_POINTER = re.compile(r"\w*(?:_ptr|Ptr|Pointer)|optional|reference_wrapper|\w*iterator")
+MAP = re.compile(r"\w*(?:map|Map|Hash)")
+SEQUENCE = re.compile(r"vector|list|deque|array|set|initializer_list|valarray|VECTOR_CLASS|Q(?:Vector|List)|span")
+
+
+class Kind:
+    """A type as one file sees it."""
+
+    def __init__(self, declared: Type, unit: Unit, owner: Class | None = None, scope: str = "") -> None:
+        """`owner` and `scope` are the class and the namespace that it is written in."""
+        self.declared, self.unit, self._owner, self._scope = declared, unit, owner, scope
+
+    @cached_property
+    def type(self) -> Type:
+        """With aliases followed."""
+        found, self.definition = self._resolve()
+        return found
+
+    @cached_property
+    def definition(self) -> Class | None:
+        """The project's class that it is, or that it points to."""
+        self.type, found = self._resolve()
+        return found
+
+    @classmethod
+    def of_class(cls, definition: Class, written: Type | None = None) -> "Kind":
+        kind = cls(written or Type(definition.name), definition.unit)
+        kind.type, kind.definition = kind.declared, definition
+        return kind
+
+    @classmethod
+    def written_in(cls, home: Function | Variable, declared: Type) -> "Kind":
+        """One is kept for each type in the text."""
+        kept = vars(home).setdefault("kinds", {})
+        if id(declared) not in kept:
+            kept[id(declared)] = cls(declared, home.unit, home.owner, home.scope)
+        kind: Kind = kept[id(declared)]
+        return kind
+
+    @classmethod
+    def of_variable(cls, variable: Variable) -> "Kind":
+        return cls.written_in(variable, variable.type)
+
+    def _resolve(self) -> tuple[Type, Class | None]:
+        type, owner = self.declared, self._owner
+        if not type.name or INTEGER.fullmatch(type.name):
+            return type, None
+        nested = owner.find(type.name) if owner and not type.library and type.name != owner.name else ()
+        if nested and isinstance(nested[0], Class):
+            return type, nested[0]
+        if nested and isinstance(nested[0], Type):
+            type = nested[0]._replace(form=type.form or nested[0].form)
+        return self.unit.resolve(type if type.scope else type._replace(scope=owner.scope if owner else self._scope))
+
+    @property
+    def is_indirect(self) -> bool:
+        return self.type.form in ("*", "[]")
+
+    @property
+    def value_class(self) -> Class | None:
+        """The project's class that it is."""
+        return None if self.is_indirect else self.definition
+
+    def is_library(self, names: re.Pattern[str]) -> bool:
+        return not self.is_indirect and not self.definition and bool(names.fullmatch(self.type.name))
+
+    @property
+    def is_container(self) -> bool:
+        return self.is_library(SEQUENCE) or self.is_library(MAP)
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is surely a library's type, and no template parameter."""
+        return not self.definition and self.unit.is_foreign(self.type)
+
+    def argument(self, position: int) -> "Kind | None":
+        """A template argument, if it is a type."""
+        given = self.type.arguments[position : position + 1]
+        return (
+            Kind(given[0].type, self.unit, self._owner, self._scope) if given and type(given[0]) is TypeName else None
+        )
+
+    @cached_property
+    def element(self) -> "Kind | None":
+        """What it points to, or holds."""
+        if not self.is_indirect:
+            return None if self.definition else self.argument(int(self.is_library(MAP)))
+        if self.type.is_double:
+            return Kind(self.type._replace(form="*", length=None, is_double=False), self.unit, self._owner, self._scope)
+        if self.declared.form and self.declared.name != self.type.name:  # The alias may be a pointer itself.
+            return Kind(self.declared._replace(form="", length=None), self.unit, self._owner, self._scope)
+        kind = Kind(self.type._replace(form="", length=None), self.unit, self._owner, self._scope)
+        kind.type, kind.definition = kind.declared, self.definition
+        return kind
+
+    @property
+    def receiver(self) -> "Kind | None":
+        """What `->` leads to."""
+        return self.element if self.is_indirect or self.is_library(SMART_POINTER) else self
+
+
+def declarations(field: Field, holder: Kind | None) -> Sequence[Variable]:
+    """The members that a name may mean in an object of that kind."""
+    if field.variable:
+        return [field.variable]
+    while holder and not holder.definition and (inner := holder.element):
+        holder = inner
+    if holder and holder.definition:
+        found = [item for item in holder.definition.find(field) if isinstance(item, Variable)]
+        if found:
+            return found
+    elif holder and holder.is_foreign and holder.type.library:
+        return []
+    return [item for item in field.unit.members(field) if isinstance(item, Variable)]
+
+
+def member_kind(variables: Sequence[Variable], holder: Kind | None) -> Kind | None:
+    """The type that all the declarations agree on, with the holder's template arguments put in."""
+    if len({(variable.type.name, variable.type.form) for variable in variables}) != 1:
+        return None
+    variable = variables[0]
+    for position, parameter in enumerate(variable.owner.template if variable.owner else ()):
+        if parameter.name == variable.type.name:
+            given = holder.argument(position) if holder else None
+            form = variable.type.form
+            return given and Kind(given.declared._replace(form=form or given.declared.form), given.unit)
+    return Kind.of_variable(variable) if variable.type.name not in ("", "auto") else None

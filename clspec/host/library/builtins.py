@@ -1,0 +1,188 @@
+"""Python's built-in functions, and the methods of its dictionaries."""
+
+from functools import reduce
+
+from clspec.host.arithmetic import compute
+from clspec.host.interpreter.expressions import count_of, items_of
+from clspec.host.interpreter.state import Interpreter, Invocation
+from clspec.host.library.containers import any_item, computed, entries, iterated, spoil
+from clspec.host.library.registry import python_function, python_method
+from clspec.host.values import (
+    ANY,
+    NULL,
+    ONE,
+    UNSET,
+    ZERO,
+    Const,
+    External,
+    Object,
+    Outside,
+    TypeValue,
+    Unknown,
+    Value,
+    among,
+    integer,
+    spread,
+    unchanged,
+    value_of,
+)
+
+
+def _item(it: Interpreter, collection: Value, index: Value) -> Value:
+    return it.memory.load(it.memory.item(collection, index))
+
+
+def _copied(it: Interpreter, value: Value, depth: int = 0) -> Value:
+    return spread(value, lambda one: it.memory.copy(held, depth) if isinstance(held := unchanged(one), Object) else one)
+
+
+@python_function("tuple list set frozenset array asarray", 0, 2)
+def _sequence(it: Interpreter, call: Invocation) -> Value:
+    if not call.arguments:
+        return it.memory.sequence([])
+    listed = iterated(it, call.values[0])
+    return listed if call.name == "tuple" and type(listed) is not Object else _copied(it, listed)
+
+
+@python_function("copy deepcopy", 1, 1)
+@python_method("copy tolist", 0, 0)
+def _copy(it: Interpreter, call: Invocation) -> Value:
+    return _copied(it, (*call.values, call.this)[0], 3 if call.name == "deepcopy" else 0)
+
+
+@python_function("dict OrderedDict", 0, 1)
+def _dictionary(it: Interpreter, call: Invocation) -> Value:
+    made = it.memory.new("map")
+    _update(it, call._replace(receiver=it.as_argument(made)))
+    return made
+
+
+@python_method("update", 0, 1)
+def _update(it: Interpreter, call: Invocation) -> Value:
+    memory, keywords = it.memory, dict(call.keywords)
+    for other in filter(None, (*call.values, keywords.pop("**", None))):
+        if type(other) is not Object or other.shape != "map" or other.base:
+            is_pairs = type(other) is Object and other.shape == "list"
+            pair = any_item(it, other)
+            key, value = (_item(it, pair, ZERO), _item(it, pair, ONE)) if is_pairs else (Unknown("a key"), pair)
+            it.language.store(it, memory.item(call.this, key), value, call.at)
+            continue
+        has_symbols = any(isinstance(slot, Value) for slot in other.slots)
+        for slot, value in list(other.slots.items()):
+            if value is not UNSET and not (slot == ANY and has_symbols):
+                index = Unknown("a key") if slot == ANY else value_of(slot)
+                it.language.store(it, memory.item(call.this, index), value, call.at)
+    for name, value in keywords.items():
+        it.store(memory.item(call.this, Const(name)), value, call.at)
+    return NULL
+
+
+@python_method("items iteritems keys values", 0, 0)
+def _entries(it: Interpreter, call: Invocation) -> Value:
+    def entry(key: Value, place: Value) -> Value:
+        value = it.memory.load(place)
+        return key if call.name == "keys" else value if call.name == "values" else it.memory.sequence([key, value])
+
+    return entries(it, call.this, entry)
+
+
+@python_function("range xrange", 1, 3)
+def _range(it: Interpreter, call: Invocation) -> Value:
+    start, stop, step = (ZERO, call.values[0], ONE) if len(call.values) == 1 else (*call.values, ONE)[:3]
+    count = compute("max", (ZERO, compute("unary-", (compute("//", (compute("-", (start, stop)), step)),))))
+    if type(count) is not Const:
+        count = (
+            Unknown("the length of a range", call.at, inputs=[count])
+            if step is not ONE
+            else compute("-", (stop, start))
+        )
+    return computed(it, count, lambda index: compute("+", (start, compute("*", (index, step)))))
+
+
+@python_function("enumerate", 1, 2)
+def _enumerate(it: Interpreter, call: Invocation) -> Value:
+    items, start = iterated(it, call.values[0]), (*call.values, call.keywords.get("start", ZERO))[1]
+    return computed(
+        it, count_of(it, items), lambda n: it.memory.sequence([compute("+", (n, start)), _item(it, items, n)])
+    )
+
+
+@python_function("zip", 1)
+def _zip(it: Interpreter, call: Invocation) -> Value:
+    parts = [iterated(it, value) for value in call.values]
+    count = reduce(lambda a, b: compute("min", (a, b)), [count_of(it, part) for part in parts])
+    return computed(it, count, lambda index: it.memory.sequence([_item(it, part, index) for part in parts]))
+
+
+@python_function("sorted reversed", 1, 1)
+def _reordered(it: Interpreter, call: Invocation) -> Value:
+    listed = iterated(it, call.values[0])
+    items = items_of(it, listed)
+    if items is None:
+        return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
+    if call.name == "reversed":
+        return it.memory.sequence(items[::-1])
+    if call.keywords or None in map(integer, items):
+        return it.memory.sequence([among(items) for _ in items])
+    return it.memory.sequence(sorted(items, key=lambda item: integer(item) or 0))
+
+
+@python_function("#slice", 4, 4)
+def _slice(it: Interpreter, call: Invocation) -> Value:
+    whole, *bounds = call.values
+    is_known = all(type(bound) is Const and not isinstance(bound.value, str | float) for bound in bounds)
+    cut = slice(*map(integer, bounds)) if is_known and integer(bounds[2]) != 0 else None
+
+    def part(one: Value) -> Value:
+        if cut and type(one) is Const and isinstance(one.value, str):
+            return Const(one.value[cut], one.trail)
+        if cut and (items := items_of(it, one)) is not None:
+            return it.memory.sequence(items[cut])
+        if cut and cut.start is None and cut.step is None and (cut.stop or 0) >= 0:
+            count = count_of(it, one)
+            return computed(it, compute("min", (count, bounds[1])) if cut.stop else count, lambda n: _item(it, one, n))
+        return computed(
+            it, Unknown("the length of a slice", call.at, inputs=[count_of(it, one)]), lambda _: any_item(it, one)
+        )
+
+    return spread(whole, part)
+
+
+@python_function("sum prod", 1, 1)
+def _total(it: Interpreter, call: Invocation) -> Value:
+    items = items_of(it, call.values[0])
+    if not items or call.keywords:
+        return Unknown(f"`{call.text}`", call.at, likely=[compute("fails", (count_of(it, call.values[0]),))])
+    return reduce(lambda a, b: compute("+" if call.name == "sum" else "*", (a, b)), items)
+
+
+@python_function("round", 1, 1)
+def _round(_: Interpreter, call: Invocation) -> Value:
+    return compute("round to even", call.values)
+
+
+@python_function("divmod", 2, 2)
+def _divmod(it: Interpreter, call: Invocation) -> Value:
+    return it.memory.sequence([compute("//", call.values), compute("modulo", call.values)])
+
+
+@python_function("isinstance", 2, 2)
+def _is_instance(it: Interpreter, call: Invocation) -> Value:
+    value, kind = call.values
+    if type(kind) is TypeValue:
+        it.uncalled.pop(kind, None)
+    if type(kind) is not External or kind.name != "int":
+        return Unknown(f"`{call.text}`", call.at)
+    return spread(value, lambda one: ZERO if type(one) is Object else compute("is integer", (one,)))
+
+
+@python_method("insert splice appendleft extendleft", 1)
+def _insert(it: Interpreter, call: Invocation) -> Value:
+    added = call.values[-1] if call.name in ("insert", "appendleft") else any_item(it, call.values[-1])
+    spoil(
+        it,
+        call.this,
+        added if type(unchanged(call.this)) is Outside else among((added, any_item(it, call.this))),
+        call.at,
+    )
+    return NULL

@@ -1,1 +1,0 @@
-"""Runs host functions on values that may be unknown."""

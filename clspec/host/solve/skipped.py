@@ -1,0 +1,98 @@
+"""What the calls that a run passed over may have done to a member or a global."""
+
+from bisect import bisect_right
+from functools import cache
+
+from clspec.host.interpreter.state import Interpreter
+from clspec.host.solve.paths import Step, links, step_of
+from clspec.host.solve.search import Search
+from clspec.host.solve.solver import Solver
+from clspec.host.solve.stores import is_useful
+from clspec.host.solve.worlds import DOUBT, Option, Role, World, identity
+from clspec.host.symbols import Function
+from clspec.host.values import Changed, Outside, Unknown, Value, among
+
+_MAX_SUSPECTS = 24
+
+
+def _is_untouched(value: Changed) -> bool:
+    """Whether the run has not written the place."""
+    return type(value.old) is Outside and value.old.parent is value.holder and value.old.key == value.key
+
+
+def _any_stored(solver: Solver, value: Changed) -> Value:
+    """The place anew, with no tie to what was read there before."""
+    holder, old = value.holder, value.old
+    if type(old) is Outside and _is_untouched(value) and old in solver.relevant:
+        return solver.twin(old, value.end)
+    if type(holder) is Outside:
+        twin = Outside(holder, value.key)
+    else:
+        last = links(holder, value.key)[1][-1]
+        twin = solver.run.memory.outside(Unknown("an object", kind=last.holder.kind))
+        for key in (last.label, *last.keys):
+            twin = Outside(twin, key)
+    return twin if _is_untouched(value) else among((old, twin))
+
+
+class SkippedCalls:
+    def __init__(self, search: Search) -> None:
+        self.search, self.references = search, search.index.references
+        self._writing = cache(self._find_writing)
+
+    def _find_writing(self, step: Step) -> tuple[frozenset[Function], bool]:
+        """A function whose text suggests a write counts unless its run shows none."""
+
+        def writes(function: Function) -> bool:
+            run = self.search.run(function) if self.search.can_run(function) else None
+            return run is None or bool(run.damage or run.stores.get(step.field))
+
+        uses = self.references.writers(step.field, step.variables)
+        return self.references.ancestors(
+            filter(writes, {use.function: None for use in uses if use.function}), step.variables
+        )
+
+    def changed(self, solver: Solver, value: Changed, world: World, role: Role) -> list[Option]:
+        is_asked = role != "test" or value in solver.relevant or value.old in solver.relevant
+        if type(value.old) is Outside and not is_asked:
+            return [(value, world)]
+        if value not in solver.memo:
+            solver.memo[value] = self._after_calls(solver, value, role)
+        found = solver.memo[value]
+        if found is value:  # It may be anything that is stored there.
+            if role == "test" and value not in solver.relevant:
+                return [(value, world)]
+            found = solver.memo[value, "any"] = solver.memo.get((value, "any")) or _any_stored(solver, value)
+        return solver.options(found, world, role)
+
+    def _after_calls(self, solver: Solver, value: Changed, role: Role) -> Value:
+        run, old, is_untouched = solver.run, value.old, _is_untouched(value)
+        if is_untouched and role != "test":
+            before = solver.options(old, {}, role)
+            is_known = not any(DOUBT in world or isinstance(leaf, Unknown) for leaf, world in before)
+            if is_known and len({identity(leaf) for leaf, _ in before if is_useful(leaf)}) == 1:
+                return old  # All writers store the same.
+        suspects, is_sure = self._suspects(run, value)
+        wants = [one for one in suspects if one and one not in run.plan]
+        if not suspects:
+            return old if is_sure or is_untouched else Unknown("a call that may change it", likely=[old])
+        if len(wants) == len(suspects) <= _MAX_SUSPECTS and run.budget.allows():
+            (solver.doubts if is_untouched or role == "test" else solver.needs).update(wants)
+            if not is_untouched:
+                return Unknown(f"what {wants[0].name}() writes", wants[0].at, frozenset(wants), likely=[old])
+        return value
+
+    def _suspects(self, run: Interpreter, value: Changed) -> tuple[list[Function | None], bool]:
+        """The calls that may have written the place, and whether all others surely have not."""
+        skipped = run.memory.skipped
+        first, last = (bisect_right(skipped, time, key=lambda call: call.time) for time in (value.start, value.end))
+        called = dict.fromkeys(function for call in skipped[first:last] for function in call.functions)
+        if not called:
+            return [], True
+        run.budget.spent += len(called) // 8
+        writing, is_all = set[Function](), True
+        for link in links(value.holder, value.key)[1][-2 if type(value.holder) is Outside else -1 :]:
+            found, is_whole = self._writing(step_of(link, self.references))
+            writing, is_all = writing | found, is_all and is_whole
+        is_handed_out = any(not function.is_constructor and not function.is_setup for function in writing)
+        return [one for one in called if one in writing or (one is None and is_handed_out)], is_all

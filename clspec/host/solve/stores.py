@@ -1,0 +1,290 @@
+"""What members and globals can hold: all that any function stores there, whatever the order of the calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from clspec.host.interpreter.state import Chain, Interpreter
+from clspec.host.kinds import Kind
+from clspec.host.solve.paths import Link, Match, Path, Step, match
+from clspec.host.solve.search import MAX_LEVELS, Search, Verdict
+from clspec.host.solve.solver import Solver, Surroundings
+from clspec.host.solve.worlds import DOUBT, Bounded, Named, Option, Role, World, culprit, identity, upper_bound
+from clspec.host.symbols import Field, Function, Variable
+from clspec.host.values import (
+    CALLERS,
+    MISSING,
+    NOWHERE,
+    UNSET,
+    Const,
+    Guard,
+    Outside,
+    Ref,
+    Status,
+    Unknown,
+    Value,
+    arms,
+    unchanged,
+)
+
+Column = tuple[Path, Role]
+Row = tuple[Value | None, ...]  # None where the write that makes the row leaves a column alone
+
+CYCLE = Unknown("a value that is computed from itself")
+_STEPS = (1 << 30, 30_000, 10_000, 4000, 2000, 1000)  # for a table, by how many others wait for it
+_SOURCE_STEPS = 10_000
+_SOURCE_LEVELS = 2
+_MAX_WRITERS = 600
+
+
+class Table(NamedTuple):
+    rows: list[Row]
+    has_rivals: bool = False  # different functions write different values, so the order of calls may tell more
+
+
+class _Write(NamedTuple):
+    """Writes that happen together."""
+
+    chain: Chain
+    guard: Guard | None
+    cells: dict[int, Match]
+
+
+class _Found(NamedTuple):
+    row: Row
+    writer: Function
+    calls: Chain  # that lead from the writer to the write
+    is_ambiguous: bool = False
+    is_given: bool = False  # a parameter keeps it open
+
+
+def is_useful(leaf: Value | None) -> bool:
+    """Null and zero only say that there is no kernel or size yet."""
+    return leaf is not None and leaf is not UNSET and not (type(leaf) is Const and not leaf.value)
+
+
+def _exported(cell: Option, chain: Chain) -> Value:
+    """A value that means the same outside its run."""
+    leaf, world = cell
+    if type(leaf) is Const:
+        leaf = Const(leaf.value, (*leaf.trail, *chain))
+    elif leaf is MISSING:
+        return UNSET
+    elif type(leaf) is not Named and leaf not in (UNSET, NOWHERE, CYCLE):
+        cause = culprit(leaf)
+        return Bounded(cause.what, cause.at or chain[0], upper_bound(leaf))
+    if DOUBT not in world:
+        return leaf
+    cause = culprit(world[DOUBT])
+    return Bounded(cause.what, cause.at or chain[0], 1, [leaf])
+
+
+def _row_identity(row: Row) -> object:
+    return tuple((v.what, *map(identity, v.likely)) if isinstance(v, Unknown) else v and identity(v) for v in row)
+
+
+class _Question:
+    def __init__(self, stores: "Stores", columns: Sequence[Column]) -> None:
+        self.stores, self.columns = stores, columns
+        self.keeps_unreached = False  # A caller's run shows no event for a write to another object.
+        self.counts_constructors = False  # of objects that no write is seen to put in the place
+        self.asks_callers = False  # about the object that an ambiguous write is to
+        self.trusts_order = True  # one run makes all of a list, so the order of its appends gives the indexes
+        self.appenders: set[Function] = set()
+
+    def events(self, run: Interpreter) -> Iterable[_Write]:
+        groups: dict[object, list[_Write]] = defaultdict(list)
+        indexes: dict[object, dict[int, Value]] = defaultdict(dict)
+        for column, (path, _) in enumerate(self.columns):
+            for at, step in enumerate(path):
+                stores = run.stores.get(step.field, ())
+                run.budget.spent += len(stores)
+                for store in stores:
+                    found = match(run.memory, store, path, at, self.stores.is_owner, indexes[store.time])
+                    is_new = found and found.is_ambiguous and run.function.is_constructor
+                    if not found or found.value is UNSET or (is_new and not self.counts_constructors):
+                        continue
+                    guard = store.guard
+                    while guard and type(guard.test) is Status:
+                        guard = guard.outer
+                    writes = groups[guard, store.chain[1:], found.anchor, store.epoch]
+                    write = next((one for one in writes if column not in one.cells), None)
+                    if write is None:
+                        writes.append(write := _Write(store.chain, guard, {}))
+                    write.cells[column] = found
+        return [write for writes in groups.values() for write in writes]
+
+    def judge(self, event: _Write, run: Interpreter) -> Verdict[_Found]:
+        numbers = sorted(event.cells)
+        asked = [(event.cells[number].value, self.columns[number][1]) for number in numbers]
+        solver = Solver(run, self.stores.around, asked)
+        cells = event.cells.values()
+        tests = [test for cell in cells for test in cell.tests if self.trusts_order or not cell.is_appended]
+        self.appenders.update([run.function] * any(cell.is_appended for cell in cells))
+
+        def work() -> list[Row]:
+            worlds: list[World] = [{}]
+            for test in tests:
+                worlds = [known for world in worlds for truth, known in solver.decide(test, world) if truth]
+            rows = (
+                row for world in worlds for row, known in solver.rows(asked, world) if solver.allows(event.guard, known)
+            )
+            filled = (dict(zip(numbers, row, strict=True)) for row in rows)
+            return [
+                tuple(_exported(row[n], event.chain) if n in row else None for n in range(len(self.columns)))
+                for row in filled
+            ]
+
+        rows = solver.attempt(work)
+        if rows is None or run.damage:
+            unknown = Unknown(run.damage or "too many cases", event.chain[0])
+            rows = [*(rows or ()), tuple(unknown if number in numbers else None for number in range(len(self.columns)))]
+        rows = list({_row_identity(row): row for row in rows}.values())
+        is_ambiguous = any(cell.is_ambiguous for cell in cells) and any(is_useful(leaf) for row in rows for leaf in row)
+        is_vague = len(rows) > 1 or any(isinstance(leaf, Unknown) for row in rows for leaf in row)
+        doubts = set(solver.doubts) if is_vague else set()
+        doubts |= {CALLERS} if is_ambiguous and self.asks_callers else set()
+        doubts = set() if asked[0][1] == "source" else doubts | solver.hints
+        is_given = CALLERS in solver.needs
+        return Verdict(
+            [_Found(row, run.function, event.chain[1:], is_ambiguous, is_given) for row in rows], solver.needs, doubts
+        )
+
+    def uncalled(self, results: Sequence[_Found], _: Function) -> Sequence[_Found]:
+        return [one for one in results if not one.is_given or not any(isinstance(leaf, Unknown) for leaf in one.row)]
+
+
+class Stores:
+    def __init__(self, search: Search, around: Surroundings) -> None:
+        self.search, self.around, self.references = search, around, search.index.references
+        self.writers = cache(self._writers)
+        self._owns = cache(self._only_gets_new_objects)
+        self._tables: dict[tuple[Column, ...], Table] = {}
+        self._short: set[tuple[Column, ...]] = set()
+        self._running: list[tuple[Column, ...]] = []
+
+    def _writers(self, field: Field, variables: tuple[Variable, ...], _: object) -> list[Function | None]:
+        """None stands for code that is not understood."""
+        found = [use.function for use in self.references.writers(field, variables)]
+        found += [variable.setup for variable in variables if variable.initial]
+        owners = list(dict.fromkeys(variable.owner for variable in variables if variable.is_member))
+        for owner in owners:  # Braces may fill a struct by position, itself or inside another.
+            if owner and not owner.constructors:
+                makers = [use.function for use in self.references.makers(owner)]
+                setups = [maker for maker in makers if maker and maker.is_setup]
+                found += makers if self.references.is_filled(owner) else [one for one in setups if not one.owner]
+                owners += {one.owner: None for one in setups if one.owner not in owners}
+        return list(dict.fromkeys(found))
+
+    def writers_of(self, step: Step) -> list[Function | None]:
+        return self.writers(step.field, step.variables, None if step.variables else step.field.unit)
+
+    def is_owner(self, link: Link) -> bool:
+        """Whether no other name leads to the object in this member or global."""
+        kinds = [Kind.of_variable(variable) for variable in link.variables]
+        if kinds and all(
+            kind.unit.language == "c" and kind.type.form in ("", "[]") and "_ptr" not in kind.type.name
+            for kind in kinds
+        ):
+            return True
+        return self._owns(Step(link.field, link.variables, ()))
+
+    def _only_gets_new_objects(self, step: Step) -> bool:
+        for writer in self.writers_of(step):
+            if not writer or not self.search.can_run(writer):
+                return False
+            for store in self.search.run(writer).stores.get(step.field, ()):
+                for value in map(unchanged, arms(store.value)):
+                    target = value.holder if type(value) is Ref else value
+                    if type(target) is Outside or (type(target) is Unknown and CALLERS in target.wants):
+                        return False
+        return True
+
+    def table(self, columns: tuple[Column, ...]) -> Table:
+        """What the places can hold together. The last member of each path is tried alone first, which is cheaper."""
+        best = self._table(tuple((path[-1:], role) for path, role in columns))
+        for length in range(2, len(columns[0][0]) + 1):
+            if (best.rows and best.rows[0][0] is CYCLE) or self._is_settled(best.rows):
+                break
+            narrow = self._table(tuple((path[-length:], role) for path, role in columns))
+            if _fills(narrow.rows, columns) and (
+                _openness(narrow.rows) <= _openness(best.rows) or not _fills(best.rows, columns)
+            ):
+                best, wide = narrow, best
+                if 2 * len(best.rows) <= len(wide.rows):
+                    break
+        return best
+
+    def _is_settled(self, rows: Sequence[Row]) -> bool:
+        useful = [{identity(leaf) for leaf in column if leaf and is_useful(leaf)} for column in zip(*rows, strict=True)]
+        return bool(rows) and any(useful) and all(len(one) <= 1 for one in useful) and not _openness(rows)
+
+    def forget_short(self) -> None:
+        """Drops the tables that the budget cut short, so that they can be made again."""
+        self._tables = {columns: table for columns, table in self._tables.items() if columns not in self._short}
+        self._short = set()
+
+    def _table(self, columns: tuple[Column, ...]) -> Table:
+        if columns in self._running or len(self._running) == len(_STEPS):
+            is_direct = self._running[-1] == columns
+            return Table([(CYCLE if is_direct else Unknown(CYCLE.what),) * len(columns)])
+        if columns not in self._tables:
+            budget = self.search.budget
+            denials, left = budget.denials, budget.left
+            steps = min(_STEPS[len(self._running)], _SOURCE_STEPS if columns[0][1] == "source" else left)
+            self._running.append(columns)
+            try:
+                with budget.share(min(steps, left * 3 // 4)):
+                    self._tables[columns] = self._explore(columns)
+            finally:
+                self._running.pop()
+            if budget.denials > denials and (left * 3 // 4 < steps or not budget.is_sharpening):
+                self._short.add(columns)
+            budget.denials = denials
+        self.search.budget.denials += columns in self._short
+        return self._tables[columns]
+
+    def _explore(self, columns: tuple[Column, ...]) -> Table:
+        steps = dict.fromkeys(step for path, _ in columns for step in path)
+        writers = list(dict.fromkeys(writer for step in steps for writer in self.writers_of(step)))
+        question, rows = _Question(self, columns), list[Row]()
+        levels = _SOURCE_LEVELS if columns[0][1] == "source" else MAX_LEVELS
+        for _ in range(4):
+            runnable = takewhile(self.search.can_run, filter(None, writers[:_MAX_WRITERS]))
+            unseen = set(writers)
+            found = self.search.explore(question, (unseen.discard(one) or one for one in runnable), levels)  # type: ignore[func-returns-value]
+            rows = list({_row_identity(one.row): one.row for one in found}.values())
+            if question.trusts_order and len({one.writer for one in found if one.writer in question.appenders}) > 1:
+                question.trusts_order = False
+            elif not question.counts_constructors and len(columns[0][0]) > 1 and not _fills(rows, columns):
+                question.counts_constructors = True
+            elif not question.asks_callers and any(one.is_ambiguous for one in found) and not self._is_settled(rows):
+                question.asks_callers = True
+            elif (
+                question.trusts_order
+                and question.appenders
+                and not any(is_useful(leaf) for row in rows for leaf in row)
+            ):
+                question.trusts_order = False
+            else:
+                break
+        rows = [
+            tuple(None if leaf is CYCLE else leaf for leaf in row) for row in rows
+        ]  # A copy of itself adds nothing.
+        if unseen:
+            why = "code that did not parse" if None in writers else "more code than the budget allows"
+            rows.append((Unknown(f"`{columns[0][0][-1].field}`, which is written by {why}"),) * len(columns))
+        rivals = {(one.writer, one.calls) for one in found if any(map(is_useful, one.row))}
+        return Table([row for row in rows if any(row)], len(rivals) > 1)
+
+
+def _fills(rows: Sequence[Row], columns: Sequence[Column]) -> bool:
+    """Whether the rows have a value for each member, if not for each of its items."""
+    found = {columns[n][0][-1].field for row in rows for n, leaf in enumerate(row) if is_useful(leaf)}
+    return len(found) == len({path[-1].field for path, _ in columns})
+
+
+def _openness(rows: Sequence[Row]) -> int:
+    return int(any(isinstance(leaf, Unknown) for row in rows for leaf in row))

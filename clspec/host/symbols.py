@@ -1,0 +1,307 @@
+"""The files, classes, functions and variables of a project, as every language offers them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from clspec.host.nodes import At, Block, Expression, Initialize, Type
+from clspec.model import Diagnostic
+
+CONVERSION = "operator type"  # the name of every method that converts its object
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Type = Type()
+    default: Expression | None = None
+    gathers: str = ""  # "*" for the other positional arguments, "**" for the other keywords
+    is_changed: bool = False  # a Python function changes the collection that it is given
+
+
+class Function(ABC):
+    """Its text is parsed when it is first asked for."""
+
+    name: str
+    unit: "Unit"
+    at: At
+    is_setup = False  # it gives a variable its first value
+    scope = ""  # its namespace
+    last_line = 0
+    size: int = 0  # of its text
+    cost = 0  # the length of the text that was parsed for it, with its macros expanded
+    is_constructor = False
+    is_static = False  # it takes no object, or other files cannot call it
+    is_property = False
+    is_const = False
+    is_virtual = False
+    is_wrapped = False  # a call of its name may reach other code, which calls it with other arguments
+    is_damaged = False  # some of its text did not parse
+    template: Sequence[Parameter] = ()
+
+    @property
+    def owner(self) -> "Class | None":
+        return None
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether code outside the scanned files surely cannot call it."""
+        return False
+
+    @property
+    def result(self) -> Type:
+        return Type()
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Sequence[Parameter]: ...
+
+    @property
+    @abstractmethod
+    def body(self) -> Block: ...
+
+    def adopt(self, maker: "Function") -> None:
+        """A lambda sees the class and the namespace of the function that it stands in."""
+        self.scope = maker.scope
+
+    def may_assign(self, parameter: Parameter) -> bool:
+        """False if its text shows that it leaves a reference parameter alone."""
+        return True
+
+    def default(self, index: int) -> Expression | None:
+        return self.parameters[index].default
+
+
+class Lowered(Function):
+    """A function whose form is at hand: a lambda, or the code that gives a variable its first value."""
+
+    def __init__(
+        self, name: str, unit: "Unit", at: At, parameters: Sequence[Parameter], body: Block, owner: "Class | None"
+    ) -> None:
+        self.name, self.unit, self.at = name, unit, at
+        self._parameters, self._body, self._owner = parameters, body, owner
+
+    def adopt(self, maker: Function) -> None:
+        self._owner, self.scope = maker.owner, maker.scope
+
+    @property
+    def owner(self) -> "Class | None":
+        return self._owner
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return self._parameters
+
+    @property
+    def body(self) -> Block:
+        return self._body
+
+
+class Variable:
+    """A global, a static local, a member, an enumerator or a macro that stands for a value."""
+
+    def __init__(
+        self,
+        name: str,
+        unit: "Unit",
+        at: At,
+        type: Type,
+        initial: Expression | None = None,
+        owner: "Class | None" = None,
+        is_member: bool = False,
+    ) -> None:
+        self.name, self.unit, self.at, self.type = name, unit, at, type
+        self.initial, self.owner, self.is_member = initial, owner, is_member
+        self.home: Function | None = None  # the only function that sees it
+        self.scope = ""  # its namespace or enumeration
+        self.is_private = False  # other files cannot see it
+
+    @cached_property
+    def field(self) -> "Field":
+        return Field(self.name, self.unit, self)
+
+    @cached_property
+    def initializer(self) -> Function:
+        """The code that computes its first value."""
+        function = Lowered(self.name, self.unit, self.at, (), [Initialize(self, True)], self.owner)
+        function.scope = self.scope
+        return function
+
+    @cached_property
+    def setup(self) -> Function:
+        """The code that initializes it."""
+        function = Lowered(self.name, self.unit, self.at, (), [Initialize(self)], self.owner)
+        function.is_setup, function.is_constructor, function.is_static = True, self.is_member, not self.is_member
+        return function
+
+
+class Field(str):
+    """The name of a member or a global, as a step of an access path."""
+
+    unit: "Unit"
+    variable: Variable | None
+
+    def __new__(cls, name: str, unit: "Unit", variable: Variable | None = None) -> "Field":
+        self = super().__new__(cls, name)
+        self.unit, self.variable = unit, variable
+        return self
+
+
+class Class(ABC):
+    name: str
+    unit: "Unit"
+    at: At
+    template: Sequence[Parameter] = ()
+    scope = ""  # its namespace
+    is_dynamic = False  # it sets attributes whose names it is given
+
+    @property
+    @abstractmethod
+    def bases(self) -> Sequence["Class"]: ...
+
+    @property
+    @abstractmethod
+    def fields(self) -> Sequence[Variable]:
+        """Its own data members, in order."""
+
+    @property
+    def initialized(self) -> Sequence[Variable]:
+        """Those of its fields whose declaration gives a value."""
+        return [field for field in self.fields if field.initial]
+
+    @property
+    @abstractmethod
+    def constructors(self) -> Sequence[Function]: ...
+
+    @abstractmethod
+    def own(self, name: str) -> Sequence["Definition"]: ...
+
+    def declares(self, name: str) -> bool:
+        """Also true for a method with no definition."""
+        return bool(self.own(name))
+
+    @cached_property
+    def lineage(self) -> list["Class"]:
+        found: list[Class] = [self]
+        for known in found:
+            found += [base for base in known.bases if base not in found]
+        return found
+
+    def find(self, name: str) -> Sequence["Definition"]:
+        for known in self.lineage:
+            if found := known.own(name):
+                return found
+        return ()
+
+
+Definition = Function | Variable | Class | Type
+
+
+def functions_among(found: Iterable[Definition]) -> list[Function]:
+    return [item for item in found if isinstance(item, Function)]
+
+
+class Use(NamedTuple):
+    """A place that mentions a name."""
+
+    function: Function | None  # None: the place is not understood
+    may_write: bool = True
+    is_lent: bool = False  # the function returns a pointer or a reference to it
+
+
+class Unit(ABC):
+    """One source file."""
+
+    name: str
+    language: Literal["c", "python"]
+    diagnostics: Sequence[Diagnostic] = ()
+    is_header = False
+    has_references = False
+
+    @abstractmethod
+    def find(self, name: str, line: int = 0) -> Sequence[Definition]:
+        """What a name means here, outside any function or class."""
+
+    @abstractmethod
+    def members(self, name: str) -> Sequence[Function | Variable]:
+        """The members of that name in any class that this file may handle."""
+
+    @abstractmethod
+    def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
+        """The places that mention a name, outside its declarations."""
+
+    def makers(self, name: str) -> Iterable[Use]:
+        """The places that may make or hold objects of the named class."""
+        return self.uses(name)
+
+    def copiers(self, name: str) -> Iterable[Use]:
+        """The places that may assign a whole struct of the named class, to a global or through a pointer."""
+        return ()
+
+    def sets(self, name: str) -> bool:
+        """Whether the project assigns an attribute of that name, as far as this file can tell."""
+        return False
+
+    def is_foreign(self, type: Type) -> bool:
+        """Whether a type that the project does not define is surely a library's, and no template parameter."""
+        return False
+
+    def may_import(self, other: "Unit") -> bool:
+        """False if the text shows that this file cannot reach the other's definitions."""
+        return True
+
+    def takes_references(self, name: str) -> bool:
+        """Whether a function with no definition in sight may change a variable that it is given."""
+        return False
+
+    def declares_extern(self, name: str) -> bool:
+        return False
+
+    def aliases(self, name: str) -> Iterable[str]:
+        """The names that are given the named function's address or type."""
+        return ()
+
+    @abstractmethod
+    def has_text(self, text: str) -> bool: ...
+
+    @abstractmethod
+    def line(self, number: int) -> str: ...
+
+    @abstractmethod
+    def heirs(self, base: Class) -> Iterable[Class]:
+        """The classes of this file that derive straight from `base`."""
+
+    @cached_property
+    def sites(self) -> Sequence[tuple[At | None, Sequence[Function]]]:
+        return list(self.find_sites())
+
+    @abstractmethod
+    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+        """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
+
+    @abstractmethod
+    def functions(self, name: str) -> Iterable[Function]:
+        """Those that this file defines, methods too."""
+
+    def may_define(self, name: str) -> bool:
+        return True
+
+    def fills(self, name: str) -> bool:
+        """Whether it may set members of the named class by position."""
+        return False
+
+    def resolve(self, type: Type) -> tuple[Type, Class | None]:
+        """The type behind any aliases, and its class if the project defines it."""
+        if type.library or type.name.startswith("cl_"):
+            return type, None
+        for _ in range(8):
+            found = () if type.library else self.find(type.name)
+            if not found:
+                break
+            if kinds := [item for item in found if isinstance(item, Class)]:
+                return type, next((kind for kind in kinds if kind.scope == type.scope), kinds[0])
+            alias = next((item for item in found if isinstance(item, Type)), None)
+            if alias is None:
+                break
+            type = alias._replace(form=type.form or alias.form, const=type.const or alias.const)
+        return type, None
