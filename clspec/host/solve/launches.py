@@ -100,7 +100,7 @@ class Launches:
             results = [base._replace(size_gap=gap) for base in kernels or [Outcome(event.chain, None, kernel_gap=gap)]]
         if run.damage:
             results = [one._replace(size_gap=one.size_gap or Gap(run.damage, run.function.at)) for one in results]
-        doubts = set(solver.hints)
+        doubts = solver.hints - {CALLERS} if len(event.chain) > 2 else set(solver.hints)
         is_open = any(one.size_gap or one.kernel_gap for one in results)
         if is_open or len({(one.kernel, one.size) for one in results}) > 1:
             doubts |= solver.doubts

@@ -38,7 +38,7 @@ E = TypeVar("E", bound=Event)
 
 
 class Question(Protocol[E, R]):
-    keeps_unreached: bool  # results stay if their function has callers, and none of them leads to the event
+    keeps_unreached: bool  # results stay if the callers enter their function, and none gets to the event
 
     def events(self, run: Interpreter) -> Iterable[E]: ...
 
@@ -112,6 +112,8 @@ class Search:
             run, verdicts = self.run(function, plan), defaultdict(list)
             levels: dict[Chain, int] = {}
             missed |= run.missed | ({"*"} if run.damage else set())
+            for one in (one for opens_here in (answering or {}).values() for one in opens_here):
+                one.is_reached |= not question.keeps_unreached and one.function in run.entered
             for event in question.events(run):
                 chain = event.chain
                 answered = (
@@ -178,7 +180,7 @@ class Search:
         for one in (one for opens_here in level.values() for one in opens_here):
             if not is_seen[one.function]:
                 found += one.results
-            elif not one.is_reached and (question.keeps_unreached or not callers[one.function]):
+            elif not one.is_reached:
                 found += question.uncalled(one.results, one.function) if self._is_unused(one.function) else one.results
         return opens
 
