@@ -32,7 +32,9 @@ def enable(
     def listed(paths: str | list[str] | None) -> list[str]:
         return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
-    if not (sources or build):
+    if sources and not tuning:
+        raise RuntimeError("clspec.enable() reads `sources` only to apply `tuning` to them")
+    if tuning and not (sources or build):
         sources = os.path.dirname(os.path.abspath(sys._getframe(1).f_globals.get("__file__", "notebook")))
     if tuning:
         build = tuned.generate(listed(tuning), listed(sources), build)

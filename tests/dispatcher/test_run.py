@@ -91,3 +91,16 @@ def test_bad_input_stops_before_the_command(capped, options, env, message):
     result = clspec("run", *options, "--", "touch", "ran", env=capped.env | env, cwd=capped.directory, status=1)
     assert message in result.stderr
     assert not (capped.directory / "ran").exists()
+
+
+def test_raise_limits_lifts_the_query_and_is_named_when_a_program_stops_after_it(capped, bare):
+    asked = capped(*RUN, "--", bare, *GROUP, "limit")
+    assert asked.lines == ["256"]
+    assert f"try: clspec run --raise-limits -- {bare} " in asked.stderr
+    assert "raise-limits" not in capped(*RUN, "--", bare, *GROUP, "limit", *launch(64)).stderr
+    raised = capped(*RUN, "--raise-limits", "--", bare, *GROUP, "limit", *launch(1024))
+    assert (raised.lines, raised.stderr) == (["1024", *added(1024)], "")
+
+
+def test_no_data_alone_is_bad_usage():
+    assert "needs --capture" in clspec("run", "--no-data", "--", "true", status=2).stderr
