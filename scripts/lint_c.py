@@ -20,7 +20,7 @@ APP = [f"app/{name}.?" for name in ("api", "app", "basic", "main", "part", "prog
 UNCHECKED = (
     *("examples/*", "tests/host/*", "templates/table.c", "templates/cmake/*", "templates/clspec.h"),
     *("benchmarks/dispatch/timer.c", "benchmarks/synthetic/*", "tests/splice/splicer.c", "tests/support/cap_layer.c"),
-    *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c", "*/layer_host.c")),
+    *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c")),
 )
 # The first needs AMD's headers, and `make lint-amd` checks it. The second only includes the modules.
 FORMATTED_ONLY = ("tests/amd/*", "templates/dispatcher/all.c")

@@ -17,7 +17,7 @@ def _asked_first(limit: int, words: tuple[str, ...]) -> Diagnostic:
     again = ["clspec", "run", "--raise-limits", *sys.argv[2:]]
     spelled = subprocess.list2cmdline(again) if sys.platform == "win32" else shlex.join(again)
     message = f"this program asked for the largest work-group size, was told {limit}, and may have stopped for that"
-    return Diagnostic("limit-queried", "note", Location(words[0]), message, (f"try: {spelled}",))
+    return Diagnostic("stopped-after-query", "note", Location(words[0]), message, (f"try: {spelled}",))
 
 
 @click.command(

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.dispatcher.harness import APP, Runner
+from tests.dispatcher.windows.programs import HERE, windows
 from tests.support import WARNINGS, need, run
 from tests.support.windows_tools import tool
 
@@ -76,7 +77,21 @@ def wine(tmp_path, pocl_env, cap_layer, prefix):
 @pytest.fixture(scope="session")
 def khronos(mingw, prefix):
     """Khronos's loader, from pyopencl's wheel, with a driver. Wine's processes are elevated, so it ignores layers."""
-    driver = mingw("icd.dll", "-shared", "-O1", Path(__file__).with_name("icd.c"), version=300)
+    driver = mingw("icd.dll", "-shared", "-O1", HERE / "icd.c", version=300)
     key = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors"
-    run([need("wine"), "reg", "add", key, "/v", f"Z:{driver}".replace("/", "\\"), "/t", "REG_DWORD", "/d", "0"], prefix)
+    run([need("wine"), "reg", "add", key, "/v", windows(driver), "/t", "REG_DWORD", "/d", "0"], prefix)
     return tool("python/Lib/site-packages/pyopencl.libs/opencl-*.dll")
+
+
+@pytest.fixture
+def beside_khronos(bare, khronos, tmp_path):
+    shutil.copy(khronos, tmp_path / "OpenCL.dll")
+    return shutil.copy(bare, tmp_path)
+
+
+@pytest.fixture
+def not_elevated(beside_khronos, tmp_path):
+    """The loader's test for elevation calls a function that fails, so it takes layers, as for an ordinary user."""
+    loader = tmp_path / "OpenCL.dll"
+    loader.write_bytes(loader.read_bytes().replace(b"OpenProcessToken", b"GetThreadId".ljust(16, b"\0")))
+    return beside_khronos

@@ -13,3 +13,7 @@ FUNCTIONS = sorted(set(re.findall(r"^(cl[A-Z]\w+)\(", Path("/usr/include/CL/cl.h
 COPY = "group_clspec_517x1x1"
 STEPS = (*GROUP, *launch(517, 300))
 SERVED = (added(517, 300), [COPY, "group"], "")
+
+
+def windows(path):
+    return f"Z:{path}".replace("/", "\\")

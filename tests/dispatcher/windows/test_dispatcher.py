@@ -8,8 +8,8 @@ import pytest
 
 from clspec.profile import read_profiles
 from clspec.runtime.machines import machine_of
-from tests.dispatcher.harness import APP, BUILT, GROUP, KERNELS, PART, added, launch
-from tests.dispatcher.windows.programs import DLLIMPORT, FUNCTIONS, HERE
+from tests.dispatcher.harness import APP, BUILT, GROUP, PART, added, launch
+from tests.dispatcher.windows.programs import DLLIMPORT, FUNCTIONS, SERVED, STEPS, windows
 from tests.support import WARNINGS, need, run
 
 
@@ -22,9 +22,12 @@ def test_the_bare_program_is_refused_and_the_linked_one_is_not(wine, bare, app):
 def test_the_api_and_random_sequences(wine, bare, app):
     steps = "arguments references events threads enumeration rebuilds".split()  # Wine has no link or callbacks.
     assert "group_clspec_517x1x1" in wine(app, *BUILT, *steps).ran
-    expected = wine(bare, BUILT[0], "sequences=3", CAP_LAYER_LIMIT=0).lines
+    expected, found = (  # tmpfile() cannot spell the user's name.
+        wine("cmd", "/c", f"set TMP=.&& {windows(program)} {BUILT[0]} sequences=3", CAP_LAYER_LIMIT=0).lines
+        for program in (bare, app)
+    )
     assert "launch 0" in expected
-    assert wine(app, BUILT[0], "sequences=3", CAP_LAYER_LIMIT=0).lines == expected
+    assert found == expected
 
 
 def test_the_cache_and_profiles_with_names_outside_ascii(wine, app, tmp_path):
@@ -57,10 +60,10 @@ def test_the_drop_in_serves_an_unmodified_executable(wine, mingw, bare, out):
 
 
 @pytest.mark.parametrize("kind", ["LAYER", "DROP_IN"])
-def test_the_layer(wine, mingw, out, kind):
+def test_khronoss_loader_takes_the_layer(wine, mingw, out, not_elevated, kind):
     layer = mingw("layer.dll", "-shared", *WARNINGS, f"-DCLSPEC_{kind}", out / "clspec.c")
-    result = wine(mingw("host.exe", "-w", HERE / "layer_host.c", mingw.library), layer, KERNELS, 517, 300)
-    assert (result.lines, result.ran) == (["517", "300"], ["group_clspec_517x1x1", "group"])
+    result = wine("cmd", "/c", f"set OPENCL_LAYERS={windows(layer)}&& {windows(not_elevated)} {' '.join(STEPS)}")
+    assert (result.lines, result.ran, result.stderr) == SERVED
 
 
 def test_it_builds_as_cpp(mingw, objects, out, wine):

@@ -6,16 +6,12 @@ import shutil
 import pytest
 
 from tests.dispatcher.harness import HERE, added, generate
-from tests.dispatcher.windows.programs import COPY, STEPS
+from tests.dispatcher.windows.programs import COPY, STEPS, windows
 from tests.support import ROOT, clspec
 from tests.support.windows_tools import tool
 
 RUN = ("-m", "clspec", "run")
 APP = HERE / "pyopencl_app.py"
-
-
-def windows(path):
-    return f"Z:{path}".replace("/", "\\")
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +47,6 @@ def python(wine, prefix, khronos, home):
     return lambda *words, **options: wine(tool("python/python.exe"), *words, **env | options)
 
 
-@pytest.fixture
-def beside_khronos(bare, khronos, tmp_path):
-    shutil.copy(khronos, tmp_path / "OpenCL.dll")
-    return shutil.copy(bare, tmp_path)
-
-
 def test_pyopencl_is_refused_and_enable_serves_it_with_no_compiler(python, shipped):
     assert python(APP, "launch=517").lines == ["-54"]
     result = python(APP, f"enable={shipped}", "launch=517", "launch=300", "workers=spawn")
@@ -68,8 +58,8 @@ def test_enable_cannot_change_what_has_started(python, shipped):
     assert line.startswith("clspec.enable() had no effect")
 
 
-@pytest.mark.parametrize("program", ["bare", "beside_khronos"])
-def test_run_needs_no_layers(request, python, shipped, program):
+@pytest.mark.parametrize("program", ["bare", "beside_khronos", "not_elevated"])
+def test_run_serves_with_and_without_layers(request, python, shipped, program):
     result = python(*RUN, "-b", shipped, "--", windows(request.getfixturevalue(program)), *STEPS)
     assert (result.lines, result.ran, result.stderr) == (added(517, 300), [COPY, "group"], "")
 
