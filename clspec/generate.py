@@ -65,7 +65,7 @@ class Generation:
         self._write("clspec.h", dispatcher.header())
         self._write(
             "clspec.c",
-            dispatcher.source(rows, project.plan.entries, project.plan.config, self._workspace, project.limits),
+            dispatcher.source(rows, project.plan.entries, project.plan.config, project.limits),
         )
         self._watched |= directory.watch_journal(names)
         if depfile_path:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 from fnmatch import translate
+from functools import cache
 from typing import NamedTuple
 
 from clspec.kernels.libraries import Libraries
@@ -41,6 +42,7 @@ MAX_COPIES = 64
 _MAX_NAME = 230  # PoCL aborts on a kernel name near 300 characters, and a copy's is up to 25 longer.
 _GOOD_DIVISOR = 64
 _MAX_SUGGESTIONS = 20  # Each compares a pattern with every name.
+_ANY_GROUP = Remap()
 _WILDCARD = re.compile(r"[*?\[]")
 
 Overrunning = Callable[[Kernel, Size], bool]  # whether a size certainly overruns a kernel's local memory
@@ -50,6 +52,12 @@ class Choices(NamedTuple):
     entries: tuple[Entry, ...]
     additions: dict[str, FileAdditions]
     diagnostics: tuple[Diagnostic, ...]
+
+
+@cache
+def _at(size: Size) -> Assumptions:
+    """Thousands of copies share one value, which is then stored once."""
+    return Assumptions(size)
 
 
 def _is_uneven(shape: Shape) -> bool:
@@ -146,9 +154,9 @@ class _Planner:
             return self.skipped(entry, "its name is too long for some drivers") if sizes else entry
         is_guarded = next((rule.guard for rule in reversed(rules) if rule.guard is not None), None)
         needed = self.needed_sizes(entry)
-        copies = [Copy(name, Assumptions(size), need="always" if size in needed else "optional") for size in sizes]
+        copies = [Copy(name, _at(size), need="always" if size in needed else "optional") for size in sizes]
         if is_guarded is not False and (need := self.remap_need(entry, bool(is_guarded))):
-            copies.append(Copy(name, remap=Remap(), need=need))
+            copies.append(Copy(name, remap=_ANY_GROUP, need=need))
         if copies:
             self.requests[kernel] = copies
         return entry

@@ -18,7 +18,7 @@ SAMPLE = ROOT / "tests/dispatcher/project"
 APP = [f"app/{name}.?" for name in ("api", "app", "basic", "main", "part", "programs", "sharing", "stress")]
 # Users' code as the tests and examples imitate it, templates, and the test programs that keep their own style.
 UNCHECKED = (
-    *("examples/*", "tests/host/*", "templates/table.c", "templates/cmake/*", "templates/clspec.h"),
+    *("examples/*", "tests/host/*", "templates/cmake/*", "templates/clspec.h"),
     *("benchmarks/dispatch/timer.c", "benchmarks/synthetic/*", "tests/splice/splicer.c", "tests/support/cap_layer.c"),
     *(f"tests/dispatcher/{name}" for name in (*APP, "third_party/*", "counters.c", "fuzz.c")),
 )

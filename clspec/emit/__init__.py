@@ -15,7 +15,6 @@ from clspec.kernels.scope import Source, closure
 from clspec.model import Config, Copy, Kernel
 from clspec.pipeline import Project
 from clspec.specialize.additions import Additions
-from clspec.workspace import Workspace
 
 
 class Emitter:
@@ -90,4 +89,4 @@ class Emitter:
 
 def dispatcher_source() -> str:
     """`clspec.c` with an empty table."""
-    return dispatcher.source((), (), Config(), Workspace())
+    return dispatcher.source((), (), Config())

@@ -13,7 +13,6 @@ from clspec.kernels.keys import unpacked
 from clspec.model import BANNER, CLOSING, OPENING, Config, Entry, Kernel
 from clspec.overruns.limit import Limit
 from clspec.resources import TEMPLATES
-from clspec.workspace import Workspace
 
 _INCLUDE = re.compile(r'^#include "([^"]+)"\n+', re.M)
 _NUMBERS_PER_LINE = 24
@@ -31,7 +30,7 @@ def _c_list(items: bytes) -> str:
 
 
 def _recipes(table: Table) -> str:
-    """The part of the table that any edit to a kernel changes. It is all numbers, so it needs no template."""
+    """The part of the table that any edit to a kernel changes."""
     rows = [
         "{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}, {}, {}, {:d}}}".format(*r) for r in table.definitions
     ]
@@ -51,25 +50,26 @@ def _limits(limits: Mapping[Kernel, Limit]) -> str:
     return count + c_array("uint32_t clspec_table_overruns", map(_c_list, limit_lists(limits)), "0")
 
 
-def _settings(entries: Sequence[Entry], config: Config, workspace: Workspace) -> str:
-    """The part of the table that the plan decides. Loading jinja2 takes longer than the rest of a small edit."""
-    values = {
-        "sizes": sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and c.is_plain}),
-        "skipped": sorted({entry.kernel.name for entry in entries if entry.is_opted_out}),
-        "max_size": config.max_size,
-        "raise_kernel_limit": config.raise_kernel_limit,
-        "limited": config.limited_kernels,
+def _settings(entries: Sequence[Entry], config: Config) -> str:
+    """The part of the table that the plan decides."""
+    sizes = sorted({(e.kernel.name, c.size) for e in entries for c in e.copies if c.size and c.is_plain})
+    skipped = sorted({entry.kernel.name for entry in entries if entry.is_opted_out})
+    macros = {
+        "VERSION": c_string(__version__),
+        "MAX_SIZE": config.max_size,
+        "RAISE_KERNEL_LIMIT": int(config.raise_kernel_limit),
+        "TABLE_SIZE_COUNT": len(sizes),
+        "OPENING": c_string(OPENING),
+        "CLOSING": c_string(CLOSING),
     }
-
-    def render() -> str:
-        from jinja2 import Environment, StrictUndefined
-
-        environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-        environment.filters["c_string"] = c_string
-        template = environment.from_string(_read("table.c"))
-        return template.render(values, version=__version__, opening=OPENING, closing=CLOSING)
-
-    return workspace.remember("table", "", values, render)
+    rows = [f"{{{c_string(name)}, {{{x}, {y}, {z}}}}}" for name, (x, y, z) in sizes]
+    return (
+        "/* The table for this project. */\n\n"
+        + "".join(f"#define CLSPEC_{name} {value}\n" for name, value in macros.items())
+        + c_array("clspec_table_size clspec_table_sizes", rows, "{NULL, {0, 0, 0}}")
+        + c_array("char *const clspec_table_skipped", map(c_string, skipped), "NULL")
+        + c_array("char *const clspec_table_limited", map(c_string, config.limited_kernels), "NULL")
+    )
 
 
 def _banner() -> str:
@@ -99,11 +99,10 @@ def source(
     rows: Iterable[Row],
     entries: Sequence[Entry],
     config: Config,
-    workspace: Workspace,
     limits: Mapping[Kernel, Limit] = {},
 ) -> str:
     made = {
-        "generated/table.h": _settings(entries, config, workspace) + _recipes(build_table(rows)) + _limits(limits),
+        "generated/table.h": _settings(entries, config) + _recipes(build_table(rows)) + _limits(limits),
         "generated/copies.h": copy_rows(entries),
         "clspec.h": _read("clspec.h"),
     }

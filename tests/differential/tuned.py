@@ -1,4 +1,4 @@
-"""Makes a tuning file with random steps for a batch, whether or not they are valid or quicker. gen must sort them out."""
+"""Makes a tuning file with random steps for a batch, valid or not. gen and the dispatcher must sort them out."""
 
 import random
 

@@ -174,7 +174,7 @@ def test_the_table_holds_no_source(generated):
 
 
 def test_the_digest_follows_included_files(generated, tmp_path):
-    text = '#include "a.h"\n#define NEXT QUOTE(DIR/c.h)\n#include NEXT\n'
+    text = '#include "a.h"\n#define TEXT(x) #x\n#define QUOTE(x) TEXT(x)\n#define NEXT QUOTE(DIR/c.h)\n#include NEXT\n'
     files = {"in clude/a.h": '#include "sub/b.h"\n', "in clude/sub/b.h": '#include "../a.h"\n', "other/c.h": ""}
     options = f'-I "{write_tree(tmp_path, files)}/in clude" -D DIR={tmp_path}/other'
     digests = [generated.load(text, options)]
