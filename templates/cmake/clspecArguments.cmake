@@ -40,6 +40,7 @@ endfunction()
 function(_clspec_write_arguments target language)
   set(lines "$<$<BOOL:$<TARGET_PROPERTY:${target},_CLSPEC_STRICT>>:--strict\n>")
   string(APPEND lines "$<$<BOOL:$<TARGET_PROPERTY:${target},_CLSPEC_NO_HOST>>:--no-host\n>")
+  string(APPEND lines "--state=${CMAKE_BINARY_DIR}/CMakeFiles/clspec_state\n") # Targets share their host analysis.
   _clspec_add_keyword(${target} "" SOURCES)
   _clspec_add_keyword(${target} "" CAPTURES)
   _clspec_add_keyword(${target} --tuning= TUNING)

@@ -7,8 +7,11 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
+from clspec.model import Assumptions, Copy
+from clspec.tuning import Result, Tuning, render
 from tests.support import ROOT, clspec, need, run
 from tests.support.windows_tools import tool
+from tests.verify.forged import Forged
 
 # The installed command, as after `pip install`.
 ON_PATH = {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
@@ -126,6 +129,15 @@ def msbuild(project, *properties, env=ON_PATH, status=0):
     options = ["-nologo", "-nodeReuse:false", "-terminalLogger:off", "-verbosity:minimal"]
     logs = [f"-flp{n}:logfile={project}.{kind};{kind}only" for n, kind in ((1, "warnings"), (2, "errors"))]
     return run([*command, *options, *logs, *(f"-p:{each}" for each in properties)], env | quiet, status=status).stdout
+
+
+def recorded_inputs(directory):
+    """Writes `a run`, a capture of the kernel `made` at 640 items, and `card.toml`, a tuning file of another source."""
+    capture = Forged(directory / "a run")
+    capture.launch(capture.program(KERNEL.replace("fill", "made")), "made", [640], [640], ([0], [0])).write()
+    copy = Copy("fill", Assumptions(size=(517, 1, 1), program="0" * 16, device="Card"), unroll=4)
+    result = Result("fill", "0" * 16, (517, 1, 1), ((517, 1, 1),) * 2, "f00d", 2.0, ((copy, 1.0),))
+    (directory / "card.toml").write_bytes(render(Tuning("Card", "1", (result,))))
 
 
 def outputs(directory):

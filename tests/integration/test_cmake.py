@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.integration.projects import HEAD, KERNEL, LAUNCHER, MAIN, compile_, configure, observe
+from tests.integration.projects import HEAD, KERNEL, LAUNCHER, MAIN, compile_, configure, observe, recorded_inputs
 from tests.support import need, run, write_tree
 
 APP = "add_executable(app main.c fill.c)\ntarget_link_libraries(app PRIVATE OpenCL::OpenCL)\n"
@@ -242,6 +242,23 @@ def test_keywords(project, build, tmp_path, capped_env):
     run([build / "a.out", tmp_path / "src/fill.cl"], capped_env | {"CLSPEC_RECORD": tmp_path / "runs.profile"})
     compile_(build)
     assert sizes(build / "generated")["fill"] == [517, 700]
+
+
+def test_captures_and_tuning_with_no_host_analysis(project, build, tmp_path):
+    recorded_inputs(tmp_path)
+    configure(project(APP + 'clspec_specialize(app CAPTURES "../a run" TUNING ../card.toml NO_HOST)'), build)
+    assert "[tuning-stale]" in compile_(build, "--target", "app_clspec_gen")
+    assert sizes(build / "app_clspec") == {"fill": [], "made": [640]}
+
+
+def test_targets_with_the_same_sources_share_the_host_analysis(project, build):
+    configure(project(APP + APP.replace("app", "twin") + "clspec_specialize(app)\nclspec_specialize(twin)"), build)
+    states = []
+    for target in ("app", "twin"):
+        compile_(build, "--target", f"{target}_clspec_gen")
+        states.append({path: path.stat().st_ino for path in build.glob("CMakeFiles/clspec_state/*")})
+        assert sizes(build / f"{target}_clspec") == {"fill": [517]}
+    assert states[0] == states[1] != {}
 
 
 def test_strict_fails_every_build_until_the_warning_is_gone(project, build):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.integration.projects import KERNEL, LAUNCHER, MAIN, ON_PATH, msbuild, observe, outputs
+from tests.integration.projects import KERNEL, LAUNCHER, MAIN, ON_PATH, msbuild, observe, outputs, recorded_inputs
 from tests.support import clspec, write_tree
 
 PROJECT = r"""<Project DefaultTargets="Build" xmlns="http://schemas.microsoft.com/developer/msbuild/2003">
@@ -116,6 +116,21 @@ def test_the_properties(project):
     }
     assert document["defines"] == ["GROUP=2*150", 'NAME="a b"', "A=1", "B=*"]
     assert document["include_dirs"] == ["../../../more", "../../../own headers"]
+
+
+def test_captures_and_tuning_with_no_host_analysis(project):
+    path = project(r"<ClspecCaptures>..\a run</ClspecCaptures><ClspecTuning>..\card.toml</ClspecTuning>")
+    recorded_inputs(path.parent.parent)
+    msbuild(path, NO_COMPILER, "ClspecNoHost=true")
+    assert {each["name"]: each["sizes"] for each in table(path)["kernels"]} == {"fill": [], "made": [[640, 1, 1]]}
+    assert "warning tuning-stale" in "".join(listed(path, "warnings"))
+
+
+def test_a_solution_keeps_the_host_analysis_for_all_its_projects(project):
+    path = project(files={"../all.sln": ""})
+    root = path.parent.parent
+    msbuild(path, NO_COMPILER, f"SolutionDir={root}/", f"SolutionPath={root}/all.sln")
+    assert list(root.glob(".vs/clspec/*"))
 
 
 def test_a_copy_of_the_sheet_finds_clspec_on_path_or_says_what_to_set(project, sheet, tmp_path):
