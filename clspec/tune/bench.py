@@ -1,8 +1,9 @@
 """Runs copies on one sample at a time, in a worker process: times them, and hashes the memory that they leave."""
 
+import contextlib
 import functools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -81,6 +82,15 @@ def _perturb_block(sample: Sample, index: int, data: Bytes, layouts: Sequence[La
         perturb(data[offset : offset + size], layout, *how)
 
 
+@contextlib.contextmanager
+def _as_fault() -> Iterator[None]:
+    """Drivers report a kernel's fault, or a lack of memory, at whichever call comes next."""
+    try:
+        yield
+    except cl.Error as error:
+        raise LaunchError(error.code, has_started=True) from None
+
+
 class Bench:
     """Methods raise BuildError, LaunchError or NotReplayable. Only `run` and `time` start kernels."""
 
@@ -138,15 +148,18 @@ class Bench:
         padded = [-(-extent // (group * factor)) * group for extent, group, factor in extents]
         return kernel, runnable.dimensions, padded, remap.group, self._sample.offset
 
+    @_as_fault()
     def run(self, runnable: Runnable, data: Data) -> float:
         """Launches it once on that set of inputs, and returns the microseconds."""
         bound = self._bound(runnable, data)
         self._snapshots[data].restore(range(len(self._blocks)))
         return launch(self._device, *bound)
 
+    @_as_fault()
     def digests(self, indices: Sequence[int]) -> list[bytes]:
         return [_digest(self._blocks[index].read()) for index in indices]
 
+    @_as_fault()
     def time(self, runnable: Runnable, written: Sequence[int], to_beat: float) -> Timing:
         """On the captured data, of which a launch changes the `written` blocks. It is brief with a hopeless one."""
         first = self.run(runnable, "captured")
@@ -164,13 +177,10 @@ class Bench:
     def _launches(self, bound: Sequence[Any], written: Sequence[int], flushes: Sequence[bool]) -> list[float]:
         """Enqueued all at once, as a program would, so that the device does not go idle between them."""
         queue, events = self._device.queue, []
-        try:
-            for is_flushed in flushes:
-                self._snapshots["captured"].restore(written)
-                if is_flushed:
-                    cl.enqueue_fill_buffer(queue, self._flush, np.uint32(0), 0, self._flush.size)
-                events.append(enqueue(queue, *bound))
-            queue.finish()
-            return list(map(microseconds, events))
-        except cl.Error as error:
-            raise LaunchError(error.code, has_started=True) from None
+        for is_flushed in flushes:
+            self._snapshots["captured"].restore(written)
+            if is_flushed:
+                cl.enqueue_fill_buffer(queue, self._flush, np.uint32(0), 0, self._flush.size)
+            events.append(enqueue(queue, *bound))
+        queue.finish()
+        return list(map(microseconds, events))

@@ -98,6 +98,8 @@ class Builder:
         if traits.not_copied:
             raise Untunable(f"it cannot be copied: {traits.not_copied}")
         original, elements = self._built(kind.program), Elements(self._device, kind.program)
+        if kind.kernel not in original.kernel_names():
+            raise Untunable("its program leaves it out on this device")
         declared = elements.parameters(kind, original.kernel(kind.kernel))
         if not all(each.name for each in declared):
             raise Untunable("the driver does not name its parameters")

@@ -32,6 +32,9 @@ class TuningFile:
         if old.device != limits.name:
             message = f"this file is for '{old.device}', and the device is '{limits.name}'"
             raise InputError("tuning-other-device", Location(path), message)
+        if old.driver != limits.driver:
+            message = f"this file's bits were compared on driver {old.driver}, and the driver is now {limits.driver}"
+            raise InputError("tuning-other-driver", Location(path), message)
         self._tuning = self._tuning._replace(results=old.results)
 
     @property

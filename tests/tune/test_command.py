@@ -105,6 +105,17 @@ def test_a_file_is_for_one_device(tuned, oclgrind_env, tmp_path):
     assert "[tuning-other-device]" in result.stderr and "Oclgrind" in result.stderr
 
 
+def test_a_new_driver_needs_a_fresh_start(tuned, tmp_path):
+    path = tmp_path / "t.toml"
+    path.write_text(path.read_text().replace('driver = "', 'driver = "old '))
+    assert "[tuning-other-driver]" in tuned("tune", "capture", "-o", "t.toml", status=1).stderr
+
+
+def test_a_kernel_that_this_device_s_build_lacks_is_left_alone(tmp_path, pocl_env):
+    root = capture(tmp_path / "c", f"#ifdef OLD_CARD\n{SOURCE}\n#endif\nkernel void k(void) {{}}")
+    assert "leaves it out on this device" in clspec("tune", root, "-o", tmp_path / "t.toml", env=pocl_env).stdout
+
+
 def test_a_capture_with_nothing_to_replay_says_why(tmp_path):
     result = clspec("tune", capture(tmp_path / "c", identity=""), "-o", tmp_path / "t.toml", status=1)
     assert "[nothing-to-tune]" in result.stderr and "includes" in result.stderr

@@ -22,18 +22,21 @@ def judge(tmp_path, monkeypatch):
     """Makes the Trials of a kernel's body, on the driver whose fixture the test asks for."""
     closing = []
 
-    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT), has_local=False):
+    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT), third=None):
         for name, value in env.items():
             monkeypatch.setenv(name, str(value))
-        parameters = "global float *out, global float *in, int n" + ", local float *given" * has_local
+        declared, *extra = third or [""]
+        parameters = f"global float *out, global float *in, int n{declared}"
         source = f"{before}\nkernel void k({parameters}) {{ {body} }}"
         arguments = [
             buffer(0, 4 * COUNT),
             buffer(1, 4 * COUNT),
             integer(7),
-            *[{"kind": "local", "size": 256}] * has_local,
+            *extra,
         ]
-        root = forge(tmp_path / "capture", source, "k", whole, local, [[0] * COUNT, list(values)], arguments)
+        root = forge(
+            tmp_path / "capture", source, "k", whole, local, [[0] * COUNT, list(values), list(values)], arguments
+        )
         (workload,) = workloads(read_captures([str(root)]).kinds, "")
         builders, station = Builders(""), trials.Station("", threading.RLock())
         closing.extend([builders, station])
@@ -80,9 +83,22 @@ def test_a_kernel_with_local_memory_is_folded_and_unrolled(judge, driver_env):
         barrier(CLK_LOCAL_MEM_FENCE);
         while (n > 4) out[get_global_id(0)] += own[n--];
         do out[get_global_id(0)] += given[n] * weights[n % 2]; while (--n);"""
-    own, steps = judge(body, driver_env, has_local=True), Steps(integers=True, range=True, unroll=4)
+    own, steps = (
+        judge(body, driver_env, third=(", local float *given", {"kind": "local", "size": 256})),
+        Steps(integers=True, range=True, unroll=4),
+    )
     assert list(own.race([steps])) == [steps], own.failures
     assert own.agrees(steps)
+
+
+def test_an_image_is_perturbed_and_put_back(judge, pocl_env):
+    shape = {"type": 0x10F1, "order": 0x10B0, "channel_type": 0x10DE, "width": COUNT, "height": 1, "depth": 0}
+    image = buffer(2, 4 * COUNT) | shape | {"kind": "image", "array_size": 0, "row_pitch": 0, "from_buffer": False}
+    body = """float x = read_imagef(picture, (int2)(get_global_id(0), 0)).x;
+        out[get_global_id(0)] = __builtin_constant_p(n) ? x + 1e4f - 1e4f : x;"""
+    own = judge(body, pocl_env, third=(", read_only image2d_t picture", image))
+    assert len(own.race([PLAIN, FOLDED])) == 2
+    assert (own.agrees(PLAIN), own.agrees(FOLDED)) == (True, False)
 
 
 def test_a_remapped_kernel_keeps_its_constant_table(judge, pocl_env):
