@@ -41,7 +41,7 @@ def enable(
     try:
         process.enable(build, Settings(record, capture, data, raise_limits))
     except InputError as error:
-        from clspec.diagnostics import catalogue
+        from clspec.advice import Advisor
 
-        code, _, where, message, *_ = error.diagnostic
-        raise RuntimeError(f"{where.file}: {message}; {catalogue()[code].fix}") from None
+        found = error.diagnostic
+        raise RuntimeError(f"{found.where.file}: {found.message}; {Advisor(None, {}).fix(found)}") from None

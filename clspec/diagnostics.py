@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from clspec.model import Diagnostic, Location, Plan, Severity, SourceFile
+from clspec.model import Diagnostic, Inputs, Location, Plan, Severity, SourceFile
 from clspec.resources import PACKAGE
 
 _IGNORE = re.compile(rb"clspec:\s*ignore\[([^\]]*)\]")
@@ -16,7 +16,7 @@ _IGNORE = re.compile(rb"clspec:\s*ignore\[([^\]]*)\]")
 class Code(NamedTuple):
     severity: Severity
     cause: str
-    fix: str
+    fix: str  # with blanks, which `clspec.advice` fills
 
 
 @cache
@@ -33,6 +33,14 @@ def catalogue() -> dict[str, Code]:
 
 def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def typed_path(name: str, files: Mapping[str, SourceFile], inputs: Inputs | None) -> str:
+    """A path that an editor can open from the current directory. A name is relative to SRC unless it was typed."""
+    paths = [files[name].path] if name in files else []
+    if name and inputs and name not in (inputs.config, inputs.compile_commands, *inputs.profiles, *inputs.roots):
+        paths += filter(os.path.lexists, (os.path.abspath(os.path.join(root, name)) for root in inputs.roots))
+    return paths[0].removeprefix(os.path.join(os.getcwd(), "")) if paths else name
 
 
 class Lines:

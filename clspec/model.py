@@ -56,7 +56,7 @@ class Diagnostic(NamedTuple):
     message: str
     notes: tuple[str, ...] = ()
     kernel: str | None = None
-    fix: str = ""  # in place of its code's, where this one can be more exact
+    fix: str = ""  # its advice; if empty, `clspec.advice` fills in its code's
 
 
 class InputError(Exception):

@@ -21,17 +21,15 @@ def marked(launches: Sequence[Launch], recorded: Sequence[Recorded]) -> tuple[La
     )
 
 
-def softened(
+def unanswered(
     diagnostics: Iterable[Diagnostic], entries: Sequence[Entry], launches: Sequence[Launch]
 ) -> Iterator[Diagnostic]:
-    """A launch that is not settled is only a note once a run has observed it, or the config lists its sizes."""
+    """A launch that is not settled is no finding once a run has observed it, or the config lists its sizes."""
     listed = {entry.kernel.name for entry in entries if any(origin.kind == "config" for origin in entry.origins)}
     observed = {(each.where[:2], name) for each in launches if each.observed for name in (each.kernel, None)}
     for each in diagnostics:
-        if each.code in UNSETTLED and (each.where[:2], each.kernel) in observed:
-            yield each._replace(severity="note", notes=(*each.notes, "a recorded run has observed it"))
-        else:
-            yield each._replace(severity="note") if each.code == "size-unknown" and each.kernel in listed else each
+        if each.code not in UNSETTLED or not (each.kernel in listed or (each.where[:2], each.kernel) in observed):
+            yield each
 
 
 def one_warning_a_cause(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:

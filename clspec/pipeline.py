@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from clspec import observed
+from clspec.advice import advised
 from clspec.ctext.options import build_options
 from clspec.diagnostics import unsilenced
 from clspec.host.cache import host_facts
@@ -113,11 +114,11 @@ def load(
 
     found = [*plan.diagnostics, *tree.diagnostics, *library.diagnostics, *choices.diagnostics, *overruns.findings(plan)]
     found += unread_hosts(tree, plan, workspace)
-    found = [each for each in found if not (given.captures and each.code == "kernel-assembled")]
-    plan = _with_findings(plan, locate([*found, *observed.softened(host.diagnostics, plan.entries, launches)]))
+    found = [each for each in found if not (given.captures and each.code in ("kernel-assembled", "host-unread"))]
+    plan = _with_findings(plan, locate([*found, *observed.unanswered(host.diagnostics, plan.entries, launches)]))
     if unserved := list(observed.unserved(plan)):
         names = {each.kernel for each in unserved}
         rest = (each for each in plan.diagnostics if each.code != "profile-unused" or each.kernel not in names)
         plan = _with_findings(plan, (*rest, *unserved))
-    plan = plan._replace(diagnostics=observed.one_warning_a_cause(plan.diagnostics))
+    plan = plan._replace(diagnostics=advised(observed.one_warning_a_cause(plan.diagnostics), inputs, plan))
     return Project(inputs, plan, library, choices.additions, tree, locate, overruns.limits)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clspec import pool
+from clspec.advice import Advisor
 from clspec.check import culprits, wording
 from clspec.check.costs import Compiled
 from clspec.check.launches import checked_entries
@@ -111,7 +112,9 @@ class _Mirror:
             files = _Mirror(culprits.with_only(self._project, copies), unit.reach).files
             return rebuild(unit, files).failed
 
-        return culprits.blamed(found, culprits.find(self._within(unit), fails), self._within(unit))
+        plan, entries = self._project.plan, self._within(unit)
+        advisor = Advisor(self._project.inputs, plan.files, plan)
+        return culprits.blamed(found, culprits.find(entries, fails), entries, advisor)
 
     def outcome(self, builds: list[Build], failures: list[Failure], compiler: str, rebuild: _Rebuild) -> Compiled:
         usages: dict[Kernel, dict[str, Usage]] = defaultdict(dict)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from clspec.advice import Advisor
 from clspec.check import wording
 from clspec.model import Copy, Diagnostic, Entry, items, label
 from clspec.pipeline import Project
@@ -55,24 +56,26 @@ def _described(copy: Copy) -> str:
     return f"the {'tuned' if copy.is_tuned else 'remapped'} copy of '{copy.kernel}'"
 
 
-def _advice(culprits: Sequence[Copy], entries: Sequence[Entry]) -> str:
+def _advice(culprits: Sequence[Copy], entries: Sequence[Entry], advisor: Advisor) -> str:
     if all(copy.is_tuned for copy in culprits):
         return f"remove {wording.listed(sorted({repr(copy.kernel) for copy in culprits}))} from the tuning file"
     sizes = {items(copy.size) for entry in entries for copy in entry.copies if copy.size and copy not in culprits}
     broken = [items(copy.size) if copy.size and copy.is_plain else 0 for copy in culprits]
     if sizes and min(broken) > max(sizes):
-        return f"put `max_size = {min(broken) - 1}` at the top of clspec.toml"
+        return advisor.top_setting("max_size", min(broken) - 1)
     unfit = {copy.kernel for copy in culprits if copy.is_plain or copy.is_tuned}
-    keys = {copy.kernel: "skip = true" if copy.kernel in unfit else "guard = false" for copy in culprits}
-    return "add this to clspec.toml:" + "".join(f"\n    [kernels.{name}]\n    {keys[name]}" for name in sorted(keys))
+    return "\n  and ".join(
+        advisor.kernel_setting(name, "skip", True) if name in unfit else advisor.kernel_setting(name, "guard", False)
+        for name in sorted({copy.kernel for copy in culprits})
+    )
 
 
-def blamed(found: Diagnostic, culprits: Sequence[Copy], entries: Sequence[Entry]) -> Diagnostic:
+def blamed(found: Diagnostic, culprits: Sequence[Copy], entries: Sequence[Entry], advisor: Advisor) -> Diagnostic:
     """Adds to the finding about a build that works only without its copies."""
     effect = "until then the dispatcher builds this program again with no copies at all"
     if not culprits:
         largest = max(entries, key=lambda entry: len(entry.copies)).kernel.name
-        fix = f"make fewer copies, as with this in clspec.toml:\n    [kernels.{largest}]\n    skip = true"
+        fix = f"make fewer copies; for example, {advisor.kernel_setting(largest, 'skip', True)}"
         return found._replace(notes=("no copy was found to fail by itself", effect), fix=fix)
     first = next(entry.kernel for entry in entries if culprits[0] in entry.copies)
     verb = "breaks" if len(culprits) == 1 else "each break"
@@ -81,5 +84,5 @@ def blamed(found: Diagnostic, culprits: Sequence[Copy], entries: Sequence[Entry]
         message=f"{wording.listed(map(_described, culprits))} {verb} the build: {found.message}",
         notes=(effect,),
         kernel=first.name,
-        fix=_advice(culprits, entries),
+        fix=_advice(culprits, entries, advisor),
     )

@@ -46,10 +46,8 @@ def best_group(global_size: Size) -> int:
     return max(counts)
 
 
-def _guarded(entry: Entry, size: Size | None) -> bool:
-    """Whether the dispatcher can pad a launch at `size`."""
-    small = size is None or items(size) <= DEFAULT_CAP
-    return any(copy.proof and (copy.size == size or (small and copy.size is None)) for copy in entry.copies)
+def _can_be_padded(entry: Entry) -> bool:
+    return any(copy.remap and not copy.is_tuned and not copy.remap.reads_group for copy in entry.copies)
 
 
 class _Site:
@@ -112,9 +110,9 @@ class _Site:
             whole = shape.global_size
             if not whole or shape.divides or not any(a % b for a, b in zip(whole, size, strict=True)):
                 continue
-            if any(_guarded(entry, size) for entry in self._entries):
+            if any(map(_can_be_padded, self._entries)):
                 continue
-            doubt = "" if self._entries else "its definition was not found, so a guarded copy may exist"
+            doubt = "" if self._entries else "its definition was not found, so a remapped copy may exist"
             if self._options.may_allow_partial_groups():
                 doubt = "the project mentions -cl-std=CL2.0 or later, under which the last group may be smaller"
             padded = "x".join(str(ceil_div(a, b) * b) for a, b in zip(whole, size, strict=True))
@@ -156,9 +154,9 @@ class _Site:
                     f"{self._kernel} is launched over {label(whole)} with no local size, "
                     f"so the driver can pick groups of at most {count(best, 'item')}"
                 )
-                if self._entries and all(_guarded(entry, None) for entry in self._entries):
+                if self._entries and all(map(_can_be_padded, self._entries)):
                     yield self._say(
-                        "poor-divisor", "note", shape, message, "the dispatcher pads it, with a guarded copy"
+                        "poor-divisor", "note", shape, message, "the dispatcher pads it, with a remapped copy"
                     )
                 else:
                     yield self._say(

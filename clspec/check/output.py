@@ -42,7 +42,7 @@ def _row(cost: Cost, was_tried: bool) -> list[str]:
     bound = "<=" if cost.registers is None else ""
     registers = cost.register_limit if cost.registers is None else cost.registers
     return [
-        cost.kernel.name + " (guarded)" * bool(cost.copy.proof) + " (not built)" * (was_tried and not cost.usage),
+        cost.kernel.name + " (remapped)" * bool(cost.copy.proof) + " (not built)" * (was_tried and not cost.usage),
         label(cost.size),
         "-" if registers is None else f"{bound}{rough}{registers}",
         "-" if cost.spills is None else str(cost.spills),

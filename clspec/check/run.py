@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from clspec.advice import advised
 from clspec.check.buffers import check_buffers
 from clspec.check.costs import Compiled, Cost, check_spills, costs_of
 from clspec.check.definitions import check_definitions, too_much_local
@@ -99,4 +100,5 @@ def _result(project: Project, target: Target, compiled: Compiled, workspace: Wor
         everything, key=lambda each: (not each.where.file, each.where, each.code, each.message, each.notes)
     )
     built = sum(map(len, compiled.usages.values()))
-    return Result(target, compiled.compiler, built, unsilenced(ordered, plan), _in_tree(costs, plan))
+    findings = advised(unsilenced(ordered, plan), project.inputs, plan)
+    return Result(target, compiled.compiler, built, findings, _in_tree(costs, plan))

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from clspec import __version__
+from clspec.advice import general_fix
 from clspec.diagnostics import catalogue
 from clspec.model import Diagnostic, Location, SourceFile
 
@@ -24,7 +25,7 @@ def _rule(name: str) -> dict[str, Any]:
         "id": name,
         "shortDescription": _message(code.cause.partition(". ")[0].removesuffix(".") + "."),
         "fullDescription": _message(code.cause),
-        "help": _message(code.fix),
+        "help": _message(general_fix(name)),
         "defaultConfiguration": {"level": code.severity},
     }
 

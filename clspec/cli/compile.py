@@ -7,6 +7,7 @@ import click
 
 from clspec.cli import console
 from clspec.cli.options import not_empty, strict_option
+from clspec.model import Inputs
 
 
 @click.command()
@@ -29,7 +30,7 @@ def command(output: str, device: str, into: str | None, strict: bool) -> None:
     chosen = Device(device)
     compilation = Compilation(table, chosen, console.ProgressBar())
     diagnostics = list(compilation.diagnostics())
-    console.show(diagnostics, table.source_files())
+    console.show(diagnostics, table.source_files(), Inputs(tuple(map(os.path.relpath, table.settings.roots))))
     if console.status(diagnostics, strict):
         click.echo("clspec: no binaries were written")
         sys.exit(1)

@@ -43,14 +43,16 @@ def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
 def summary(plan: Plan) -> str:
     listed = plan.listed
     copies = [copy for entry in listed for copy in entry.copies]
-    guarded = sum(bool(copy.proof) for copy in copies)
+    tuned = sum(copy.is_tuned for copy in copies)
+    remapped = sum(bool(copy.remap) and not copy.is_tuned for copy in copies)
     settled = sum(launch.settled for launch in plan.launches)
     observed = sum(launch.observed and not launch.settled for launch in plan.launches)
     skipped = sum(bool(entry.skipped) for entry in listed) + sum(d.code in _UNSEEN_CODES for d in plan.diagnostics)
     unread = {d.where.file for d in plan.diagnostics if d.code in _UNREAD_FILE_CODES}
     return (
-        f"{count(len(listed), 'kernel')}, {count(len(copies) - guarded, 'copy', 'copies')}"
-        + (f" and {guarded:,} guarded" if guarded else "")
+        f"{count(len(listed), 'kernel')}, {count(len(copies) - remapped - tuned, 'copy', 'copies')}"
+        + (f" and {remapped:,} remapped" if remapped else "")
+        + (f" and {tuned:,} tuned" if tuned else "")
         + f"; {count(settled, 'launch', 'launches')} settled, "
         + (f"{observed:,} observed, " if observed else "")
         + f"{len(plan.launches) - settled - observed:,} not settled"

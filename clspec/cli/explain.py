@@ -9,7 +9,7 @@ from clspec.toml_reader import suggestion
 
 @click.command()
 @click.argument("code", required=False)
-@click.option("--markdown", is_flag=True, help="Print every entry as one Markdown page.")
+@click.option("--markdown", is_flag=True, help="Print the codes as a Markdown page.")
 def command(code: str | None, markdown: bool) -> None:
     """Give the cause and the fix of a diagnostic, or list the codes."""
     name = (code or "").strip("[]").lower()

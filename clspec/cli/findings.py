@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 
 import click
 
-from clspec.diagnostics import Lines, catalogue
+from clspec.advice import ALTERNATIVE, Advisor
+from clspec.diagnostics import Lines, typed_path
 from clspec.model import Diagnostic, Inputs, SourceFile
 
 _EXCERPT_WIDTH = 120
@@ -53,18 +55,20 @@ def _excerpt(line: bytes, diagnostic: Diagnostic) -> list[str]:
     return rows
 
 
-def _path(name: str, files: Mapping[str, SourceFile], inputs: Inputs | None) -> str:
-    """A path that an editor can open from the current directory. A name is relative to SRC unless it was typed."""
-    paths = [files[name].path] if name in files else []
-    if name and inputs and name not in (inputs.config, inputs.compile_commands, *inputs.profiles, *inputs.roots):
-        paths += filter(os.path.lexists, (os.path.abspath(os.path.join(root, name)) for root in inputs.roots))
-    return paths[0].removeprefix(os.path.join(os.getcwd(), "")) if paths else name
+def _help(fix: str, given: set[str]) -> list[str]:
+    """The parts of the advice that have not been given yet."""
+    first, *others = fix.split(ALTERNATIVE)
+    parts = [first, *(part for part in others if part not in given)]
+    is_new = not given.issuperset(parts)
+    given.update(parts)
+    return [f"  help: {ALTERNATIVE.join(parts)}"] if is_new else []
 
 
 def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], inputs: Inputs | None = None) -> str:
-    """A code's fix is given with its first finding."""
-    lines, rows, explained = Lines(files), [], set()
-    path = cache(lambda name: _path(name, files, inputs))
+    """Each piece of advice is given once. Of the notes with one code, only the first gets any."""
+    lines, rows, advisor = Lines(files), [], Advisor(inputs, files)
+    given: dict[str, set[str]] = defaultdict(set)
+    path = cache(lambda name: typed_path(name, files, inputs))
     for diagnostic in diagnostics:
         where = diagnostic.where
         numbers = [str(number) for number in (where.line, where.column) if number]
@@ -77,9 +81,8 @@ def render(diagnostics: Iterable[Diagnostic], files: Mapping[str, SourceFile], i
             heading = f" {diagnostic.code}: {diagnostic.message}"
         details = _excerpt(line, diagnostic) if (line := lines.at(where)) else []
         details += [f"  note: {_NOTED_FILE.sub(lambda match: path(match[0]), note)}" for note in diagnostic.notes]
-        if diagnostic.code not in explained:
-            explained.add(diagnostic.code)
-            details.append(f"  help: {diagnostic.fix or catalogue()[diagnostic.code].fix}")
+        if diagnostic.severity != "note" or not given[diagnostic.code]:
+            details += _help(advisor.fix(diagnostic), given[diagnostic.code])
         rest = "\n".join([heading, *details, ""])
         rows.append(defused(f"{place}: ") + diagnostic.severity + defused(rest))
     return "".join(rows)

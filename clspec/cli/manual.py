@@ -2,6 +2,7 @@
 
 import textwrap
 
+from clspec.advice import general_fix
 from clspec.diagnostics import catalogue
 
 _INTRODUCTION = """\
@@ -9,8 +10,9 @@ _INTRODUCTION = """\
 
 <!-- Generated from clspec/codes/*.toml by: clspec explain --markdown > docs/diagnostics.md -->
 
-Every finding ends in its code, and `clspec explain CODE` prints the entry below. Errors make a command
-exit 1, and with `--strict` so do warnings. The severity given here is the usual one.
+Every finding ends in its code, and its `help` line says what to do, with your kernels and paths filled in.
+`clspec explain CODE` prints a code's cause and fix. Errors make a command exit 1, and with `--strict` so do warnings.
+The table gives each code's usual severity.
 
 To silence a finding, put a comment on its line, or list its code in `clspec.toml`:
 
@@ -40,16 +42,13 @@ def index() -> str:
 
 def explanation(name: str) -> str:
     code = catalogue()[name]
-    return f"{name} ({code.severity})\n\n{code.cause.strip()}\n\nFix: {code.fix}\n"
+    return f"{name} ({code.severity})\n\n{code.cause.strip()}\n\nFix: {general_fix(name)}\n"
 
 
 def markdown() -> str:
     codes = sorted(catalogue().items())
     rows = [
-        f"| {severity} | {', '.join(f'[{name}](#{name})' for name, code in codes if code.severity == severity)} |\n"
+        f"| {severity} | {', '.join(f'`{name}`' for name, code in codes if code.severity == severity)} |\n"
         for severity in ("error", "warning", "note")
     ]
-    entries = [
-        f"\n## {name}\n\nSeverity: {code.severity}\n\n{code.cause.strip()}\n\nFix: {code.fix}\n" for name, code in codes
-    ]
-    return "".join([_INTRODUCTION, "\n| Severity | Codes |\n|---|---|\n", *rows, *entries])
+    return "".join([_INTRODUCTION, "\n| Severity | Codes |\n|---|---|\n", *rows])

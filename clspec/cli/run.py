@@ -1,11 +1,11 @@
 """`clspec run`."""
 
-import shlex
-import subprocess
+import os
 import sys
 
 import click
 
+from clspec.advice import command_line
 from clspec.cli import console
 from clspec.cli.options import not_empty
 from clspec.model import Diagnostic, InputError, Location
@@ -14,10 +14,16 @@ _NOT_RUN = 127  # as a shell reports it
 
 
 def _asked_first(limit: int, words: tuple[str, ...]) -> Diagnostic:
-    again = ["clspec", "run", "--raise-limits", *sys.argv[2:]]
-    spelled = subprocess.list2cmdline(again) if sys.platform == "win32" else shlex.join(again)
+    again = command_line(["clspec", "run", "--raise-limits", *sys.argv[2:]])
     message = f"this program asked for the largest work-group size, was told {limit}, and may have stopped for that"
-    return Diagnostic("stopped-after-query", "note", Location(words[0]), message, (f"try: {spelled}",))
+    return Diagnostic("stopped-after-query", "note", Location(words[0]), message, fix=f"try `{again}`")
+
+
+def _not_run(found: Diagnostic, words: tuple[str, ...]) -> Diagnostic:
+    if os.path.dirname(words[0]) or not (os.path.isfile(words[0]) and os.access(words[0], os.X_OK)):
+        return found
+    again = command_line(["clspec", *sys.argv[1 : -len(words)], os.path.join(".", words[0]), *words[1:]])
+    return found._replace(fix=f"for the program in this directory, run `{again}`")
 
 
 @click.command(
@@ -50,7 +56,7 @@ def command(
     except InputError as error:
         if error.diagnostic.code != "command-not-run":
             raise
-        console.show([error.diagnostic], {})
+        console.show([_not_run(error.diagnostic, words)], {})
         sys.exit(_NOT_RUN)
     if not report.intercepted:
         message = "nothing was intercepted: no OpenCL call of this command reached clspec"

@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
+from clspec.advice import advised
 from clspec.check.run import Result
 from clspec.diagnostics import as_json, catalogue
 from clspec.pipeline import Project
@@ -36,14 +37,17 @@ def _prose(text: str) -> Markup:
 def _content(project: Project, result: Result, evidence: Evidence) -> Json:
     plan, runs = project.plan, evidence.runs()
     verified = evidence.verification.diagnostics if evidence.verification else ()
-    groups = grouped((*result.diagnostics, *verified), {run["name"]: run["nanoseconds"] for run in runs})
+    groups = grouped(
+        advised((*result.diagnostics, *verified), project.inputs, plan),
+        {run["name"]: run["nanoseconds"] for run in runs},
+    )
     findings = [each for group in groups for each in group]
     sources, excerpts = SourcePool(project), Excerpts(plan.files, (each.where for each in findings))
     kernels = Kernels(project, result, findings, sources)
     data = {
         "kernels": [kernels.describe(entry) for entry in plan.listed],
         "findings": [{**as_json(each), "text": excerpts.at(each.where), "size": size_named(each)} for each in findings],
-        "codes": {each.code: catalogue()[each.code]._asdict() for each in findings},
+        "codes": {each.code: {"cause": catalogue()[each.code].cause} for each in findings},
         "states": {state: {"label": text, "meaning": meaning} for state, (text, meaning) in STATES.items()},
         "runs": runs,
         "capturedOn": list(dict.fromkeys(kind.device.name for kind in evidence.kinds)),

@@ -69,8 +69,7 @@ def stale(tuned: TunedCopy, definitions: Sequence[Current]) -> list[Diagnostic]:
         message = f"{edited.kernel.where.file} or a file that it includes has changed since '{name}' was tuned"
     else:
         message = f"'{name}' has changed since it was tuned"
-    fix = f"capture the current program into a new folder DIR, then run `clspec tune DIR -o {tuned.where.file} --fresh`"
     if not fresh:
-        return [Diagnostic("tuning-stale", "warning", tuned.where, message, (), name, fix)]
+        return [Diagnostic("tuning-stale", "warning", tuned.where, message, (), name)]
     note = "the capture still has the tuned text, so the entry holds if the program makes that text from this file"
-    return [Diagnostic("tuning-stale", "note", tuned.where, message, (note,), name, fix)]
+    return [Diagnostic("tuning-stale", "note", tuned.where, message, (note,), name)]

@@ -23,7 +23,7 @@ export function findingView(finding) {
     make("p", "", make("span", "tag", `${finding.severity} `), prose(finding.message)),
     finding.file && sourceLine(finding),
     finding.notes.map((note) => make("p", "soft", prose(note))),
-    make("p", "fix", make("b", "", "Fix: "), prose(finding.fix ?? code.fix)),
+    make("p", "fix", make("b", "", "Fix: "), prose(finding.fix)),
     make("details", "", make("summary", "", finding.code), prose(code.cause)),
   );
 }

@@ -80,7 +80,7 @@ function causeView(findings, isSearched) {
     tag,
     " ",
     make("b", "", code),
-    make("span", "soft", " ", prose(findings[0].fix ?? data.codes[code].fix)),
+    make("span", "soft", " ", prose(findings[0].fix)),
   );
   const node = make("details", `cause ${severity}`, summary, paged(findings, findingRow, FIRST_FINDINGS));
   node.open = isSearched || severity !== "note";

@@ -49,11 +49,10 @@ def test_source_text_is_neither_a_placeholder_nor_a_link():
     assert result["message"]["text"] == "Size{{0}}\ntable[i] (1)"
 
 
-def test_explain_prints_the_manuals_entry():
-    manual = (ROOT / "docs/diagnostics.md").read_text(encoding="utf-8")
+def test_explain_prints_the_cause_and_the_fix():
     _, cause, fix = clspec("explain", "local-overrun").stdout.split("\n\n")
-    assert cause in manual
-    assert fix in manual
+    assert cause == catalogue()["local-overrun"].cause
+    assert fix.endswith('SRC/clspec.toml:\n    [kernels.KERNEL]\n    ignore = ["local-overrun"]\n')
 
 
 def test_explain_lists_and_suggests():

@@ -183,10 +183,7 @@ def test_explain_shows_each_line_and_where_the_trail_ends(tmp_path):
 def test_sizes_from_the_config_answer_the_warning(tmp_path):
     files = {"main.c": C_HEAD + 'void f(char *s) { run(make("a"), atoi(s)); run(make("b"), atoi(s)); }'}
     result = plan(tmp_path, files | {"clspec.toml": "[kernels.a]\nsizes = [512]\n"})
-    assert [(one.code, one.kernel, one.severity) for one in result.diagnostics] == [
-        ("size-unknown", "a", "note"),
-        ("size-unknown", "b", "warning"),
-    ]
+    assert [(one.code, one.kernel, one.severity) for one in result.diagnostics] == [("size-unknown", "b", "warning")]
 
 
 def test_python_that_does_not_parse_is_reported(tmp_path):
