@@ -1,4 +1,20 @@
-"""Reads and writes tuning files. docs/tuning.md describes the format."""
+"""Reads and writes tuning files. docs/tuning.md has an example, and these are the keys:
+
+program, fingerprint: Hashes of the exact program, and of the kernel's own text
+size: The application's local size, or `"none"`
+captured: The lowest and highest global size in the capture
+time: Microseconds for one launch: of the baseline, or of the copy
+parameters: The kernel's, each a `buffer`, a `value`, an `image`, a `sampler` or `opaque`
+note: Why there is no copy
+global, or ranges: The folded global size, or the lowest and highest that the copy serves
+integers: Each folded argument's value, as a signed number, and its size in bytes
+restrict, unroll: Those steps
+group, coarsening, adjacent: The copy's own group; how many items each of its items plays; whether those are
+    neighbours, and not a group apart
+reads_group: The kernel asks for local or group ids, so the application's size must divide the range
+[contents]: For each program, a short hash of each function, declaration and macro, by which `gen` finds stale
+    entries
+"""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What a capture holds, as immutable values. docs/capture.md explains the fields."""
+"""What a capture holds, as immutable values. `clspec.capture.records` explains the fields."""
 
 from typing import Literal, NamedTuple
 

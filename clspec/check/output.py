@@ -1,4 +1,22 @@
-"""A check's result as text and as JSON."""
+"""A check's result as text and as JSON.
+
+The JSON has these fields:
+
+    diagnostics: `code`, `severity`, `file`, `line`, `column`, `message`, `notes`, `kernel`, `fix`
+    copies, guarded_copies: One item for each copy that has a size, with the fields below. The second lists the
+        remapped and tuned ones
+    target, compiler: The limits used, and what compiled the copies
+
+A copy has these, with null where one is not known:
+
+    kernel, file, line, name, size: Which copy it is
+    compiled, rough: Whether it was built, and whether it calls a function that was not linked
+    registers, spills, scalar_registers, scalar_spills, scratch_bytes: The compiler's figures
+    register_limit: The most registers that an item can have at this size
+    local_bytes: The compiler's figure, or a lower bound from the text
+    groups_per_unit, occupancy, limited_by: Whole groups, the share of wave slots from 0 to 1, and what runs out first
+    occupancy_is_bound: True when the registers are not known
+"""
 
 from collections import Counter
 from collections.abc import Sequence

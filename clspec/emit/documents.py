@@ -1,4 +1,56 @@
-"""The JSON documents: what `scan` finds, and the table for tools."""
+"""The JSON documents: what `scan` finds, and the table for tools.
+
+clspec.json
+-----------
+
+    version: The clspec that wrote it
+    kernels: One item for each definition, as below. `captured` marks one whose text is also in a captured program
+    files, digest: The files under `kernels/`, and a value that changes when any of them does
+    roots, include_dirs: SRC and the `-I` directories, relative to OUT
+    defines, programs: The `-D` options, and the config's `[programs]` and the captured ones, with their options
+    binaries: What `clspec compile` built from these files: for each, its `path`, `program`, `files`, `device`,
+        `platform`, `driver`, `options`, `sha256` and `kernels`. `gen` empties it when the kernels change
+
+scan --json
+-----------
+
+It has `kernels`, `launches` and `diagnostics`.
+
+kernels
+-------
+
+    name, file, line: Where its name is written, or the macro that makes it is used
+    embedded: It stands in a string of a host file
+    required: Its own `reqd_work_group_size`, if that is the same constant in every build
+    sizes: Every size from launches, the config, profiles and captures, with or without a copy
+    copies: `name` and `size` of each. `guard` is the macro that compiles a remapped copy, and empty for a plain one.
+        A copy with a null size runs at any size. `need` is `always`, or `optional` or `padding` for a copy that the
+        dispatcher leaves out of a build that it would not repay
+    skipped: Why it has no copies though its sizes call for them, or null
+
+launches
+--------
+
+There is one item for each API call and each kernel that can reach it.
+
+    file, line: Where the API call is written
+    kernel: The name, or null if it is not known
+    sizes: The local sizes that were found
+    null: The call can pass no local size
+    complete: No other size can reach this call
+    observed: A capture or a profile covers it
+    reason: Why it is not complete, or null
+
+diagnostics
+-----------
+
+    code: As `clspec explain` lists them
+    severity: `error`, `warning` or `note`
+    file, line, column: Its place. The column counts bytes, and 0 means not known
+    message, notes: The text, and a list of further lines
+    kernel: The kernel that it concerns, or null
+    fix: The advice of its help line
+"""
 
 import json
 import os

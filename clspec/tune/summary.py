@@ -1,4 +1,10 @@
-"""What a search found, as a table and as JSON."""
+"""What a search found, as a table and as JSON.
+
+`--format json` prints `format` (1), `device`, `seconds`, `total`, `captures` and `kernels`. The last three have
+`before_us`, `after_us` and `speedup`. A kernel also has `kernel`, `size`, `program`, `capture`, `launches`, `result`
+(`tuned`, `unchanged` or `not-tuned`), `why`, its `copies` (`name`, `launch_us`, `steps`), how many were `tried`, and
+their `failures`.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,18 @@
-"""A verification as a table, as JSON and as JUnit XML."""
+"""A verification as a table, as JSON and as JUnit XML.
+
+The JSON has these fields:
+
+    passed, verdict: Whether the exit status is 0, and the paragraph
+    build, device, captured_on, tolerance: OUT or null, this device with its platform and driver, the names of the
+        captured ones, and the tolerance by type
+    launches: A row: `kernel`, `size` (null if none was given), `count`, `refused_bare`, `route` (null if the device
+        could not be asked), `ran` (the name of what was launched), `result`, `samples` compared, the largest
+        floating-point `error`, the `reason` if not replayed, and `differences`
+    differences: For each argument: `argument`, `name`, `type`, the first `index` and `field` with their `expected`
+        and `actual` values as text, the `count` of values that differ among the `total`, the `error`, and whether it
+        `varies`
+    never_ran, diagnostics: OUT's kernels that no run launched, and the findings
+"""
 
 import math
 import re

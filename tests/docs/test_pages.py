@@ -56,7 +56,9 @@ def test_the_diagnostics_page_is_current():
 
 def test_the_code_map_names_real_files_and_every_package():
     names = set(re.findall(r"`([\w/*]+(?:/|\.\w+))`", prose(DOCS / "code-map.md"))) - {"clspec.c"}
-    missing = [name for name in names if not any(ROOT.glob(name if "/" in name else f"templates/dispatcher/{name}"))]
-    assert missing == []
+    dispatcher = ROOT / "templates/dispatcher"
+    assert [name for name in names if not any(top.joinpath(name).exists() for top in (ROOT, dispatcher))] == []
+    assert {f"{path.name}/" for path in dispatcher.iterdir() if path.is_dir()} <= names
+    assert {f"tests/{path.parent.name}/" for path in ROOT.glob("tests/*/test_*.py")} <= names
     packages = {f"{path.parent.relative_to(ROOT).as_posix()}/" for path in ROOT.glob("clspec/*/**/__init__.py")}
     assert packages <= names
