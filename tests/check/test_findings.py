@@ -200,7 +200,7 @@ def test_text_has_code_excerpt_and_fix(tmp_path):
     assert "k.cl:3:5: error: 'k' at 517x1x1 overruns __local tile[256]" in result.stderr
     assert "work-item (516, 0, 0) uses tile[516] [local-overrun]" in result.stderr
     assert "3 |     tile[get_local_id(0)] =" in result.stderr
-    assert "help: size the array for the largest group" in result.stderr
+    assert "help: give the array room for the largest group" in result.stderr
     assert "1 error, 0 warnings, 1 note" in result.stdout
 
 

@@ -9,6 +9,7 @@ from clspec.advice import Advisor
 from clspec.diagnostics import catalogue
 from clspec.model import Diagnostic, Inputs, Location
 from tests.docs.advice import commands, configure, help_for, run_program
+from tests.docs.pages import DOCS, blocks
 from tests.support import cc, clspec, write_tree
 
 GEN = ("gen", "src", "-o", "out")
@@ -179,6 +180,16 @@ def test_a_captured_query_is_answered_by_a_setting(tmp_path, pocl_env):
     (advice,) = help_for("sized-by-limit", said(tmp_path, *GEN, "run"))
     configure(advice, tmp_path)
     assert said(tmp_path, *GEN, "run") == ""
+
+
+def test_a_stale_entry_is_tuned_again(tmp_path, pocl_env):
+    (example,) = (text for language, text in blocks(DOCS / "tuning.md") if language == "toml")
+    write_tree(tmp_path, {"src/k.cl": PLAIN, "my card.toml": example})
+    built(tmp_path, host())
+    (advice,) = help_for("tuning-stale", said(tmp_path, *GEN, "--tuning", "my card.toml"))
+    run_program(advice, PROGRAM, tmp_path, pocl_env | {"SOURCE": PLAIN})
+    assert said(tmp_path, *GEN, "--tuning", "my card.toml") == ""
+    assert 'name = "fill"' in (tmp_path / "my card.toml").read_text()
 
 
 @pytest.mark.parametrize("code", catalogue())
