@@ -41,6 +41,32 @@ static int clspec_is_inside(const clspec_text *text, uint32_t index)
            clspec_is_word_byte(text->bytes[index - 1]);
 }
 
+/* The index after the last significant byte before this one that is in no directive. */
+static uint32_t clspec_end_of_code_before(const clspec_text *text, uint32_t index)
+{
+    const clspec_range *directives = CLSPEC_ITEMS(text->directives, clspec_range);
+    size_t before = clspec_count_below(&text->directives, sizeof *directives, index);
+    while (before && directives[before - 1].end == index)
+        index = directives[--before].first;
+    return index;
+}
+
+/* Whether the text before a definition may belong to its head, which a copy would then lack: an attribute, or before
+   a helper any word, such as `unsigned`. */
+static int clspec_has_longer_head(const clspec_text *text, uint32_t first, uint32_t is_helper)
+{
+    static const char keyword[] = "__attribute__";
+    const uint32_t length = sizeof keyword - 1;
+    uint32_t at = clspec_end_of_code_before(text, first);
+    int depth = 0;
+    if (!at || text->bytes[at - 1] != ')')
+        return at && is_helper && clspec_is_word_byte(text->bytes[at - 1]);
+    do
+        at--, depth += (text->bytes[at] == ')') - (text->bytes[at] == '(');
+    while (at && depth);
+    return at >= length && !memcmp(text->bytes + at - length, keyword, length);
+}
+
 /* Whether a parameter list starts here, and a body or an attribute follows it. */
 static int clspec_starts_function(const clspec_text *text, uint32_t index)
 {
@@ -75,7 +101,7 @@ static void clspec_match_word(const clspec_text *text, clspec_range word, clspec
             continue; /* This saves a hash at most calls: a helper ends in a brace or in #endif. */
         key.fingerprint = clspec_fingerprint(text->bytes + first, row->length);
         row = clspec_definition_from(&key);
-        if (!clspec_by_key(row, &key))
+        if (!clspec_by_key(row, &key) && !clspec_has_longer_head(text, first, row->is_helper))
             match.definition = row, match.first = first;
     }
     if (match.definition || (is_helper && clspec_starts_function(text, word.end)))
