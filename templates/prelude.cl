@@ -73,6 +73,16 @@ CLSPEC_INLINE size_t clspec_global_size(unsigned clspec_d, size_t clspec_x, size
 }
 #if __OPENCL_C_VERSION__ >= 110 && (!defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64))
 #define CLSPEC_CAN_REMAP
+typedef ulong8 clspec_extents;
+CLSPEC_INLINE size_t clspec_extent(clspec_extents clspec_range, unsigned clspec_d)
+{
+    union { /* Hashes and random number generators have macros named s0 to s7. */
+        clspec_extents clspec_vector;
+        ulong clspec_lanes[8];
+    } clspec_both;
+    clspec_both.clspec_vector = clspec_range;
+    return clspec_both.clspec_lanes[clspec_d];
+}
 /* The application's work-item that a remapped copy plays: its global id less the offset, and the sizes asked for. */
 typedef struct {
     size_t clspec_index0, clspec_index1, clspec_index2;

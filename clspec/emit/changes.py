@@ -114,8 +114,8 @@ def _play(copy: Copy, remap: Remap, skip: str) -> str:
     """Statements that set `clspec_item`, and skip an item that the application did not ask for."""
     folded, local = copy.assumes.global_size, copy.assumes.size
     members = [_index(copy, remap, d) for d in range(3)]
-    members += map(str, folded) if folded else [f"clspec_range.s{d}" for d in range(3)]
-    members += map(str, local) if local else [f"clspec_range.s{d}" for d in range(4, 7)]
+    members += map(str, folded) if folded else [f"clspec_extent(clspec_range, {d})" for d in range(3)]
+    members += map(str, local) if local else [f"clspec_extent(clspec_range, {d})" for d in range(4, 7)]
     members.append("0" if folded else "1")  # A folded range has no offset.
     tests = [
         f"clspec_item.clspec_index{d} >= clspec_item.clspec_global{d}"
@@ -157,12 +157,13 @@ def _parameters(copy: Copy) -> tuple[list[Override], str, str]:
 def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> Changes:
     """A remapped or tuned copy. Its body is the original's, after the code that prepares for it.
 
-    Only coarsening puts the body in a block, where it could not declare `__local` or `__constant` variables.
+    Only coarsening, or a pragma that must open a block, puts the body in a block of its own. It could not declare
+    `__local` or `__constant` variables there.
     """
     overrides, opening, variables = _parameters(copy)
     changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), ""
     if remap := copy.remap:
-        changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "ulong8 clspec_range"), [])
+        changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "clspec_extents clspec_range"), [])
         if (turns := prod(remap.coarsening)) > 1:
             changes.overrides.append(Override("return", (" goto clspec_next_item",)))
             changes.conditions.append(" && !defined(return)")
@@ -171,6 +172,8 @@ def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> 
         opening += _play(copy, remap, "return")
     elif copy.size:
         changes |= for_size(layout, copy.size)
+    if layout.has_opening_pragma and not closing:
+        variables, closing = variables + " {", " } "
     if not remap and layout.folded and (folded := copy.assumes.global_size):
         extents = ", ".join(map(str, folded))
         changes.overrides.append(Override("get_global_size", (f"(d) clspec_global_size(d, {extents})",)))

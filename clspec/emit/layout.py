@@ -25,6 +25,7 @@ class Layout(NamedTuple):
     bodies: tuple[int, ...]  # just inside the `{` of each branch
     ends: tuple[int, ...]  # just before the `}` of each
     loops: tuple[int, ...]  # those that a copy may unroll
+    shadowed: str  # its name, if a tuned copy has a parameter of that name
     # The rest is as in `Additions`, less the kernel's name where the text gives it.
     sizes: tuple[tuple[Size, Sized], ...]
     specials: tuple[Special, ...]
@@ -32,6 +33,7 @@ class Layout(NamedTuple):
     helpers: tuple[str, ...]
     folded: tuple[str, ...]
     tested: tuple[str, ...]
+    has_opening_pragma: bool
     has_static: bool
 
 
@@ -59,7 +61,7 @@ def lay_out(definition: Definition, additions: Additions) -> tuple[Layout, list[
         macro: (start + at, start + at + len(macro)) for macro, at in additions.changed.items() if at is not None
     }
     specials = additions.specials
-    pointers = local_pointers(definition) if is_kernel and additions.sizes and additions.may_align else []
+    pointers = local_pointers(definition) if is_kernel and additions.sizes and not additions.has_opening_pragma else []
     lists = sorted(definition.parameter_ends.items()) if specials or additions.clones else []
     bodies = [at + 1 for at in definition.opens] if pointers or specials or not is_kernel else []
     ends = sorted({statement.end - 1 for statement in definition.statements}) if specials else []
@@ -85,12 +87,14 @@ def lay_out(definition: Definition, additions: Additions) -> tuple[Layout, list[
         bodies=tuple([mark[at] for at in bodies]),
         ends=tuple([mark[at] for at in ends]),
         loops=tuple([mark[at] for at in loops]),
+        shadowed=next((p.name for s in specials for p in s.copy.parameters if [p.name] == functions), ""),
         sizes=tuple([(size, s if is_renamed else Sized(s.level)) for size, s in sorted(additions.sizes.items())]),
         specials=tuple([special._replace(copy=special.copy._replace(kernel="")) for special in specials]),
         clones=tuple(sorted(additions.clones.values())),
         helpers=additions.helpers,
         folded=additions.folded,
         tested=additions.tested,
+        has_opening_pragma=additions.has_opening_pragma,
         has_static=additions.has_static,
     )
     return layout, offsets

@@ -109,10 +109,10 @@ class _Writer:
             at = max(at, edit.end)
         yield Cut(Kind.BYTES, at, self.layout.last)
 
-    def renaming(self, suffix: str, size: Size | None, wanted: Container[str] = ()) -> Changes:
+    def renaming(self, suffix: str, size: Size | None, wanted: Container[str] = (), expands: bool = True) -> Changes:
         """Gives the functions their new names, and a kernel the attribute. A macro may make some not `wanted`."""
         required = "" if self.layout.helper else attribute(size)
-        opening, closing = f"{required}CLSPEC_NAME(", f", {suffix})"
+        opening, closing = f"{required}CLSPEC_{'NAME' if expands else 'PASTE'}(", f", {suffix})"
         edits = [Edit(*span, [opening, Cut(Kind.BYTES, *span), closing]) for span in self.layout.names]
         overrides = []
         for name in self.layout.renamed:
@@ -136,7 +136,10 @@ class _Writer:
         """One text can have several proofs, from several files. The first that holds makes the copy."""
         copy, redirects = special
         level = int(copy.need in ("padding", "optional"))
-        changes = self.renaming(copy.suffix, copy.required) | for_special(self.layout, copy, redirects)
+        changes = for_special(self.layout, copy, redirects)
+        # The macro that renames a parameter must not rename a kernel of the same name.
+        expands = self.layout.shadowed not in map(_name, changes.overrides)
+        changes = self.renaming(copy.suffix, copy.required, expands=expands) | changes
         made = "CLSPEC_MADE" + (copy.suffix if copy.is_tuned else "")
         if copy.is_tuned:
             wanted = f"defined(CLSPEC_EXACT_{copy.assumes.program}) && {_compiled(0)}"

@@ -62,7 +62,7 @@ class Additions(NamedTuple):
     tested: tuple[str, ...]  # the names that its directives test, which a copy must not define
     changed: dict[str, int | None]  # the macros that it changes, and how far into it each name is written
     included: tuple[int, ...]  # the keys of the files in its body
-    may_align: bool  # code can be put at the start of its body
+    has_opening_pragma: bool  # no code can be put at the start of its body
     has_static: bool  # gen saw `static` in its body, and found it harmless
 
     def add_size(self, size: Size, sized: Sized) -> bool:

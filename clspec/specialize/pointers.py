@@ -23,8 +23,8 @@ def _any_of(words: Iterable[str]) -> str:
 def _declarations(source: Source) -> Iterator[str]:
     """Of its variables at program scope, each up to its initializer."""
     for statement in source.outline.statements:
-        if not statement.opens and statement.end and statement.head[0].text != "typedef":
-            text = lex.blank(source.text[statement.head[0].start : statement.end])
+        if statement.end and statement.head and statement.head[0].text != "typedef":
+            text = lex.blank(source.text[statement.head[0].start : min(statement.opens, default=statement.end)])
             declared = _ATTRIBUTE.sub("", text).partition("=")[0]
             if "(" not in declared:
                 yield _SUBSCRIPT.sub("", declared)

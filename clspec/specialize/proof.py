@@ -11,6 +11,7 @@ from collections.abc import Iterable, Set
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from clspec.ctext import lex
 from clspec.kernels import keys
 from clspec.kernels.definitions import Definition
 from clspec.kernels.uses import Uses
@@ -22,6 +23,9 @@ from clspec.specialize.hazards import Hazard
 from clspec.specialize.reach import Part, Reach
 
 _IGNORED_ATOMIC = re.compile(rf"(?:(?<=[;{{}})])|\belse\b)\s*{ATOMIC.pattern}\s*\((?=[^;]*\)\s*;)")
+_CAST = re.compile(r"(\b(?:if|while)\s*)?\((?!\s*void\b)[\w\s]+\)(?=\s*atom)")
+_DIRECTIVE = re.compile(r"#[^\n]*")
+_ELSE = re.compile(r"#\s*else\b")
 _POINTER_CAST = re.compile(r"\*\s*(?:const\s*)?\)")
 _WIDE_INTEGER = re.compile(r"u?long\d*|u?intptr_t")
 
@@ -60,7 +64,10 @@ class Proof:
         if self._reach.pastes and pasting.can_begin("atom", self._words):
             return True
         return any(
-            re.search(rf"\b{ATOMIC.pattern}", _IGNORED_ATOMIC.sub("", code))
+            re.search(
+                rf"\b{ATOMIC.pattern}",
+                _IGNORED_ATOMIC.sub("", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code)),
+            )
             for part in self._reach.parts
             if any(map(ATOMIC.fullmatch, part.words))
             for code in part.code
@@ -101,6 +108,9 @@ class Proof:
             and not all(leading.isdisjoint(definition.words - {name}) for definition in definitions)
         }
         self._check_calls(used | cloned.keys(), leading)
+        extended = [*reach.own.definitions * bool(functions), *(d for each in cloned.values() for d in each)]
+        if doubtful := next(filter(self._may_lack_parameters, extended), None):
+            raise Hazard(f"the preprocessor decides whether {doubtful.functions[0].name} has parameters")
         calls = {
             d: sorted(self._through_macros(d.words - {name}) & (used | cloned.keys()))
             for name, definitions in [("", reach.own.definitions), *cloned.items()]
@@ -119,6 +129,19 @@ class Proof:
 
         clones = [Clone(d, redirects[name].suffix, redirected(d)) for name in sorted(cloned) for d in cloned[name]]
         return redirected(reach.own.definitions[0]), clones
+
+    def _may_lack_parameters(self, definition: Definition) -> bool:
+        """Whether a list that is not written empty may be empty, so that a comma could not follow it."""
+
+        def may_vanish(word: str) -> bool:
+            return word == "void" or any(c.strip(" (") in ("", "void") for p in self._macros(word) for c in p.code)
+
+        def may_be_empty(text: str) -> bool:
+            empty = [all(map(may_vanish, lex.words(part).split())) for part in _DIRECTIVE.split(text)]
+            return empty[0] and empty[-1] and (not _ELSE.search(text) or any(empty[1:-1]))
+
+        lists = (group for declarator in definition.declarators for group in declarator.parameters)
+        return any(may_be_empty(group.text) for group in lists if definition.parameter_ends[group.end - 1] is None)
 
     def _leading_to(self, goals: Set[str]) -> set[str]:
         leading, rest = set(goals), dict(self._reach.meanings)

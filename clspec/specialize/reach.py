@@ -92,9 +92,9 @@ class Part:
 
     def add_definition(self, definition: Definition) -> None:
         code, start = definition.code, definition.span[0]
-        for each in definition.declarators:  # Its own name leads nowhere, whatever macros make it.
+        for each in definition.declarators:  # Its own name leads nowhere, and without one its type would seem called.
             first, last = each.first.start - start, each.last.end - start
-            code = code[:first] + " " * (last - first) + code[last:] if each.is_whole else code
+            code = code[:first] + "0".ljust(last - first) + code[last:] if each.is_whole else code
         if any(directive.keyword == "include" for directive in definition.directives):
             raise Hazard("a file is included in its code")
         self.add_code(code)
@@ -156,6 +156,8 @@ def _as_declared(uses: Uses, name: str, holders: tuple[Source, ...]) -> Part:
             helper = uses.helper((holder, statement))
             if not helper or helper.is_renamed or uses.mentions(holder, helper.words, ("overloadable",)):
                 raise Hazard(f"it calls {name}, whose definition cannot be followed")
+            if {function.name for function in helper.functions} != {name}:
+                raise Hazard(f"it calls {name}, whose definition has another name too")
             part.add_definition(helper)
             part.helper_keys.append(keys.measure(helper, ())[0])
     return part

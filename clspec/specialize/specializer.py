@@ -98,6 +98,10 @@ class Specializer:
                 copy = copy._replace(need="on-demand")
         redirects, clones = proof.clones(functions)
         own = self._subject(definition)
+        if own.footprint.has_opening_pragma and self._uses.mentions(
+            definition.source, lex.words(definition.body).split(), ("constant", "__constant")
+        ):
+            raise Hazard("its body has both a pragma that must come first and __constant")
         callers = [(own, redirects)]
         callers += [
             (clone_subject(c.definition, c.definition.functions[0].name, self._uses), c.redirects) for c in clones
@@ -155,7 +159,7 @@ class Specializer:
                 tested=tuple(sorted(tested.intersection([*helpers, *folded]))),
                 changed={name: None if at is None else at - start for name, at in footprint.changed.items()},
                 included=tuple([word for included in footprint.included for word in keys.file_key(included)]),
-                may_align=not footprint.has_opening_pragma,
+                has_opening_pragma=footprint.has_opening_pragma,
                 has_static=footprint.has_static,
             )
         return self.additions[definition]

@@ -112,7 +112,8 @@ def awkward_launch(rng, name):
 
 
 def test_through_the_dispatcher_awkward_launches_equal_the_original(tmp_path, oclgrind_env, cap_layer):
-    rng, env, names = random.Random(7), oclgrind_env | {"OPENCL_LAYERS": cap_layer}, [f"k{n}" for n in range(12)]
+    env = oclgrind_env | {"OPENCL_LAYERS": cap_layer, "CAP_LAYER_VENDOR": 0x1002}  # An unknown driver is not padded.
+    rng, names = random.Random(7), [f"k{n}" for n in range(12)]
     text = "".join(part for name in names for part in hidden(rng, name, rng.choice(FREE_TERMS)).values())
     source = write_tree(tmp_path / "src", {"k.cl": re.sub("#include.*", "", text), "clspec.toml": CONFIG}) / "k.cl"
     clspec("gen", source.parent, "-o", tmp_path / "out")

@@ -5,7 +5,9 @@ import pytest
 from clspec.capture.reader import read_captures
 from clspec.captured import program_library
 from clspec.emit.candidates import Candidates, Text
+from clspec.model import Assumptions, Copy, Integer, Parameter
 from clspec.specialize.loops import innermost_loops
+from tests.splice.harness import build
 from tests.tune.captures import buffer, forge
 
 
@@ -30,6 +32,8 @@ def traits(tmp_path, source):
         ("constant int table[2 * 2] = {2 * 3}; float f(global float *p);", "global float *p", True),
         ("global float *global saved;", "global float *p", False),
         ("typedef global float *floats; global floats saved = 0;", "global float *p", False),
+        ("global float *saved;", "global float *p", False),
+        ("typedef global float *floats; floats saved[2] = {0};", "global float *p", False),
         ("", "global float *global *p", False),
         ("#define SPACE __global", "SPACE float *SPACE const *p", False),
         ("typedef global float *floats;", "global floats *p", False),
@@ -49,13 +53,22 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
     [
         ("*p = get_global_id(0);", (True, True, True)),
         ("atomic_inc(p);", (True, True, True)),
+        ("if (p) atomic_inc(p); else (void)atomic_dec(p);", (True, True, True)),
         ("p[1] = atomic_inc(p);", (True, False, False)),
+        ("p[1] = (unsigned int)atomic_inc(p);", (True, False, False)),
         ("barrier(CLK_GLOBAL_MEM_FENCE);", (False, False, False)),
     ],
 )
 def test_cooperating_items_rule_steps_out(tmp_path, body, valid):
     found = traits(tmp_path, f"kernel void k(global int *p) {{ {body} }}")
     assert (not found.not_remapped, not found.not_coarsened, not found.not_restricted) == valid
+
+
+def test_a_parameter_may_have_its_kernels_name(tmp_path):
+    library = load(tmp_path, "kernel void k(global int *k, int n) { *k = n; }")
+    assumes = Assumptions(integers=(Integer(1, 4, 3),), disjoint=True, program="0")
+    copy = Copy("k", assumes, parameters=(Parameter("k", "buffer"), Parameter("n", "value")))
+    assert set(build(*Candidates(library, library.main).text(library.kernels[0], [copy]))) == {"k", copy.name}
 
 
 def test_a_kernel_that_is_cut_short_is_not_copied(tmp_path):
