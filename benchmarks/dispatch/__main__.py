@@ -105,7 +105,8 @@ def compare(commands: list[list[object]], words: list[object], env: dict[str, st
     best, device = [float("inf")] * len(commands), ""
     for _ in range(ROUNDS):
         for index, command in enumerate(commands):
-            output = subprocess.check_output([str(word) for word in command + words], env=os.environ | env, text=True)
+            arguments = [str(word) for word in command + words]
+            output = subprocess.run(arguments, env=os.environ | env, text=True, capture_output=True, check=True).stdout
             taken, device = output.strip().split(" ", 1)
             best[index] = min(best[index], float(taken))
     return best, device

@@ -71,7 +71,8 @@ class Compiler:
 
     def _link(self, directory: Path, source: str, output: str, *options: str) -> Path:
         shared = ["-nologo", "-LD", f"-Fe{output}"] if self._is_microsoft else ["-shared", "-o", output]
-        self._call(["-O2", source, *shared, *options], directory)
+        level = ["-O2"] if self._is_microsoft else ["-O1", "-DCLSPEC_OPTIMIZE_LAUNCHES"]
+        self._call([*level, source, *shared, *options], directory)
         return directory / output
 
     def _call(self, arguments: list[str], directory: Path) -> str:

@@ -29,8 +29,9 @@
 #define CLSPEC_COLD static __declspec(noinline)
 #endif
 
-/* The functions that those pieces are compiled into. GCC can optimize them in a build that asks for none. */
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__OPTIMIZE__)
+/* The functions that those pieces are compiled into. GCC can optimize them in a build that asks for little or
+   none. clspec builds its libraries so, since that takes half the time. */
+#if defined(__GNUC__) && !defined(__clang__) && (!defined(__OPTIMIZE__) || defined(CLSPEC_OPTIMIZE_LAUNCHES))
 #define CLSPEC_FAST __attribute__((optimize("O2")))
 #else
 #define CLSPEC_FAST
