@@ -26,7 +26,7 @@ def relative_path(path: str) -> str:
 class Program(NamedTuple):
     name: str  # of its object, so the same in every run and capture
     step: Step
-    identity: str  # empty if it has none
+    identity: str  # empty if it has none; a program that was linked from one unit has that unit's
     options: str
     driver_options: str
     source: Blob | None
@@ -42,6 +42,11 @@ class Program(NamedTuple):
     def units(self) -> tuple["Program", ...]:
         """The programs with source that make it up: itself, or those that were linked."""
         return (self,) if self.source else tuple(unit for part in self.inputs for unit in part.units)
+
+    @property
+    def only_unit(self) -> "Program | None":
+        """The one with source that is all of it: itself, or one that was compiled and then linked alone."""
+        return self if self.source else self.inputs[0].only_unit if len(self.inputs) == 1 else None
 
 
 class DeviceFacts(NamedTuple):

@@ -153,10 +153,11 @@ class Programs:
             raise fields.invalid("identity")
         if depth > _DEEPEST_LINK:
             raise fields.invalid("inputs")
+        inputs = tuple(self.get(each, depth + 1) for each in fields.blobs("inputs"))
         program = Program(
             blob.name,
             step,
-            identity,
+            inputs[0].identity if len(inputs) == 1 else identity,
             fields.text("options", ""),
             fields.text("driver_options", ""),
             fields.blob("source") if step in ("build", "compile") else None,
@@ -164,7 +165,7 @@ class Programs:
             fields.text("directory", ""),
             fields.flag("complete", True),
             tuple(File(each.text("name"), each.blob("content")) for each in fields.parts("headers")),
-            tuple(self.get(each, depth + 1) for each in fields.blobs("inputs")),
+            inputs,
             fields.blob("binary") if "binary" in fields else None,
             fields.text("reason", ""),
         )

@@ -38,7 +38,7 @@ class Description(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def _candidates(program: Program) -> Candidates:
-    library = program_library(program)
+    library = program_library(program.units[0])
     return Candidates(library, library.main)
 
 
@@ -69,10 +69,11 @@ class Builder:
         return Limits(self._device.name, self._device.identity["driver"], (x, y, z), *facts)
 
     def _built(self, program: Program, text: Text | None = None) -> Built:
-        assert program.source
         if text is None:
             return build(self._device, program)
-        return build(self._device, program, {program.source.name: text.source}, text.options)
+        source = program.units[0].source
+        assert source
+        return build(self._device, program, {source.name: text.source}, text.options)
 
     def _binary(self, built: Built) -> Binary:
         return Binary(built.binary(), built.handle.get_build_info(self._device.handle, cl.program_build_info.OPTIONS))

@@ -35,10 +35,10 @@ def _weighted(kind: Kind) -> tuple[tuple[Sample, float], ...]:
 
 
 def _obstacle(kind: Kind, share: float) -> str:
-    program = kind.program
-    if program.step != "build" or not program.source:
-        return "its program was linked from parts" if program.units else "its program came with no source"
-    if not (program.identity and program.complete):
+    unit = kind.program.only_unit
+    if unit is None:
+        return "its program was linked from several parts" if kind.program.units else "its program came with no source"
+    if not (unit.identity and unit.complete):
         return "not all of its program's includes could be followed"
     if not kind.samples:
         return f"it has no sample: {(*kind.unsampled, 'none was saved')[0]}"

@@ -1,5 +1,6 @@
 """A program to be tuned: `app.py N [TUNING]` prints a hash of its results. It reads k.cl from the working directory."""
 
+import os
 import sys
 import zlib
 from pathlib import Path
@@ -15,7 +16,8 @@ import pyopencl as cl
 
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
-kernel = cl.Program(context, Path("k.cl").read_text()).build().weigh
+program = cl.Program(context, Path("k.cl").read_text())
+kernel = (cl.link_program(context, [program.compile()]) if "APP_LINKS" in os.environ else program.build()).weigh
 values = np.arange(128, dtype=np.float32)
 source, target = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values) for _ in range(2))
 for _ in range(2):

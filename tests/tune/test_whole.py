@@ -55,3 +55,8 @@ def test_a_tree_is_tuned_from_its_capture(tmp_path, driver, driver_env):
 @pytest.mark.driver("pocl")
 def test_a_capture_is_tuned_on_oclgrind(tmp_path, oclgrind_env):
     check(tune(tmp_path, oclgrind_env, 300), "app.capture")
+
+
+def test_a_program_that_is_compiled_and_then_linked_is_tuned(tmp_path, driver, driver_env):
+    env = driver_env | {"APP_LINKS": "1", "PYTHONWARNINGS": "ignore"}
+    check(tune(tmp_path, env, 3000 if driver is drivers.AMD else 300_000), "k.cl")
