@@ -46,6 +46,7 @@ def command(
     words: tuple[str, ...],
 ) -> None:
     """Run an unmodified program through the dispatcher, and exit with its status."""
+    from clspec.runtime import cached_binaries
     from clspec.runtime.command import run
     from clspec.runtime.environment import Settings
 
@@ -63,6 +64,8 @@ def command(
         console.show([Diagnostic("nothing-intercepted", "warning", Location(words[0]), message)], {})
     if report.lowest_limit and not raise_limits and (status or not report.launches):
         console.show([_asked_first(report.lowest_limit, words)], {})
+    if report.binaries:
+        console.show(cached_binaries.outdated(report.binaries, output, capture is not None), {})
     for line in [*report.notes, *([report.summary()] if report.launches else [])]:
         click.echo(f"clspec: {line}", err=True)
     status = status or int(strict and bool(report.refused))

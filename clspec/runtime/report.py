@@ -1,13 +1,14 @@
 """What the dispatchers of one `clspec run` have appended to the file that CLSPEC_RUN_REPORT names.
 
 A line is `started`, `rescued KERNEL SIZE STATUS`, `refused KERNEL SIZE STATUS`, `limit KERNEL ANSWER`, `note TEXT`,
-or `total` with increments such as `copy=3`.
+`binary XXH64 BYTES HAS_SOURCE`, or `total` with increments such as `copy=3`.
 """
 
 import re
 from collections import Counter
 
 from clspec.diagnostics import count
+from clspec.runtime.cached_binaries import Binary
 
 _ROUTES = ("copy", "variant", "original", "refused")
 _NAMED = 3
@@ -30,6 +31,7 @@ class Report:
         self.rescued, self.refused = launches("rescued"), launches("refused")
         self.notes = list(dict.fromkeys(match[1] for match in found("note (.*)")))
         self.lowest_limit = min((int(match[1]) for match in found(r"limit \S+ (\d+)")), default=None)
+        self.binaries = {Binary(m[1], int(m[2]), m[3] == "1") for m in found(r"binary (\w+) (\d+) ([01])")}
         self._totals = Counter[str]()
         for line in found("total .*"):
             self._totals.update({name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", line[0])})

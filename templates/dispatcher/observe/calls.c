@@ -13,6 +13,7 @@
 #include "observe/capture.h"
 #include "observe/kinds.h"
 #include "observe/outcomes.h"
+#include "observe/programs.h"
 #include "observe/record.h"
 #include "observe/report.h"
 #include "source/members.h"
@@ -44,6 +45,8 @@ void clspec_start_observing(clspec_functions *detours)
         return;
     if (settings->record.size)
         clspec_start_recording();
+    if (settings->report.size)
+        clspec_watch_binaries(detours);
     clspec_observers.captures = settings->capture.size && clspec_start_capture(detours);
     clspec_observers.any =
         settings->record.size || settings->report.size || settings->logs_launches || clspec_observers.captures;

@@ -1,9 +1,11 @@
 #include "observe/programs.h"
 
 #include "base/files.h"
+#include "base/settings.h"
 #include "compile/builds.h"
 #include "observe/journal.h"
 #include "observe/json.h"
+#include "observe/report.h"
 #include "program/build.h"
 #include "program/create.h"
 #include "program/link.h"
@@ -263,13 +265,34 @@ static cl_program CL_API_CALL clspec_capture_LinkProgram(cl_context context, cl_
     return handle;
 }
 
+static cl_program CL_API_CALL clspec_report_CreateProgramWithBinary(cl_context context, cl_uint count,
+                                                                    const cl_device_id *devices, const size_t *lengths,
+                                                                    const unsigned char **binaries, cl_int *statuses,
+                                                                    cl_int *status)
+{
+    cl_program handle = clspec_on_CreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
+    clspec_program *program = handle && clspec_settings()->report.size ? clspec_find_counted_program(handle) : NULL;
+    for (cl_uint i = 0; program && i < count; i++) {
+        clspec_build *build = clspec_build_with_source(program, devices[i]);
+        clspec_report_binary(binaries[i], lengths[i], build != NULL);
+        clspec_drop_build(build);
+    }
+    return handle;
+}
+
+void clspec_watch_binaries(clspec_functions *detours)
+{
+    detours->CreateProgramWithBinary = clspec_report_CreateProgramWithBinary;
+}
+
 /* Only a program for one device keeps its binary. */
 static cl_program CL_API_CALL clspec_capture_CreateProgramWithBinary(cl_context context, cl_uint count,
                                                                      const cl_device_id *devices, const size_t *lengths,
                                                                      const unsigned char **binaries, cl_int *statuses,
                                                                      cl_int *status)
 {
-    cl_program handle = clspec_on_CreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
+    cl_program handle =
+        clspec_report_CreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
     clspec_program *program = handle && count == 1 ? clspec_find_counted_program(handle) : NULL;
     clspec_build *build = program ? clspec_build_with_source(program, devices[0]) : NULL;
     clspec_sourceless *sourceless;

@@ -17,3 +17,6 @@ CLSPEC_INTERNAL clspec_saved_program clspec_save_program(clspec_program *program
 
 /* Puts the capture's own version of each call that makes a program in the table. */
 CLSPEC_INTERNAL void clspec_watch_programs(clspec_functions *detours);
+
+/* With no capture, only tells the report of each binary that the application loads. */
+CLSPEC_INTERNAL void clspec_watch_binaries(clspec_functions *detours);

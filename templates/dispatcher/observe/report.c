@@ -38,6 +38,15 @@ void clspec_report_line(const char *line)
         clspec_append_to_file(clspec_settings()->report.data, line);
 }
 
+void clspec_report_binary(const void *bytes, size_t count, int has_source)
+{
+    uint64_t hash = clspec_xxh64(bytes, count);
+    char line[64];
+    snprintf(line, sizeof line, "binary %08lx%08lx %lu %d\n", (unsigned long)(hash >> 32),
+             (unsigned long)(hash & 0xffffffffu), (unsigned long)count, has_source);
+    clspec_report_line(line);
+}
+
 static clspec_counter clspec_counter_of(clspec_ending ending)
 {
     if (ending == CLSPEC_RAN_ORIGINAL)
