@@ -129,9 +129,10 @@ class Elements:
             with contextlib.suppress(cl.Error):
                 return _described(kind, kernel)
         with contextlib.suppress(cl.Error, BuildError):
-            self._described = self._described or build(
-                self._device, self._program, self._replaced, "-cl-kernel-arg-info"
-            )
+            # PoCL drops the names in a link, which by the standard cannot be given this option.
+            unit = self._program.only_unit
+            program = unit._replace(step="build") if unit and not unit.headers else self._program
+            self._described = self._described or build(self._device, program, self._replaced, "-cl-kernel-arg-info")
             return _described(kind, self._described.kernel(kind.kernel))
         return kind.parameters
 
