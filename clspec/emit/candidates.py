@@ -96,14 +96,14 @@ class Candidates:
         return {k: Copy(name, _ANY._replace(program=str(n))) for n, k in enumerate(self.definitions(name))}
 
     def _outcome(self, kernel: Kernel, copy: Copy) -> Outcome:
-        specializer = Specializer(self._library)
+        specializer = Specializer(self._library, is_whole_program=True)
         outcome = specializer.add(kernel, [copy])
         if any(d.source is not self._source and each.clones for d, each in specializer.additions.items()):
             return Outcome(untuned=((copy, "a helper in an included file asks which work-item it is"),))
         return outcome
 
     def _text(self, requests: Mapping[Kernel, Sequence[Copy]]) -> Text:
-        specializer = Specializer(self._library)
+        specializer = Specializer(self._library, is_whole_program=True)
         made = [copy for kernel, copies in requests.items() for copy in specializer.add(kernel, copies).copies]
         own = [lay_out(d, additions) for d, additions in specializer.additions.items() if d.source is self._source]
         macros = {f"CLSPEC_EXACT_{copy.assumes.program}" for copy in made} | {c.proof for c in made if c.proof}

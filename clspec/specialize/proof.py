@@ -51,10 +51,17 @@ class Proof:
         return not GROUP_FUNCTIONS.isdisjoint(self._words)
 
     @property
+    def unknown_call(self) -> str:
+        """The dispatcher accepts the proof only in a build that defines the called name as a macro."""
+        # A name that starts with an underscore is often only the end of one that `##` makes.
+        name = min(self._reach.undefined, key=lambda name: (name.startswith("_"), name), default="")
+        return name and f"it calls {name}, which is not known"
+
+    @property
     def doubt(self) -> str:
         """A call that only the build's own options can explain."""
-        if self._reach.undefined:
-            return f"it calls {min(self._reach.undefined)}, which is not known"
+        if self.unknown_call:
+            return self.unknown_call
         applying = [name for name, parts in self._reach.meanings.items() if any(part.applies for part in parts)]
         return f"the macro {min(applying)} calls what it is given" if applying else ""
 

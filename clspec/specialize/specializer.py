@@ -30,7 +30,9 @@ def _header_bytes(source: Source) -> int:
 
 
 class Specializer:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, *, is_whole_program: bool = False) -> None:
+        """With `is_whole_program`, the library has every file and option of a build, so no macro is out of sight."""
+        self._is_whole_program = is_whole_program
         self.additions: dict[Definition, Additions] = {}
         self._library, self._uses = library, library.uses
         self._subjects: dict[Definition, Subject] = {}
@@ -120,6 +122,8 @@ class Specializer:
         """A tuned copy's proof may rest on options that gen does not know: the dispatcher then settles them."""
         if proof.doubt and not copy.is_tuned:
             raise Hazard(proof.doubt)
+        if proof.unknown_call and self._is_whole_program:
+            raise Hazard(proof.unknown_call)
         if definition.is_renamed:
             raise Hazard("a macro makes its name")
         if copy.is_tuned and copy.remap and proof.reads_group and not copy.size:

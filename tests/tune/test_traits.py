@@ -64,6 +64,13 @@ def test_cooperating_items_rule_steps_out(tmp_path, body, valid):
     assert (not found.not_remapped, not found.not_coarsened, not found.not_restricted) == valid
 
 
+def test_a_helper_that_a_macro_makes_rules_out_steps_whose_proof_the_dispatcher_would_reject(tmp_path):
+    helpers = "#define READER(suffix, type) type read_##suffix(global type *p) { return *p; }\nREADER(i, int)\n"
+    found = traits(tmp_path, helpers + "kernel void k(global int *p) { p[1] = read_i(p); }")
+    assert found.not_remapped == found.not_restricted == "it calls read_i, which is not known"
+    assert not found.not_copied
+
+
 def test_a_parameter_may_have_its_kernels_name(tmp_path):
     library = load(tmp_path, "kernel void k(global int *k, int n) { *k = n; }")
     assumes = Assumptions(integers=(Integer(1, 4, 3),), disjoint=True, program="0")
