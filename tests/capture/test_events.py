@@ -52,3 +52,7 @@ def test_other_threads_do_not_write_during_a_sample(app):
 def test_a_launch_from_a_callback_is_counted_and_not_waited_for(app):
     kind = app.kind("callback")
     assert (kind.totals.launches, kind.samples, kind.unsampled) == (1, (), ("an event callback was running",))
+
+
+def test_a_callback_that_waits_for_the_launching_thread_costs_only_the_sample(app):
+    assert app.kind("locking_callback").unsampled == ("an event callback was running",)

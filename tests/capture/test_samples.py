@@ -124,6 +124,12 @@ def test_shared_virtual_memory_is_saved_whole(app):
     assert [block.address != 0 for block in sample.memory] == [False, True, True]
 
 
+@pytest.mark.parametrize("by_command", [0, 1])
+def test_shared_virtual_memory_that_was_freed_is_not_read(app, by_command):
+    kind = app.kind(f"freed_shared={by_command}")
+    assert kind.unsampled == ("it gets a pointer that clSVMAlloc did not give, or that has been freed",)
+
+
 def test_a_program_with_variables_is_marked(grinding):
     kind = grinding.kind("variables")
     assert (kind.samples, kind.unsampled) == ((), ("its program may keep state in variables at program scope",))

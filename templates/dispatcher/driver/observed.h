@@ -58,6 +58,7 @@ enum {
 };
 
 typedef void(CL_API_CALL *clspec_event_callback)(cl_event, cl_int, void *);
+typedef void(CL_API_CALL *clspec_svm_releaser)(cl_command_queue, cl_uint, void **, void *);
 
 /* A command: its own parameters stand between its queue and its events. */
 #define CLSPEC_COMMAND(X, name, slot, parameters, arguments)                                                          \
@@ -163,29 +164,37 @@ typedef void(CL_API_CALL *clspec_event_callback)(cl_event, cl_int, void *);
                    (uint64_t flags, cl_uint packet_size, cl_uint packets, const intptr_t *properties), \
                    (flags, packet_size, packets, properties))
 
-/* Every call that a capture takes from the application. Without a capture they are passed on. */
-#define CLSPEC_OBSERVED(X)                                                                                       \
-    CLSPEC_WRITERS(X)                                                                                            \
-    CLSPEC_WAITERS(X)                                                                                            \
-    CLSPEC_BUFFER_MAKERS(X)                                                                                      \
-    CLSPEC_IMAGE_MAKERS(X)                                                                                       \
-    CLSPEC_SAMPLER_MAKERS(X)                                                                                     \
-    CLSPEC_PIPE_MAKERS(X)                                                                                        \
-    X(void *, SVMAlloc, 126, (cl_context context, uint64_t flags, size_t size, cl_uint alignment),               \
-      (context, flags, size, alignment), NULL)                                                                   \
-    CLSPEC_CREATOR(X, cl_command_queue, CreateCommandQueue, 9, (cl_device_id device, uint64_t properties),       \
-                   (device, properties))                                                                         \
-    CLSPEC_CREATOR(X, cl_command_queue, CreateCommandQueueWithProperties, 123,                                   \
-                   (cl_device_id device, const uint64_t *properties), (device, properties))                      \
-    CLSPEC_ON_HANDLE(X, RetainCommandQueue, 10, cl_command_queue)                                                \
-    CLSPEC_ON_HANDLE(X, ReleaseCommandQueue, 11, cl_command_queue)                                               \
-    CLSPEC_QUERY(X, GetCommandQueueInfo, 12, cl_command_queue)                                                   \
-    CLSPEC_QUERY(X, GetEventProfilingInfo, 45, cl_event)                                                         \
-    X(cl_event, CreateUserEvent, 84, (cl_context context, cl_int * status), (context, status),                   \
-      CLSPEC_MISSING(cl_event))                                                                                  \
-    X(cl_int, SetUserEventStatus, 85, (cl_event handle, cl_int state), (handle, state), CL_INVALID_OPERATION)    \
-    X(cl_int, SetEventCallback, 81, (cl_event handle, cl_int state, clspec_event_callback callback, void *data), \
+/* The calls that a capture takes from the application, and that return something. */
+#define CLSPEC_OBSERVED_FUNCTIONS(X)                                                                                   \
+    CLSPEC_WRITERS(X)                                                                                                  \
+    CLSPEC_WAITERS(X)                                                                                                  \
+    CLSPEC_BUFFER_MAKERS(X)                                                                                            \
+    CLSPEC_IMAGE_MAKERS(X)                                                                                             \
+    CLSPEC_SAMPLER_MAKERS(X)                                                                                           \
+    CLSPEC_PIPE_MAKERS(X)                                                                                              \
+    X(void *, SVMAlloc, 126, (cl_context context, uint64_t flags, size_t size, cl_uint alignment),                     \
+      (context, flags, size, alignment), NULL)                                                                         \
+    CLSPEC_COMMAND(X, EnqueueSVMFree, 128, (cl_uint count, void **addresses, clspec_svm_releaser release, void *data), \
+                   (count, addresses, release, data))                                                                  \
+    CLSPEC_CREATOR(X, cl_command_queue, CreateCommandQueue, 9, (cl_device_id device, uint64_t properties),             \
+                   (device, properties))                                                                               \
+    CLSPEC_CREATOR(X, cl_command_queue, CreateCommandQueueWithProperties, 123,                                         \
+                   (cl_device_id device, const uint64_t *properties), (device, properties))                            \
+    CLSPEC_ON_HANDLE(X, RetainCommandQueue, 10, cl_command_queue)                                                      \
+    CLSPEC_ON_HANDLE(X, ReleaseCommandQueue, 11, cl_command_queue)                                                     \
+    CLSPEC_QUERY(X, GetCommandQueueInfo, 12, cl_command_queue)                                                         \
+    CLSPEC_QUERY(X, GetEventProfilingInfo, 45, cl_event)                                                               \
+    X(cl_event, CreateUserEvent, 84, (cl_context context, cl_int * status), (context, status),                         \
+      CLSPEC_MISSING(cl_event))                                                                                        \
+    X(cl_int, SetUserEventStatus, 85, (cl_event handle, cl_int state), (handle, state), CL_INVALID_OPERATION)          \
+    X(cl_int, SetEventCallback, 81, (cl_event handle, cl_int state, clspec_event_callback callback, void *data),       \
       (handle, state, callback, data), CL_INVALID_OPERATION)
+
+/* Those that return nothing. C does not let a function hand such a call's result on. */
+#define CLSPEC_OBSERVED_PROCEDURES(X) X(void, SVMFree, 127, (cl_context context, void *address), (context, address), 0)
+
+/* Without a capture, all of these are passed on. */
+#define CLSPEC_OBSERVED(X) CLSPEC_OBSERVED_FUNCTIONS(X) CLSPEC_OBSERVED_PROCEDURES(X)
 
 /* The further calls that a capture makes. */
 #define CLSPEC_CALLED_BY_CAPTURE(X)                                                                \

@@ -67,13 +67,21 @@ CLSPEC_HOT const clspec_dispatcher *clspec_leader(void)
     {                                                                           \
         return clspec_leader()->name arguments;                                 \
     }
+#define CLSPEC_DEFINE_VOID_ENTRY(result, name, slot, parameters, arguments, missing) \
+    CLSPEC_ENTRY void CL_API_CALL cl##name parameters;                               \
+    CLSPEC_ENTRY void CL_API_CALL cl##name parameters                                \
+    {                                                                                \
+        clspec_leader()->name arguments;                                             \
+    }
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 #ifdef CLSPEC_DEFINES_SERVED
-CLSPEC_SERVED(CLSPEC_DEFINE_ENTRY)
+CLSPEC_HANDLED(CLSPEC_DEFINE_ENTRY)
+CLSPEC_OBSERVED_FUNCTIONS(CLSPEC_DEFINE_ENTRY)
+CLSPEC_OBSERVED_PROCEDURES(CLSPEC_DEFINE_VOID_ENTRY)
 #endif
 
 CLSPEC_ENTRY size_t clspec_sizes(const char *kernel, size_t (*sizes)[3], size_t capacity)

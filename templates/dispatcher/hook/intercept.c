@@ -64,9 +64,18 @@ CLSPEC_COLD void clspec_start(void)
     CLSPEC_DEFINE_INTERCEPT(result, name, parameters, arguments, missing, clspec_on_##name)
 #define CLSPEC_DEFINE_OBSERVED(result, name, slot, parameters, arguments, missing) \
     CLSPEC_DEFINE_INTERCEPT(result, name, parameters, arguments, missing, clspec_next()->name)
+#define CLSPEC_DEFINE_PROCEDURE(result, name, slot, parameters, arguments, missing)      \
+    static void CL_API_CALL clspec_intercept_##name parameters                           \
+    {                                                                                    \
+        if (!clspec_load(&clspec_started))                                               \
+            clspec_start();                                                              \
+        if (clspec_next()->name)                                                         \
+            (clspec_detours.name ? clspec_detours.name : clspec_next()->name) arguments; \
+    }
 
 CLSPEC_HANDLED(CLSPEC_DEFINE_HANDLED)
-CLSPEC_OBSERVED(CLSPEC_DEFINE_OBSERVED)
+CLSPEC_OBSERVED_FUNCTIONS(CLSPEC_DEFINE_OBSERVED)
+CLSPEC_OBSERVED_PROCEDURES(CLSPEC_DEFINE_PROCEDURE)
 
 #define CLSPEC_MATCH_INTERCEPT(result, name, slot, parameters, arguments, missing) \
     if (!strcmp(wanted, "cl" #name) && clspec_next()->name)                        \

@@ -107,6 +107,8 @@ void clspec_after_captured_launch(clspec_captured_launch *captured, const clspec
 
 void clspec_finish_capture(void)
 {
+    if (!clspec_has_journal()) /* A forked child may have a lock that one of its parent's threads held. */
+        return;
     clspec_finish_kinds();
     clspec_end_journal();
 }

@@ -52,11 +52,26 @@ void clspec_note_allocation(const void *address, size_t size, uint64_t flags)
     all = CLSPEC_ITEMS(clspec_allocations, clspec_allocation);
     if (clspec_allocations.failed) {
         clspec_allocations.size = 0;
-    } else { /* Those that it overlaps have been freed. */
+    } else { /* Those that it overlaps were freed out of sight. */
         first -= first && all[first - 1].address + all[first - 1].size > fresh.address;
         memmove(all + first + 1, all + end, (count - end) * sizeof fresh);
         all[first] = fresh;
         clspec_allocations.size = (first + 1 + count - end) * sizeof fresh;
+    }
+    clspec_unlock(&clspec_handles_lock);
+}
+
+void clspec_forget_allocation(const void *address)
+{
+    clspec_allocation *all;
+    size_t place, count;
+    clspec_lock(&clspec_handles_lock);
+    all = CLSPEC_ITEMS(clspec_allocations, clspec_allocation);
+    count = CLSPEC_COUNT(clspec_allocations, clspec_allocation);
+    place = clspec_allocations_below((uintptr_t)address);
+    if (place < count && all[place].address == (uintptr_t)address) {
+        memmove(all + place, all + place + 1, (count - place - 1) * sizeof *all);
+        clspec_allocations.size -= sizeof *all;
     }
     clspec_unlock(&clspec_handles_lock);
 }

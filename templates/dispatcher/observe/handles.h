@@ -1,7 +1,7 @@
 /* The buffers, images, samplers and shared virtual memory that the application has made.
  *
- * Releases are not followed. An argument can only name a living object, and a new one replaces what was known of
- * its address, so the records stay as few as the addresses that the driver uses.
+ * Releases of handles are not followed: a new object replaces what was known of its address, so the records stay as
+ * few as the addresses that the driver uses. Freed virtual memory is forgotten, since a kernel may still point to it.
  */
 
 #pragma once
@@ -31,6 +31,7 @@ typedef struct {
 } clspec_allocation;
 
 CLSPEC_INTERNAL void clspec_note_allocation(const void *address, size_t size, uint64_t flags);
+CLSPEC_INTERNAL void clspec_forget_allocation(const void *address);
 
 /* The shared virtual memory that the pointer lies in or just past. Its size is 0 if there is none. */
 CLSPEC_INTERNAL clspec_allocation clspec_allocation_at(const void *pointer);

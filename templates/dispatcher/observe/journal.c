@@ -122,11 +122,14 @@ void clspec_write_note(const char *format, const char *detail)
     clspec_free_buffer(&message);
 }
 
+int clspec_has_journal(void)
+{
+    return clspec_load(&clspec_journal.process) == clspec_process_id();
+}
+
 void clspec_end_journal(void)
 {
     clspec_buffer json = CLSPEC_EMPTY_BUFFER;
-    if (clspec_load(&clspec_journal.process) != clspec_process_id())
-        return;
     clspec_start_record(&json, "end");
     clspec_write_record(&json);
 }

@@ -17,5 +17,8 @@ CLSPEC_INTERNAL int clspec_journal_is_closed(void);
 /* Tells the user now, and whoever reads the capture, once for each format. It has one %s, for `detail`. */
 CLSPEC_INTERNAL void clspec_write_note(const char *format, const char *detail);
 
-/* Writes the last record, if this process has written any. */
+/* Whether this process has written any record. */
+CLSPEC_INTERNAL int clspec_has_journal(void);
+
+/* Writes the last record. */
 CLSPEC_INTERNAL void clspec_end_journal(void);

@@ -12,6 +12,7 @@
 #define CLSPEC_LONG_WAIT 60000 /* when nothing says so */
 
 static const char clspec_user_event_pending[] = "it may have waited for a user event";
+static const char clspec_callback_running[] = "an event callback was running";
 
 enum { CLSPEC_PAUSED = 1, CLSPEC_ONE_WRITER = 2 };
 
@@ -22,7 +23,8 @@ static struct {
     clspec_atomic callbacks; /* that are running */
     /* The sampler's: */
     uintptr_t changes_at_start;
-    cl_event blocker; /* a command that seemed to wait for a user event; while it still waits, no sample does */
+    uint64_t no_callback_at; /* when none was last seen to run */
+    cl_event blocker;        /* a command that seemed to wait for a user event; while it still waits, no sample does */
 } clspec_pausing;
 
 static clspec_mutex clspec_user_events_lock = CLSPEC_UNLOCKED;
@@ -120,10 +122,15 @@ void clspec_end_write(void)
     clspec_add(&clspec_pausing.state, -CLSPEC_ONE_WRITER);
 }
 
-/* One turn of a wait that began at `start`. Returns why it must end, or NULL. */
+/* One turn of a wait that began at `start`. Returns why it must end, or NULL. A callback that does not return may need
+   a lock that this thread holds. */
 static const char *clspec_keep_waiting(uint64_t start, int minds_user_events)
 {
     uint64_t waited = clspec_back_off(start);
+    if (!clspec_load(&clspec_pausing.callbacks) || clspec_pausing.no_callback_at < start)
+        clspec_pausing.no_callback_at = start + waited;
+    else if (start + waited > clspec_pausing.no_callback_at + CLSPEC_SHORT_WAIT)
+        return clspec_callback_running;
     if (waited > CLSPEC_SHORT_WAIT && minds_user_events && clspec_load(&clspec_user_events.count))
         return clspec_user_event_pending;
     return waited > CLSPEC_LONG_WAIT ? "it, or the commands before it, took more than a minute" : NULL;
@@ -225,7 +232,7 @@ static const char *clspec_become_sampler(void)
     uint64_t start = clspec_milliseconds();
     while (clspec_load(&clspec_pausing.callbacks))
         if (clspec_back_off(start) > CLSPEC_SHORT_WAIT / 5)
-            return "an event callback was running";
+            return clspec_callback_running;
     while (clspec_swap(&clspec_pausing.sampler, 1))
         if (clspec_back_off(start) > CLSPEC_LONG_WAIT)
             return "another thread's sample took more than a minute";
@@ -251,6 +258,9 @@ const char *clspec_pause(cl_command_queue queue, cl_context context, cl_device_i
         failure = clspec_drain_context(queue, context);
     for (i = 0; i < wait_count && !failure; i++)
         failure = clspec_await(waits[i], 0);
+    start = clspec_milliseconds(); /* Reading the memory may need the thread that a callback is on. */
+    while (!failure && clspec_load(&clspec_pausing.callbacks))
+        failure = clspec_keep_waiting(start, 0);
     if (failure)
         clspec_resume();
     return failure;

@@ -110,7 +110,7 @@ const char *clspec_region_of_pointer(const void *pointer, clspec_region *region)
     region->size = allocation.size;
     region->flags = allocation.flags;
     if (!allocation.size)
-        return "it gets a pointer that clSVMAlloc did not give";
+        return "it gets a pointer that clSVMAlloc did not give, or that has been freed";
     if (allocation.flags & CLSPEC_CL_MEM_SVM_ATOMICS)
         return "it may exchange data with the host while it runs, through SVM atomics";
     return NULL;

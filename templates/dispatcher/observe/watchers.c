@@ -53,6 +53,22 @@ static void *CL_API_CALL clspec_capture_SVMAlloc(cl_context context, uint64_t fl
     return address;
 }
 
+/* Memory is forgotten first: once it is free, another thread may get its address. */
+static void CL_API_CALL clspec_capture_SVMFree(cl_context context, void *address)
+{
+    clspec_forget_allocation(address);
+    clspec_next()->SVMFree(context, address);
+}
+
+static cl_int CL_API_CALL clspec_capture_EnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
+                                                        clspec_svm_releaser release, void *data, cl_uint wait_count,
+                                                        const cl_event *waits, cl_event *event)
+{
+    for (cl_uint i = 0; addresses && i < count; i++)
+        clspec_forget_allocation(addresses[i]);
+    return clspec_next()->EnqueueSVMFree(queue, count, addresses, release, data, wait_count, waits, event);
+}
+
 #define CLSPEC_DETOUR(result, name, slot, parameters, arguments, missing) detours->name = clspec_capture_##name;
 
 void clspec_watch_calls(clspec_functions *detours)

@@ -42,3 +42,4 @@ void add(long local), repeat(long launches), crash(long launches), large(long me
 void arguments(long), overlaps(long), host_memory(long), hidden(long), images(long pitch), shared_virtual(long);
 void profiling(long), user_event(long), idle_user_event(long), other_queue(long), threads(long), callback(long);
 void forking(long launches), asking(long most), includes(long), linked(long), cached(long local), variables(long);
+void locking_callback(long), freed_shared(long by_command);

@@ -144,3 +144,27 @@ void callback(long unused)
     pthread_mutex_unlock(&lock);
     print_sum(out);
 }
+
+static void CL_CALLBACK count_under_lock(cl_event event, cl_int state, void *unused)
+{
+    (void)event, (void)state, (void)unused;
+    pthread_mutex_lock(&lock);
+    done++;
+    pthread_mutex_unlock(&lock);
+}
+
+/* The thread that launches holds a lock, which the callback of an earlier command needs. */
+void locking_callback(long unused)
+{
+    cl_mem out = counting(COUNT, 0, 0), large = counting((size_t)COUNT << 14, 0, 0);
+    cl_kernel kernel = adding(out, out, 1);
+    cl_event gate = MADE(clCreateUserEvent(context, &status)), filled;
+    (void)unused;
+    CHECK(clEnqueueFillBuffer(queue, large, &done, sizeof done, 0, sizeof done * COUNT << 14, 1, &gate, &filled));
+    CHECK(clSetEventCallback(filled, CL_COMPLETE, count_under_lock, NULL));
+    pthread_mutex_lock(&lock);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(launch(kernel, COUNT, 64));
+    pthread_mutex_unlock(&lock);
+    print_sum(out);
+}

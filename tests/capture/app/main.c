@@ -73,12 +73,13 @@ void print_sum(cl_mem buffer)
 static const struct {
     const char *name;
     void (*run)(long);
-} scenarios[] = {SCENARIO(add),        SCENARIO(repeat),          SCENARIO(crash),          SCENARIO(large),
-                 SCENARIO(noise),      SCENARIO(arguments),       SCENARIO(overlaps),       SCENARIO(host_memory),
-                 SCENARIO(hidden),     SCENARIO(images),          SCENARIO(shared_virtual), SCENARIO(profiling),
-                 SCENARIO(user_event), SCENARIO(idle_user_event), SCENARIO(other_queue),    SCENARIO(threads),
-                 SCENARIO(callback),   SCENARIO(includes),        SCENARIO(linked),         SCENARIO(cached),
-                 SCENARIO(variables),  SCENARIO(asking),          SCENARIO(forking)};
+} scenarios[] = {SCENARIO(add),         SCENARIO(repeat),          SCENARIO(crash),          SCENARIO(large),
+                 SCENARIO(noise),       SCENARIO(arguments),       SCENARIO(overlaps),       SCENARIO(host_memory),
+                 SCENARIO(hidden),      SCENARIO(images),          SCENARIO(shared_virtual), SCENARIO(profiling),
+                 SCENARIO(user_event),  SCENARIO(idle_user_event), SCENARIO(other_queue),    SCENARIO(threads),
+                 SCENARIO(callback),    SCENARIO(includes),        SCENARIO(linked),         SCENARIO(cached),
+                 SCENARIO(variables),   SCENARIO(asking),          SCENARIO(forking),        SCENARIO(locking_callback),
+                 SCENARIO(freed_shared)};
 
 static void run(char *word)
 {

@@ -136,3 +136,25 @@ void shared_virtual(long unused)
     print_sum(out);
 #endif
 }
+
+/* The kernel keeps a pointer that it no longer uses, to memory that is freed at once or (1) by a command. */
+void freed_shared(long by_command)
+{
+    (void)by_command;
+#ifdef CL_VERSION_2_0
+    cl_mem out = counting(COUNT, 0, 0);
+    cl_kernel kernel =
+        kernel_of("kernel void k(global int *out, global int *in) { if (out[0]) out[1] = *in; }", "", "k");
+    void *scratch = counting_shared((size_t)COUNT << 14);
+    CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &out));
+    CHECK(clSetKernelArgSVMPointer(kernel, 1, scratch));
+    CHECK(clFinish(queue));
+    if (by_command)
+        CHECK(clEnqueueSVMFree(queue, 1, &scratch, NULL, NULL, 0, NULL, NULL));
+    else
+        clSVMFree(context, scratch);
+    CHECK(clFinish(queue));
+    printf("%d\n", launch(kernel, 1, 1));
+    print_sum(out);
+#endif
+}
