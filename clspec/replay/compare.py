@@ -79,6 +79,7 @@ def _errors(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[np.float64]
 
     A sum that nearly cancels has the rounding error of its terms, so a floating-point error is relative to the
     expected value or, if that is larger, to the median of those that differ. NaNs are alike whatever their bits.
+    Where nothing but denormals differ, they are compared by their own size: kernels keep integers in floats so.
     """
     if expected.dtype.kind != "f":
         gap = np.maximum(expected, actual) - np.minimum(expected, actual)
@@ -89,7 +90,8 @@ def _errors(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[np.float64]
         sizes = np.abs(wanted)
         finite = np.sort(sizes[np.isfinite(sizes)])
         typical = finite[(len(finite) - 1) // 2] if len(finite) else 0.0
-        errors = np.abs(wanted - got) / np.maximum(sizes, max(typical, smallest))
+        least = smallest if np.any(finite >= smallest) else float(np.finfo(expected.dtype).smallest_subnormal)
+        errors = np.abs(wanted - got) / np.maximum(sizes, max(typical, least))
         errors[np.isnan(errors)] = np.inf
         flushed = ((wanted == 0) | (got == 0)) & (sizes < smallest) & (np.abs(got) < smallest)
         errors[flushed | (np.isnan(wanted) & np.isnan(got))] = 0

@@ -4,41 +4,73 @@ from typing import NamedTuple
 
 from clspec.capture.model import Kind, Sample
 from clspec.replay.worker import WorkerLost
-from clspec.verify.session import Attempt, Sessions
+from clspec.verify.session import Attempt, Session, Sessions
 
 
 class Cause(NamedTuple):
     note: str
     is_suspect: bool = False  # the captured original does better on this device than what was served
+    is_device: bool = False  # the captured original gives this result here too
+
+
+class _Control(NamedTuple):
+    session: Session
+    title: str
+    attempt: Attempt
 
 
 def _agrees(attempt: Attempt) -> bool:
     return bool(attempt.trial and not attempt.trial.mismatches)
 
 
-def find_cause(sessions: Sessions, kind: Kind, sample: Sample, served: Attempt, edits: str) -> Cause:
+def _control(sessions: Sessions, kind: Kind, sample: Sample, judged: bool, may_use_variant: bool) -> _Control:
     """Runs the captured original here: bare or, where that is refused, with nothing but its size allowed."""
-    if served.route in (None, "original") and not edits:
-        return Cause("no copy was involved")
-    suspect = f"the edit at {edits}" if edits else f"the {served.route} {served.ran}"
-    judged = all(block.after for block in sample.memory)
-    session, original = sessions.bare, "the captured original"
-    control = session.attempt(kind, sample, judged, thorough=True)
-    if control.refusal and (edits or served.route == "copy"):
-        session, original = sessions.uncopied, "a variant of the captured original"
-        control = session.attempt(kind, sample, judged, thorough=True)
-    if control.failure:
-        return Cause(f"with {original}, the driver {control.failure}")
-    if not control.trial or (control.route == "copy" and not edits):
-        return Cause(f"the original cannot run here, so the cause may be the device or {suspect}")
-    if _agrees(control):
-        return Cause(f"{original} gives the right result on this device, so the cause is {suspect}", True)
-    if control.trial.result == "unstable":
-        return Cause(f"{original} varies on this device too")
+    attempt = sessions.bare.attempt(kind, sample, judged, thorough=True)
+    if not (attempt.refusal and may_use_variant):
+        return _Control(sessions.bare, "the captured original", attempt)
+    attempt = sessions.uncopied.attempt(kind, sample, judged, thorough=True)
+    return _Control(sessions.uncopied, "a variant of the captured original", attempt)
+
+
+def _served_against(sessions: Sessions, kind: Kind, sample: Sample, control: _Control) -> Attempt:
     try:
-        is_alike = _agrees(sessions.served.attempt(kind, session.with_results(sample)))
+        return sessions.served.attempt(kind, control.session.with_results(sample))
     except WorkerLost:
-        is_alike = False
-    if is_alike:
-        return Cause(f"{original} gives the same result on this device, so the cause is not {suspect}")
-    return Cause(f"{original} gives yet another result on this device")
+        return Attempt()
+
+
+def find_hidden_difference(sessions: Sessions, kind: Kind, sample: Sample) -> tuple[Attempt, Cause] | None:
+    """Compares a copy whose result is only close with the original on this device.
+
+    Another device's rounding moves the large values of a buffer by more than its small ones are worth, and so can hide
+    a copy that gets those wrong.
+    """
+    control = _control(sessions, kind, sample, judged=False, may_use_variant=True)
+    if control.attempt.route not in ("original", "variant") or control.attempt.failure:
+        return None
+    served = _served_against(sessions, kind, sample, control)
+    if not served.trial or served.trial.result != "differs":
+        return None
+    return served, Cause(f"that is what {control.title} gives on this device, so the cause is the copy", True)
+
+
+def find_cause(sessions: Sessions, kind: Kind, sample: Sample, served: Attempt, edits: str) -> Cause:
+    is_original = served.route in (None, "original")
+    if is_original and not edits and not (served.trial and served.trial.result == "differs"):
+        return Cause("no copy was involved")
+    own = "what clspec adds to its program" if is_original else f"the {served.route} {served.ran}"
+    suspect = f"the edit at {edits}" if edits else own
+    judged = all(block.after for block in sample.memory)
+    control = _control(sessions, kind, sample, judged, may_use_variant=bool(edits) or served.route == "copy")
+    _, original, attempt = control
+    if attempt.failure:
+        return Cause(f"with {original}, the driver {attempt.failure}")
+    if not attempt.trial or (attempt.route == "copy" and not edits):
+        return Cause(f"the original cannot run here, so the cause may be the device or {suspect}")
+    if _agrees(attempt):
+        return Cause(f"{original} gives the right result on this device, so the cause is {suspect}", True)
+    if attempt.trial.result == "unstable":
+        return Cause(f"{original} varies on this device too")
+    if _agrees(_served_against(sessions, kind, sample, control)):
+        return Cause(f"{original} gives the same result on this device, so the cause is not {suspect}", is_device=True)
+    return Cause(f"{original} gives yet another result on this device, and does not vary", True)

@@ -8,7 +8,7 @@ from clspec.device import BuildError
 from clspec.model import Assumptions, Copy, Diagnostic, InputError, Location
 from clspec.replay.worker import WorkerLost
 from clspec.targets.table import Listed
-from clspec.verify.causes import Cause, find_cause
+from clspec.verify.causes import Cause, find_cause, find_hidden_difference
 from clspec.verify.edits import Editor, Edits
 from clspec.verify.findings import Findings
 from clspec.verify.replayer import Concessions
@@ -29,6 +29,7 @@ def combined(outcomes: Sequence[Outcome], are_alternatives: bool) -> Outcome:
     served = max(outcomes, key=lambda each: ((None, *get_args(Route)).index(each.route), len(each.ran)))
     bare = {each.is_refused_bare for each in outcomes}
     found = (diagnostic for each in (worst, *outcomes) for diagnostic in each.diagnostics)
+    idle = [each.is_idle for each in outcomes if each.samples]
     # One finding of a kind says it all, but for Oclgrind's, which name different lines.
     distinct: dict[object, Diagnostic] = {}
     for each in found:
@@ -40,6 +41,8 @@ def combined(outcomes: Sequence[Outcome], are_alternatives: bool) -> Outcome:
         samples=sum(each.samples for each in outcomes),
         error=max(each.error for each in outcomes),
         diagnostics=tuple(distinct.values()),
+        is_idle=bool(idle) and all(idle),
+        is_device=worst.is_device and all(each.is_device for each in outcomes if each.result == "differs"),
     )
 
 
@@ -198,20 +201,27 @@ class Examiner:
             return outcome._replace(reason=f"the driver {attempt.failure}", diagnostics=tuple(found))
         if not trial or (not reference and trial.result in ("identical", "close")):
             return outcome._replace(reason=outcome.reason or _NO_REFERENCE, diagnostics=tuple(found))
-        result = trial.result
+        cause = Cause(f"the captured result is that of a {captured.route} launch, since the original was refused")
+        if trial.mismatches and reference:
+            cause = self._cause(kind, sample, attempt)
+        elif trial.result == "close" and attempt.route == "copy" and reference is captured and not self._edits.places:
+            attempt, cause = find_hidden_difference(self._sessions, kind, sample) or (attempt, cause)
+            trial = attempt.trial or trial
+        result = "differs" if cause.is_suspect else trial.result
         if trial.mismatches:
-            rescued = Cause(f"the captured result is that of a {captured.route} launch, since the original was refused")
-            cause = self._cause(kind, sample, attempt) if reference else rescued
-            result = "differs" if cause.is_suspect else result
             found.append(
-                findings.differs(sample, attempt, cause.note)
-                if result == "differs"
-                else findings.unstable(sample, attempt)
+                findings.differs(sample, attempt, cause) if result == "differs" else findings.unstable(sample, attempt)
             )
         elif any(each.code == "data-race" for each in reported):
             result = "unstable"
         return outcome._replace(
-            result=result, samples=1, error=trial.error, mismatches=trial.mismatches, diagnostics=tuple(found)
+            result=result,
+            samples=1,
+            error=trial.error,
+            mismatches=trial.mismatches,
+            diagnostics=tuple(found),
+            is_idle=not any(block.was_written for block in sample.memory),
+            is_device=cause.is_device,
         )
 
     def _cause(self, kind: Kind, sample: Sample, attempt: Attempt) -> Cause:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from clspec.capture.model import Kind, Sample
 from clspec.model import Diagnostic, Location, Severity, label
 from clspec.verify import oclgrind
+from clspec.verify.causes import Cause
 from clspec.verify.replayer import Concessions
 from clspec.verify.results import Mismatch, Request, size_label
 from clspec.verify.session import Attempt
@@ -44,7 +45,7 @@ class Findings:
         self._pattern = shlex.quote(f"{kind.kernel}@{size_label(kind.size)}")
         self._captures, self._table = shlex.join(request.captures), shlex.quote(request.build or "build")
         table = f" -b {self._table}" if request.build else ""
-        self._simulate = f"`clspec verify {self._captures}{table} --kernel {self._pattern} --device oclgrind`"
+        self._simulate = f"clspec verify {self._captures}{table} --kernel {self._pattern} --device oclgrind"
 
     def _finding(
         self, code: str, severity: Severity, rest: str, notes: Iterable[str] = (), fix: str = ""
@@ -69,19 +70,29 @@ class Findings:
         launch = f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}"
         return f"{launch}, run by {served}" if attempt.route else launch
 
-    def differs(self, sample: Sample, attempt: Attempt, cause: str) -> Diagnostic:
+    def differs(self, sample: Sample, attempt: Attempt, cause: Cause) -> Diagnostic:
         assert attempt.trial
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
-        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause]
+        notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause.note]
+        fix = f"look for a race or an access out of bounds with `{self._simulate}`"
+        if cause.is_device:
+            notes.append(
+                f"the kernel itself gave another result on {self._kind.device.name}: it may depend on rounding, which "
+                "also moves an integer that is converted from a float or chosen by one, on the order of atomics, "
+                "or on memory that it has not written"
+            )
+            fix = (
+                f"look for a race or a read of unwritten memory with `{oclgrind.FOR_UNWRITTEN_MEMORY} "
+                f"{self._simulate}`, or leave it out with --skip {self._pattern}"
+            )
         notes += self._remedies(first)
-        fix = f"look for a race or an access out of bounds with {self._simulate}"
         return self._finding("result-differs", "error", f"differs in {_described(first)}", notes, fix)
 
     def unstable(self, sample: Sample, attempt: Attempt) -> Diagnostic:
         assert attempt.trial
         first, *others = attempt.trial.mismatches
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt)]
-        fix = f"unless the order of atomics explains it, find the race with {self._simulate}"
+        fix = f"unless the order of atomics explains it, find the race with `{self._simulate}`"
         return self._finding("result-unstable", "warning", f"varies from run to run in {_described(first)}", notes, fix)
 
     def refused(self, attempt: Attempt) -> Diagnostic:
@@ -101,7 +112,7 @@ class Findings:
         notes = [self._origin(sample, attempt), cause, *_last_words(attempt.output)]
         if "did not finish" in attempt.failure:
             notes.append(f"if this device is only slow, pass --timeout {self._request.timeout * 10:g}")
-        fix = f"look for an access out of bounds or a divergent barrier with {self._simulate}"
+        fix = f"look for an access out of bounds or a divergent barrier with `{self._simulate}`"
         return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes, fix)
 
     def reported(self, attempt: Attempt) -> list[Diagnostic]:

@@ -11,7 +11,10 @@ from clspec.runtime.libraries import scratch
 _REPORT = re.compile(r"^(\S.*)\n((?:\t.*\n|\n(?=\t))+)", re.M)
 _ADDRESS = re.compile(r" address 0x[0-9a-f]+")
 _LINE = re.compile(r"At line (\d+)(?: \(column \d+\))? of (.*):\n\s*(.*)")
+_LIMIT = re.compile(r"^OCLGRIND FATAL ERROR.*\n((?:Unsupported|Unhandled|Undefined external) .*?)\r?$", re.M)
 _MOST_REPORTS = 5
+# These also find reads of unwritten memory. They are not the default, since that search fails on optimised code.
+FOR_UNWRITTEN_MEMORY = "OCLGRIND_UNINITIALIZED=1 OCLGRIND_BUILD_OPTIONS=-cl-opt-disable"
 _SETTINGS = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_GLOBAL_MEM_SIZE": str(2**31 - 1), "OCLGRIND_LOCAL_MEM_SIZE": "65536"}
 
 
@@ -30,6 +33,11 @@ def environment(device: str) -> dict[str, str]:
             (vendors / "oclgrind.icd").write_text(f"{library}\n")
             return variables | {"OCL_ICD_VENDORS": str(vendors)}
     return variables
+
+
+def limitation(output: str) -> str:
+    """Why the simulator gave up on a kernel that may be sound; empty if it did not."""
+    return f"Oclgrind cannot run it ({found[1]})" if (found := _LIMIT.search(output)) else ""
 
 
 def reports(output: str) -> list[Report]:

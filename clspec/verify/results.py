@@ -62,6 +62,8 @@ class Outcome(NamedTuple):
     error: float = 0.0  # the largest among floating-point values
     mismatches: tuple[Mismatch, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    is_idle: bool = False  # the compared launches changed no memory, so a kernel that does nothing would agree too
+    is_device: bool = False  # it differs, and the original gives that result on this device too
 
 
 class Row(NamedTuple):

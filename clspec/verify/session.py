@@ -11,6 +11,7 @@ from clspec.model import InputError, Location
 from clspec.replay.launch import LaunchError
 from clspec.replay.storage import NotReplayable
 from clspec.replay.worker import Worker, WorkerLost
+from clspec.verify import oclgrind
 from clspec.verify.replayer import Concessions, Facts, Replayer, Trial
 from clspec.verify.results import Request, Route
 
@@ -116,6 +117,8 @@ class Session:
             self.build()
             self._slowly("load", kind, sample)
             first = self._launch(kind, timeout, "run")
+            if limitation := oclgrind.limitation(first.output):
+                return Attempt(obstacle=limitation)
             if first.refusal or first.failure or not judged:
                 return first
             trial, runs, deadline = self._slowly("judge"), 1, time.monotonic() + _SPARE_S

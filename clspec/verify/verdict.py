@@ -27,6 +27,10 @@ def _with(verification: Verification, result: str) -> list[Row]:
     return [row for row in verification.rows if row.outcome.result == result]
 
 
+def _agreeing(verification: Verification) -> list[Row]:
+    return [row for row in verification.rows if row.outcome.result in ("identical", "close")]
+
+
 def _refused(verification: Verification) -> list[Row]:
     return [row for row in verification.rows if row.outcome.route == "refused"]
 
@@ -39,7 +43,7 @@ def failures(verification: Verification, strict: bool) -> list[str]:
     errors = sorted(
         {each.code for each in found if each.severity == "error" or (strict and each.severity == "warning")}
     )
-    was_compared = any(row.outcome.result in ("identical", "close", "differs") for row in verification.rows)
+    was_compared = bool(differing) or any(not row.outcome.is_idle for row in _agreeing(verification))
     reasons = (
         differing and count(len(differing), "result differs", "results differ"),
         refused and count(len(refused), "launch stays refused", "launches stay refused"),
@@ -82,9 +86,14 @@ def _agreement(verification: Verification) -> str:
     detail = f": {len(identical):,} bit for bit{within}" if agreeing else ""
     verb = "agrees" if 1 in (agreeing, len(verification.rows)) else "agree"
     sentences = [f"{agreeing:,} of {count(len(verification.rows), 'result')} {verb}{detail}."]
-    for result, lead in (("differs", "Different"), ("unstable", "Varying from run to run")):
-        if rows := _with(verification, result):
-            sentences.append(f"{lead}: {_titles(rows)}.")
+    idle, differing = [row for row in _agreeing(verification) if row.outcome.is_idle], _with(verification, "differs")
+    groups = {
+        "Agreeing, but on samples that change no memory": idle,
+        "Different": [row for row in differing if not row.outcome.is_device],
+        "Different on this device with or without clspec": [row for row in differing if row.outcome.is_device],
+        "Varying from run to run": _with(verification, "unstable"),
+    }
+    sentences += [f"{lead}: {_titles(rows)}." for lead, rows in groups.items() if rows]
     left = [row for row in _with(verification, "not-replayed") if row.outcome.route != "refused"]
     for reason, _ in Counter(row.outcome.reason for row in left).most_common(_MOST_NAMED):
         rows = [row for row in left if row.outcome.reason == reason]

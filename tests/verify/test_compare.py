@@ -40,8 +40,18 @@ def test_what_is_close(expected, actual):
         ([3e38, 1, 3e38, 3e38], [3e38, 2, 3e38, 3e38]),
         ([1e9, 1e-9], [1.0000001e9, 2e-9]),
         ([0, 0], [0, 1e-20]),
+        (np.array([1, 5], "i4").view("f4"), np.array([1, 7], "i4").view("f4")),
     ],
-    ids=["constant", "NaN", "sign of infinity", "overflow", "among sentinels", "small beside large", "from zero"],
+    ids=[
+        "constant",
+        "NaN",
+        "sign of infinity",
+        "overflow",
+        "among sentinels",
+        "small beside large",
+        "from zero",
+        "index",
+    ],
 )
 def test_what_differs(expected, actual):
     difference = compare(raw(expected), raw(actual), FLOAT)

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.support import clspec
+from clspec.verify.oclgrind import FOR_UNWRITTEN_MEMORY
+from tests.support import clspec, write_tree
 from tests.verify.forged import Forged
 from tests.verify.harness import verify
 
@@ -116,6 +117,48 @@ def test_a_device_that_computes_otherwise_clears_the_copy(tmp_path, capped_env):
     found = verify(root, "-b", tmp_path / "build", env=capped_env | {"CLSPEC_ON_DEMAND": "never"}, status=1)
     assert "a variant of the captured original gives the same result on this device" in found.stderr
     assert "--type" not in found.stderr
+    assert "Different on this device with or without clspec: k@512x1x1." in found.document["verdict"]
+
+
+def test_another_devices_rounding_does_not_hide_a_wrong_copy(tmp_path, capped_env):
+    """Most values are large and were rounded otherwise. The copy gets the small ones wrong."""
+    source = """kernel void k(global float *a) {
+        a[get_global_id(0)] = get_global_id(0) < 400 ? 1e9f : get_local_size(0);
+    }"""
+    forged, after = Forged(tmp_path / "capture"), np.array([1e9 + 64] * 400 + [512] * 112, "f4")
+    root = forged.launch(forged.program(source), "k", [512], [512], (after * 0, after)).write()
+    clspec("gen", root, "-o", tmp_path / "build")
+    assert verify(root, "-b", tmp_path / "build", env=capped_env).results == {"k": "close"}
+    table = tmp_path / "build/clspec.c"
+    table.write_text(table.read_text().replace(" clspec_x : ", " clspec_x / 2 : ", 1))
+    found = verify(root, "-b", tmp_path / "build", env=capped_env, status=1)
+    assert "112 of 512 values; the first is a[400], which is 256.0 and should be 512.0" in found.stderr
+    assert "so the cause is the copy" in found.stderr
+
+
+def test_a_copy_that_varies_fails_also_where_the_original_differs(tmp_path, pocl_env):
+    """A counter of runs stands in for a race, and only the planted copy reaches it."""
+    source = "global int runs;\nkernel void k(global int *a) { a[0] = get_local_size(0) == 2 ? 1 : ++runs + 9; }"
+    forged, zero = Forged(tmp_path / "capture"), np.zeros(1, "i4")
+    root = forged.launch(forged.program(source, options="-cl-std=CL2.0"), "k", [2], [2], (zero, zero + 2)).write()
+    config = write_tree(tmp_path, {"clspec.toml": "[kernels.k]\nsizes = [2]\n"}) / "clspec.toml"
+    clspec("gen", root, "-o", tmp_path / "build", "--config", config)
+    table = tmp_path / "build/clspec.c"
+    table.write_text(table.read_text().replace(" clspec_x : ", " clspec_x / 2 : ", 1))
+    found = verify(root, "-b", tmp_path / "build", env=pocl_env, status=1)
+    assert (found.results, found.launches["k"]["differences"][0]["varies"]) == ({"k": "differs"}, True)
+
+
+def test_a_launch_that_changes_no_memory_proves_nothing(tmp_path, pocl_env):
+    forged, zero = Forged(tmp_path), np.zeros(1, "i4")
+    program = forged.program("kernel void k(global int *a) { if (a[0]) a[0] = 2; }")
+    verdict = verify(forged.launch(program, "k", [1], [1], (zero, zero)).write(), env=pocl_env, status=1)
+    assert "Failed: nothing was compared." in verdict.stderr
+    assert "on samples that change no memory: k@1x1x1." in verdict.stderr
+    assert (
+        "no memory"
+        not in verify(forged.launch(program, "k", [1], [1], (zero + 1, zero + 2)).write(), env=pocl_env).stderr
+    )
 
 
 @pytest.mark.driver("amd")
@@ -148,3 +191,21 @@ def test_includes_from_another_system(tmp_path, driver_env):
 )
 def test_bad_usage(tmp_path, option):
     assert "Invalid value" in clspec("verify", tmp_path, option, status=2).stderr
+
+
+def test_oclgrind_finds_unwritten_memory_as_advised_and_its_own_limits_are_no_faults(tmp_path, pocl_env):
+    source = """kernel void k(global int *a) {
+        local int tile[4];
+        tile[a[1]] = 1;
+        if (tile[a[2]] == 12345) a[3] = 1;
+        a[0] = a[0] / a[1] + a[0] % a[1];
+    }"""
+    forged = Forged(tmp_path)
+    root = forged.launch(forged.program(source), "k", [1], [1], np.array([[7, 2, 3, 0], [4, 2, 3, 0]], "i4")).write()
+    env = pocl_env | dict(each.split("=") for each in FOR_UNWRITTEN_MEMORY.split())
+    assert "depends on uninitialized value" in verify(root, "--device", "oclgrind", env=env, status=1).stderr
+    found = verify(root, "--device", "oclgrind", env=env | {"OCLGRIND_BUILD_OPTIONS": ""}, status=1)
+    assert (found.codes, found.launches["k"]["reason"]) == (
+        [],
+        "Oclgrind cannot run it (Unsupported instruction: freeze)",
+    )
