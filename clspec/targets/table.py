@@ -19,6 +19,7 @@ class Listed(NamedTuple):
     embedded: bool
     copies: dict[str, str]  # those that every build should hold, each with the macro of its proof if it needs one
     is_captured: bool  # a captured program holds the same text
+    is_tuned: bool
 
 
 class Table:
@@ -49,6 +50,7 @@ class Table:
                 k["embedded"],
                 {c["name"]: c["guard"] for c in k["copies"] if c["need"] == "always"},
                 k.get("captured", False),
+                any("_clspec_tuned_" in c["name"] for c in k["copies"]),
             )
             for k in document["kernels"]
         ]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 
+from clspec.advice import command_line
 from clspec.capture.model import Kind
 from clspec.capture.reader import read_captures
 from clspec.model import Diagnostic, InputError, Location, Size, items
@@ -51,6 +52,18 @@ def _rows(kinds: Sequence[Kind], outcomes: Sequence[Outcome]) -> tuple[Row, ...]
         totals = [kind.totals for kind, _ in group]
         rows.append(Row(kernel, size, sum(t.launches for t in totals), sum(t.nanoseconds for t in totals), outcome))
     return tuple(sorted(rows, key=lambda row: (row.kernel, items(row.size or (0, 0, 0)), row.size)))
+
+
+def _tuning_unused(rows: Sequence[Row], table: Table | None, request: Request) -> list[Diagnostic]:
+    """A tuned copy that does not fit costs only its gain, so nothing else would show it."""
+    tuned = {each.name for each in table.kernels if each.is_tuned} if table else set()
+    served = {row.kernel for row in rows if "_clspec_tuned_" in row.outcome.ran}
+    if not (unused := sorted((tuned - served) & {row.kernel for row in rows if row.outcome.ran})):
+        return []
+    message = f"its tuned copies of {', '.join(map(repr, unused))} served none of the replayed launches"
+    again = command_line(["clspec", "tune", *request.captures, "-o", "tuning.toml", "--fresh"])
+    fix = f"unless they are meant for another device or input, run `{again}` here, and give that file to `clspec gen`"
+    return [Diagnostic("tuning-unused", "note", Location(request.build or ""), message, fix=fix)]
 
 
 class _Run:
@@ -142,5 +155,5 @@ def verify(request: Request, table: Table | None, progress: Progress) -> Verific
         rows,
         len({(kind.kernel, kind.size) for kind in capture.kinds}) - len(rows),
         tuple(sorted({each.name for each in table.kernels} - launched)) if table else (),
-        (*capture.diagnostics, *found),
+        (*capture.diagnostics, *found, *_tuning_unused(rows, table, request)),
     )

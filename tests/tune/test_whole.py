@@ -57,6 +57,10 @@ def test_a_capture_is_tuned_on_oclgrind(tmp_path, oclgrind_env):
     check(tune(tmp_path, oclgrind_env, 300), "app.capture")
 
 
-def test_a_program_that_is_compiled_and_then_linked_is_tuned(tmp_path, driver, driver_env):
+def test_a_program_that_is_compiled_and_then_linked_is_tuned_for_its_input(tmp_path, driver, driver_env):
     env = driver_env | {"APP_LINKS": "1", "PYTHONWARNINGS": "ignore"}
-    check(tune(tmp_path, env, 3000 if driver is drivers.AMD else 300_000), "k.cl")
+    options = tune(tmp_path, env, 3000 if driver is drivers.AMD else 300_000)
+    check(options, "k.cl")
+    assert "tuning-unused" not in clspec("verify", "app.capture", "-b", "out", **options).stderr
+    clspec("run", "--capture", "other.capture", "--", *APP, 8, **options)
+    assert "tuned copies of 'weigh' served none" in clspec("verify", "other.capture", "-b", "out", **options).stderr
