@@ -81,7 +81,7 @@ class Specializer:
 
     def _add_special(self, definition: Definition, copy: Copy) -> Copy:
         """Returns the copy with what its proof adds to it."""
-        if not (copy.remap or copy.assumes.disjoint):
+        if not (copy.remap or copy.assumes.disjoint or copy.assumes.null):  # With no size, a copy may get other groups.
             if definition.is_renamed:
                 raise Hazard("a macro makes it")
             if copy.size:
@@ -126,7 +126,7 @@ class Specializer:
             raise Hazard(proof.unknown_call)
         if definition.is_renamed:
             raise Hazard("a macro makes its name")
-        if copy.is_tuned and copy.remap and proof.reads_group and not copy.size:
+        if copy.is_tuned and proof.reads_group and not copy.size:
             raise Hazard("it reads its group, whose size the driver chooses")
         is_coarsened = copy.remap and copy.remap.coarsening != (1, 1, 1)
         if (is_coarsened or copy.assumes.disjoint) and proof.uses_atomic_result:
