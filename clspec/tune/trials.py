@@ -86,6 +86,11 @@ class Trials:
         self.failures: list[str] = []
         self.refused = False  # the device refuses the original
         self.start, self.baseline = self._find_baseline()
+        try:
+            if not any(self._reference(sample).written for sample, _ in self.samples):
+                raise Untunable("its samples change no memory, so a copy cannot be checked")
+        except FAILURES as error:
+            raise Untunable(f"a sample does not replay here: {described(error)}") from None
 
     @property
     def tried(self) -> int:

@@ -45,3 +45,13 @@ def test_floats_are_recognised_in_a_buffer_of_bytes():
     assert (perturbed(floats, BYTES) != floats).all()
     assert (perturbed(indices, BYTES) == indices).all()
     assert (perturbed(pixels, BYTES) == pixels).all()
+
+
+@pytest.mark.parametrize(("scalar", "dtype"), [("uchar", "u1"), ("short", "i2")])
+def test_half_of_a_blank_frame_gets_noise(scalar, dtype):
+    black, layout = np.tile(np.array([0, 0, 0, 127], dtype), 500), Layout.vector(scalar, 4)
+    moved = perturbed(black, layout)
+    assert (moved[:1000] == black[:1000]).all() and len(set(moved[1000:])) > 32
+    assert (perturbed(black, layout, is_gentle=True) == black).all()
+    black[5] = 1
+    assert (perturbed(black, layout) == black).all()

@@ -169,3 +169,8 @@ def test_above_the_cap_the_baseline_is_the_plain_copy(judge, driver_env):
 def test_a_kernel_whose_results_vary_is_left_alone(judge, pocl_env):
     with pytest.raises(Untunable, match="vary from run to run"):
         judge("((global uint *)out)[get_global_id(0)] = __builtin_readcyclecounter();", pocl_env)
+
+
+def test_a_kernel_whose_samples_write_nothing_is_left_alone(judge, pocl_env):
+    with pytest.raises(Untunable, match="change no memory"):
+        judge("if (n < 0) out[get_global_id(0)] = 1;", pocl_env)
