@@ -104,7 +104,7 @@ def _agreement(verification: Verification) -> str:
 def _coverage(verification: Verification) -> str:
     build, idle = verification.request.build, verification.never_ran
     if build is None:
-        return "No table was used; pass `-b OUT` to verify the copies that `clspec gen` wrote."
+        return "No table was used; to verify the copies, give `-b` the folder that `clspec gen` wrote."
     if idle:
         return f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}."
     return f"Every kernel of {build} ran."

@@ -196,4 +196,4 @@ def test_the_advice_for_a_size_can_be_pasted_into_the_config(quick, app, objects
 
 def test_advice_under_plain_run_says_how_a_config_gets_read(quick, bare, layers):
     result = quick.sharing(layers)(*RUN, "--", bare, *GROUP, *launch(300), CLSPEC_ON_DEMAND="never")
-    assert "no clspec.toml was read: run `clspec gen SRC -o OUT`" in result.stderr
+    assert "no clspec.toml was read: run `clspec gen . -o build`" in result.stderr

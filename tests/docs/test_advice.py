@@ -173,6 +173,17 @@ def test_run_gives_the_command_that_works(tmp_path, capped_env, code, program, s
     assert "1 rescued" in said(tmp_path, *words, env=env)
 
 
+def test_the_dispatcher_says_how_to_get_a_copy(tmp_path, capped_env):
+    built(write_tree(tmp_path, {"k.cl": PLAIN}), host())
+    env = capped_env | {"SOURCE": PLAIN, "CLSPEC_ON_DEMAND": "never"}
+    advice = said(tmp_path, "run", "--", *PROGRAM, env=env, status=1)
+    name, line, table = re.search(r"add the size to (\S+), as `(.*?)` under `(.*?)`", advice).groups()
+    write_tree(tmp_path, {name: f"{table}\n{line}\n"})
+    generate, start = commands(advice)
+    said(tmp_path, *generate)
+    assert "1 launch: " in said(tmp_path, *start, *PROGRAM, env=env)
+
+
 def test_a_captured_query_is_answered_by_a_setting(tmp_path, pocl_env):
     write_tree(tmp_path / "src", {"k.cl": PLAIN})
     built(tmp_path, host(before=ASKS))

@@ -22,15 +22,16 @@ static void clspec_advise_gen(clspec_cause *cause)
 {
     if (!clspec_joint_config().has_table)
         clspec_extend_cause(
-            cause, ". This run has no table, so no clspec.toml was read: run `clspec gen SRC -o OUT` on the "
-                   "directory with the kernels and that file, then start the program with `clspec run -b OUT`");
+            cause, ". This run has no table, so no clspec.toml was read: run `clspec gen . -o build`, with the "
+                   "folder of the kernels and that file in place of the dot, then put `clspec run -b build --` before "
+                   "the program's command");
 }
 
 void clspec_advise_copy(clspec_cause *cause, const char *why, const char *kernel, clspec_key key, int has_source)
 {
     static const char from_output[] =
-        "build the binary or IL again, from the files that gen writes to OUT/kernels/ or with "
-        "`clspec compile OUT`, or clear the application's own cache of binaries";
+        "build the binary or IL again, from the files that gen writes to kernels/ in its output, or by giving "
+        "that output to `clspec compile`, or clear the application's own cache of binaries";
     if (!clspec_is_listed(kernel, key))
         snprintf(cause->text, sizeof cause->text,
                  "%s; add the size to clspec.toml, as `sizes = [[%u, %u, %u]]` under `[kernels.%s]`%s%s", why,
