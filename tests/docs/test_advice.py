@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -10,7 +11,7 @@ from clspec.diagnostics import catalogue
 from clspec.model import Diagnostic, Inputs, Location
 from tests.docs.advice import commands, configure, help_for, run_program
 from tests.docs.pages import DOCS, blocks
-from tests.support import cc, clspec, write_tree
+from tests.support import cc, clspec, run, write_tree
 
 GEN = ("gen", "src", "-o", "out")
 PLAIN = "kernel void fill(global int *out) { out[get_global_id(0)] = 1; }\n"
@@ -195,7 +196,9 @@ def test_a_captured_query_is_answered_by_a_setting(tmp_path, pocl_env):
 
 def test_a_stale_entry_is_tuned_again(tmp_path, pocl_env):
     (example,) = (text for language, text in blocks(DOCS / "tuning.md") if language == "toml")
-    write_tree(tmp_path, {"src/k.cl": PLAIN, "my card.toml": example})
+    script = "import pyopencl; print(pyopencl.get_platforms()[0].get_devices()[0].name)"
+    device = run([sys.executable, "-c", script], pocl_env).stdout.strip()
+    write_tree(tmp_path, {"src/k.cl": PLAIN, "my card.toml": example.replace("NVIDIA H200", device)})
     built(tmp_path, host())
     (advice,) = help_for("tuning-stale", said(tmp_path, *GEN, "--tuning", "my card.toml"))
     run_program(advice, PROGRAM, tmp_path, pocl_env | {"SOURCE": PLAIN})
