@@ -23,7 +23,8 @@ PROJECT = {
     "filters/separable/version_two/kernels.cl": PLAIN.replace(" k(", f" {LONG}("),
     "main.c": host("517", result=""),
     "other.c": host("n"),
-    "clspec.toml": sizes([256, 1024], "heavy") + sizes([64], "k") + sizes([512], "rough") + sizes([64, 512], "first"),
+    "small.c": host("64"),
+    "clspec.toml": sizes([256, 1024], "heavy") + sizes([512], "rough") + sizes([64, 512], "first"),
 }
 
 
@@ -56,7 +57,7 @@ def test_the_verdict_comes_first_and_then_the_causes_by_rank(browser, project):
         seen.contrast = Math.min(...all(".tag, .soft, .more").map(contrast));""",
     )
     assert seen["verdict"] == ["Not done: 1 error to fix"]
-    assert seen["causes"][:4] == ["local-overrun", "not-compiled", "copy-spills", "status-dropped"]
+    assert seen["causes"][:4] == ["local-overrun", "size-unknown", "not-compiled", "copy-spills"]
     assert (seen["opened"], seen["fetched"]) == (["k"], 0)
     assert "n" in seen["code"] and "`" not in seen["text"]
     assert seen["contrast"] >= 4.5
