@@ -7,15 +7,16 @@ from typing import TypeVar
 
 from clspec.ctext.lex import read_text
 from clspec.host import interpreter, library
-from clspec.host.budget import Budget
+from clspec.host.budget import Budget, total_steps
 from clspec.host.findings import Findings
+from clspec.host.floor import Floor
 from clspec.host.index import Index
 from clspec.host.interpreter.state import Launched
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
 from clspec.host.solve.launches import Launches, Outcome, lost
 from clspec.host.solve.program import Program
 from clspec.host.symbols import Function, Unit
-from clspec.host.values import NOWHERE, Handle, arms, integer
+from clspec.host.values import NOWHERE, arms, integer
 from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile
 from clspec.sources import Tree
 
@@ -23,7 +24,7 @@ __all__ = ["Analysis", "interpreter", "library"]  # The two packages register th
 
 T = TypeVar("T")
 _STACK_DEPTH = 6000
-_USUAL_SHARE = 10_000
+_QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
 
 
@@ -57,15 +58,22 @@ class Analysis:
         """`thorough` also looks for what only checks need: buffer sizes, and global sizes that no copy depends on."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_DEPTH))
         self.index, self.thorough = Index(tree, kernels, inputs, _read), thorough
-        self.budget = Budget(sum(file.size for file in tree.files.values()))
+        self.budget = Budget(total_steps(tree))
         self.program = Program(self.index, self.budget)
+        self._found: dict[Function, list[Outcome]] = {}
         self.failures: list[Diagnostic] = []
 
     def facts(self) -> HostFacts:
         index = self.index
-        units = [index.named(name) for name in sorted(index.launchers.files())]
+        units = [
+            unit
+            for name in sorted(index.launchers.files())
+            for unit in self._guarded(index.named(name), index.named(name).versions)
+        ]
         sites = [site for unit in units for site in self._guarded(unit, lambda unit=unit: unit.sites)]  # type: ignore[misc]
         outcomes = self._launches(list(dict.fromkeys(function for _, holders in sites for function in holders)))
+        found = outcomes
+        outcomes = (self._guarded(units[0], lambda: Floor(index).completed(found)) or found) if found else []
         reached = {at for outcome in outcomes for at in outcome.chain}
         for at, holders in sites:
             runs = [self.program.search.run(function) for function in holders if at not in reached]
@@ -95,37 +103,41 @@ class Analysis:
             return []
 
     def _launches(self, functions: Sequence[Function]) -> list[Outcome]:
-        """Those that may exceed the cap get their share of the budget first."""
+        """Three rounds: a quick one for all, one for what is still open, and one that rules out results.
+
+        Within a round, those that may exceed the cap go first.
+        """
         search, budget = self.program.search, self.budget
 
         def is_small(function: Function) -> bool:
             return all(map(_is_small, self._guarded(function.unit, lambda: search.run(function).launches)))
 
-        found: dict[Function, list[Outcome]] = {}
-        waiting = sorted(functions, key=is_small)
-        budget.total = max(budget.total, budget.spent + budget.total // 2)
+        ordered = sorted(functions, key=is_small)
+        budget.total = max(budget.total, budget.spent + budget.total // 3)
+        quick = max(_LEAST_SHARE, min(_QUICK_SHARE, (budget.total - budget.spent) // (len(ordered) + 1)))
+        short = [function for function in ordered if self._explore(function, quick)]
         for budget.is_sharpening in (False, True):
-            unfinished = []
-            for done, function in enumerate(waiting):
-                left, denials = budget.total - budget.spent, budget.denials
-                if left > 0 or function not in found:
-                    outcomes = self._explore(function, left, len(waiting) - done)
-                    if function not in found or budget.denials == denials or _rank(outcomes) < _rank(found[function]):
-                        found[function] = outcomes
-                    unfinished += [function] * (budget.denials > denials)
-            waiting = unfinished
             self.program.stores.forget_short()
-        return [outcome for function in functions for outcome in found[function]]
+            unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
+            others = [f for f in short if f not in unnamed and (budget.is_sharpening or _rank(self._found[f])[1])]
+            for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
+                for done, function in enumerate(group):
+                    steps = int((budget.total - budget.spent) * part) // min(
+                        len(group) - done, 2 if group is unnamed else 5
+                    )
+                    if steps >= _LEAST_SHARE and not self._explore(function, steps):
+                        short.remove(function)
+        return [outcome for function in functions for outcome in self._found[function]]
 
-    def _explore(self, function: Function, left: int, waiting: int) -> list[Outcome]:
-        """A wrapper, whose callers give it kernels, may take most of what is left."""
-        search, question = self.program.search, Launches(self.program, self.thorough)
-        launches = self._guarded(function.unit, lambda: search.run(function).launches)
-        is_wrapper = len(launches) <= 4 and any(type(one) is not Handle for x in launches for one in arms(x.kernel))
-        kept = min(left // (4 if is_wrapper else 1), (waiting - 1) * _USUAL_SHARE)
-        steps = left - kept if is_wrapper else max(left - kept, left // 6) // min(waiting, 2)
-        with self.budget.share(max(_LEAST_SHARE, steps)):
-            return self._guarded(function.unit, partial(search.explore, question, [function]))
+    def _explore(self, function: Function, steps: int) -> bool:
+        """Keeps the best answer so far. True if some work was left out."""
+        budget, question = self.budget, Launches(self.program, self.thorough)
+        denials = budget.denials
+        with budget.share(steps):
+            outcomes = self._guarded(function.unit, partial(self.program.search.explore, question, [function]))
+        if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
+            self._found[function] = outcomes
+        return budget.denials > denials
 
     def _allocations(self) -> Iterable[Allocation]:
         index, question = self.index, Buffers(self.program)

@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LEAST_STEPS = 300_000
+from clspec.sources import Tree
+
+_LEAST_STEPS = 170_000
 _LEAST_GRACE = 3000
-_BYTES_A_STEP = 12
+_BYTES_A_STEP = 10
+
+
+def total_steps(tree: Tree) -> int:
+    """It grows with the tree in steps of an eighth at most, so that an edit seldom changes it."""
+    steps = max(_LEAST_STEPS, sum(file.size for file in tree.files.values()) // _BYTES_A_STEP)
+    return steps - steps % (1 << steps.bit_length() - 4)
 
 
 class Budget:
-    def __init__(self, source_bytes: int) -> None:
+    def __init__(self, total: int) -> None:
         self.spent = 0
-        self.total = self._limit = max(_LEAST_STEPS, source_bytes // _BYTES_A_STEP)
+        self.total = self._limit = total
         self._grace = _LEAST_GRACE
         self.is_sharpening = False  # work that only rules out results is done too
         self.denials = 0  # how often work was left out

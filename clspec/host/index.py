@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from clspec.ctext.lex import read_text
+from clspec.ctext.cxx import masked
+from clspec.ctext.lex import unix_lines
 from clspec.host.c.options import Build
 from clspec.host.c.text import only_calls
+from clspec.host.edits import Footprint, outline
 from clspec.host.launchers import Launchers
 from clspec.host.references import References
 from clspec.host.symbols import Unit
 from clspec.host.values import Value
-from clspec.host.words import BINDINGS, FEW_FILES, Words, language_of, word_of
+from clspec.host.words import BINDINGS, FEW_FILES, LAUNCH_WORD, Words, language_of, word_of
 from clspec.kernels.includes import FileFinder, nearest
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
@@ -34,14 +36,18 @@ class Index(Words):
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
         self._read = read
+        self.texts_searched: set[str] = set()  # the files in which even a function that was not parsed may matter
+        self.parsed = 0  # bytes, which count against the budget
+        self._used: set[str] = set()
         self._definers: dict[tuple[str, str], bool] = {}
         self._included: dict[object, list[SourceFile]] = {}
 
     def named(self, name: str) -> Unit:
-        return self.units.get(name) or self.unit(self.finder.tree.files[name])
+        return self.units.get(name) or self.unit(self.files.get(name) or self.finder.tree.files[name])
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
+            self.parsed += file.size // 8  # Skimming costs less.
             self.units[file.name] = self._read(file, self)
         return self.units[file.name]
 
@@ -52,6 +58,7 @@ class Index(Words):
         return [self.unit(file) for name in names if language_of(file := self.files[name]) == language]
 
     def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[Unit]:
+        self._used.add(word)
         return self.units_of(self.holders_in_sight(word, homes if language == "c" else ()), language)
 
     def definers(self, name: str, near: str) -> Iterator[list[Unit]]:
@@ -60,13 +67,14 @@ class Index(Words):
         is_common = len(holders) > FEW_FILES
         while holders:
             group = nearest(near, holders)
-            holders = [other for other in holders if other not in group] if len(group) < len(holders) else []
+            taken = set(group)
+            holders = [other for other in holders if other not in taken]
             yield [unit for other in group if (unit := self._definer(name, other, is_common))]
 
     def _definer(self, name: str, file: str, is_common: bool) -> Unit | None:
         if (name, file) not in self._definers:
             is_possible = language_of(self.files[file]) == "c" and not (
-                is_common and file not in self.units and only_calls(read_text(self.files[file].path), name)
+                is_common and file not in self.units and only_calls(self.read(file), name)
             )
             self._definers[name, file] = is_possible and self.named(file).may_define(name)
         return self.named(file) if self._definers[name, file] else None
@@ -84,12 +92,33 @@ class Index(Words):
     @cached_property
     def has_main(self) -> bool:
         """Whether the tree is a program, whose functions only it calls, or else a library."""
-        texts = (
-            read_text(self.files[name].path)
-            for word in ("main", "WinMain", "__main__")
-            for name in self.files_with(word)
-        )
+        texts = (self.read(name) for word in ("main", "WinMain", "__main__") for name in self.files_with(word))
         return any(_MAIN.search(text) for text in texts)
+
+    def footprint(self) -> Footprint:
+        """What the answers so far rest on."""
+        outlines = {name: unit.outline() for name, unit in self.units.items() if name in self.files}
+        outlines |= {name: outlines[name]._replace(unread=()) for name in self.texts_searched if name in outlines}
+        for name in self.texts_read.difference(outlines):
+            text = unix_lines(self.read(name))
+            outlines[name] = outline(text, "" if self.files[name].kind == "python" else masked(text))
+        pasting = (paste.macro for paste in self.pastes)
+        used = {
+            word.encode(errors="replace")
+            for word in (
+                *self._used,
+                *self.launchers.words,
+                *self.launchers.macros,
+                *pasting,
+                *self.kernels,
+                "run",
+                "run_",
+                "Buffer",
+                "clCreateBuffer",
+            )
+        }
+        asked = frozenset((*used, LAUNCH_WORD, *(word.encode(errors="replace") for word in self._sets)))
+        return Footprint(outlines, asked, frozenset(used), self.holders(asked))
 
     def modules(self, stem: str) -> dict[str, SourceFile]:
         """The Python files that may be the module or package of that name."""

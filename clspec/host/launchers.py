@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clspec.ctext.lex import read_text
 from clspec.host.c.text import definitions_in, occurrences
+from clspec.host.words import LAUNCH_WORD
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
@@ -22,12 +22,12 @@ class Launchers:
         self.index = index
 
     def _text(self, name: str) -> str:
-        return read_text(self.index.files[name].path)
+        return self.index.read(name)
 
     @cached_property
     def names(self) -> frozenset[str]:
         """Those that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
-        found = set(self.index.containing(b"EnqueueNDRangeKernel"))
+        found = set(self.index.containing(LAUNCH_WORD))
         pending = sorted(filter(_FUNCTION.fullmatch, found))
         for word in pending:
             is_taken = re.compile(rf"{word}\b(?!\s*\()")

@@ -1,10 +1,14 @@
-"""The files, classes, functions and variables of a project, as every language offers them."""
+"""The files, classes, functions and variables of a project, as every language offers them.
 
-from abc import ABC, abstractmethod
+The abstract classes do without `ABC`, whose `isinstance` is several times slower.
+"""
+
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from clspec.host.edits import Outline
 from clspec.host.nodes import At, Block, Expression, Initialize, Type
 from clspec.model import Diagnostic
 
@@ -19,7 +23,7 @@ class Parameter(NamedTuple):
     is_changed: bool = False  # a Python function changes the collection that it is given
 
 
-class Function(ABC):
+class Function:
     """Its text is parsed when it is first asked for."""
 
     name: str
@@ -29,7 +33,6 @@ class Function(ABC):
     scope = ""  # its namespace
     last_line = 0
     size: int = 0  # of its text
-    cost = 0  # the length of the text that was parsed for it, with its macros expanded
     is_constructor = False
     is_static = False  # it takes no object, or other files cannot call it
     is_property = False
@@ -147,7 +150,7 @@ class Field(str):
         return self
 
 
-class Class(ABC):
+class Class:
     name: str
     unit: "Unit"
     at: At
@@ -209,7 +212,7 @@ class Use(NamedTuple):
     is_lent: bool = False  # the function returns a pointer or a reference to it
 
 
-class Unit(ABC):
+class Unit:
     """One source file."""
 
     name: str
@@ -229,6 +232,10 @@ class Unit(ABC):
     @abstractmethod
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         """The places that mention a name, outside its declarations."""
+
+    def versions(self) -> Sequence["Unit"]:
+        """Itself, and a twin for each way in which the files that include it override its settings."""
+        return [self]
 
     def makers(self, name: str) -> Iterable[Use]:
         """The places that may make or hold objects of the named class."""
@@ -260,6 +267,9 @@ class Unit(ABC):
     def aliases(self, name: str) -> Iterable[str]:
         """The names that are given the named function's address or type."""
         return ()
+
+    @abstractmethod
+    def outline(self) -> Outline: ...
 
     @abstractmethod
     def has_text(self, text: str) -> bool: ...

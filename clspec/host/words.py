@@ -1,29 +1,45 @@
 """Which host files hold which words."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from clspec.ctext.lex import read_text, word_set
 from clspec.host.c.pastes import Paste, pasted, pastes_in
+from clspec.host.edits import checksum
 from clspec.model import SourceFile
 from clspec.sources import Tree
 
+LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
 FEW_FILES = 4
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
 # The bindings' own headers, which projects often keep a copy of.
 BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
 _INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
+_ODD_INCLUDE = re.compile(
+    rb'include[ \t]*"([^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
+)
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
 
 
-def _words(data: bytes) -> set[bytes]:
+def words_in(data: bytes) -> set[bytes]:
     """Also `#name` for each file that is included, and `:name` for each base class."""
     words = word_set(data)
     words.update(b"#" + name.lower() for name in _INCLUDE.findall(data))
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
-    return words
+    return words | {LAUNCH_WORD} if LAUNCH_WORD in data else words
+
+
+def _oddly_named(tree: Tree, includer: SourceFile, data: bytes) -> Iterator[SourceFile]:
+    """The files that it includes, and that are not scanned because of their suffix."""
+    for target in _ODD_INCLUDE.findall(data):
+        for directory in (os.path.dirname(includer.path), *tree.directories):
+            file = tree.lookup(os.path.join(directory, os.fsdecode(target.replace(b"\\", b"/"))))
+            if file and file.name not in tree.files and tree.is_inside(file):
+                yield file
+                break
 
 
 def _encoded(word: str) -> bytes:
@@ -47,22 +63,32 @@ class Words:
     def __init__(self, tree: Tree) -> None:
         self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
         self._holders: dict[bytes, list[str]] = defaultdict(list)
+        self.texts_read: set[str] = set()
         self.pastes: list[Paste] = []
-        for name, file in list(self.files.items()):
+        pending = list(self.files.items())
+        for name, file in pending:
             with open(file.path, "rb") as stream:
                 data = stream.read()
-            words = _words(data)
+            words = words_in(data)
             if BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
                 del self.files[name]
                 continue
             for word in words:
                 self._holders[word].append(name)
+            for other in _oddly_named(tree, file, data) if file.kind != "python" else ():
+                pending += [(other.name, other)] * (other.name not in self.files)
+                self.files.setdefault(other.name, other)
             if b"##" in data and file.kind != "python":
+                self.texts_read.add(name)
                 self.pastes += pastes_in(data.decode("latin-1"))
         self._sets: dict[str, dict[str, None]] = {}
         self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
         self._add_pasted()
-        sources = (name for name, file in self.files.items() if file.kind == "c" or name.endswith(_FRAGMENTS))
+        sources = (
+            name
+            for name, file in self.files.items()
+            if file.kind == "c" or name.endswith(_FRAGMENTS) or name in tree.extra
+        )
         # Code that is included, and so sees what its includer sees.
         self.fragments = dict.fromkeys(name for name in sources if _encoded(include_word(name)) in self._holders)
 
@@ -72,7 +98,7 @@ class Words:
         for paste in dict.fromkeys(self.pastes):
             by_macro[paste.macro].append(paste)
         for name in sorted({name for macro in by_macro for name in self._holders.get(macro.encode(), ())}):
-            for word, at, paste in pasted(by_macro, read_text(self.files[name].path)):
+            for word, at, paste in pasted(by_macro, self.read(name)):
                 if holders := self._holders.get(word.encode()):
                     self.pasted.setdefault((name, word), []).append((at, paste))
                     holders += [name] * (name not in holders)
@@ -82,9 +108,21 @@ class Words:
             self._sets[str(word)] = dict.fromkeys(self._holders.get(_encoded(word), ()))
         return self._sets[word]
 
+    def read(self, name: str) -> str:
+        self.texts_read.add(name)
+        return read_text(self.files[name].path)
+
+    def holders(self, asked: Iterable[bytes]) -> dict[str, int]:
+        """For each file, a checksum of those of the words that it holds."""
+        held: dict[str, list[bytes]] = {name: [] for name in self.files}
+        for word in asked:
+            for name in self._holders.get(word, ()):
+                held[name].append(word)
+        return {name: checksum(words) for name, words in held.items()}
+
     def containing(self, part: bytes) -> Iterable[str]:
         """The names that have this in them."""
-        return (word.decode() for word in self._holders if part in word and word[0] not in b"#:")
+        return (word.decode() for word in self._holders if part in word and word != part and word[0] not in b"#:")
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
         """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""

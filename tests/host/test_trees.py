@@ -107,6 +107,20 @@ def test_a_source_file_that_a_header_includes(tmp_path):
     assert found(tmp_path, files) == "a: 64; b: 512"
 
 
+def test_a_file_overrides_the_default_of_a_header(tmp_path):
+    tile = "#ifndef EDGE\n#define EDGE 16\n#endif\nstatic const size_t edge = EDGE;\n"
+    tile += "static void go(cl_kernel k) { size_t n = edge; clEnqueueNDRangeKernel(0, k, 1, 0, &n, &n, 0, 0, 0); }\n"
+    user = '#include "tile.h"\nvoid %s(void) { go(clCreateKernel(0, "%s", 0)); }\n'
+    files = {"tile.h": tile, "one.c": user % ("f", "a"), "two.c": "#define EDGE 512\n" + user % ("g", "b")}
+    assert found(tmp_path, files) == "a: 16; b: 512"
+
+
+def test_an_included_file_with_an_unusual_suffix(tmp_path):
+    step = 'void go(size_t n) { clEnqueueNDRangeKernel(0, clCreateKernel(0, "a", 0), 1, 0, &n, &n, 0, 0, 0); }\n'
+    files = {"step.impl": step, "main.c": '#include "step.impl"\nint main(void) { go(512); }\n'}
+    assert found(tmp_path, files) == "a: 512"
+
+
 def test_options_sharpen_the_result(tmp_path):
     headers = str(write_tree(tmp_path / "include", {"local.h": "#define N 512\n"}))
     source, files = tmp_path / "src", {"main.c": FLAGGED}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _PLAIN = re.compile(r"(const\s++)?(\w++)(?=[\s*])\s*+(\*?)\s*+(\w++)\s*+;")
 _NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
+_PARSER_START = 100  # what a call of the parser costs, in bytes
 _BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
 _MACRO_CALL = re.compile(r"(?:\s*+[A-Z_][A-Z_0-9]++\s*+\([^;{}]{0,400}?\)(?=\s*+\w))*+")
 
@@ -59,7 +60,9 @@ class CFunction(Function):
             return self.unit.classes[self.item.owner.body]
         if not self._head.rstrip().endswith("::"):
             return None
-        return next((found for found in self.unit.find(self.scope) if isinstance(found, Class)), None)
+        classes = [found for found in self.unit.find(self.scope) if isinstance(found, CClass)]
+        written = "".join(self._head[self._head.rfind(self.scope) :].split()).removesuffix("::")
+        return next((found for found in classes if found.head.endswith(written)), classes[0] if classes else None)
 
     @cached_property
     def is_const(self) -> bool:  # type: ignore[override]
@@ -105,6 +108,10 @@ class CFunction(Function):
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
         return statements.parameters(self._lowerer(()), _parameter_list(parse(f"void f{text}{{}}")))
 
+    @property
+    def was_read(self) -> bool:
+        return "body" in vars(self) or bool(self._assigns)
+
     def may_assign(self, parameter: Parameter) -> bool:
         name = parameter.name
         if name not in self._assigns:
@@ -129,7 +136,8 @@ class CFunction(Function):
     def body(self) -> Block:
         item = self.item
         prepared = prepare(self.unit, item.opening, item.end, item.body)
-        self.is_damaged, self.cost = prepared.is_partial, sum(len(version.text) for version in prepared.versions)
+        self.is_damaged = prepared.is_partial
+        self.unit.index.parsed += sum(len(version.text) for version in prepared.versions)
         block: list[Statement] = []
         parsed = [(one, parse(("f::f" if self.is_constructor else "auto f") + one.text)) for one in prepared.versions]
         for version, root in reversed(
@@ -164,6 +172,11 @@ class CClass(Class):
     @cached_property
     def template(self) -> Sequence[Parameter]:  # type: ignore[override]
         return _template(self.unit, self.item)
+
+    @cached_property
+    def head(self) -> str:
+        """Up to its bases, with no blanks. It ends in the arguments of a specialization."""
+        return "".join(self.unit.code[self.item.start : self.item.body].removesuffix(self.item.text).split())
 
     @cached_property
     def bases(self) -> Sequence[Class]:
@@ -268,6 +281,7 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     found: list[tuple[str, Definition]] = []
     for version in prepare(unit, start, item.end).versions:
         lowerer = unit.lowering(start)
+        unit.index.parsed += _PARSER_START + 2 * len(version.text)
         for parameter in owner.template if owner else ():
             lowerer.declare(parameter.name, parameter.type)
         for node in parse(" ".join(item.text.split()) + " " + version.text).named_children:

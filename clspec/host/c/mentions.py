@@ -29,6 +29,7 @@ _ASSIGNED = re.compile(r"\w+\s*=[^=]")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
+_MENTION_BYTES = 16  # judging one costs as much as parsing so many
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 
 
@@ -46,17 +47,24 @@ class Mentions:
         return any(start < offset < end for start, end in self.unit.skim.strays)
 
     def _generated_at(self, offset: int) -> list[Function]:
-        line, made = self.unit.directives.number(offset), self.unit.generated
+        line, made = self.unit.directives.number(offset), self.unit.generated_at(offset)
         functions = [made.function(item) for item in made.skim.items if item.kind == "function"] if made else []
         return [function for function in functions if function.at[1] <= line <= function.last_line]
 
     def _setups(self, item: Item) -> list[Function]:
         return [found.setup for _, found in self.unit.declared(item) if isinstance(found, Variable)]
 
+    @cached_property
+    def _macro_text(self) -> str:
+        directives = self.unit.directives
+        return " ".join(
+            directives.masked[line.rest : line.end] for lines in directives.macros.values() for line in lines
+        )
+
     def _in_macros(self, name: str) -> Iterator[tuple[str, int]]:
         """The macros whose bodies mention a name, and where."""
         directives = self.unit.directives
-        for macro, lines in directives.macros.items():
+        for macro, lines in directives.macros.items() if name in self._macro_text else ():
             for line in lines:
                 if directives.masked.find(name, line.rest, line.end) >= 0 and macro != name:
                     text = directives.masked[line.rest : line.end]
@@ -87,8 +95,9 @@ class Mentions:
         unit, code = self.unit, self.unit.bare
         is_member = bool(variables) and variables[0].is_member
         for at in occurrences(code, name):
+            unit.index.parsed += _MENTION_BYTES
             item = self._item_at(at)
-            if unit.generated and (made := self._generated_at(at)):
+            if made := self._generated_at(at):
                 yield from map(Use, made)
             elif item is None:
                 yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)

@@ -18,6 +18,7 @@ from clspec.host.c.mentions import Mentions
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, closing
+from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.nodes import At, Expression, Type
 from clspec.host.symbols import Class, Definition, Function, Parameter, Unit, Use, Variable
@@ -55,6 +56,7 @@ class CUnit(Unit):
         self.options = index.build.of(file.path)
         self.macros, self.mentions = Macros(self), Mentions(self)
         self.expansions: dict[object, Expanded] = {}
+        self._versions: dict[object, CUnit] = {}
         self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
@@ -63,6 +65,18 @@ class CUnit(Unit):
         self._found: dict[str, Sequence[Definition]] = {}
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
+
+    def outline(self) -> Outline:
+        number, known = self.directives.number, self._functions
+        items = (
+            (item for item in self.skim.items if item.kind == "function")
+            if "skim" in vars(self) and not self._versions
+            else ()
+        )
+        unread = (item for item in items if item.start not in known or not known[item.start].was_read)
+        return outline(
+            self.directives.text, self.directives.masked, ((number(i.body), number(i.end - 1) - 1) for i in unread)
+        )
 
     def has_text(self, text: str) -> bool:
         return text in self.directives.text
@@ -76,8 +90,46 @@ class CUnit(Unit):
             for line in self.directives.lines:
                 if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
                     units = self.index.included(self.file, match[1] or match[2], directories)
-                    found += [(line, unit) for unit in units if isinstance(unit, CUnit)]
+                    found += [(line, self._configured(unit, line)) for unit in units if isinstance(unit, CUnit)]
         return self._headers[directories]
+
+    @cached_property
+    def _settings(self) -> set[str]:
+        """The macros that it gives a default, with `#ifndef`."""
+        lines = ((name, line) for name, listed in self.directives.macros.items() for line in listed if line.branch)
+        return {
+            name
+            for name, line in lines
+            if line.branch
+            and name in self.directives.rest(line.branch.line)
+            and (macro := self.macro(line))
+            and macro.body
+        }
+
+    def _configured(self, header: "CUnit", at: Line) -> "CUnit":
+        """The header as this file sees it, if this file overrides its settings."""
+        own = ((name, line) for name in sorted(header._settings) for line in self.directives.macros.get(name, ()))
+        given = {
+            name: macro
+            for name, line in own
+            if line.start < at.start and not self.is_header and (macro := self.macro(line))
+        }
+        key = tuple((name, macro.body) for name, macro in given.items())
+        if given and key not in header._versions:
+            version = header._versions[key] = CUnit(header.file, header.directives.text, self.index)
+            version.options = version.macros.options = [
+                one._replace(macros=one.macros | given) for one in header.options
+            ]
+        return header._versions.get(key, header)
+
+    def versions(self) -> Sequence[Unit]:
+        is_setting = self.is_header and self._settings
+        for name in self.index.files_with(include_word(self.name)) if is_setting else ():
+            if any(name in self.index.files_with(macro) for macro in self._settings) and isinstance(
+                unit := self.index.named(name), CUnit
+            ):
+                unit.headers(unit.options[0].directories)
+        return [self, *self._versions.values()]
 
     def includers(self) -> list["CUnit"]:
         """Of code that is included in other code."""
@@ -227,19 +279,35 @@ class CUnit(Unit):
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
         items = [item for item in items if item.kind != "function" or item.scope != name]
         found = [found for found in self.defined(name, items) if not (isinstance(found, Function) and found.owner)]
-        return found + (self.generated._top(name) if self.generated else [])
+        return found + (self.generated._top(name) if self._may_generate(name) and self.generated else [])
+
+    @cached_property
+    def _macro_calls(self) -> list[tuple[int, int]]:
+        """Outside functions, of macros that define code."""
+        spans = []
+        for item in self.skim.items if not self.parent else ():
+            start = item.start
+            while (call := CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
+                start = closing(self.code, call.end() - 1)
+                spans.append((call.start(1), start))
+        return spans
+
+    def _may_generate(self, name: str) -> bool:
+        if not self._macro_calls or (self.name, name) in self.index.pasted:
+            return bool(self._macro_calls)
+        spans = [
+            *self._macro_calls,
+            *((line.start, line.end) for line in self.directives.lines if line.kind == "define"),
+        ]
+        return any(self.directives.masked.find(name, *span) >= 0 for span in spans)
 
     @cached_property
     def generated(self) -> "CUnit | None":
         """The same file with nothing but its directives and the functions that its macros define."""
         parts, done, text = [], 0, self.directives.text
         spans = [(line.start, line.end, False) for line in self.directives.lines]
-        for item in self.skim.items if not self.parent else ():
-            start = item.start
-            while (call := CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
-                start = closing(self.code, call.end() - 1)
-                spans.append((call.start(1), start, True))
-        if not any(is_call for _, _, is_call in spans):
+        spans += [(start, end, True) for start, end in self._macro_calls]
+        if not self._macro_calls:
             return None
         for start, end, is_call in sorted(spans):
             if start >= done:
@@ -249,6 +317,9 @@ class CUnit(Unit):
         unit = CUnit(self.file, "".join(parts), self.index)
         unit.parent = self
         return unit
+
+    def generated_at(self, offset: int) -> "CUnit | None":
+        return self.generated if any(start <= offset < end for start, end in self._macro_calls) else None
 
     def _defines_code(self, name: str, depth: int = 0) -> bool:
         found = definitions(self.macros.meaning(name, (_END,))) if depth < _MAX_MACRO_DEPTH else ()
@@ -348,7 +419,7 @@ class CUnit(Unit):
 
     def functions(self, name: str) -> Iterable[Function]:
         found = [self.function(item) for item in self.named.get(name, ()) if item.kind == "function"]
-        return [*found, *(self.generated.functions(name) if self.generated else ())]
+        return [*found, *(self.generated.functions(name) if self._may_generate(name) and self.generated else ())]
 
     def may_define(self, name: str) -> bool:
         return name in self.named or name in self.directives.macros

@@ -30,6 +30,7 @@ class Flow:
         self.memory = memory
         self.guard: Guard | None = None
         self.is_alive = True
+        self.landed: set[str] = set()  # the labels that were passed, so that a jump to one goes back
         self.jumps: dict[str, list[Point]] = {}  # of the running function, by label
 
     def point(self) -> Point:
@@ -95,4 +96,5 @@ class Flow:
             self.widen_guard(Point(0, outer))
 
     def land(self, label: str) -> None:
+        self.landed.update([label] * (not label.startswith("break")))
         self.join(self.jumps.pop(label, ()))

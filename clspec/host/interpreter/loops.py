@@ -16,6 +16,8 @@ from clspec.host.values import (
     Carried,
     Choice,
     Closure,
+    Const,
+    Handle,
     Key,
     Object,
     Op,
@@ -106,6 +108,7 @@ class _AnyRound:
         self.changing: dict[Slot, list[Value]] = {s: [] for s in slots if type(self.memory.peek(*s)) is not Alias}
         self.changing |= {slot: [] for slot in it.changed_by.get(id(node), ()) if not slot[0].is_dead}
         self.carried: dict[Slot, Carried] = {}
+        self._unrepeated: set[Slot] = set()  # found by the last pass, which did not start with them carried
 
     def run(self) -> None:
         it, flow, memory = self.it, self.flow, self.memory
@@ -123,8 +126,9 @@ class _AnyRound:
             }
             if not self._widen(changes, reads):
                 break
-            if passes == _MAX_PASSES or it.budget.spent - spent > _MAX_NESTED_PASSES:
-                it.damage = "a loop that is too long or too deep"
+            is_wanted = self.node.at in it.plan or len(it.launches) > counts[0] or any(self.changing.values())
+            if not is_wanted or passes == _MAX_PASSES or it.budget.spent - spent > _MAX_NESTED_PASSES:
+                self._leave_open(start.time, counts[0], changes)
                 break
             flow.resume(start)
             flow.jumps = {label: list(points) for label, points in jumps.items()}
@@ -137,6 +141,20 @@ class _AnyRound:
             outer_reads += reads
         calls.functions.extend({function: None for call in memory.skipped[first_call:] for function in call.functions})
         self._finish(start, end, test, changes)
+
+    def _leave_open(self, time: int, launches: int, changes: dict[Slot, Value]) -> None:
+        """No further pass is made, so the numbers that the last one used or left may be others."""
+        it, unknown = self.it, Unknown("a loop that is too long or too deep", self.node.at, frozenset({self.node.at}))
+        it.launches[launches:] = [one._replace(rank=among((one.rank, unknown))) for one in it.launches[launches:]]
+        for stores in (stores for stores in it.stores.values() if stores and stores[-1].time > time):
+            for position, store in enumerate(stores):
+                if store.time > time and not (type(store.value) is Handle and type(store.value.name) is Const):
+                    key = Op("appended", (unknown,)) if type(store.key) is Op else store.key
+                    stores[position] = store._replace(key=key, value=among((store.value, unknown)))
+        for slot in changes:
+            if type(self.memory.peek(*slot)) not in (Object, Alias, Status, Unknown):
+                self.memory.put(*slot, among((self.memory.peek(*slot), unknown)))
+        self._unrepeated = self.changing.keys() - self.carried.keys()
 
     def _pass(self) -> tuple[int, Point | None, Value]:
         """Returns the time at the round's start, the path that leaves the loop, and the test."""
@@ -206,7 +224,11 @@ class _AnyRound:
             value = memory.peek(*slot)
             step = value_of(value.key) if type(value) is Ref else value
             carried.step = Choice(goes_on, step, UNSET)
-        unread = {s: _after(old, memory.peek(*s), at) for s, old in changes.items() if s not in self.changing}
+        unread = {
+            s: _after(old, memory.peek(*s), at)
+            for s, old in changes.items()
+            if s not in self.changing or s in self._unrepeated
+        }
         unread = {slot: value for slot, value in unread.items() if not isinstance(slot[1], Value)}
         self._add_to_jumps(start, unread)
         if end is None:

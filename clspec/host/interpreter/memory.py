@@ -37,6 +37,7 @@ from clspec.host.values import (
     among,
     arms,
     key_of,
+    paths,
     select,
     spread,
     unchanged,
@@ -144,6 +145,7 @@ class Memory:
 
     def member(self, value: Value, name: Key) -> Value:
         """The place of a member. A kernel stands for any object that wraps it."""
+        self._budget.spent += paths(value) - 1
 
         def place(holder: Value) -> Value:
             return (
@@ -156,6 +158,7 @@ class Memory:
 
     def item(self, value: Value, index: Value = ZERO) -> Value:
         """The place of an item of a container, or of what a pointer points to."""
+        self._budget.spent += paths(value) - 1
         return spread(value, lambda one: self._item(unchanged(one), index))
 
     def _item(self, value: Value, index: Value) -> Value:
@@ -181,6 +184,7 @@ class Memory:
     def load(self, place: Value) -> Value:
         if type(place) is Ref:
             return self.read(place.holder, place.key)
+        self._budget.spent += paths(place) // 2
         return spread(place, lambda one: self.read(one.holder, one.key) if type(one) is Ref else one)
 
     def read(self, holder: Object, key: Key) -> Value:

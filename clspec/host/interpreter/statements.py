@@ -39,12 +39,12 @@ def _if(it: Interpreter, node: If) -> None:
 
 
 def _on_failure(it: Interpreter, block: Block) -> None:
-    """A failed OpenCL call ends the work, unless the code that handles it launches something."""
+    """A failed OpenCL call ends the work, unless the code that handles it launches or tries again."""
     time, launches = it.memory.mark(), len(it.launches)
-    waiting = {label: len(points) for label, points in it.flow.jumps.items()}
     it.execute(block)
-    repeats = any(len(points) > waiting.get(label, 0) for label, points in it.flow.jumps.items() if "continue" in label)
-    if len(it.launches) == launches and not repeats:
+    labels = (label for label, points in it.flow.jumps.items() if points[-1].time > time)
+    tries_again = any(label.startswith("continue") or label in it.flow.landed for label in labels)
+    if len(it.launches) == launches and not tries_again:
         it.flow.forget_jumps(time)
 
 

@@ -35,6 +35,7 @@ from clspec.host.values import (
     integer,
     key_of,
     kind_of,
+    paths,
     spread,
     unchanged,
 )
@@ -66,6 +67,7 @@ def converted(
     if type(value) is Const:
         result = _converted(it, value, to, at, bound, is_declared)
     else:
+        it.budget.spent += paths(value)
         result = spread(value, lambda one: _converted(it, one, to, at, bound, is_declared))
     return Alias(it.memory.cell(result)) if is_reference else result
 
@@ -107,7 +109,7 @@ def _converted(
         return _to_class(it, value, kind, TypeValue(to, bound), at)
     if to.is_indirect:
         is_text = is_declared and to.type.form == "[]" and type(value) is Const
-        return it.memory.new("array", to, {TEXT: value}) if is_text else _typed(it, value, to)
+        return it.memory.new("array", to, {TEXT: value}) if is_text else _typed(value, to)
     if to.type.name == "NDRange" and not (kind and kind.type.name == "NDRange"):
         return as_range(it, value)
     if isinstance(plain, Object) and (type(plain) is Object or to.is_container):
@@ -343,10 +345,10 @@ def _cast(it: Interpreter, node: Cast) -> Value:
             if type(value) in (Choice, Pick) and to.definition
             else it.loaded(converted(it, argument, to, node.at))
         )
-    return _typed(it, value, to)
+    return _typed(value, to)
 
 
-def _typed(it: Interpreter, pointer: Value, to: Kind) -> Value:
+def _typed(pointer: Value, to: Kind) -> Value:
     """Memory from an allocator, or behind a `void *`, gets the type that it is used as."""
     if to.type.name in ("void", "char", "auto"):
         return pointer

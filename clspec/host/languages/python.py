@@ -205,6 +205,11 @@ class Python:
         return given
 
     def store(self, it: Interpreter, place: Value, value: Value, at: At) -> None:
+        if type(value) is Handle and type(place) is Ref and place.key is value.name and type(place.holder) is Object:
+            place.holder.formula = lambda name: Handle(
+                name, value.program, value.at
+            )  # It holds kernels by their names.
+            return
         if (
             type(value) is Handle
             and type(place) is Ref

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clspec.ctext.lex import read_text
 from clspec.host.nodes import (
     Block,
     Conditional,
@@ -78,7 +77,7 @@ class PythonFunction(Function):
         self.unit, self.node, self._owner = unit, node, owner
         self.at, self.last_line = (unit.name, node.lineno), node.end_lineno or node.lineno
         first = node.body[min(len(node.body) - 1, ast.get_docstring(node, False) is not None)]
-        self.size = self.cost = (self.last_line - first.lineno + 1) * _LINE_SIZE
+        self.size = (self.last_line - first.lineno + 1) * _LINE_SIZE
         self._decorators = {last_name(decorator) for decorator in node.decorator_list}
         self.is_constructor = bool(owner) and node.name == "__init__"
         self.name = owner.name if owner and self.is_constructor else node.name
@@ -103,6 +102,10 @@ class PythonFunction(Function):
         return given.intersection(found.id for found in self.unit.changed(self.nodes) if type(found) is ast.Name)
 
     @cached_property
+    def text(self) -> str:
+        return "\n".join(map(self.unit.line, range(self.at[1], self.last_line + 1)))
+
+    @cached_property
     def nodes(self) -> list[ast.AST]:
         return walked(self.node)
 
@@ -121,6 +124,7 @@ class PythonFunction(Function):
 
     @cached_property
     def body(self) -> Block:
+        self.unit.index.parsed += self.size
         block = statements.function_body(Lowering(self.unit), self.node.args, self.node.body)
         if len(self.parameters) < len(self._listed):
             first: Expression = library_call("type", [This()], self.at) if self.is_static else This()
@@ -161,7 +165,7 @@ class PythonClass(Class):
         index = self.unit.index
         holders = [other for other in index.files_with(self.name) if other in index.files_with(name)]
         pattern = re.compile(rf"\.{name}\s*[-+*/]*=(?!=)")
-        texts = (read_text(index.files[other].path) for other in holders)
+        texts = (index.read(other) for other in holders)
         owners = (self.name, "cls", "__class__", "type(self)")
         return any(text.endswith(owners, 0, match.start()) for text in texts for match in pattern.finditer(text))
 

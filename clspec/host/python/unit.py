@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from clspec.ctext.lex import read_text
+from clspec.ctext.lex import read_text, unix_lines
+from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.nodes import At, Type
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
@@ -38,6 +39,9 @@ class PythonUnit(Unit):
         self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
         self._variables: dict[str, Variable] = {}
 
+    def outline(self) -> Outline:
+        return outline(unix_lines(self.text))
+
     def has_text(self, text: str) -> bool:
         return text in self.text
 
@@ -56,6 +60,7 @@ class PythonUnit(Unit):
 
     @cached_property
     def tree(self) -> ast.Module:
+        self.index.parsed += len(self.text)
         try:
             return parse_python(self.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -175,18 +180,19 @@ class PythonUnit(Unit):
             homes.append(self.origin(alias)[0] if home and home.name.endswith("__init__.py") else home)
         return list(dict.fromkeys(filter(None, homes)))
 
+    @cached_property
+    def _member_names(self) -> set[str]:
+        return {*re.findall(r"def (\w+)", self.text), *re.findall(r"self\.(\w+)\s*=[^=]", self.text)}
+
     def members(self, name: str) -> Sequence[Function | Variable]:
         if name not in self._members:
             holders = self.index.files_with(name)
             visible = [unit for unit in self._visible if unit.name in holders or unit is self]
             found = [member for unit in visible for member in unit._own_members(name)]
             if not found:
-                pattern = re.compile(rf"def {name}\b|self\.{name}\s*=[^=]")
                 beside = [other for other in holders if posixpath.dirname(other) == posixpath.dirname(self.name)]
-                for unit in self.index.units_of(beside, "python"):
-                    found += (
-                        unit._own_members(name) if isinstance(unit, PythonUnit) and pattern.search(unit.text) else ()
-                    )
+                units = (unit for unit in self.index.units_of(beside, "python") if isinstance(unit, PythonUnit))
+                found = [member for unit in units if name in unit._member_names for member in unit._own_members(name)]
             self._members[name] = list(dict.fromkeys(found))
         return self._members[name]
 
@@ -203,8 +209,7 @@ class PythonUnit(Unit):
         """The module and the functions, or those of them whose text holds one of the words."""
         yield self.module, (n for node in self._top for n in (ast.walk(node) if type(node) is ast.Lambda else [node]))
         for function in self._functions:
-            text = "\n".join(self._lines[function.at[1] - 1 : function.last_line]) if words else ""
-            if not words or any(word in text for word in words):
+            if not words or any(word in function.text for word in words):
                 yield function, function.nodes
 
     def _mentions(self, function: Function, nodes: Iterable[ast.AST]) -> dict[tuple[str, bool], bool]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from clspec.host.interpreter.state import Allocated, Interpreter
+from clspec.host.solve.guards import allows
 from clspec.host.solve.search import Verdict
 from clspec.host.solve.solver import Solver, Surroundings
 from clspec.host.solve.worlds import DOUBT
@@ -30,7 +31,7 @@ class Buffers:
             return [
                 Allocation(Location(*event.chain[0]), size, bool((integer(flags) or 0) & _ALLOC_HOST_PTR))
                 for ((leaf, known), (flags, _)), world in solver.rows([(event.size, "test"), (event.flags, "test")], {})
-                if (size := integer(leaf)) and DOUBT not in known and solver.allows(event.guard, world)
+                if (size := integer(leaf)) and DOUBT not in known and allows(solver, event.guard, world)
             ]
 
         return Verdict(solver.attempt(work) or [], (), solver.doubts if len(event.chain) < 3 else ())

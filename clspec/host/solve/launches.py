@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clspec.host.interpreter.state import Chain, Interpreter, Launched
 from clspec.host.nodes import At
+from clspec.host.solve.guards import allows
 from clspec.host.solve.multiples import is_multiple
 from clspec.host.solve.search import Verdict
 from clspec.host.solve.solver import Solver, Surroundings
@@ -45,6 +46,7 @@ class Outcome(NamedTuple):
     size_gap: Gap | None = None
     status_dropped: bool = False
     is_uncalled: bool = False
+    function: Function | None = None  # whose run it comes from
 
 
 def lost(at: At, why: str) -> Outcome:
@@ -108,7 +110,7 @@ class Launches:
 
     def _kernels(self, event: Launched, solver: Solver) -> list[tuple[Outcome, World]]:
         """An unknown kernel is left out if likely ones stand in for it."""
-        base = Outcome(event.chain, None, status_dropped=event.status_dropped)
+        base = Outcome(event.chain, None, status_dropped=event.status_dropped, function=solver.run.function)
         named, unnamed = [], []
         for leaf, world in solver.options(event.kernel, {}, "kernel"):
             gap = _gap(world[DOUBT]) if DOUBT in world else None
@@ -132,7 +134,7 @@ class Launches:
                 sized = self._sized(base, cells, known)
                 if sized is None or worlds.get(sized, 0) > _MAX_WORLDS:
                     continue
-                if not solver.allows(event.guard, known):
+                if not allows(solver, event.guard, known):
                     is_excluded = True
                     continue
                 worlds[sized] = worlds.get(sized, 0) + 1
@@ -193,7 +195,7 @@ class Launches:
                 for cells, known in solver.rows(columns, ranked):
                     row = [leaf for leaf, _ in cells]
                     whole = _size(row) if integer(rank) else None
-                    if not (whole and min(whole) <= 0) and (known is world or solver.allows(event.guard, known)):
+                    if not (whole and min(whole) <= 0) and (known is world or allows(solver, event.guard, known)):
                         is_even = bool(size) and all(
                             is_multiple(a, b, known) for a, b in zip(row, size or (), strict=False)
                         )

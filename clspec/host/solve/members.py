@@ -119,7 +119,9 @@ class Members:
         steps = []
         for link in (link for link in asked.way if link.variables or link is asked.way[-1]):
             known = tuple(keys.get(key, ANY) if isinstance(key, Value) else key for key in link.keys)
-            steps.append(step_of(link, self.index.references)._replace(keys=known))
+            heir = link.holder.kind.definition if link.holder.kind and link.variables else None
+            heir = heir if heir and link.variables[0].owner in heir.lineage[1:] else None
+            steps.append(step_of(link, self.index.references)._replace(keys=known, heir=heir))
         return tuple(steps), "number" if asked.role == "test" else asked.role
 
     def _keys(self, solver: Solver, asked: Sequence[_Asked], world: World) -> list[tuple[dict[Value, Scalar], World]]:

@@ -9,7 +9,7 @@ from clspec.host.kinds import declarations
 from clspec.host.nodes import Scalar
 from clspec.host.references import References, related
 from clspec.host.solve.worlds import identity
-from clspec.host.symbols import Field, Variable
+from clspec.host.symbols import Class, Field, Variable
 from clspec.host.values import ANY, COUNT, TEXT, Const, Key, Label, Object, Op, Outside, Unknown, Value, value_of
 
 
@@ -38,6 +38,7 @@ class Step(NamedTuple):
     field: Field
     variables: tuple[Variable, ...]
     keys: tuple[Scalar, ...]
+    heir: Class | None = None  # the object's class, where that inherits the member
 
 
 Path = tuple[Step, ...]
@@ -48,6 +49,7 @@ class Match(NamedTuple):
     tests: Sequence[Value]  # the write reaches the place only if they hold
     anchor: object  # two writes with one anchor are to one object
     is_ambiguous: bool  # the callers may tell that another object is meant
+    is_in_base: bool  # or an object of another derived class
     is_appended: bool  # its index counts from the first item that the run added
 
 
@@ -134,9 +136,11 @@ def match(
         is_ambiguous = len(own) <= at
         if is_ambiguous and (type(root) is not Outside or root.source is None):
             return None  # If that object gets to the place, the write that puts it there shows it.
-    if not related(last.variables, step.variables):
+    written = last.holder.kind.definition if step.heir and last.holder.kind else None
+    is_in_base = bool(step.heir and written and step.heir not in written.lineage)
+    if not related(last.variables, step.variables) or (is_in_base and step.heir and written not in step.heir.lineage):
         return None
     rest = [*step.keys[len(keys) :], *(key for later in path[at + 1 :] for key in (later.field, *later.keys))]
     value = project(memory, store.value, rest, store.time, indexes)
     is_appended = any(type(key) is Op and key.symbol == "appended" for link in own for key in link.keys) and bool(tests)
-    return Match(value, tests, (last.holder, *map(identity, tests)), is_ambiguous, is_appended)
+    return Match(value, tests, (last.holder, *map(identity, tests)), is_ambiguous, is_in_base, is_appended)

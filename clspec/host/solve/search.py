@@ -19,8 +19,8 @@ _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
-_KEPT_STEPS = 600_000  # of the runs that are kept for other questions
-_BYTES_A_STEP = 10  # reading a function costs about this much
+_KEPT_STEPS = 300_000  # of the runs that are kept for other questions
+_BYTES_A_STEP = 8  # reading a function costs about this much
 
 
 class Verdict(NamedTuple, Generic[R]):
@@ -61,7 +61,6 @@ class Search:
         self.index, self.budget, self._resolve = index, budget, resolve
         self._runs: OrderedDict[tuple[Function, Plan], tuple[Interpreter, int]] = OrderedDict()
         self._kept = 0
-        self._read: set[Function] = set()
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
@@ -81,8 +80,8 @@ class Search:
         if self.budget.denials == denials or not plan:
             self._runs[function, plan] = run, self.budget.spent - spent
             self._kept += self.budget.spent - spent
-        self.budget.spent += sum(one.cost for one in run.entered - self._read) // _BYTES_A_STEP
-        self._read |= run.entered
+        self.budget.spent += self.index.parsed // _BYTES_A_STEP
+        self.index.parsed = 0
         while self._kept > _KEPT_STEPS and len(self._runs) > 1:
             self._kept -= self._runs.popitem(last=False)[1][1]
         return run

@@ -12,7 +12,6 @@ from clspec.host.solve.worlds import (
     Option,
     Role,
     World,
-    assumed,
     culprit,
     distinct,
     identity,
@@ -52,12 +51,10 @@ _FUEL = 6000
 _BRIEF_FUEL = 150
 _TEST_FUEL = 400
 _MAX_SYMBOLIC = 3
-_MAX_KNOWN_DEPTH = 7
 _ENDLESS = "a value that a loop changes"
 _MAX_OPTIONS = 600
 _MAX_TEST_WORLDS = 8
 _MAX_RELEVANT = 3000
-_MAX_GUARDS = 24
 _MAX_CARRIED = 1 << 20
 _MAX_LIKELY_STEPS = 12
 
@@ -116,6 +113,11 @@ class Solver:
             if value not in self.relevant and len(self.relevant) < _MAX_RELEVANT:
                 self.relevant[value] = role
                 pending += [(part, role) for part in _parts(value) if type(part) is not Const]
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it has given up keeping the worlds apart."""
+        return self._flat is not None
 
     def beside(self) -> "Solver":
         """One for the same worlds, with wants of its own."""
@@ -362,70 +364,6 @@ class Solver:
             if len(holding) > _MAX_TEST_WORLDS * 2:
                 holding = [{**world, ("test", test): ONE}]
         return [*((True, known) for known in holding), *((False, known) for known in failing)]
-
-    def allows(self, guard: Guard | None, world: World) -> bool:
-        """False if a test on the way to a place surely fails in this world."""
-        for _ in range(_MAX_GUARDS if world and self._flat is None else 0):
-            while guard and type(guard.test) is Status:
-                guard = guard.outer
-            if not guard:
-                break
-            if self._known_truth(guard.test, world, _MAX_KNOWN_DEPTH) is (not guard.truth):
-                return False
-            guard = guard.outer
-        return True
-
-    def _known_truth(self, test: Value, world: World, depth: int) -> bool | None:
-        if (known := world.get(("test", test))) is not None:
-            return known is ONE
-        if type(test) is Reached:
-            truths, guard = set(), test.guard
-            while guard and guard is not test.outer and depth:
-                truth = self._known_truth(guard.test, world, depth - 1)
-                truths.add(truth if truth is None else truth == guard.truth)
-                guard = guard.outer
-            return False if False in truths else None if None in truths or not depth else True
-        leaf = self._known(test, world, depth)
-        return None if leaf is None else assumed(leaf, world) if truth_of(leaf) is None else truth_of(leaf)
-
-    def _known(self, value: Value, world: World, depth: int) -> Value | None:
-        """What a value is in a world that decides all its choices."""
-        if type(value) is Const:
-            return value
-        if (bound := world.get(value)) is not None:
-            return bound
-        self.run.budget.spent += 1
-        if type(value) is Op:
-            operands = []
-            for operand in value.operands:
-                if not depth or not (known := self._known(operand, world, depth - 1)):
-                    return None
-                operands.append(known)
-            return compute(value.symbol, operands)
-        if type(value) is Choice:
-            truth = self._known_truth(value.test, world, depth - 1) if depth else None
-            if (
-                truth is None
-                and type(value.yes if value.no is UNSET else value.no) is not Const
-                and UNSET in (value.yes, value.no)
-            ):
-                truth = value.no is UNSET
-            return (
-                None if truth is None or not depth else self._known(value.yes if truth else value.no, world, depth - 1)
-            )
-        if type(value) is Pick:
-            index = self._known(value.index, world, depth - 1) if depth else None
-            return (
-                self._known(value.items.get(index.value, value.other), world, depth - 1)
-                if type(index) is Const
-                else None
-            )
-        if type(value) in (Outside, Changed) and (
-            value in self.relevant or (type(value) is Changed and value.old in self.relevant)
-        ):
-            found = self.options(value, world, "test")
-            return found[0][0] if len(found) == 1 else None
-        return None if type(value) is Marker else value
 
     def rows(self, columns: Sequence[tuple[Value, Role]], world: World) -> list[tuple[tuple[Option, ...], World]]:
         """What the values can be together. Each cell has the world that tells whether it is in doubt."""

@@ -1,13 +1,14 @@
 """What members and globals can hold: all that any function stores there, whatever the order of the calls."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from clspec.host.interpreter.state import Chain, Interpreter
 from clspec.host.kinds import Kind
+from clspec.host.solve.guards import allows
 from clspec.host.solve.paths import Link, Match, Path, Step, match
 from clspec.host.solve.search import MAX_LEVELS, Search, Verdict
 from clspec.host.solve.solver import Solver, Surroundings
@@ -129,7 +130,10 @@ class _Question:
             for test in tests:
                 worlds = [known for world in worlds for truth, known in solver.decide(test, world) if truth]
             rows = (
-                row for world in worlds for row, known in solver.rows(asked, world) if solver.allows(event.guard, known)
+                row
+                for world in worlds
+                for row, known in solver.rows(asked, world)
+                if allows(solver, event.guard, known)
             )
             filled = (dict(zip(numbers, row, strict=True)) for row in rows)
             return [
@@ -142,7 +146,9 @@ class _Question:
             unknown = Unknown(run.damage or "too many cases", event.chain[0])
             rows = [*(rows or ()), tuple(unknown if number in numbers else None for number in range(len(self.columns)))]
         rows = list({_row_identity(row): row for row in rows}.values())
-        is_ambiguous = any(cell.is_ambiguous for cell in cells) and any(is_useful(leaf) for row in rows for leaf in row)
+        is_ambiguous = any(cell.is_ambiguous or cell.is_in_base for cell in cells) and any(
+            is_useful(leaf) for row in rows for leaf in row
+        )
         is_vague = len(rows) > 1 or any(isinstance(leaf, Unknown) for row in rows for leaf in row)
         doubts = set(solver.doubts) if is_vague else set()
         doubts |= {CALLERS} if is_ambiguous and self.asks_callers else set()
@@ -204,8 +210,8 @@ class Stores:
 
     def table(self, columns: tuple[Column, ...]) -> Table:
         """What the places can hold together. The last member of each path is tried alone first, which is cheaper."""
-        best = self._table(tuple((path[-1:], role) for path, role in columns))
-        for length in range(2, len(columns[0][0]) + 1):
+        best = self._table(tuple(((path[-1]._replace(heir=None),), role) for path, role in columns))
+        for length in range(1 if columns[0][0][-1].heir else 2, len(columns[0][0]) + 1):
             if (best.rows and best.rows[0][0] is CYCLE) or self._is_settled(best.rows):
                 break
             narrow = self._table(tuple((path[-length:], role) for path, role in columns))
@@ -246,15 +252,20 @@ class Stores:
         self.search.budget.denials += columns in self._short
         return self._tables[columns]
 
+    def _runnable(self, unseen: dict[Function | None, None]) -> Iterator[Function]:
+        """Takes writers out for as long as the budget lasts."""
+        for writer in takewhile(self.search.can_run, filter(None, list(unseen)[:_MAX_WRITERS])):
+            del unseen[writer]
+            yield writer
+
     def _explore(self, columns: tuple[Column, ...]) -> Table:
         steps = dict.fromkeys(step for path, _ in columns for step in path)
         writers = list(dict.fromkeys(writer for step in steps for writer in self.writers_of(step)))
         question, rows = _Question(self, columns), list[Row]()
         levels = _SOURCE_LEVELS if columns[0][1] == "source" else MAX_LEVELS
         for _ in range(4):
-            runnable = takewhile(self.search.can_run, filter(None, writers[:_MAX_WRITERS]))
-            unseen = set(writers)
-            found = self.search.explore(question, (unseen.discard(one) or one for one in runnable), levels)  # type: ignore[func-returns-value]
+            unseen = dict.fromkeys(writers)
+            found = self.search.explore(question, self._runnable(unseen), levels)
             rows = list({_row_identity(one.row): one.row for one in found}.values())
             if question.trusts_order and len({one.writer for one in found if one.writer in question.appenders}) > 1:
                 question.trusts_order = False

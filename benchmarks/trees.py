@@ -1,0 +1,80 @@
+"""Times `clspec gen` on source trees, in processor time, beside tree-sitter merely parsing the same files."""
+
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import click
+import tree_sitter_cpp
+from tree_sitter import Language, Parser
+
+from benchmarks.tables import heading, row
+from clspec.host.words import BINDINGS
+from clspec.sources import Tree
+from clspec.workspace import Workspace
+
+_LEAST_PARSE_S = 0.25
+_LAUNCH = re.compile(rb"nqueue\w*(?:Kernel|_kernel|Args)|pyopencl")
+
+
+def _gen(tree: Path, output: Path) -> tuple[float, float]:
+    """Its seconds and megabytes, in one process."""
+    command = [sys.executable, "-m", "clspec", "gen", "-q", "-j", "1", str(tree), "-o", str(output)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise click.ClickException(f"{' '.join(command)} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def _parse(paths: list[Path]) -> tuple[float, int]:
+    """tree-sitter's seconds, and the number of lines."""
+    parser, seconds, lines = Parser(Language(tree_sitter_cpp.language())), 0.0, 0
+    for text in map(Path.read_bytes, paths):
+        start = time.process_time()
+        parser.parse(text)
+        seconds, lines = seconds + time.process_time() - start, lines + text.count(b"\n")
+    return seconds, lines
+
+
+def _after_comment(tree: Path, output: Path, paths: list[Path]) -> float:
+    """With a comment line put at the top of the host file that names most launches."""
+    hosts = (path for path in paths if path.suffix != ".cl" and not BINDINGS.search(path.as_posix()))
+    counts = Counter({path: len(_LAUNCH.findall(path.read_bytes())) for path in hosts})
+    path = counts.most_common(1)[0][0]
+    text = path.read_bytes()
+    path.unlink()  # It is a link to the user's file.
+    path.write_bytes((b"# edited\n" if path.suffix == ".py" else b"// edited\n") + text.removeprefix(b"\xef\xbb\xbf"))
+    return _gen(tree, output)[0]
+
+
+@click.command(help=__doc__)
+@click.argument("trees", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+def main(trees: tuple[Path, ...]) -> None:
+    columns = ["Tree", "Lines", "Kernels", "Cold", "tree-sitter", "Ratio", "Memory", "After a comment"]
+    heading(f"Python {sys.version.split()[0]}", columns)
+    ratios = []
+    for source in trees:
+        with tempfile.TemporaryDirectory() as scratch:
+            tree, output = Path(scratch, "src"), Path(scratch, "out")
+            shutil.copytree(source, tree, True, shutil.ignore_patterns(".git"), os.symlink)
+            paths = [Path(file.path) for file in Tree([str(tree)], (), (), None, Workspace(1)).files.values()]
+            (cold, megabytes), (peer, lines) = _gen(tree, output), _parse(paths)
+            kernels = len(json.loads((output / "clspec.json").read_bytes())["kernels"])
+            ratios.append(cold / max(peer, _LEAST_PARSE_S))
+            times = (f"{cold:.2f} s", f"{peer:.2f} s", f"{ratios[-1]:.1f}×", f"{megabytes:.0f} MB")
+            row(source.name, f"{lines:,}", kernels, *times, f"{_after_comment(tree, output, paths):.2f} s")
+    print(f"\nMedian {statistics.median(ratios):.1f}×, worst {max(ratios):.1f}×")
+
+
+if __name__ == "__main__":
+    main()
