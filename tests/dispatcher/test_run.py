@@ -96,7 +96,7 @@ def test_bad_input_stops_before_the_command(capped, options, env, message):
 def test_raise_limits_lifts_the_query_and_is_named_when_a_program_stops_after_it(capped, bare):
     asked = capped(*RUN, "--", bare, *GROUP, "limit")
     assert asked.lines == ["256"]
-    assert f"try: clspec run --raise-limits -- {bare} " in asked.stderr
+    assert f"try `clspec run --raise-limits -- {bare} " in asked.stderr
     assert "raise-limits" not in capped(*RUN, "--", bare, *GROUP, "limit", *launch(64)).stderr
     raised = capped(*RUN, "--raise-limits", "--", bare, *GROUP, "limit", *launch(1024))
     assert (raised.lines, raised.stderr) == (["1024", *added(1024)], "")
