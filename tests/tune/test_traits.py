@@ -103,3 +103,12 @@ def test_other_kernels_are_emptied_unless_they_are_called(tmp_path):
     library = load(tmp_path, source)
     alone = Candidates(library, library.main).alone(library.kernels[-1], Text(source.encode(), "")).source.decode()
     assert alone == source.replace("#pragma unroll\nfor (;;) *p = 77;", "\n")
+
+
+@pytest.mark.parametrize(("term", "is_copied"), [("1", True), ("get_local_size(0)", False), ("(barrier(0), 1)", False)])
+def test_with_no_local_size_only_a_kernel_that_ignores_its_group_is_tuned(tmp_path, term, is_copied):
+    """The driver may choose another group for the copy than for the original."""
+    library = load(tmp_path, f"kernel void k(global int *p) {{ for (int i = 0; i < 9; i++) p[i] = {term}; }}")
+    candidates = Candidates(library, library.main)
+    copy = Copy("k", Assumptions(null=True, program="0"), unroll=4)
+    assert (copy.suffix.encode() in candidates.text(*candidates.definitions("k"), [copy]).source) == is_copied
