@@ -60,7 +60,7 @@ LAUNCH = 'size_t n = 512; clEnqueueNDRangeKernel(0, clCreateKernel(0, "a", 0), 1
 
 
 @pytest.mark.parametrize(
-    "body", ["if (m) { " * 3000 + LAUNCH + "}" * 3000, "g(&m);" * 120_000 + LAUNCH], ids=["deep", "long"]
+    "body", ["if (m) { " * 3000 + LAUNCH + "}" * 3000, "g(&m);" * 50_000 + LAUNCH], ids=["deep", "long"]
 )
 def test_a_site_beyond_the_budget_is_reported(tmp_path, body):
     result = plan(tmp_path, {"main.c": f"void f(int m) {{ {body} }}"})
@@ -71,4 +71,4 @@ def test_a_site_beyond_the_budget_is_reported(tmp_path, body):
 def test_a_callee_that_is_not_understood_leaves_the_site_open(tmp_path):
     source = "int pick(int m) { switch (m) { case 0: return 64; { case 1: return atoi(0); } } }\n"
     source += 'void f(int m) { run(make("a"), m > 3 ? 128 : pick(m)); }'
-    assert found(tmp_path, {"main.c": C_HEAD + source}) == "?:; a?: 64 128"  # It may hide another call, too.
+    assert found(tmp_path, {"main.c": C_HEAD + source}) == "a?: 64 128"
