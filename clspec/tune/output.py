@@ -28,7 +28,9 @@ class TuningFile:
             return
         if fresh and is_tuning_file(path):
             return
-        old = read_tuning(path)
+        old = read_tuning(path)  # It refuses any other file, which must not be replaced.
+        if fresh:
+            return
         if old.device != limits.name:
             message = f"this file is for '{old.device}', and the device is '{limits.name}'"
             raise InputError("tuning-other-device", Location(path), message)
