@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from clspec.sources import Tree
 
 _LEAST_STEPS = 170_000
+_LARGE = 5_000_000  # bytes beyond which the budget grows a quarter as fast
 _LEAST_GRACE = 3000
 _BYTES_A_STEP = 10
 
 
 def total_steps(tree: Tree) -> int:
     """It grows with the tree in steps of an eighth at most, so that an edit seldom changes it."""
-    steps = max(_LEAST_STEPS, sum(file.size for file in tree.files.values()) // _BYTES_A_STEP)
+    size = sum(file.size for file in tree.files.values())
+    steps = max(_LEAST_STEPS, min(size, _LARGE) // _BYTES_A_STEP + max(0, size - _LARGE) // (4 * _BYTES_A_STEP))
     return steps - steps % (1 << steps.bit_length() - 4)
 
 

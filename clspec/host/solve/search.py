@@ -1,5 +1,6 @@
 """Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
+import gc
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -19,7 +20,7 @@ _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
-_KEPT_STEPS = 300_000  # of the runs that are kept for other questions
+_KEPT_STEPS = 200_000  # of the runs that are kept for other questions
 _BYTES_A_STEP = 8  # reading a function costs about this much
 
 
@@ -60,7 +61,7 @@ class Search:
     def __init__(self, index: Index, budget: Budget, resolve: Callable[[Interpreter, Value], Value]) -> None:
         self.index, self.budget, self._resolve = index, budget, resolve
         self._runs: OrderedDict[tuple[Function, Plan], tuple[Interpreter, int]] = OrderedDict()
-        self._kept = 0
+        self._kept = self._collected = 0
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
@@ -84,6 +85,9 @@ class Search:
         self.index.parsed = 0
         while self._kept > _KEPT_STEPS and len(self._runs) > 1:
             self._kept -= self._runs.popitem(last=False)[1][1]
+        if self.budget.spent > self._collected + 2 * _KEPT_STEPS:
+            self._collected = self.budget.spent
+            gc.collect()  # The objects of a dropped run refer to each other.
         return run
 
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
