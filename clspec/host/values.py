@@ -345,7 +345,7 @@ def spread(value: Value, work: Callable[[Value], Value], done: dict[Value, Value
 
     def arm(one: Value) -> Value:
         if one not in done:
-            is_large = len(done) > _MAX_ARMS and type(one) is Choice
+            is_large = len(done) > _MAX_ARMS and paths(one) > 1
             done[one] = _TOO_MANY if is_large else one if one is UNSET else spread(one, work, done)
         return done[one]
 
