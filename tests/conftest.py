@@ -72,7 +72,7 @@ def driver_env(environment, driver):
 @pytest.fixture
 def capped_env(driver, driver_env, cap_layer):
     """On AMD's runtime the cap is its own, and the layer only logs."""
-    return driver_env | {"OPENCL_LAYERS": cap_layer} | ({"CAP_LAYER_LIMIT": 0} if driver.has_cap else {})
+    return driver_env | {"OPENCL_LAYERS": cap_layer} | driver.capped()
 
 
 @pytest.fixture

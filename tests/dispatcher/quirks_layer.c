@@ -6,6 +6,7 @@
  *   QUIRK_MOST=N        limits every kernel to N items in a group, whatever its attributes, and states that
  *   QUIRK_REJECT=TEXT   fails each build whose source has this text
  *   QUIRK_NULL=1        refuses a kernel with a required size if the launch gives none
+ *   QUIRK_DESTRUCTORS=1 holds back the destructor callbacks of buffers until the next build
  */
 #undef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
@@ -52,6 +53,28 @@ static void start_late(cl_program program, const char *options, build_callback d
     pthread_detach(thread);
 }
 
+typedef struct held_destructor {
+    void(CL_CALLBACK *call)(cl_mem, void *);
+    void *data;
+    struct held_destructor *next;
+} held_destructor;
+
+static held_destructor *held;
+
+static void CL_CALLBACK hold_destructor(cl_mem buffer, void *data)
+{
+    held_destructor *destructor = (held_destructor *)data;
+    (void)buffer;
+    destructor->next = __atomic_exchange_n(&held, destructor, __ATOMIC_SEQ_CST);
+}
+
+static cl_int CL_API_CALL set_destructor(cl_mem buffer, void(CL_CALLBACK *call)(cl_mem, void *), void *data)
+{
+    held_destructor *destructor = (held_destructor *)malloc(sizeof *destructor);
+    *destructor = (held_destructor){call, data, NULL};
+    return next->clSetMemObjectDestructorCallback(buffer, hold_destructor, destructor);
+}
+
 static int is_rejected(cl_program program)
 {
     static char source[1 << 20];
@@ -63,6 +86,8 @@ static cl_int CL_API_CALL build(cl_program program, cl_uint count, const cl_devi
                                 build_callback done, void *data)
 {
     cl_int status = CL_SUCCESS;
+    for (; held; held = held->next)
+        held->call(NULL, held->data);
     if (is_rejected(program))
         return CL_BUILD_PROGRAM_FAILURE;
     if (!done || !late)
@@ -146,6 +171,8 @@ cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_
     next = target;
     *count_out = count < known ? count : known;
     memcpy(&own, target, *count_out * sizeof own.clBuildProgram);
+    if (getenv("QUIRK_DESTRUCTORS"))
+        own.clSetMemObjectDestructorCallback = set_destructor;
     own.clBuildProgram = build;
     own.clLinkProgram = link_program;
     own.clEnqueueNDRangeKernel = launch;

@@ -69,6 +69,11 @@ def test_a_released_sampler_is_not_replaced_by_another(grinding, holding_app, ot
     assert (result.lines, result.ran) == (["7*128"], [ran])
 
 
+def test_a_late_destructor_callback_is_not_taken_for_a_new_buffer_at_that_address(grinding, holding_app, quirks_layer):
+    grinding.env |= {"OPENCL_LAYERS": f"{quirks_layer}:{grinding.env['OPENCL_LAYERS']}", "QUIRK_DESTRUCTORS": 1}
+    assert grinding(*holding_app, "kernel=spare", "reused-buffer", *launch(300)).lines == added(300)
+
+
 def test_a_released_buffer_is_not_set_again(grinding, holding_app):
     result = grinding(*holding_app, "kernel=spare", "released-buffer", *launch(64, 512))
     assert (result.lines, result.ran) == ([*added(64), "-54"], ["spare"])

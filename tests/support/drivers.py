@@ -21,6 +21,10 @@ class Driver(NamedTuple):
         # pyopencl caches binaries on AMD, and NVIDIA's cache overlooks an edit to an included file.
         return {"amd": {"XDG_CACHE_HOME": home}, "nvidia": {"CUDA_CACHE_DISABLE": 1}}.get(self.name, {})
 
+    def capped(self):
+        """Variables for the cap layer. NVIDIA is disguised, since no register limit can lift a cap that is played."""
+        return {"amd": {"CAP_LAYER_LIMIT": 0}, "nvidia": {"CAP_LAYER_VENDOR": 1}}.get(self.name, {})
+
     def uncapped(self):
         """Variables under which any kernel runs with up to 1024 items, for results to compare clspec's with."""
         lifted = "-Dkernel=__attribute__((amdgpu_flat_work_group_size(1,1024)))__kernel"

@@ -53,6 +53,7 @@ typedef struct _cl_event *cl_event;
 #define CL_QUEUE_DEVICE 0x1091
 #define CL_MEM_FLAGS 0x1101
 #define CL_MEM_SIZE 0x1102
+#define CL_MEM_REFERENCE_COUNT 0x1105
 #define CL_MEM_HOST_PTR 0x1103
 #define CL_SAMPLER_CONTEXT 0x1151
 #define CL_PROGRAM_CONTEXT 0x1161

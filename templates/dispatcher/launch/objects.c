@@ -25,6 +25,7 @@ enum {
 /* The table takes no lock, since drivers' threads write to it. An object that finds no slot is simply not known. */
 typedef struct {
     clspec_atomic handle, word;
+    clspec_atomic released; /* the epoch at which the application last released the tracked object; or 0 */
 } clspec_object_slot;
 
 typedef struct {
@@ -91,15 +92,19 @@ static clspec_object_slot *clspec_take_object_slot(const void *handle, uintptr_t
     if (!best || oldest & CLSPEC_IS_TRACKED ||
         !clspec_replace(&best->word, oldest, (is_same ? oldest : 0) | CLSPEC_IS_TRACKED))
         return NULL;
+    clspec_store(&best->released, 0);
     clspec_store(&best->handle, handle);
     clspec_add(&best->word, flags);
     return best;
 }
 
-static void CL_API_CALL clspec_object_went(cl_mem handle, void *slot)
+/* A driver may call this late, when a new object has the address. So the object went when it was last released. */
+static void CL_API_CALL clspec_object_went(cl_mem handle, void *data)
 {
+    clspec_object_slot *slot = (clspec_object_slot *)data;
+    uintptr_t released = clspec_load(&slot->released);
     (void)handle;
-    clspec_store(&((clspec_object_slot *)slot)->word, clspec_add(&clspec_epoch, 1) << CLSPEC_EPOCH_SHIFT);
+    clspec_store(&slot->word, (released ? released : clspec_add(&clspec_epoch, 1)) << CLSPEC_EPOCH_SHIFT);
 }
 
 static void clspec_track_memory(cl_mem handle, uintptr_t flags)
@@ -112,8 +117,21 @@ static void clspec_track_memory(cl_mem handle, uintptr_t flags)
 
 void clspec_note_memory_release(cl_mem handle)
 {
+    clspec_object_slot *slot = clspec_first_object_slot(handle), *end = slot + CLSPEC_OBJECT_PROBES;
+    uintptr_t word, memory = CLSPEC_HAS_OWN_MEMORY | CLSPEC_HAS_HOST_MEMORY;
+    cl_uint references;
     if (handle && clspec_load(&clspec_context_count) && !(clspec_object_word(handle) & CLSPEC_IS_TRACKED))
         clspec_track_memory(handle, 0);
+    if (!handle || !((word = clspec_object_word(handle)) & CLSPEC_IS_TRACKED))
+        return;
+    while (slot < end && clspec_load(&slot->handle) != (uintptr_t)handle)
+        slot++;
+    if (slot == end)
+        return;
+    clspec_store(&slot->released, clspec_add(&clspec_epoch, 1));
+    /* What is known of its memory must not pass to the next object at its address. */
+    if (word & memory && CLSPEC_ASK(references, GetMemObjectInfo, handle, CL_MEM_REFERENCE_COUNT) && references == 1)
+        clspec_replace(&slot->word, word, word & ~memory);
 }
 
 /* Vendors' flags, from bit 13 on, can place a buffer in memory that others have too. */

@@ -10,7 +10,7 @@
 #include "driver/functions.h"
 #include "driver/opencl.h"
 
-/* A number that grows whenever an object goes. */
+/* A number that grows whenever an object is released or goes. */
 CLSPEC_HOT uintptr_t clspec_object_epoch(void);
 
 /* Whether an object at this address has gone since the epoch. */

@@ -67,6 +67,24 @@ static void set_released_buffer(const char *unused)
     OK(clReleaseMemObject(buffer));
 }
 
+/* Sets a new buffer that has the address of one which was released. */
+static void set_reused_buffer(const char *unused)
+{
+    cl_mem released[64], buffer = NULL;
+    int is_reused = 0;
+    for (int i = 0; i < 64; i++)
+        released[i] = new_buffer(context, 4);
+    for (int i = 0; i < 64; i++)
+        OK(clReleaseMemObject(released[i]));
+    for (int tries = 0; tries < 1000 && !is_reused; tries++) {
+        buffer = new_buffer(context, 4);
+        for (int i = 0; i < 64; i++)
+            is_reused |= buffer == released[i];
+    }
+    CHECK(is_reused);
+    OK(clSetKernelArg(kernel, 2, sizeof(cl_mem), &buffer));
+}
+
 /* Sets the arguments, fails to set one again, and prints the status of a launch. */
 static void launch_after_failure(const char *text)
 {
@@ -97,6 +115,7 @@ const step habit_steps[] = {
 #endif
     {"released-sampler", set_released_sampler},
     {"released-buffer", set_released_buffer},
+    {"reused-buffer", set_reused_buffer},
     {"failed-argument", launch_after_failure},
     {"count", print_kernel_count},
     {"device-limit", print_device_limit},
