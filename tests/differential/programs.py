@@ -132,7 +132,7 @@ class _Writer:
         ]
         if has_barrier:
             self.add("#define SPACE", "#define SPACE local", self.place(True))
-            lines += ["SPACE int t[1024];", "t[at % 1024] = v;", f"(void){term};", "v += t[at % 1024] * 3;"]
+            lines += ["SPACE char t[1024];", "t[at % 1024] = v;", f"(void){term};", "v += t[at % 1024] * 3;"]
             return [*lines, "out[at] = v + get_local_size(0);"]
         choices = [
             "if (at % 7 == 3) return;",
