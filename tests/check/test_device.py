@@ -48,7 +48,7 @@ def test_another_driver(tmp_path, oclgrind_env):
 def test_missing_devices(tmp_path, driver_env):
     write_tree(tmp_path, {"k.cl": PLAIN})
     assert "the devices are [0] " in clspec("check", tmp_path, "--device", "7", env=driver_env, status=1).stderr
-    none = clspec("check", tmp_path, "--device", env={"OCL_ICD_VENDORS": tmp_path}, status=1)
+    none = clspec("check", tmp_path, "--device", env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""}, status=1)
     assert "no OpenCL device was found [device-missing]" in none.stderr
 
 

@@ -169,7 +169,7 @@ def test_estimates_are_cached_until_a_header_changes(tmp_path, env):
 
 @pytest.mark.parametrize(("target", "cause"), [("gfx1012", "clang was not found"), ("H100", "no figures")])
 def test_without_clang_the_rest_still_runs(tmp_path, target, cause):
-    files = {"k.cl": tiled(256), "clspec.toml": sizes([517])}
+    files = {"k.cl": tiled(256), "clspec.toml": sizes([256, 517])}
     document = checked(tmp_path, files, "--target", target, env={"PATH": tmp_path})
     assert found(document, "local-overrun")
     assert cause in document["diagnostics"][-1]["message"]
