@@ -1,6 +1,7 @@
 """Analyses a tree: first every function that launches, once, and then as much more as the budget allows."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -15,6 +16,7 @@ from clspec.host.interpreter.state import Launched
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
 from clspec.host.solve.launches import Launches, Outcome, lost
 from clspec.host.solve.program import Program
+from clspec.host.solve.search import KEPT_STEPS
 from clspec.host.symbols import Function, Unit
 from clspec.host.values import NOWHERE, arms, integer
 from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile
@@ -26,6 +28,8 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
+_OVERDRAFT = 1.0625
+_BATCH_STEPS = KEPT_STEPS // 2
 
 
 def _read(file: SourceFile, index: Index) -> Unit:
@@ -61,6 +65,7 @@ class Analysis:
         self.budget = Budget(total_steps(tree))
         self.program = Program(self.index, self.budget)
         self._found: dict[Function, list[Outcome]] = {}
+        self._seen: dict[Function, list[Outcome]] = defaultdict(list)  # in any round
         self.failures: list[Diagnostic] = []
 
     def facts(self) -> HostFacts:
@@ -108,14 +113,7 @@ class Analysis:
         Within a round, those that may exceed the cap go first.
         """
         search, budget = self.program.search, self.budget
-
-        def is_small(function: Function) -> bool:
-            return all(map(_is_small, self._guarded(function.unit, lambda: search.run(function).launches)))
-
-        ordered = sorted(functions, key=is_small)
-        budget.total = max(budget.total, budget.spent + budget.total // 3)
-        quick = max(_LEAST_SHARE, min(_QUICK_SHARE, (budget.total - budget.spent) // (len(ordered) + 1)))
-        short = [function for function in ordered if self._explore(function, quick)]
+        short = self._quick_round(functions)
         for budget.is_sharpening in (False, True):
             self.program.stores.forget_short()
             unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
@@ -125,9 +123,42 @@ class Analysis:
                     steps = int((budget.total - budget.spent) * part) // min(
                         len(group) - done, 2 if group is unnamed else 5
                     )
-                    if steps >= _LEAST_SHARE and not self._explore(function, steps):
+                    if not _rank(self._found[function])[1] and budget.spent < budget.total * _OVERDRAFT:
+                        steps = max(steps, _LEAST_SHARE)  # Ruling out results of a complete answer is often quick.
+                    if steps >= _LEAST_SHARE + search.cost(function) and not self._explore(function, steps):
                         short.remove(function)
+        for function in short:
+            self._add_likely_sizes(function)
         return [outcome for function in functions for outcome in self._found[function]]
+
+    def _add_likely_sizes(self, function: Function) -> None:
+        """An answer that the budget cut short may lack sizes that an earlier one gave. It stays open."""
+        found, search = self._found[function], self.program.search
+        bare = {(one.chain[0], one.kernel) for one in found if one.kernel and one.size_gap}
+        bare -= {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
+        if bare and search.cost(function) <= 2 * _QUICK_SHARE:
+            with self.budget.share(0):
+                question = Launches(self.program, self.thorough)
+                self._seen[function] += self._guarded(function.unit, partial(search.explore, question, [function]))
+        found += dict.fromkeys(one for one in self._seen[function] if one.size and (one.chain[0], one.kernel) in bare)
+
+    def _quick_round(self, functions: Sequence[Function]) -> list[Function]:
+        """Runs each function, and asks about its launches while the run is still kept. Returns those cut short."""
+        search, budget = self.program.search, self.budget
+        reserve, asking = budget.total // 3, 0
+        is_small: dict[Function, bool] = {}
+        batch, short, start = list[Function](), list[Function](), budget.spent
+        for function in functions:
+            launches = self._guarded(function.unit, lambda: search.run(function).launches)  # noqa: B023
+            is_small[function], is_last = all(map(_is_small, launches)), function is functions[-1]
+            batch.append(function)
+            if is_last or budget.spent - start > _BATCH_STEPS:
+                budget.total = max(budget.total, budget.spent - asking + reserve)
+                left, start = budget.total - budget.spent + asking, budget.spent
+                quick = max(_LEAST_SHARE, min(_QUICK_SHARE, left // (len(functions) + 1)))
+                short += [one for one in sorted(batch, key=is_small.__getitem__) if self._explore(one, quick)]
+                batch, start, asking = [], budget.spent, asking + budget.spent - start
+        return sorted(short, key=is_small.__getitem__)
 
     def _explore(self, function: Function, steps: int) -> bool:
         """Keeps the best answer so far. True if some work was left out."""
@@ -135,6 +166,7 @@ class Analysis:
         denials = budget.denials
         with budget.share(steps):
             outcomes = self._guarded(function.unit, partial(self.program.search.explore, question, [function]))
+        self._seen[function] += outcomes
         if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
             self._found[function] = outcomes
         return budget.denials > denials

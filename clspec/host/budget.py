@@ -8,13 +8,15 @@ from clspec.sources import Tree
 _LEAST_STEPS = 170_000
 _LARGE = 5_000_000  # bytes beyond which the budget grows a quarter as fast
 _LEAST_GRACE = 3000
-_BYTES_A_STEP = 10
+_TREE_BYTES_A_STEP = 10
+BYTES_A_STEP = 8  # reading a function costs about this much
 
 
 def total_steps(tree: Tree) -> int:
     """It grows with the tree in steps of an eighth at most, so that an edit seldom changes it."""
     size = sum(file.size for file in tree.files.values())
-    steps = max(_LEAST_STEPS, min(size, _LARGE) // _BYTES_A_STEP + max(0, size - _LARGE) // (4 * _BYTES_A_STEP))
+    steps = min(size, _LARGE) // _TREE_BYTES_A_STEP + max(0, size - _LARGE) // (4 * _TREE_BYTES_A_STEP)
+    steps = max(_LEAST_STEPS, steps)
     return steps - steps % (1 << steps.bit_length() - 4)
 
 

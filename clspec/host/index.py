@@ -27,9 +27,9 @@ class Index(Words):
         self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, read: Callable[[SourceFile, "Index"], Unit]
     ) -> None:
         super().__init__(tree)
-        self.launchers, self.references = Launchers(self), References(self)
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
+        self.launchers, self.references = Launchers(self), References(self)
         self.units: dict[str, Unit] = {}
         self.kernels: dict[str, list[Kernel]] = {}
         for kernel in kernels:
@@ -60,6 +60,15 @@ class Index(Words):
     def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[Unit]:
         self._used.add(word)
         return self.units_of(self.holders_in_sight(word, homes if language == "c" else ()), language)
+
+    def mentioning_inside(self, word: str, source: str) -> list[Unit]:
+        """Of a source file, and the files that it may include."""
+        self._used.add(word)
+        names = (name for name in self.files_with(word) if name == source or self.is_included(self.files[name]))
+        return self.units_of(names, "c")
+
+    def is_included(self, file: SourceFile) -> bool:
+        return file.kind == "header" or file.name in self.fragments
 
     def definers(self, name: str, near: str) -> Iterator[list[Unit]]:
         """The C and C++ files that may define a name, in groups that lie ever further from a file."""

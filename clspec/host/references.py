@@ -1,25 +1,43 @@
 """Who writes a variable, who calls a function, and who derives from a class."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from clspec.host.budget import BYTES_A_STEP, total_steps
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
 
 _MAX_ANCESTORS = 96
+_MAX_FILES = 400  # that are searched for the uses of a member or a class
+_SEARCH_SHARE = 2  # one search may take this part of the tree's budget
+_CUT = Use(None, is_cut=True)
 
 
 class References:
     def __init__(self, index: "Index") -> None:
         self.index = index
+        self._allowance = total_steps(index.finder.tree) * BYTES_A_STEP // _SEARCH_SHARE
         self.callers = cache(self._callers)
         self.makers, self.is_filled = cache(self._makers), cache(self._is_filled)
         self.heirs = cache(self._heirs)
         self._writers = cache(self._find_writers)
         self._copiers_of = cache(self._find_copiers)
+
+    def _limited(self, uses: Iterable[Use]) -> Iterator[Use]:
+        """Ends with `_CUT` once the search has read more than its share."""
+        last = self.index.parsed + self._allowance
+        for use in uses:
+            yield use
+            if self.index.parsed > last:
+                yield _CUT
+                return
+
+    def _is_everywhere(self, word: str, homes: Sequence[str]) -> bool:
+        is_common = len(self.index.files_with(word)) > _MAX_FILES
+        return is_common and len(self.index.holders_in_sight(word, homes)) > _MAX_FILES
 
     def writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
         """The places that may write a global, or a member that one of the `variables` declares."""
@@ -30,16 +48,14 @@ class References:
         if only and only.home:
             return [Use(only.home)]
         is_array = any(variable.type.form == "[]" for variable in variables)
-        found = []
         is_scoped = all(variable.is_member or variable.is_private for variable in variables)
         homes = [variable.unit.name for variable in variables if is_scoped]
-        for unit in self.index.mentioning(field, field.unit.language, homes):
-            if unit is field.unit or (
-                unit.may_import(field.unit)
-                if not variables
-                else unit is variables[0].unit or self._sees(unit, field, variables)
-            ):
-                found += [use for use in unit.uses(field, is_array, variables) if use.may_write]
+        if homes and self._is_everywhere(field, homes):
+            return [_CUT]
+        units = self.index.mentioning(field, field.unit.language, homes)
+        seeing = (unit for unit in units if unit is field.unit or self._sees(unit, field, variables))
+        uses = self._limited(use for unit in seeing for use in unit.uses(field, is_array, variables))
+        found = [use for use in uses if use.may_write]
         lenders = (
             [use.function for use in found if use.is_lent and use.function] if any(map(_is_plain, variables)) else []
         )
@@ -50,10 +66,16 @@ class References:
 
     def _find_copiers(self, owner: Class) -> list[Use]:
         """The places that may assign a whole struct of this class."""
+        if self._is_everywhere(owner.name, [owner.unit.name]):
+            return [_CUT]
         units = self.index.mentioning(owner.name, "c", [owner.unit.name])
         return [use for unit in units for use in unit.copiers(owner.name)]
 
-    def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
+    def _sees(self, unit: Unit, name: Field, variables: Sequence[Variable]) -> bool:
+        if not variables:
+            return unit.may_import(name.unit)
+        if unit is variables[0].unit:
+            return True
         if unit.language == "python" and (owner := variables[0].owner):
             return any(unit.name in self.index.files_with(kind.name) for kind in (*owner.lineage, *self.heirs(owner)))
         if variables[0].is_private and not variables[0].unit.is_header:
@@ -78,7 +100,7 @@ class References:
     def homes(self, function: Function) -> tuple[str, ...]:
         """A caller includes one of these files. Empty if any file may call it."""
         owner = function.owner
-        if function.unit.language == "python" or not (owner or function.is_static):
+        if function.unit.language == "python" or not (owner or function.is_static or function.name == "main"):
             return ()
         return tuple(known.unit.name for known in owner.lineage) if owner else (function.unit.name,)
 
@@ -94,17 +116,21 @@ class References:
         for kind in self._kinds(function):
             found += kind.constructors if kind is not function.owner else ()
             found += [use.function for use in self.makers(kind) if use.function is not function]
-        for unit in () if self._kinds(function) else units(function.name):
-            if unit.name == function.unit.name or self._may_call(unit, function):
-                found += [use.function for use in unit.uses(function.name)]
+        near = () if self._kinds(function) else units(function.name)
+        calling = (unit for unit in near if unit.name == function.unit.name or self._may_call(unit, function))
+        found += [use.function for unit in calling for use in unit.uses(function.name)]
         return list(dict.fromkeys(found))
 
     def _makers(self, kind: Class) -> list[Use]:
         """The places that may make objects of a class."""
-        return [use for unit in self._users(kind) for use in unit.makers(kind.name)]
+        if self._is_everywhere(kind.name, [kind.unit.name]):
+            return [_CUT]
+        return list(dict.fromkeys(self._limited(use for unit in self._users(kind) for use in unit.makers(kind.name))))
 
     def _is_filled(self, kind: Class) -> bool:
         """Whether some code may set the members of a class by position."""
+        if self._is_everywhere(kind.name, [kind.unit.name]):
+            return True
         return any(unit.fills(kind.name) for unit in self._users(kind))
 
     def _users(self, kind: Class) -> list[Unit]:

@@ -210,6 +210,7 @@ class Use(NamedTuple):
     function: Function | None  # None: the place is not understood
     may_write: bool = True
     is_lent: bool = False  # the function returns a pointer or a reference to it
+    is_cut: bool = False  # it stands for all the places that a search left out
 
 
 class Unit:

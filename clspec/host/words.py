@@ -97,8 +97,12 @@ class Words:
         by_macro = defaultdict(list)
         for paste in dict.fromkeys(self.pastes):
             by_macro[paste.macro].append(paste)
-        for name in sorted({name for macro in by_macro for name in self._holders.get(macro.encode(), ())}):
-            for word, at, paste in pasted(by_macro, self.read(name)):
+        by_file: dict[str, dict[str, list[Paste]]] = defaultdict(dict)
+        for macro, pastes in by_macro.items():
+            for name in self._holders.get(macro.encode(), ()):
+                by_file[name][macro] = pastes
+        for name in sorted(by_file):
+            for word, at, paste in pasted(by_file[name], self.read(name)):
                 if holders := self._holders.get(word.encode()):
                     self.pasted.setdefault((name, word), []).append((at, paste))
                     holders += [name] * (name not in holders)

@@ -10,7 +10,7 @@ from clspec.host.interpreter.flow import Flow
 from clspec.host.interpreter.memory import Memory
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.worlds import DOUBT
-from clspec.host.values import Carried, Choice, Const, Op, Unknown, select
+from clspec.host.values import Carried, Choice, Const, Op, Pick, Unknown, arms, select, spread
 
 
 @pytest.fixture
@@ -84,6 +84,19 @@ def test_a_loop_is_closed_by_its_test():
     size = Carried(Const(64), ("main.c", 1))
     size.step = Choice(Op("<", (size, Const(256))), Op("*", (size, Const(2))), size)
     assert rows(size) == "[128] [256] [64]"
+
+
+def test_a_walk_through_nested_tables_of_choices_is_bounded():
+    """Reading an item at an unknown index gives such a table, and a loop nests one in the next."""
+    value = Const(0)
+    for level in range(100):
+        rows = {row: Pick(Unknown("an index"), {0: Const((level, row))}, value) for row in range(100)}
+        value = Pick(Unknown("an index"), rows, value)
+        arms(value)
+    worked = []
+    result = spread(value, lambda one: worked.append(one) or one)
+    assert 0 < len(worked) < 2000
+    assert any(isinstance(arm, Unknown) for arm in arms(result))
 
 
 def test_a_share_limits_one_piece_of_work():

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from clspec.host.analysis import Analysis
 from clspec.model import InputError
 from tests.host.programs import C_HEAD, KERNELS, PYTHON_HEAD, found, plan, summary
 from tests.support import clspec, write_tree
@@ -35,6 +36,58 @@ def sizes_by_file(directory, files):
 
 def test_a_library_and_its_callers(tmp_path):
     assert found(tmp_path, LIBRARY) == "a: 384; b: 640"
+
+
+@pytest.fixture
+def files_read(monkeypatch):
+    names, facts = set(), Analysis.facts
+
+    def noting(analysis):
+        result = facts(analysis)
+        names.update(analysis.index.units)
+        return result
+
+    monkeypatch.setattr(Analysis, "facts", noting)
+    return names
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "#define OFFSET(x) 1\nint f%d(void) { return OFFSET(y); }\n",
+        "void f%d(int x) {\n    if (x)\n        note(x);\n}\n",
+        "static const int table%d[] = {1, LIMIT, 2};\n",
+    ],
+)
+def test_files_that_only_share_a_word_are_not_read(tmp_path, files_read, other):
+    main = """#include "api.h"
+    struct options { size_t n; };
+    #define OFFSET(x) offsetof(struct options, x)
+    static const int limits[] = {OFFSET(n), LIMIT, 0};
+    void set(struct options *o) { o->n = 512; }
+    void go(struct options *o) { if (o) note(limits[1]); run(make("a"), o->n); }
+    """
+    files = {f"other/{n}.c": other % n for n in range(60)}
+    files |= {"main.c": C_HEAD + main, "api.h": "void note(int x);\n", "z/z/note.c": "void note(int x) {}\n"}
+    assert found(tmp_path, files) == "a: 512"
+    assert not [name for name in files_read if "other/" in name]
+
+
+@pytest.mark.parametrize(("count", "expected"), [(3, "a: 64 512"), (450, "a?:")])
+def test_a_member_that_too_many_files_name_stays_open(tmp_path, count, expected):
+    files = {f"{n}.c": f'#include "api.h"\nint get{n}(struct state *s) {{ return s->n; }}\n' for n in range(count)}
+    files |= {
+        "api.h": "struct state { size_t n; };\n",
+        "main.c": C_HEAD + '#include "api.h"\nvoid go(struct state *s) { run(make("a"), s->n); }\n',
+        "set.c": '#include "api.h"\nvoid set(struct state *s, int x) { s->n = x ? 64 : 512; }\n',
+    }
+    assert found(tmp_path, files) == expected
+
+
+def test_a_search_for_writers_that_is_cut_short_leaves_the_launch_open(tmp_path):
+    main = 'size_t n = 64;\nvoid go(void) { run(make("a"), n); }\n'
+    reads = "extern size_t n;\nint sum(void) { return " + "n+" * 50_000 + "0; }\nvoid set(void) { n = 512; }\n"
+    assert found(tmp_path, {"main.c": C_HEAD + main, "reads.c": reads}) == "a?: 64"
 
 
 def test_namesakes_go_by_the_file_that_is_loaded(tmp_path):

@@ -1,8 +1,10 @@
 """The preprocessor lines of one file."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -72,8 +74,8 @@ class Directives:
         return self._values[macro]
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+    def _starts(self) -> Sequence[int]:
+        return array("L", accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     def number(self, offset: int) -> int:
         return bisect_right(self._starts, offset)

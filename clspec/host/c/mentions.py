@@ -31,6 +31,13 @@ _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
 _MENTION_BYTES = 16  # judging one costs as much as parsing so many
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
+_SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
+_OPENS_VALUE = re.compile(r"[={]")
+
+
+def _is_suffix(macro: str, at: int) -> bool:
+    """Of a number, as in `x ## U`."""
+    return bool(_SUFFIX.match(macro, at)) and macro[:at].rstrip().endswith("##")
 
 
 class Mentions:
@@ -68,10 +75,11 @@ class Mentions:
             for line in lines:
                 if directives.masked.find(name, line.rest, line.end) >= 0 and macro != name:
                     text = directives.masked[line.rest : line.end]
-                    yield from ((macro, line.rest + at) for at in occurrences(text, name))
+                    places = (at for at in occurrences(text, name) if not _is_suffix(text, at))
+                    yield from ((macro, line.rest + at) for at in places)
 
-    def _everywhere(self, name: str) -> list[Use]:
-        return [use for unit in self.unit.others(name) for use in unit.uses(name)]
+    def _everywhere(self, name: str) -> Iterator[Use]:
+        return (use for unit in self.unit.others(name) for use in unit.uses(name))
 
     def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
         return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)
@@ -110,7 +118,7 @@ class Mentions:
                     is_lent = self._is_lent(function, code, item.body, at)
                     is_written = is_lent or self.writes(code, at, name, is_array)
                     yield Use(function, is_written, is_lent)
-            elif re.search(r"[={]", code[item.start : at]) and not unit.is_prototype(item):
+            elif _OPENS_VALUE.search(code, item.start, at) and not unit.is_prototype(item):
                 yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self._setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
                 yield Use(None, False)

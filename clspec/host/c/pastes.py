@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clspec.ctext.cxx import masked
-from clspec.host.c.text import definitions_in
+from clspec.host.c.text import definitions_in, occurrences
 
 _PASTE = re.compile(r"\w+(?:\s*##\s*\w+)+")
-_CALL = re.compile(r"\b(\w++)(?=\s*+\(([^()]*+)[()])")
 _LIST = re.compile(r"\s*\(([^()]*)[()]")
 
 
@@ -28,9 +27,10 @@ def pastes_in(text: str) -> Iterator[Paste]:
 
 def pasted(pastes: Mapping[str, Sequence[Paste]], text: str) -> Iterator[tuple[str, int, Paste]]:
     """Each name that the text makes with one of the macros, and where."""
-    for call in _CALL.finditer(text):
-        for paste in pastes.get(call[1], ()):
-            arguments = dict(enumerate(map(str.strip, call[2].split(","))))
+    for at, macro in sorted((at, name) for name in pastes for at in occurrences(text, name)):
+        listed = _LIST.match(text, at + len(macro))
+        arguments = dict(enumerate(map(str.strip, listed[1].split(",")))) if listed else {}
+        for paste in pastes[macro] if listed else ():
             name = "".join(part if isinstance(part, str) else arguments.get(part, "?") for part in paste.parts)
             if name.isidentifier():
-                yield name, call.start(), paste
+                yield name, at, paste

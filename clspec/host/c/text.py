@@ -28,6 +28,8 @@ def _nested(opening: str, closer: str, depth: int) -> str:
 # The usual cases of `closing`.
 _BLOCK = re.compile(_nested("{", "}", 6))
 _GROUP = re.compile(_nested("(", ")", 4))
+_BRACED_VALUE = re.compile(rf"=\s*(?:{_BLOCK.pattern}|\{{.*)", re.S)
+_STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
 
 
 def _cleaned(match: re.Match[str]) -> str:
@@ -65,6 +67,11 @@ def closing(code: str, start: int) -> int:
         if not depth:
             return match.end()
     return len(code)
+
+
+def without_braced_values(declaration: str) -> str:
+    """The text may end inside one."""
+    return _BRACED_VALUE.sub("= 0", declaration)
 
 
 def names_in(text: str) -> list[str]:
@@ -105,9 +112,13 @@ def definitions_in(text: str) -> list[tuple[str, str]]:
 def only_calls(text: str, name: str) -> bool:
     """Whether each mention of the name in a file's raw text plainly stands in an expression."""
     found = occurrences(text, name)
-    return bool(found) and all(
-        text.startswith("(", at + len(name)) and _OPERAND.search(text, max(0, at - 24), at) for at in found
-    )
+    return bool(found) and all(_is_call(text, at, at + len(name)) for at in found)
+
+
+def _is_call(text: str, start: int, end: int) -> bool:
+    if text[text.rfind("\n", 0, start) + 1 : start].isspace() and _STATEMENT.match(text, end):
+        return True
+    return text.startswith("(", end) and bool(_OPERAND.search(text, max(0, start - 24), start))
 
 
 def enclosing_call(code: str, offset: int) -> str:

@@ -17,7 +17,7 @@ from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
-from clspec.host.c.text import blanked, closing
+from clspec.host.c.text import blanked, closing, without_braced_values
 from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.nodes import At, Expression, Type
@@ -27,7 +27,10 @@ from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
-_DECLARED = re.compile(r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*|(\w+)(?=\s*[=;,\[({:])")
+_DECLARED = re.compile(
+    r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*"
+    r"|\b(\w++)(?=\s*[=;,\[({:])(?!\s*\(\s*\*\s*\w+\s*\)\s*\()"  # not the result of a pointer to a function
+)
 _OPERATOR = re.compile(r"operator\s*(?:\(\s*\)|[^\w\s(]+)")
 _LIBRARY = re.compile(
     r"f?(?:min|max|abs|open|close|read|write|seek|tell|printf|scanf)|std(?:err|out)|[mc]alloc|mem(?:cpy|set)|free|exit"
@@ -38,6 +41,7 @@ _PROTOTYPE = re.compile(
     r"\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
+_KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _FEW_USERS = 8
 _MAX_MACRO_DEPTH = 3
@@ -50,7 +54,7 @@ class CUnit(Unit):
 
     def __init__(self, file: SourceFile, text: str, index: Index) -> None:
         self.name, self.file, self.index = file.name, file, index
-        self.is_header = file.kind == "header" or file.name in index.fragments
+        self.is_header = index.is_included(file)
         self.has_references = not file.name.endswith(".c")
         self.directives = Directives(text)
         self.options = index.build.of(file.path)
@@ -215,7 +219,7 @@ class CUnit(Unit):
         for item in (*self.skim.items, *self.skim.classes):
             text = self.code[item.start : item.end] if item.kind in ("enum", "declaration") else ""
             if item.kind == "declaration":
-                names = [a or b for a, b in _DECLARED.findall(text[:4000])] + [
+                names = [a or b for a, b in _DECLARED.findall(without_braced_values(text[:4000]))] + [
                     "".join(found.split()) for found in _OPERATOR.findall(text)
                 ]
             else:
@@ -266,7 +270,9 @@ class CUnit(Unit):
                 yield read_prototype(self, item, name)
 
     def others(self, name: str) -> list["CUnit"]:
-        return [unit for unit in self.index.mentioning(name, "c") if isinstance(unit, CUnit)]
+        """The files that may use a macro or a type alias of this one."""
+        units = self.index.mentioning(name, "c") if self.is_header else self.index.mentioning_inside(name, self.name)
+        return [unit for unit in units if isinstance(unit, CUnit)]
 
     def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
         """In groups, the nearest first. With an `owner` that few files name, those files."""
@@ -362,8 +368,8 @@ class CUnit(Unit):
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
         if found and not (is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
-        if not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED):
-            return ()
+        if name in _KEYWORDS or (not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED)):
+            return found if is_declared else ()
         for group in self.definers(name):
             others = (unit for unit in group if unit not in self.macros.included)
             if more := [

@@ -5,7 +5,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from clspec.host.budget import Budget
+from clspec.host.budget import BYTES_A_STEP, Budget
 from clspec.host.index import Index
 from clspec.host.interpreter.calls import start
 from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter, TooLong
@@ -20,8 +20,7 @@ _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
-_KEPT_STEPS = 200_000  # of the runs that are kept for other questions
-_BYTES_A_STEP = 8  # reading a function costs about this much
+KEPT_STEPS = 200_000  # of the runs that are kept for other questions
 
 
 class Verdict(NamedTuple, Generic[R]):
@@ -62,6 +61,11 @@ class Search:
         self.index, self.budget, self._resolve = index, budget, resolve
         self._runs: OrderedDict[tuple[Function, Plan], tuple[Interpreter, int]] = OrderedDict()
         self._kept = self._collected = 0
+        self._costs: dict[Function, int] = {}
+
+    def cost(self, function: Function) -> int:
+        """The steps that it takes to have a function's first run again, if that was dropped."""
+        return 0 if (function, frozenset()) in self._runs else self._costs.get(function, 0)
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
@@ -81,11 +85,13 @@ class Search:
         if self.budget.denials == denials or not plan:
             self._runs[function, plan] = run, self.budget.spent - spent
             self._kept += self.budget.spent - spent
-        self.budget.spent += self.index.parsed // _BYTES_A_STEP
+        if not plan:
+            self._costs[function] = self.budget.spent - spent
+        self.budget.spent += self.index.parsed // BYTES_A_STEP
         self.index.parsed = 0
-        while self._kept > _KEPT_STEPS and len(self._runs) > 1:
+        while self._kept > KEPT_STEPS and len(self._runs) > 1:
             self._kept -= self._runs.popitem(last=False)[1][1]
-        if self.budget.spent > self._collected + 2 * _KEPT_STEPS:
+        if self.budget.spent > self._collected + 2 * KEPT_STEPS:
             self._collected = self.budget.spent
             gc.collect()  # The objects of a dropped run refer to each other.
         return run

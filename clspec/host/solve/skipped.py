@@ -48,9 +48,9 @@ class SkippedCalls:
             return run is None or bool(run.damage or run.stores.get(step.field))
 
         uses = self.references.writers(step.field, step.variables)
-        return self.references.ancestors(
-            filter(writes, {use.function: None for use in uses if use.function}), step.variables
-        )
+        writers = filter(writes, {use.function: None for use in uses if use.function})
+        found, is_all = self.references.ancestors(writers, step.variables)
+        return found, is_all and not any(use.is_cut for use in uses)
 
     def changed(self, solver: Solver, value: Changed, world: World, role: Role) -> list[Option]:
         is_asked = role != "test" or value in solver.relevant or value.old in solver.relevant

@@ -179,6 +179,7 @@ class Stores:
         for owner in owners:  # Braces may fill a struct by position, itself or inside another.
             if owner and not owner.constructors:
                 makers = [use.function for use in self.references.makers(owner)]
+                found += [None for use in self.references.makers(owner) if use.is_cut]
                 setups = [maker for maker in makers if maker and maker.is_setup]
                 found += makers if self.references.is_filled(owner) else [one for one in setups if not one.owner]
                 owners += {one.owner: None for one in setups if one.owner not in owners}
@@ -285,7 +286,8 @@ class Stores:
             tuple(None if leaf is CYCLE else leaf for leaf in row) for row in rows
         ]  # A copy of itself adds nothing.
         if unseen:
-            why = "code that did not parse" if None in writers else "more code than the budget allows"
+            is_cut = any(use.is_cut for step in steps for use in self.references.writers(step.field, step.variables))
+            why = "code that did not parse" if None in writers and not is_cut else "more code than the budget allows"
             rows.append((Unknown(f"`{columns[0][0][-1].field}`, which is written by {why}"),) * len(columns))
         rivals = {(one.writer, one.calls) for one in found if any(map(is_useful, one.row))}
         return Table([row for row in rows if any(row)], len(rivals) > 1)
