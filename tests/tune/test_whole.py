@@ -62,5 +62,6 @@ def test_a_program_that_is_compiled_and_then_linked_is_tuned_for_its_input(tmp_p
     options = tune(tmp_path, env, 3000 if driver is drivers.AMD else 300_000)
     check(options, "k.cl")
     assert "tuning-unused" not in clspec("verify", "app.capture", "-b", "out", **options).stderr
-    clspec("run", "--capture", "other.capture", "--", *APP, 8, **options)
+    write_tree(tmp_path, {"k.cl": (tmp_path / "k.cl").read_text() + "typedef int makes_it_another_program;\n"})
+    clspec("run", "--capture", "other.capture", "--", *APP, 7, **options)
     assert "tuned copies of 'weigh' served none" in clspec("verify", "other.capture", "-b", "out", **options).stderr
