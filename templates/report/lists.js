@@ -74,14 +74,7 @@ function findingRow(finding) {
 function causeView(findings, isSearched) {
   const [{ severity, code }] = findings;
   const tag = make("span", "tag", counted(findings.length, severity));
-  const summary = make(
-    "summary",
-    "",
-    tag,
-    " ",
-    make("b", "", code),
-    make("span", "soft", " ", prose(findings[0].fix)),
-  );
+  const summary = make("summary", "", tag, " ", make("b", "", code), make("span", "soft", " ", prose(findings[0].fix)));
   const node = make("details", `cause ${severity}`, summary, paged(findings, findingRow, FIRST_FINDINGS));
   node.open = isSearched || severity !== "note";
   return node;
