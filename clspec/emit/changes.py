@@ -110,7 +110,7 @@ def _index(copy: Copy, remap: Remap, d: int) -> str:
     return f"{base} + {lane} * {count} + {turn}" if remap.adjacent else f"{base} + {turn} * {group} + {lane}"
 
 
-def _play(copy: Copy, remap: Remap, skip: str) -> str:
+def _play(copy: Copy, remap: Remap) -> str:
     """Statements that set `clspec_item`, and skip an item that the application did not ask for."""
     folded, local = copy.assumes.global_size, copy.assumes.size
     members = [_index(copy, remap, d) for d in range(3)]
@@ -123,7 +123,7 @@ def _play(copy: Copy, remap: Remap, skip: str) -> str:
         if members[d] != "0"
         and not (folded and remap.group and folded[d] % (remap.group[d] * remap.coarsening[d]) == 0)
     ]
-    test = f" if ({' || '.join(tests)}) {skip};" if tests else ""
+    test = f" if ({' || '.join(tests)}) return;" if tests else ""
     return f" const clspec_work_item clspec_item = clspec_make_item({', '.join(members)});{test}"
 
 
@@ -169,7 +169,7 @@ def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> 
             changes.conditions.append(" && !defined(return)")
             opening += f" CLSPEC_PRAGMA(unroll) for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++) {{"
             variables, closing = variables + " {", " } clspec_next_item:; } "
-        opening += _play(copy, remap, "return")
+        opening += _play(copy, remap)
     elif copy.size:
         changes |= for_size(layout, copy.size)
     if layout.has_opening_pragma and not closing:

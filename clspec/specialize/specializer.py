@@ -15,7 +15,7 @@ from clspec.model import Copy, Kernel, Size, SourceFile
 from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Outcome, Sized, Special
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
 from clspec.specialize.folding import FOLDED, Folding, clone_subject
-from clspec.specialize.hazards import FUNCTION_NAMES, Hazard, Subject, examine
+from clspec.specialize.hazards import Hazard, Subject, examine
 from clspec.specialize.pointers import may_store_pointers
 from clspec.specialize.proof import Proof
 from clspec.workspace import Workspace
@@ -146,7 +146,7 @@ class Specializer:
         definition, footprint = subject
         if definition not in self.additions:
             source, start = definition.source, definition.span[0]
-            mentioned = self._uses.mentions(source, footprint.words, (*FOLDED, *FUNCTION_NAMES, "enqueue_kernel"))
+            mentioned = self._uses.mentions(source, footprint.words, (*FOLDED, "enqueue_kernel"))
             folds = "enqueue_kernel" not in mentioned  # A child's block has a size of its own.
             conditions = [d.text for d in definition.directives if d.keyword.startswith(("if", "elif"))]
             helpers = self._folding.helpers(subject) if folds else ()
