@@ -57,6 +57,7 @@
 #include "program/catalogue.c"
 #include "program/create.c"
 #include "program/link.c"
+#include "program/logs.c"
 #include "program/order.c"
 #include "program/origins.c"
 #include "program/queries.c"

@@ -120,8 +120,9 @@ def test_copies_that_break_the_build_are_left_out(quick, app):
     assert "does not build with its copies" in result.stderr
 
 
-def test_a_build_error_reads_as_it_does_without_clspec(capped, app, bare):
-    results = [capped(program, BUILT[0], "build=-DBIAS=undeclared") for program in (app, bare)]
+@pytest.mark.parametrize("runner", ["capped", pytest.param("grinding", marks=pytest.mark.driver("pocl"))])
+def test_a_build_error_reads_as_it_does_without_clspec(request, driver, runner, app, bare):
+    results = [request.getfixturevalue(runner)(program, BUILT[0], "build=-DBIAS=undeclared") for program in (app, bare)]
     places = [
         re.findall(r":(\d+:\d+)(?: <Spelling=.*?>)?: (?:error: )?use of undeclared", "\n".join(result.lines))
         for result in results

@@ -29,6 +29,7 @@ void clspec_read_traits(cl_device_id device, clspec_traits *traits)
     traits->defaults_to_modern = traits->compiles_for_binary = is_pocl;
     traits->understates_limits = is_nvidia;
     traits->option_prefix = is_pocl ? "POCL" : is_oclgrind ? "OCLGRIND" : is_amd ? "AMD" : is_nvidia ? "NVIDIA" : "";
+    traits->physical_line_prefix = is_nvidia ? "<kernel>:" : is_oclgrind ? "input.cl:" : NULL;
     traits->has_range_attribute = traits->vendor == CLSPEC_AMD;
     if (is_amd && CLSPEC_FETCH(&answer, GetDeviceInfo, device, CL_DRIVER_VERSION)) {
         /* "LC" marks the compiler that is built on LLVM's own back end. Polaris and Vega on Windows have HSAIL. */

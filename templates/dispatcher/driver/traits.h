@@ -24,6 +24,7 @@ typedef struct {
     int compiles_for_binary;      /* asking for a binary makes it generate the code of every kernel */
     int understates_limits;       /* CL_KERNEL_WORK_GROUP_SIZE is too low even with a required size */
     const char *option_prefix;    /* of the environment variables that add to its build options; "" for any */
+    const char *physical_line_prefix; /* if its messages ignore #line: what precedes a line number of the source */
 } clspec_traits;
 
 CLSPEC_INTERNAL void clspec_read_traits(cl_device_id device, clspec_traits *traits);

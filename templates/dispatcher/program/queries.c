@@ -7,6 +7,7 @@
 #include "driver/opencl.h"
 #include "driver/queries.h"
 #include "program/catalogue.h"
+#include "program/logs.h"
 #include "program/order.h"
 #include "program/registry.h"
 #include "variant/binaries.h"
@@ -68,10 +69,22 @@ cl_int clspec_on_GetProgramInfo(cl_program handle, cl_uint what, size_t size, vo
     return status;
 }
 
-cl_int clspec_on_GetProgramBuildInfo(cl_program handle, cl_device_id device, cl_uint what, size_t size, void *value,
-                                     size_t *size_ret)
+static cl_int clspec_answer_log(cl_program handle, cl_device_id device, size_t size, void *value, size_t *size_ret)
 {
-    clspec_program *program = what == CL_PROGRAM_BUILD_OPTIONS ? clspec_find_counted_program(handle) : NULL;
+    const clspec_program *program = clspec_find_counted_program(handle);
+    clspec_buffer log = CLSPEC_EMPTY_BUFFER;
+    cl_int status =
+        program && clspec_renumbered_log(program, device, &log)
+            ? clspec_answer_text(log.data, size, value, size_ret)
+            : clspec_next()->GetProgramBuildInfo(handle, device, CL_PROGRAM_BUILD_LOG, size, value, size_ret);
+    free(log.data);
+    return status;
+}
+
+static cl_int clspec_answer_options(cl_program handle, cl_device_id device, size_t size, void *value, size_t *size_ret)
+{
+    const cl_uint what = CL_PROGRAM_BUILD_OPTIONS;
+    clspec_program *program = clspec_find_counted_program(handle);
     clspec_build *build = program && program->source.size ? clspec_build_for(program, device) : NULL;
     size_t given;
     cl_int status = build && build->may_hold_copies &&
@@ -80,4 +93,14 @@ cl_int clspec_on_GetProgramBuildInfo(cl_program handle, cl_device_id device, cl_
                         : clspec_next()->GetProgramBuildInfo(handle, device, what, size, value, size_ret);
     clspec_drop_build(build);
     return status;
+}
+
+cl_int clspec_on_GetProgramBuildInfo(cl_program handle, cl_device_id device, cl_uint what, size_t size, void *value,
+                                     size_t *size_ret)
+{
+    if (what == CL_PROGRAM_BUILD_LOG)
+        return clspec_answer_log(handle, device, size, value, size_ret);
+    if (what == CL_PROGRAM_BUILD_OPTIONS)
+        return clspec_answer_options(handle, device, size, value, size_ret);
+    return clspec_next()->GetProgramBuildInfo(handle, device, what, size, value, size_ret);
 }
