@@ -73,5 +73,5 @@ class Splicer:
             elif keyword.startswith(("el", "endif")) and 0 < self._depth <= self._disturbed:
                 self._copy(directive.end)
                 self._out.append(f"{OPENING}\n#line {self._line_at(directive.end)}\n{CLOSING}")
-            self._depth += keyword.startswith("if") - (keyword == "endif")
+            self._depth = len(self._source.nesting[self._directive - 1])
             self._disturbed = min(self._disturbed, self._depth)

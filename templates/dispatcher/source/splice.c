@@ -112,7 +112,7 @@ static void clspec_pass_directives(clspec_splicer *s, size_t offset)
             clspec_append_number(s->out, clspec_line_at(s, end));
             clspec_append_text(s->out, "\n" CLSPEC_CLOSING);
         }
-        s->depth += (kind == CLSPEC_IF) - (kind == CLSPEC_ENDIF);
+        s->depth += (kind == CLSPEC_IF) - (kind == CLSPEC_ENDIF && s->depth > 0);
         if (s->disturbed > s->depth)
             s->disturbed = s->depth;
     }
