@@ -86,6 +86,6 @@ def test_one_run_with_a_compiler_for_another_machine_does_not_break_the_next(cap
 """
     other = capped.write({"x86/cc": script}) / "x86"
     (other / "cc").chmod(0o755)
-    result = capped(*RUN, "--", bare, PATH=f"{other}:/usr/bin:/bin", status=1)
+    result = capped(*RUN, "--", bare, PATH=f"{other}:/usr/bin:/bin", CC="", status=1)
     assert "the dispatcher was compiled for x86" in result.stderr
     assert capped(*RUN, "--", bare, *GROUP, *launch(517)).lines == added(517)

@@ -9,7 +9,9 @@ SEEDS = ("sequences=1", "sequences=2")
 STEPS = "arguments references events threads clones svm enumeration rebuilds callbacks linking".split()
 # The drivers and their compilers leak, and are not built for the sanitizers.
 LEAKY = "libLLVM libclang libpocl libamd libhsa libnvidia libcuda".split()
-SANITIZER_OPTIONS = {"LSAN_OPTIONS": "suppressions=leaks", "ASAN_OPTIONS": "protect_shadow_gap=0"}
+SANITIZER_OPTIONS = {"LSAN_OPTIONS": "suppressions=leaks", "ASAN_OPTIONS": "protect_shadow_gap=0:suppressions=reads"}
+# NVIDIA's clCloneKernel reads as many bytes of a `__local` argument's value as the argument is large.
+OVERREADING = "interceptor_via_lib:libnvidia-opencl\n"
 
 
 @pytest.mark.parametrize("sanitizers", ["address,undefined", pytest.param("thread", marks=pytest.mark.driver("pocl"))])
@@ -18,7 +20,7 @@ def test_random_calls_give_the_bare_drivers_results(capped, driver, bare, out, t
     assert {"launch 0", "refusal -54", "set -49", "create -46"} <= set(expected)
     assert {"refusal -52", "set -51"} <= set(expected) or driver.name == "amd"  # stress.c says why.
     app = link(tmp_path / "app", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", *APP, out / "clspec.c")
-    capped.write({"leaks": "".join(f"leak:{library}\n" for library in LEAKY)})
+    capped.write({"leaks": "".join(f"leak:{library}\n" for library in LEAKY), "reads": OVERREADING})
     capped.env |= SANITIZER_OPTIONS
     command = (need("setarch"), "-R", app, *BUILT, *SEEDS)  # Old sanitizers fail on wide address randomization.
     assert capped(*command, CAP_LAYER_LIMIT=0).lines == expected
