@@ -20,7 +20,7 @@ def _layer(program: str, output: str | None) -> Path:
     """A program loads only code for its own machine, but it may be a launcher, as Windows' 32-bit py.exe is."""
     machine = machine_of(program) or own_machine()
     layer = libraries.find(libraries.LAYER, output, machine)
-    if machine_of(layer) not in (machine, own_machine()) and machine_of(program) and "CC" not in os.environ:
+    if machine_of(layer) not in (machine, own_machine()) and machine_of(program) and not os.getenv("CC"):
         raise libraries.wrong_machine(layer, program, machine)
     return layer
 

@@ -105,9 +105,10 @@ def peak_kilobytes(app, scenario, **env):
 
 
 @pytest.mark.driver("pocl", "nvidia")
-def test_memory_and_the_capture_stay_flat_over_many_launches(app):
+def test_memory_and_the_capture_stay_flat_over_many_launches(app, driver):
     app.run("repeat=1")  # The compiler's memory is not the capture's.
-    few, many = (peak_kilobytes(app, f"repeat={launches}") for launches in (2000, 100_000))
+    counts = (100_000, 300_000) if driver.name == "nvidia" else (2000, 100_000)  # Its queue takes long to fill.
+    few, many = (peak_kilobytes(app, f"repeat={launches}") for launches in counts)
     assert many - few < 1000
     assert size_of(app) < MB
 

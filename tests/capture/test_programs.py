@@ -57,7 +57,7 @@ def test_variants_that_cannot_be_built_again_outlast_the_others(app):
     app.run("cached=512", CLSPEC_CAPTURE="")
     newer = write_tree(app.env["CLSPEC_CACHE_DIR"], {f"{i:064x}.variant": bytes(1 << 12) for i in range(512)})
     app.run("add=512", CLSPEC_CAPTURE="", CLSPEC_CACHE_MB=1)
-    assert len(list(newer.iterdir())) < 256
+    assert len(list(newer.glob("00000000*.variant"))) < 256
     assert app.run("cached=512", CLSPEC_CAPTURE="").stdout == f"{2 * COUNT}\n"
 
 

@@ -125,9 +125,13 @@ def test_shared_virtual_memory_is_saved_whole(app):
 
 
 @pytest.mark.parametrize("by_command", [0, 1])
-def test_shared_virtual_memory_that_was_freed_is_not_read(app, by_command):
-    kind = app.kind(f"freed_shared={by_command}")
-    assert kind.unsampled == ("it gets a pointer that clSVMAlloc did not give, or that has been freed",)
+def test_shared_virtual_memory_that_was_freed_is_not_read(app, driver, by_command):
+    status = int(app.run(f"freed_shared={by_command}").stdout.split()[0])
+    reasons = [kind.unsampled for kind in app.read().kinds]
+    if driver.name == "nvidia":  # It rejects the launch.
+        assert (status < 0, reasons) == (True, [])
+    else:
+        assert reasons == [("it gets a pointer that clSVMAlloc did not give, or that has been freed",)]
 
 
 def test_a_program_with_variables_is_marked(grinding):

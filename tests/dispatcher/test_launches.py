@@ -54,7 +54,7 @@ def test_a_definition_on_a_continued_line_is_not_code(quick, app, opening, conti
 def test_the_mirrored_source_is_not_spliced_again(quick, app, out):
     result = quick(app, f"load={out}/kernels/kernels.cl", "build", "kernel=group", *launch(517, 300), "names")
     assert (result.lines[:-1], sorted(result.lines[-1].split(";"))) == (added(517, 300), NAMES)
-    for_order = quick.driver.name == "amd"  # Copies change its order of kernels, so listing them takes a build.
+    for_order = quick.driver.name != "oclgrind"  # Where copies may change the kernels' order, a listing takes a build.
     assert (result.ran, result.builds) == (["group_clspec_517x1x1", "group"], 2 + for_order)
 
 

@@ -32,7 +32,7 @@ def on_host(array):
 
 
 def parts(first, second):
-    whole = buffer(4 * COUNT)
+    whole = arguments["whole"] = buffer(4 * COUNT)  # Once it is released, its memory may count as unknown.
     return {"out": whole.get_sub_region(first, BYTES), "source": whole.get_sub_region(second, BYTES)}
 
 

@@ -22,9 +22,11 @@ HOST = r"""
 #include <stdlib.h>
 int main(int argc, char **argv) {
     const char *source = getenv("SOURCE");
-    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL);
+    cl_platform_id platform;
     cl_device_id device;
-    clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof device, &device, NULL);
+    clGetPlatformIDs(1, &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     clBuildProgram(program, 0, NULL, "", NULL, NULL);

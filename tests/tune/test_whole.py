@@ -15,7 +15,7 @@ kernel void weigh(global float *out, global const float *in, int n)
     uint noise = get_global_id(0) | 1;
     while (!__builtin_constant_p(n) && noise < ROUNDS)
         noise += 1 + noise % 3;
-    out[get_global_id(0)] += in[get_global_id(0) + 1] * n + (noise == 0);
+    out[get_global_id(0)] += in[get_global_id(0) + 1] * n + (noise == (uint)-n);
 }
 """
 
