@@ -12,6 +12,16 @@
 
 #define CLSPEC_MAX_BUFFERS 64
 
+CLSPEC_HOT int clspec_meets_dimension(const clspec_copy *copy, const clspec_launch *launch, cl_uint i)
+{
+    const clspec_assumptions *assumes = &copy->assumes;
+    if (i >= launch->work_dim)
+        return (assumes->lowest[i] | copy->remap.group[i]) <= 1;
+    return launch->global[i] >= assumes->lowest[i] &&
+           (launch->global[i] <= assumes->highest[i] || !assumes->highest[i]) &&
+           !(launch->offset && assumes->zero_offset && launch->offset[i]);
+}
+
 CLSPEC_HOT int clspec_meets_sizes(const clspec_held_copy *held, const clspec_launch *launch)
 {
     const clspec_assumptions *assumes = &held->copy->assumes;
@@ -20,14 +30,8 @@ CLSPEC_HOT int clspec_meets_sizes(const clspec_held_copy *held, const clspec_lau
         return 0;
     if (!launch->is_whole && (clspec_is_remapped(held->copy) ? remap->reads_group : held->key != 0))
         return 0; /* Such a copy has the local size folded, or works it out. */
-    for (cl_uint i = 0; i < 3; i++) {
-        int is_used = i < launch->work_dim;
-        uint64_t size = is_used ? launch->global[i] : 1;
-        if (size < assumes->lowest[i] || (assumes->highest[i] && size > assumes->highest[i]) ||
-            (is_used ? assumes->zero_offset && launch->offset && launch->offset[i] : remap->group[i] > 1))
-            return 0;
-    }
-    return 1;
+    return clspec_meets_dimension(held->copy, launch, 0) && clspec_meets_dimension(held->copy, launch, 1) &&
+           clspec_meets_dimension(held->copy, launch, 2);
 }
 
 CLSPEC_HOT int clspec_has_integer(const clspec_arguments *arguments, const clspec_integer *integer)
@@ -85,19 +89,20 @@ static CLSPEC_FAST int clspec_find_disjoint(const clspec_arguments *arguments, c
 CLSPEC_HOT int clspec_has_own_buffers(const clspec_arguments *arguments, const char *kinds, uint64_t since)
 {
     const clspec_argument *at = arguments->at;
-    for (cl_uint i = 0; i < arguments->declared; i++) {
-        if (!kinds[i])
-            return 0;
+    if (!since && strlen(kinds) != arguments->declared)
+        return 0;
+    for (size_t i = 0; i < arguments->declared; i++) {
+        void *handle = at[i].near_value.handle;
         if (at[i].stamp <= since || kinds[i] == 'v' || at[i].kind == CLSPEC_NO_VALUE)
             continue;
         if (kinds[i] != 'b' || at[i].kind != CLSPEC_VALUE || at[i].size != sizeof(cl_mem) ||
-            !clspec_has_own_memory((cl_mem)at[i].near_value.handle))
+            !clspec_has_own_memory((cl_mem)handle))
             return 0;
-        for (cl_uint j = 0; kinds[j] && j < arguments->declared; j++)
-            if (at[j].near_value.handle == at[i].near_value.handle && j != i && kinds[j] == 'b')
+        for (size_t j = 0; j < arguments->declared; j++)
+            if (at[j].near_value.handle == handle && j != i && kinds[j] == 'b')
                 return 0;
     }
-    return !kinds[arguments->declared];
+    return 1;
 }
 
 /* The answer holds until an argument that may name an object is set. */
@@ -125,7 +130,7 @@ static int clspec_is_on_device(const clspec_held_copy *held, const clspec_launch
     return 0;
 }
 
-CLSPEC_FAST int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch)
+CLSPEC_HOT int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch)
 {
     const clspec_assumptions *assumes = &held->copy->assumes;
     if (!clspec_meets_sizes(held, launch))

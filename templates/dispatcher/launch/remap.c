@@ -79,15 +79,33 @@ static cl_int clspec_enqueue_in_any_group(clspec_remap_state *state, cl_kernel h
     return status;
 }
 
-CLSPEC_FAST cl_int clspec_enqueue_remapped(clspec_remap_state *state, cl_kernel handle, const clspec_remap *remap,
-                                           cl_uint declared, const clspec_launch *launch)
+static CLSPEC_FAST cl_int clspec_enqueue_new_range(clspec_remap_state *state, cl_kernel handle,
+                                                   const clspec_remap *remap, cl_uint declared,
+                                                   const clspec_launch *launch)
 {
-    size_t group[3] = {remap->group[0], remap->group[1], remap->group[2]}, global[3];
     cl_int status = clspec_pass_sizes(state, handle, declared, launch);
+    state->work_dim = 0;
     if (status != CL_SUCCESS || !state->sizes[0] || !state->sizes[1] || !state->sizes[2])
         return CLSPEC_NO_ROUTE;
-    if (!group[0])
+    if (!remap->group[0])
         return clspec_enqueue_in_any_group(state, handle, remap, launch);
-    return clspec_pad_range(launch, remap, group, global) ? clspec_enqueue(launch, handle, global, group)
-                                                          : CLSPEC_NO_ROUTE;
+    for (int i = 0; i < 3; i++)
+        state->group[i] = remap->group[i];
+    if (!clspec_pad_range(launch, remap, state->group, state->range))
+        return CLSPEC_NO_ROUTE;
+    state->work_dim = launch->offset ? 0 : launch->work_dim;
+    state->key = launch->key;
+    return clspec_enqueue(launch, handle, state->range, state->group);
+}
+
+CLSPEC_HOT cl_int clspec_enqueue_remapped(clspec_remap_state *state, cl_kernel handle, const clspec_remap *remap,
+                                          cl_uint declared, const clspec_launch *launch)
+{
+    const size_t *global = launch->global;
+    cl_uint work_dim = launch->work_dim;
+    return work_dim == state->work_dim && launch->key == state->key && !launch->offset &&
+                   global[0] == state->sizes[0] && (work_dim < 2 || global[1] == state->sizes[1]) &&
+                   (work_dim < 3 || global[2] == state->sizes[2])
+               ? clspec_enqueue(launch, handle, state->range, state->group)
+               : clspec_enqueue_new_range(state, handle, remap, declared, launch);
 }
