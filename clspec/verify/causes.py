@@ -1,16 +1,27 @@
-"""Tells whether a difference is the device's doing, or that of a copy or an edit."""
+"""Tells whether a difference is the doing of the device, the kernel, a copy or an edit."""
 
+import contextlib
 from typing import NamedTuple
 
 from clspec.capture.model import Kind, Sample
 from clspec.replay.worker import WorkerLost
+from clspec.verify.probes import Probe, probes
+from clspec.verify.results import Mismatch
 from clspec.verify.session import Attempt, Session, Sessions
+
+
+class Fault(NamedTuple):
+    """The original's result depends on something that OpenCL leaves unspecified."""
+
+    array: str  # the `__local` array that it reads before writing; if none, it is the order of work-items
+    changed: Mismatch
 
 
 class Cause(NamedTuple):
     note: str
     is_suspect: bool = False  # the captured original does better on this device than what was served
     is_device: bool = False  # the captured original gives this result here too
+    fault: Fault | None = None
 
 
 class _Control(NamedTuple):
@@ -37,6 +48,33 @@ def _served_against(sessions: Sessions, kind: Kind, sample: Sample, control: _Co
         return sessions.served.attempt(kind, control.session.with_results(sample))
     except WorkerLost:
         return Attempt()
+
+
+def _changed_by(probe: Probe, session: Session, kind: Kind, sample: Sample) -> tuple[Mismatch, ...]:
+    """The arguments in which the probe's two forms differ, each of them steadily."""
+    with session.edited(probe.first):
+        attempt = session.attempt(kind, sample, judged=False)
+        if not attempt.was_taken or attempt.failure:
+            return ()
+        reference = session.with_results(sample)
+        if not _agrees(session.attempt(kind, reference)):
+            return ()
+    with session.edited(probe.second):
+        trial = session.attempt(kind, reference).trial
+    return tuple(each for each in trial.mismatches if not each.varies) if trial else ()
+
+
+def _find_fault(session: Session, kind: Kind, sample: Sample, served: Attempt) -> Fault | None:
+    """One that changes an argument in which the served launch differs. A simulator reports such faults itself."""
+    if not served.trial or session.is_simulated:
+        return None
+    wrong = {each.argument for each in served.trial.mismatches}
+    with contextlib.suppress(WorkerLost):
+        for probe in probes(kind, sample, session.replaced):
+            for changed in _changed_by(probe, session, kind, sample):
+                if changed.argument in wrong:
+                    return Fault(probe.array, changed)
+    return None
 
 
 def find_hidden_difference(sessions: Sessions, kind: Kind, sample: Sample) -> tuple[Attempt, Cause] | None:
@@ -67,10 +105,14 @@ def find_cause(sessions: Sessions, kind: Kind, sample: Sample, served: Attempt, 
         return Cause(f"with {original}, the driver {attempt.failure}")
     if not attempt.trial or (attempt.route == "copy" and not edits):
         return Cause(f"the original cannot run here, so the cause may be the device or {suspect}")
-    if _agrees(attempt):
-        return Cause(f"{original} gives the right result on this device, so the cause is {suspect}", True)
     if attempt.trial.result == "unstable":
         return Cause(f"{original} varies on this device too")
-    if _agrees(_served_against(sessions, kind, sample, control)):
-        return Cause(f"{original} gives the same result on this device, so the cause is not {suspect}", is_device=True)
-    return Cause(f"{original} gives yet another result on this device, and does not vary", True)
+    is_same = not _agrees(attempt) and _agrees(_served_against(sessions, kind, sample, control))
+    fault = None if edits and not is_same else _find_fault(control.session, kind, sample, served)
+    if is_same:
+        note = f"{original} gives the same result on this device, so the cause is not {suspect}"
+        return Cause(note, is_device=True, fault=fault)
+    if not _agrees(attempt):
+        return Cause(f"{original} gives yet another result on this device, and does not vary", True, fault=fault)
+    blame = f"the cause is {suspect}" + ", or a fault of the kernel's that it brings out" * bool(fault)
+    return Cause(f"{original} gives the right result on this device, so {blame}", True, fault=fault)

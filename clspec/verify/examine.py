@@ -191,7 +191,7 @@ class Examiner:
         sample = reference or captured
         attempt = self._served.attempt(kind, sample, judged=all(block.after for block in sample.memory))
         findings, trial = self._findings(kind), attempt.trial
-        reported = findings.reported(attempt)
+        reported = findings.reported(attempt, self._served.replaced)
         if reported:
             self._served.close()  # Oclgrind says no more after a thousand reports.
         outcome = self._outcome(kind, attempt, lambda: self._is_taken_bare(kind, sample))

@@ -3,12 +3,13 @@
 import math
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from clspec.capture.model import Kind, Sample
+from clspec.diagnostics import count
 from clspec.model import Diagnostic, Location, Severity, label
 from clspec.verify import oclgrind
-from clspec.verify.causes import Cause
+from clspec.verify.causes import Cause, Fault
 from clspec.verify.replayer import Concessions
 from clspec.verify.results import Mismatch, Request, size_label
 from clspec.verify.session import Attempt
@@ -46,6 +47,7 @@ class Findings:
         self._captures, self._table = shlex.join(request.captures), shlex.quote(request.build or "build")
         table = f" -b {self._table}" if request.build else ""
         self._simulate = f"clspec verify {self._captures}{table} --kernel {self._pattern} --device oclgrind"
+        self._find_unwritten = f"{oclgrind.FOR_UNWRITTEN_MEMORY} {self._simulate}"
 
     def _finding(
         self, code: str, severity: Severity, rest: str, notes: Iterable[str] = (), fix: str = ""
@@ -70,22 +72,41 @@ class Findings:
         launch = f"this is launch {sample.launch:,} of its kind, over {label(sample.global_size)}"
         return f"{launch}, run by {served}" if attempt.route else launch
 
+    def _of_fault(self, fault: Fault) -> tuple[str, str]:
+        """The evidence, and the advice."""
+        changes = f"the original changes {count(fault.changed.wrong, 'value')} of {_argument(fault.changed)}"
+        if fault.array:
+            return (
+                f"the kernel reads __local {fault.array} where it has not written it: "
+                f"with other bytes left there, {changes}",
+                f"write all of {fault.array} that the kernel reads; `{self._find_unwritten}` looks for the line",
+            )
+        return (
+            "the kernel depends on the order of its work-items, through atomics or a race: "
+            f"with each group's in reverse order, {changes}",
+            f"if any order will do, pass --skip {self._pattern}; `{self._simulate}` looks for a race",
+        )
+
     def differs(self, sample: Sample, attempt: Attempt, cause: Cause) -> Diagnostic:
         assert attempt.trial
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause.note]
         fix = f"look for a race or an access out of bounds with `{self._simulate}`"
-        if cause.is_device:
+        if cause.fault:
+            evidence, fix = self._of_fault(cause.fault)
+            notes.append(evidence)
+        elif cause.is_device:
             notes.append(
                 f"the kernel itself gave another result on {self._kind.device.name}: it may depend on rounding, which "
                 "also moves an integer that is converted from a float or chosen by one, on the order of atomics, "
                 "or on memory that it has not written"
             )
             fix = (
-                f"look for a race or a read of unwritten memory with `{oclgrind.FOR_UNWRITTEN_MEMORY} "
-                f"{self._simulate}`, or leave it out with --skip {self._pattern}"
+                f"look for a race or a read of unwritten memory with `{self._find_unwritten}`, "
+                f"or leave it out with --skip {self._pattern}"
             )
-        notes += self._remedies(first)
+        if not cause.fault or cause.fault.changed.argument != first.argument:
+            notes += self._remedies(first)
         return self._finding("result-differs", "error", f"differs in {_described(first)}", notes, fix)
 
     def unstable(self, sample: Sample, attempt: Attempt) -> Diagnostic:
@@ -115,9 +136,12 @@ class Findings:
         fix = f"look for an access out of bounds or a divergent barrier with `{self._simulate}`"
         return self._finding("replay-failed", "error", f"was not replayed: the driver {attempt.failure}", notes, fix)
 
-    def reported(self, attempt: Attempt) -> list[Diagnostic]:
-        """What Oclgrind saw."""
-        reports = oclgrind.reports(attempt.output)
+    def reported(self, attempt: Attempt, replaced: Mapping[str, bytes]) -> list[Diagnostic]:
+        """What Oclgrind saw. `replaced` is the text that was built in place of the captured one."""
+        unit = self._kind.program.only_unit
+        blob = unit.source if unit and oclgrind.has_reports(attempt.output) else None
+        source = (replaced.get(blob.name) or blob.read()).splitlines() if blob else []
+        reports = oclgrind.reports(attempt.output, [line.decode(errors="replace") for line in source])
         return [self._finding(each.code, "error", f"has a fault: {each.headline}", each.lines) for each in reports]
 
     def copy_unused(self, name: str, attempt: Attempt) -> Diagnostic:

@@ -1,8 +1,9 @@
 """Runs samples in a worker process, and tells what became of each, also when the driver crashes or hangs."""
 
+import contextlib
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, cast
 
 from clspec.capture.model import Kind, Program, Sample
@@ -17,6 +18,7 @@ from clspec.verify.results import Request, Route
 
 _ROUTE = re.compile(r"^clspec: launch '.*' route=(original|copy|variant|refused) ran=(\S*)", re.M)
 _SLOWER = 100  # than the captured device this one may be, on top of the timeout
+_SLOWER_SIMULATED = 100_000
 _PATIENCE = 10  # timeouts, for a build or a comparison
 _SPARE_S = 1.0  # for runs that are not needed, but may show a race
 _FEWEST_RUNS, _MOST_RUNS = 3, 50  # of a sample that does not agree
@@ -48,6 +50,7 @@ class Session:
 
     def __init__(self, request: Request, environment: Mapping[str, str | None], bare: bool) -> None:
         self._timeout, self._build, self._is_bare = request.timeout, request.build, bare
+        self.is_simulated = oclgrind.is_named(request.device)
         self._worker = Worker(Replayer, request.device, request.criteria, not bare, env=environment)
         self._wanted: tuple[Program, Mapping[str, bytes], str] | None = None
         self._built: object = None
@@ -65,6 +68,21 @@ class Session:
     def choose(self, program: Program, replaced: Mapping[str, bytes], options: str = "") -> None:
         """It is built when it is first needed, and again after the worker was lost."""
         self._wanted = program, replaced, options
+
+    @property
+    def replaced(self) -> Mapping[str, bytes]:
+        assert self._wanted
+        return self._wanted[1]
+
+    @contextlib.contextmanager
+    def edited(self, replaced: Mapping[str, bytes]) -> Iterator[None]:
+        """For a while, the chosen program has this text."""
+        assert self._wanted
+        chosen, self._wanted = self._wanted, (self._wanted[0], replaced, self._wanted[2])
+        try:
+            yield
+        finally:
+            self._wanted = chosen
 
     def build(self) -> Concessions:
         """As `Replayer.build`. Raises BuildError or WorkerLost."""
@@ -111,7 +129,8 @@ class Session:
 
     def attempt(self, kind: Kind, sample: Sample, judged: bool = True, thorough: bool = False) -> Attempt:
         """Runs a sample once, or if it is `judged` as often as it takes to tell whether it varies."""
-        timeout = self._timeout + round(_SLOWER * (sample.nanoseconds or 0) / 1e9)
+        slower = _SLOWER_SIMULATED if self.is_simulated else _SLOWER
+        timeout = self._timeout + round(slower * (sample.nanoseconds or 0) / 1e9)
         first = Attempt()
         try:
             self.build()

@@ -209,3 +209,36 @@ def test_oclgrind_finds_unwritten_memory_as_advised_and_its_own_limits_are_no_fa
         [],
         "Oclgrind cannot run it (Unsupported instruction: freeze)",
     )
+
+
+TILE = "int at = get_local_id(0); tile[at] = at; barrier(CLK_LOCAL_MEM_FENCE); a[at] = tile[at + %d];"
+
+
+@pytest.mark.parametrize(
+    ("rest", "local", "evidence"),
+    [
+        (") { local int spare[2]; local int tile[9]; " + TILE % 1, 0, "reads __local tile where it has not written"),
+        (", local int *tile) {" + TILE % 1, 36, "left there, the original changes 1 value of argument 0 'a'"),
+        (") { atomic_cmpxchg(a, 0, get_global_id(0) + 1);", 0, "depends on the order of its work-items"),
+        (") { local int tile[9]; " + TILE % 0, 0, None),
+    ],
+)
+def test_a_fault_of_the_kernel_is_shown_and_a_sound_one_is_not_blamed(tmp_path, pocl_env, rest, local, evidence):
+    forged, zeros = Forged(tmp_path), np.zeros(8, "i4")
+    arguments = [{"kind": "buffer", "memory": 0, "offset": 0, "size": 32}, {"kind": "local", "size": local}]
+    program = forged.program(f"kernel void k(global int *a{rest} }}")
+    forged.launch(program, "k", [8], [8], (zeros, zeros - 5), arguments=arguments[: 1 + bool(local)])
+    found = verify(forged.write(), env=pocl_env, status=1)
+    assert found.results == {"k": "differs"}
+    assert (evidence or "the kernel itself gave another result on Old Card") in found.stderr
+    assert ("the original changes" in found.stderr) == bool(evidence)
+
+
+def test_oclgrind_quotes_the_users_line_where_a_copy_runs(tmp_path, pocl_env):
+    source = "\n" * 20 + "kernel void k(global int *a) {\n    a[0] = a[get_global_id(0) + 1];\n}"
+    forged, zeros = Forged(tmp_path / "capture"), np.zeros(300, "i4")
+    root = forged.launch(forged.program(source), "k", [300], [300], (zeros, zeros)).write()
+    clspec("gen", root, "-o", tmp_path / "build")
+    found = verify(root, "-b", tmp_path / "build", "--device", "oclgrind", env=pocl_env, status=1)
+    assert found.launches["k"]["route"] == "copy"
+    assert "line 22 of input.cl: a[0] = a[get_global_id(0) + 1];" in found.stderr
