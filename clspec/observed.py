@@ -49,6 +49,15 @@ def one_warning_a_cause(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, 
     return tuple(changed.get(each, each) for each in diagnostics)
 
 
+def one_limit_warning(diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """One setting answers every `sized-by-limit`, so the first of them names the other kernels."""
+    found = [each for each in diagnostics if each.code == "sized-by-limit"]
+    others = set(found[1:])
+    notes = (f"it did the same for {', '.join(str(each.kernel) for each in found[1:])}",)
+    kept = (each for each in diagnostics if each not in others)
+    return tuple(each._replace(notes=notes) if others and each == found[0] else each for each in kept)
+
+
 def _divides(run: Recorded) -> bool:
     return run.size is not None and not any(a % b for a, b in zip(run.global_size, run.size, strict=True))
 

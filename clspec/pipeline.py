@@ -120,5 +120,6 @@ def load(
         names = {each.kernel for each in unserved}
         rest = (each for each in plan.diagnostics if each.code != "profile-unused" or each.kernel not in names)
         plan = _with_findings(plan, (*rest, *unserved))
-    plan = plan._replace(diagnostics=advised(observed.one_warning_a_cause(plan.diagnostics), inputs, plan))
+    shown = observed.one_limit_warning(observed.one_warning_a_cause(plan.diagnostics))
+    plan = plan._replace(diagnostics=advised(shown, inputs, plan))
     return Project(inputs, plan, library, choices.additions, tree, locate, overruns.limits)

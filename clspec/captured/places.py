@@ -54,7 +54,7 @@ class Places:
 
     def _in_tree(self, where: Location) -> Location:
         library = self._libraries.of(where.file)
-        if library is self._libraries.tree or not where.line:
+        if library is self._libraries.tree or not (where.line and self._libraries.tree.sources):
             return where
         source = library.by_file[where.file][0]
         start, end = _line_span(source.text, where.line)

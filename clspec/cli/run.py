@@ -65,7 +65,11 @@ def command(
     if report.lowest_limit and not raise_limits and (status or not report.launches):
         console.show([_asked_first(report.lowest_limit, words)], {})
     if report.binaries:
-        console.show(cached_binaries.outdated(report.binaries, output, capture is not None), {})
+        processes = [*report.processes, cached_binaries.Process(os.getcwd(), words)]
+        outdated = cached_binaries.outdated(
+            report.binaries, processes, output, is_capturing=capture is not None, has_refusals=bool(report.refused)
+        )
+        console.show(outdated, {})
     for line in [*report.notes, *([report.summary()] if report.launches else [])]:
         click.echo(f"clspec: {line}", err=True)
     status = status or int(strict and bool(report.refused))

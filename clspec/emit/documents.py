@@ -8,6 +8,7 @@ clspec.json
     files, digest: The files under `kernels/`, and a value that changes when any of them does
     roots, include_dirs: SRC and the `-I` directories, relative to OUT
     defines, programs: The `-D` options, and the config's `[programs]` and the captured ones, with their options
+    limit_advice: The help of gen's `sized-by-limit` warning, which `verify` repeats, or null
     binaries: What `clspec compile` built from these files: for each, its `path`, `program`, `files`, `device`,
         `platform`, `driver`, `options`, `sha256` and `kernels`. `gen` empties it when the kernels change
 
@@ -133,5 +134,6 @@ def table_document(project: Project, output: str, mirrored: list[str], digest: s
         ],
         "defines": list(project.inputs.defines),
         "include_dirs": [from_output(directory) for directory in project.inputs.include_dirs],
+        "limit_advice": next((each.fix for each in project.plan.diagnostics if each.code == "sized-by-limit"), None),
         "binaries": binaries,
     }

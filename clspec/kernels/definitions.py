@@ -29,6 +29,14 @@ class Function(NamedTuple):
     required: tuple[Size | None, ...] = ()
 
 
+class Unread(NamedTuple):
+    """A kernel whose name could not be found."""
+
+    token: Token
+    cause: str
+    macro: str = ""  # an unknown one that stands for the name
+
+
 class Definition:
     """Text that defines functions. Every `#if` that it enters, it also ends."""
 
@@ -149,7 +157,7 @@ class Reader:
         self.source, self.macros, self.signs = source, macros, signs
         self._prototypes: list[Function] = []
         self._overruns = 0
-        self.unread: list[tuple[Token, str]] = []
+        self.unread: list[Unread] = []
         self.split_heads: list[Token] = []  # those that a string holds only a part of
 
     def candidates(self, at: Token, name: str) -> list[Macro | None]:
@@ -209,7 +217,8 @@ class Reader:
             found.extend(self.kernels_in(statement))
         except ExpansionLimit as limit:
             self._overruns += 1
-            self.unread.append((statement.head[0], str(limit)))
+            used = dict.fromkeys(token.text for token in statement.head if token.text in self.macros)
+            self.unread.append(Unread(statement.head[0], f"{limit}; its head uses {', '.join(used)}"))
         return found
 
     def kernels_in(self, statement: Statement) -> Iterator[Definition]:
@@ -246,8 +255,7 @@ class Reader:
         if definition.functions:
             yield definition
         else:
-            cause = "its name is not a plain ASCII word before a parameter list, or is in a macro that is not defined"
-            self.unread.append((head[0].tokens[0], cause))
+            self.unread.append(_nameless(head[0].tokens[0], atoms))
 
     def is_split(self, words: Sequence[str], definition: Definition) -> bool:
         """Whether a string ends before the kernel's parameters, or leaves its name to `printf`."""
@@ -279,6 +287,13 @@ class Reader:
             return None
         definition = self.written(head, heads.atoms(head), statement, is_kernel=False)
         return definition if definition.functions and not definition.flaw else None
+
+
+def _nameless(token: Token, atoms: Sequence[Atom]) -> Unread:
+    words = [atom.text for atom in atoms if atom.text not in heads.SPECIFIERS and atom.text[0] != "("]
+    if words and all(word.isidentifier() and word.isascii() for word in words):
+        return Unread(token, f"its name is in {words[-1]}, a macro that is not defined", words[-1])
+    return Unread(token, "its name is not a plain ASCII word before a parameter list")
 
 
 def _register(found: dict[int, Definition], definition: Definition) -> None:

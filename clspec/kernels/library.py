@@ -230,8 +230,10 @@ def _kernels(definition: Definition, inherited: Sequence[_Required]) -> Iterator
 
 def _faults(reader: Reader, has_kernels: bool) -> Iterator[Diagnostic]:
     source = reader.source
-    for token, cause in reader.unread:
-        yield Diagnostic("kernel-unread", "warning", _location(source, token), f"a kernel here cannot be read: {cause}")
+    for token, cause, macro in reader.unread:
+        message = f"a kernel here cannot be read: {cause}"
+        fix = macro and f"pass `-D {macro}=TEXT` as the application does, or `-I` with the directory that defines it"
+        yield Diagnostic("kernel-unread", "warning", _location(source, token), message, fix=fix)
     for token in reader.split_heads:
         message = "a kernel here gets no copies from this text: its head is put together at run time"
         yield Diagnostic("kernel-assembled", "note", _location(source, token), message)

@@ -1,14 +1,15 @@
 """What the dispatchers of one `clspec run` have appended to the file that CLSPEC_RUN_REPORT names.
 
 A line is `started`, `rescued KERNEL SIZE STATUS`, `refused KERNEL SIZE STATUS`, `limit KERNEL ANSWER`, `note TEXT`,
-`binary XXH64 BYTES HAS_SOURCE`, or `total` with increments such as `copy=3`.
+`binary XXH64 BYTES HAS_SOURCE`, `process DIRECTORY WORD...` with tabs for one that loads binaries, or `total` with
+increments such as `copy=3`.
 """
 
 import re
 from collections import Counter
 
 from clspec.diagnostics import count
-from clspec.runtime.cached_binaries import Binary
+from clspec.runtime.cached_binaries import Binary, Process
 
 _ROUTES = ("copy", "variant", "original", "refused")
 _NAMED = 3
@@ -32,6 +33,7 @@ class Report:
         self.notes = list(dict.fromkeys(match[1] for match in found("note (.*)")))
         self.lowest_limit = min((int(match[1]) for match in found(r"limit \S+ (\d+)")), default=None)
         self.binaries = {Binary(m[1], int(m[2]), m[3] == "1") for m in found(r"binary (\w+) (\d+) ([01])")}
+        self.processes = [Process(m[1], m[2].split("\t")) for m in found(r"process\t([^\t\n]*)\t(.*)")]
         self._totals = Counter[str]()
         for line in found("total .*"):
             self._totals.update({name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", line[0])})

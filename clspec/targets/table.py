@@ -43,6 +43,7 @@ class Table:
             raise ValueError
         self.files: list[str] = list(document["files"])
         self.binaries: dict[str, dict[str, Any]] = {each["path"]: each for each in document["binaries"]}
+        self.limit_advice: str | None = document.get("limit_advice")
         self.kernels = [
             Listed(
                 k["name"],

@@ -92,20 +92,21 @@ class Findings:
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause.note]
         fix = f"look for a race or an access out of bounds with `{self._simulate}`"
-        if cause.fault:
-            evidence, fix = self._of_fault(cause.fault)
-            notes.append(evidence)
-        elif cause.is_device:
+        is_explained = cause.fault and not others
+        if cause.is_device and not is_explained:
             notes.append(
                 f"the kernel itself gave another result on {self._kind.device.name}: it may depend on rounding, which "
-                "also moves an integer that is converted from a float or chosen by one, on the order of atomics, "
-                "or on memory that it has not written"
+                "also moves an integer that is converted from a float or chosen by one, on converting a float that is "
+                "out of an integer's range, on the order of atomics, or on memory that it has not written"
             )
             fix = (
                 f"look for a race or a read of unwritten memory with `{self._find_unwritten}`, "
                 f"or leave it out with --skip {self._pattern}"
             )
-        if not cause.fault or cause.fault.changed.argument != first.argument:
+        if cause.fault:
+            evidence, fix = self._of_fault(cause.fault)
+            notes.append(evidence)
+        if not is_explained:
             notes += self._remedies(first)
         return self._finding("result-differs", "error", f"differs in {_described(first)}", notes, fix)
 

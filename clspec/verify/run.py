@@ -66,6 +66,20 @@ def _tuning_unused(rows: Sequence[Row], table: Table | None, request: Request) -
     return [Diagnostic("tuning-unused", "note", Location(request.build or ""), message, fix=fix)]
 
 
+def _limit_unraised(rows: Sequence[Row], kinds: Sequence[Kind], table: Table | None, build: str) -> list[Diagnostic]:
+    """A replay makes the captured launch. The program itself asks first, and this device would tell it less."""
+    asking = {(kind.kernel, kind.size) for kind in kinds if kind.totals.asked_limit}
+    lowered = [row.title for row in rows if row.outcome.is_refused_bare and (row.kernel, row.size) in asking]
+    if not (lowered and table and table.limit_advice):
+        return []
+    message = (
+        f"the program asks for the largest group before it launches {', '.join(lowered)}; "
+        "told less by this device, it may stop, or make other launches than were verified"
+    )
+    fix = f"{table.limit_advice}, and run `clspec gen` again"
+    return [Diagnostic("sized-by-limit", "warning", Location(build), message, fix=fix)]
+
+
 class _Run:
     def __init__(self, request: Request, kinds: Sequence[Kind], table: Table | None, progress: Progress) -> None:
         self._request, self._kinds, self._progress = request, kinds, progress
@@ -155,5 +169,10 @@ def verify(request: Request, table: Table | None, progress: Progress) -> Verific
         rows,
         len({(kind.kernel, kind.size) for kind in capture.kinds}) - len(rows),
         tuple(sorted({each.name for each in table.kernels} - launched)) if table else (),
-        (*capture.diagnostics, *found, *_tuning_unused(rows, table, request)),
+        (
+            *capture.diagnostics,
+            *found,
+            *_tuning_unused(rows, table, request),
+            *_limit_unraised(rows, kinds, table, request.build or ""),
+        ),
     )

@@ -87,6 +87,13 @@ def test_a_setting_ends_the_finding(tmp_path, code, way, files):
         assert old[1] in (tmp_path / "src/clspec.toml").read_text()
 
 
+def test_the_macro_that_hides_a_kernel_is_named(tmp_path):
+    write_tree(tmp_path / "src", {"k.cl": "kernel void HEAD {}"})
+    (advice,) = help_for("kernel-unread", said(tmp_path, *GEN))
+    option = re.search(r"`(.*?)`", advice)[1].replace("TEXT", "fill()").split()
+    assert "clspec: 1 kernel," in clspec(*GEN, *option, cwd=tmp_path).stdout
+
+
 def test_the_trail_is_shown_with_the_same_inputs(tmp_path):
     write_tree(tmp_path / "my src", {"k.cl": PLAIN, "main.c": f"#ifdef ON\n{OPEN_SIZE['main.c']}#endif\n"})
     advice, _ = help_for("size-unknown", said(tmp_path, "gen", "my src", "-D", "ON", "-o", "out"))
@@ -187,13 +194,16 @@ def test_the_dispatcher_says_how_to_get_a_copy(tmp_path, capped_env):
     assert "1 launch: " in said(tmp_path, *start, *PROGRAM, env=env)
 
 
-def test_a_captured_query_is_answered_by_a_setting(tmp_path, pocl_env):
+def test_a_captured_query_is_answered_by_a_setting(tmp_path, pocl_env, capped_env):
     write_tree(tmp_path / "src", {"k.cl": PLAIN})
     built(tmp_path, host(before=ASKS))
     said(tmp_path, "run", "--capture", "run", "--", *PROGRAM, env=pocl_env | {"SOURCE": PLAIN})
     (advice,) = help_for("sized-by-limit", said(tmp_path, *GEN, "run"))
+    (again,) = help_for("sized-by-limit", said(tmp_path, "verify", "run", "-b", "out", env=capped_env))
+    assert again.startswith(advice)
     configure(advice, tmp_path)
     assert said(tmp_path, *GEN, "run") == ""
+    assert said(tmp_path, "verify", "run", "-b", "out", env=capped_env) == ""
 
 
 def test_a_stale_entry_is_tuned_again(tmp_path, pocl_env):

@@ -8,6 +8,7 @@ import pytest
 
 from tests.integration.projects import HEAD, KERNEL, LAUNCHER, MAIN, compile_, configure, observe, recorded_inputs
 from tests.support import need, run, write_tree
+from tests.verify.forged import Forged
 
 APP = "add_executable(app main.c fill.c)\ntarget_link_libraries(app PRIVATE OpenCL::OpenCL)\n"
 LIBRARY = """
@@ -249,6 +250,22 @@ def test_captures_and_tuning_with_no_host_analysis(project, build, tmp_path):
     configure(project(APP + 'clspec_specialize(app CAPTURES "../a run" TUNING ../card.toml NO_HOST)'), build)
     assert "[tuning-stale]" in compile_(build, "--target", "app_clspec_gen")
     assert sizes(build / "app_clspec") == {"fill": [], "made": [640]}
+
+
+@pytest.mark.parametrize("keyword", ["SOURCES", "CAPTURES"])
+def test_a_capture_serves_source_that_is_not_in_the_tree(project, build, tmp_path, capped_env, pocl_env, keyword):
+    """The capture is made after the first build, so the build must also notice a run that is added to it."""
+    made = write_tree(tmp_path, {"made.txt": KERNEL}) / "made.txt"
+    source = project(APP + f"clspec_specialize(app {keyword} ../run)", {"fill.cl": ""})
+    Forged(tmp_path / "run").write()
+    configure(source, build)
+    compile_(build)
+    strict = capped_env | {"CLSPEC_ON_DEMAND": "never"}
+    assert observe([build / "app", made], strict, tmp_path / "log", status=1).stdout == "-54\n"
+    run([build / "app", made], pocl_env | {"CLSPEC_CAPTURE": tmp_path / "run"})
+    compile_(build)
+    seen = observe([build / "app", made], strict, tmp_path / "log")
+    assert (seen.stdout, seen.launches) == ("518\n", [("fill_clspec_517x1x1", "517x1x1", 0)])
 
 
 def test_targets_with_the_same_sources_share_the_host_analysis(project, build):

@@ -147,7 +147,7 @@ def test_functions_in_k_and_r_style_are_seen_whole(tmp_path):
         ("\n\n#endif\n", "source-unparsable", 3, "no #if"),
         ("\nkernel void größe(int a) {}\n", "kernel-unread", 2, "plain ASCII"),
         ("\nkernel void my$kernel(int a) {}\n", "kernel-unread", 2, "plain ASCII"),
-        ("\nkernel void SIGNATURE {}\n", "kernel-unread", 2, "macro that is not defined"),
+        ("\nkernel void SIGNATURE {}\n", "kernel-unread", 2, "SIGNATURE, a macro that is not defined"),
     ],
 )
 def test_what_cannot_be_read_is_reported(tmp_path, text, code, line, cause):

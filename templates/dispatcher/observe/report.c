@@ -26,7 +26,7 @@ typedef enum {
 
 static clspec_mutex clspec_report_lock = CLSPEC_UNLOCKED;
 static struct {
-    clspec_atomic counts[CLSPEC_COUNTERS], exiting;
+    clspec_atomic counts[CLSPEC_COUNTERS], exiting, has_named_process;
     uintptr_t written[CLSPEC_COUNTERS];
     clspec_atomic process; /* whose counts these are: a forked child must not write its parent's */
     clspec_map named;      /* the hashes of lines */
@@ -38,10 +38,31 @@ void clspec_report_line(const char *line)
         clspec_append_to_file(clspec_settings()->report.data, line);
 }
 
+/* A script may have changed the directory and added options, and either can lead to the application's cache. */
+static void clspec_report_process(void)
+{
+    clspec_buffer line = CLSPEC_EMPTY_BUFFER;
+    clspec_append_text(&line, "process\t");
+    clspec_current_directory(&line);
+    clspec_append_text(&line, "\t");
+#ifdef __linux__
+    clspec_read_file("/proc/self/cmdline", &line);
+#endif
+    for (size_t i = 0; !line.failed && i < line.size; i++)
+        if (!line.data[i] || line.data[i] == '\n')
+            line.data[i] = '\t';
+    clspec_append_text(&line, "\n");
+    if (!line.failed)
+        clspec_report_line(line.data);
+    clspec_free_buffer(&line);
+}
+
 void clspec_report_binary(const void *bytes, size_t count, int has_source)
 {
     uint64_t hash = clspec_xxh64(bytes, count);
     char line[64];
+    if (!clspec_swap(&clspec_report.has_named_process, 1))
+        clspec_report_process();
     snprintf(line, sizeof line, "binary %08lx%08lx %lu %d\n", (unsigned long)(hash >> 32),
              (unsigned long)(hash & 0xffffffffu), (unsigned long)count, has_source);
     clspec_report_line(line);

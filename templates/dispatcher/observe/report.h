@@ -13,7 +13,7 @@ CLSPEC_INTERNAL void clspec_report_line(const char *line);
    doubled, and at exit. */
 CLSPEC_INTERNAL void clspec_report_launch(const clspec_launch *launch, clspec_ending ending);
 
-/* Names a binary that the application loads, so that `run` can look for it in the user's caches. */
+/* Names a binary that the application loads, so that `run` can look for its file. */
 CLSPEC_INTERNAL void clspec_report_binary(const void *bytes, size_t count, int has_source);
 
 CLSPEC_INTERNAL void clspec_finish_report(void);
