@@ -1,6 +1,7 @@
 """The table of overrun limits. `templates/dispatcher/source/overruns.c` and `formula.h` describe its shape."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from clspec.kernels.keys import crc, packed
 from clspec.model import Kernel
@@ -20,18 +21,19 @@ def _term(term: terms.Term, macros: Sequence[str]) -> Iterator[int]:
             yield _CODED | _CODES[step[0]] << 16 | operand
 
 
-def _counted(words: Iterable[int]) -> list[int]:
-    return [len(listed := list(words)), *listed]
+@lru_cache(maxsize=4096)
+def _counted(term: terms.Term, macros: tuple[str, ...]) -> tuple[int, ...]:
+    return len(listed := list(_term(term, macros))), *listed
 
 
 def _lists(name: str, limit: Limit) -> tuple[bytes, ...]:
     passages, words, checksum, macros, _ = limit.premises
-    head, accesses, names = [crc(name), checksum], list[int](), [macro.name for macro in macros]
+    head, accesses, names = [crc(name), checksum], list[int](), tuple(macro.name for macro in macros)
     for key, context in passages:
         head += (key.anchor, key.offset, key.length, *divmod(key.fingerprint, 1 << 32), context)
     for access in limit.accesses:
         each = (access.subscript, access.room, *access.needs)
-        accesses += (access.where.line, len(each), *(word for term in each for word in _counted(_term(term, names))))
+        accesses += (access.where.line, len(each), *(word for term in each for word in _counted(term, names)))
     opened = (word for macro in macros for word in (crc(macro.name), macro.default_checksum, macro.default or 0))
     return tuple(map(packed, (head, words, opened, accesses)))
 

@@ -44,9 +44,10 @@ def conditions(source: Source) -> dict[int, list[str]]:
 
 
 @functools.cache
-def _typedefs(source: Source) -> dict[str, list[re.Match[str]]]:
+def _typedefs(text: str) -> dict[str, list[re.Match[str]]]:
+    """By the text, which captured programs share."""
     found: dict[str, list[re.Match[str]]] = {}
-    for match in _TYPEDEF.finditer(lex.blank(source.text)) if "typedef" in source.text else ():
+    for match in _TYPEDEF.finditer(lex.blank(text)) if "typedef" in text else ():
         found.setdefault(match[1], []).append(match)
     return found
 
@@ -58,6 +59,12 @@ def _constant_statements(source: Source) -> list[Statement]:
 
     statements = source.outline.statements
     return [each for each in statements if each.end and _CONSTANT_WORD.search(each.words) and not is_function(each)]
+
+
+@functools.cache
+def _declarable(source: Source) -> frozenset[str]:
+    """Every name that a typedef or a constant of the source may declare."""
+    return frozenset(_typedefs(source.text)).union(*(each.words.split() for each in _constant_statements(source)))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -154,7 +161,10 @@ class Surroundings:
         forks = [(each.start, self._lever_of_condition(conditions(source).get(each.start, []))) for each in directives]
         # Code that another branch would add can change all that follows.
         fork_at, fork = next((each for each in forks if each[1]), (end, None))
-        found, offset = {}, 0
+        found: dict[int, str] = {}
+        if not (fork or any(map(self._lever, set(_NAME.findall(definition.code))))):
+            return found
+        offset = 0
         for number, text in enumerate(source.text[start:end].split("\n"), line):
             names = _NAME.findall(definition.code, offset, offset + len(text))
             if lever := next(filter(None, map(self._lever, names)), fork if start + offset > fork_at else None):
@@ -195,15 +205,17 @@ class Surroundings:
 
     def _meanings(self, name: str) -> list[Node | None]:
         """The type that each typedef of `name` gives; they differ between `#if` branches."""
-        texts = (match[0] for source in self._source.included for match in _typedefs(source).get(name, ()))
+        texts = (match[0] for source in self._source.included for match in _typedefs(source.text).get(name, ()))
         return [node and node.type for node in map(syntax.parse, texts)]
 
     def declarations(self, name: str, depth: int = 0) -> Iterator[tuple[Source, Span, int]]:
         """The typedefs and constants that give a name its meaning, each with the offset of one of its words."""
         for source in self._source.included if depth <= _DEEPEST_TYPEDEF else ():
+            if name not in _declarable(source):
+                continue
             for statement, _ in _constants(source, name):
                 yield source, (statement.head[0].start, statement.end), statement.head[0].start
-            for match in _typedefs(source).get(name, ()):
+            for match in _typedefs(source.text).get(name, ()):
                 yield source, match.span(), match.start(1)
                 for word in sorted(set(_NAME.findall(match[0])) - {name}):
                     yield from self.declarations(word, depth + 1)
