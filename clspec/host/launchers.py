@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from clspec.host.c.text import definitions_in, occurrences
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from clspec.host.index import Index
 
 _FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
+_MAX_POINTERS = 32  # names whose own aliases are looked for
 _OTHERS = (
     *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs", "KernelFunctor"),
     *("enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
@@ -29,7 +31,7 @@ class Launchers:
         """Those that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
         found = set(self.index.containing(LAUNCH_WORD))
         pending = sorted(filter(_FUNCTION.fullmatch, found))
-        for word in pending:
+        for word in islice(pending, _MAX_POINTERS):
             is_taken = re.compile(rf"{word}\b(?!\s*\()")
             for name in self.index.files_with(word):
                 if self.index.files[name].kind != "python" and is_taken.search(self._text(name)):

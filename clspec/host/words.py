@@ -4,6 +4,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import add
 
 from clspec.ctext.lex import read_text, word_set
 from clspec.host.c.pastes import Paste, pasted, pastes_in
@@ -62,7 +64,9 @@ def word_of(name: str) -> str:
 class Words:
     def __init__(self, tree: Tree) -> None:
         self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
-        self._holders: dict[bytes, list[str]] = defaultdict(list)
+        # A string has one character for each file, its number. That is a third of a list's size, and no work for `gc`.
+        self._holders: dict[bytes, str] = {}
+        self._names: list[str] = []
         self.texts_read: set[str] = set()
         self.pastes: list[Paste] = []
         pending = list(self.files.items())
@@ -73,8 +77,8 @@ class Words:
             if BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
                 del self.files[name]
                 continue
-            for word in words:
-                self._holders[word].append(name)
+            self._add(chr(len(self._names)), words)
+            self._names.append(name)
             for other in _oddly_named(tree, file, data) if file.kind != "python" else ():
                 pending += [(other.name, other)] * (other.name not in self.files)
                 self.files.setdefault(other.name, other)
@@ -92,6 +96,13 @@ class Words:
         # Code that is included, and so sees what its includer sees.
         self.fragments = dict.fromkeys(name for name in sources if _encoded(include_word(name)) in self._holders)
 
+    def _add(self, mark: str, words: Collection[bytes]) -> None:
+        marked = map(add, map(self._holders.get, words, repeat("")), repeat(mark))
+        self._holders.update(zip(words, marked, strict=True))
+
+    def _holding(self, word: bytes) -> list[str]:
+        return [self._names[ord(mark)] for mark in self._holders.get(word, "")]
+
     def _add_pasted(self) -> None:
         """Only names that some file also spells out can matter."""
         by_macro = defaultdict(list)
@@ -99,17 +110,18 @@ class Words:
             by_macro[paste.macro].append(paste)
         by_file: dict[str, dict[str, list[Paste]]] = defaultdict(dict)
         for macro, pastes in by_macro.items():
-            for name in self._holders.get(macro.encode(), ()):
-                by_file[name][macro] = pastes
-        for name in sorted(by_file):
-            for word, at, paste in pasted(by_file[name], self.read(name)):
-                if holders := self._holders.get(word.encode()):
+            for mark in self._holders.get(macro.encode(), ""):
+                by_file[mark][macro] = pastes
+        for mark, macros in sorted(by_file.items()):
+            name = self._names[ord(mark)]
+            for word, at, paste in pasted(macros, self.read(name)):
+                if marks := self._holders.get(word.encode()):
                     self.pasted.setdefault((name, word), []).append((at, paste))
-                    holders += [name] * (name not in holders)
+                    self._add(mark, [word.encode()] * (mark not in marks))
 
     def files_with(self, word: str) -> Collection[str]:
         if word not in self._sets:
-            self._sets[str(word)] = dict.fromkeys(self._holders.get(_encoded(word), ()))
+            self._sets[str(word)] = dict.fromkeys(self._holding(_encoded(word)))
         return self._sets[word]
 
     def read(self, name: str) -> str:
@@ -120,7 +132,7 @@ class Words:
         """For each file, a checksum of those of the words that it holds."""
         held: dict[str, list[bytes]] = {name: [] for name in self.files}
         for word in asked:
-            for name in self._holders.get(word, ()):
+            for name in self._holding(word):
                 held[name].append(word)
         return {name: checksum(words) for name, words in held.items()}
 

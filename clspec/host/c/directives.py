@@ -75,7 +75,7 @@ class Directives:
 
     @cached_property
     def _starts(self) -> Sequence[int]:
-        return array("L", accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
 
     def number(self, offset: int) -> int:
         return bisect_right(self._starts, offset)

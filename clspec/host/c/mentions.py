@@ -31,6 +31,8 @@ _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
 _MENTION_BYTES = 16  # judging one costs as much as parsing so many
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
+_GIVES_POINTER = re.compile(r"\s*,[^;]*&")
+_ADDRESS = re.compile(r"&[\w\s.>-]*$")
 _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
 _OPENS_VALUE = re.compile(r"[={]")
 
@@ -225,7 +227,9 @@ class Mentions:
             if not is_text and (match := _DECLARES.match(after)):
                 yield match[1]
             elif (match := _ASSIGNS.search(before)) and (not is_text or _LOOKS_UP.search(before)):
-                yield match[1] or match[2]
+                # In `ok = load("name", &pointer)`, the result is a status.
+                if not _GIVES_POINTER.match(masked, at + len(name)) and not (_ADDRESS.search(before) and "," in before):
+                    yield match[1] or match[2]
 
     def sites(self) -> Iterator[tuple[At | None, Sequence[Function]]]:
         unit, code = self.unit, self.unit.bare
