@@ -17,14 +17,16 @@ clspec_given clspec_given_to(const clspec_kernel *kernel, cl_uint index)
     return given;
 }
 
-/* The driver's answer to setting the argument to no value of this size, on a kernel of its own. AMD's driver shares
-   a failure among all kernels of a name, so it is not asked, and nor is one that is unknown. */
-static cl_int clspec_try_no_value(const clspec_kernel *kernel, cl_uint index, size_t size)
+/* The driver's answer to setting the argument to this handle or to no value, on a kernel of its own. AMD's driver
+   shares a failure among all kernels of a name, so it is not asked, and nor is one that is unknown. No other size may
+   be tried: NVIDIA's driver takes any size for a buffer, and then writes past its own storage. */
+static cl_int clspec_try_argument(const clspec_kernel *kernel, cl_uint index, const cl_mem *value)
 {
     cl_kernel probe = kernel->program->traits.keeps_failed_arguments
                           ? clspec_next()->CreateKernel(kernel->program->handle, kernel->name.data, NULL)
                           : NULL;
-    cl_int status = probe ? clspec_next()->SetKernelArg(probe, index, size, NULL) : CL_INVALID_OPERATION;
+    cl_int status =
+        probe ? clspec_next()->SetKernelArg(probe, index, sizeof(cl_mem), value) : CL_INVALID_OPERATION;
     if (probe)
         clspec_next()->ReleaseKernel(probe);
     return status;
@@ -34,14 +36,16 @@ static clspec_parameter_kind clspec_classify_by_probe(const clspec_kernel *kerne
                                                       clspec_parameter_kind seen)
 {
     clspec_given given = clspec_given_to(kernel, index);
+    cl_mem none = NULL;
     cl_int status;
     if (given.size != sizeof(void *))
         return given.bytes || !given.size ? CLSPEC_IS_VALUE : CLSPEC_IS_LOCAL;
-    if (!given.bytes) /* Only local memory can have another size. */
-        return clspec_try_no_value(kernel, index, 2 * given.size) == CL_SUCCESS ? CLSPEC_IS_LOCAL : CLSPEC_IS_BUFFER;
+    if (!given.bytes) /* Only local memory refuses a value. */
+        return clspec_try_argument(kernel, index, &none) == CLSPEC_CL_INVALID_ARG_VALUE ? CLSPEC_IS_LOCAL
+                                                                                        : CLSPEC_IS_BUFFER;
     if (seen != CLSPEC_IS_VALUE && seen != CLSPEC_IS_BUFFER)
         return seen;
-    status = clspec_try_no_value(kernel, index, given.size);
+    status = clspec_try_argument(kernel, index, NULL);
     if (status == CLSPEC_CL_INVALID_ARG_VALUE)
         return CLSPEC_IS_VALUE;
     return status == CL_SUCCESS ? CLSPEC_IS_BUFFER : seen;
