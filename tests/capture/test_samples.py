@@ -70,7 +70,19 @@ def test_oclgrind_tells_them_apart_itself(grinding):
 
 
 def test_sub_buffers_that_overlap_share_a_block_and_the_rest_of_their_parent_is_left_out(app):
-    (sample,) = app.kind("overlaps").samples
+    (sample,) = app.kind("overlaps=8").samples
+    places = [(0, 0, BYTES), (1, BYTES, 2 * BYTES), (1, 0, 2 * BYTES), (2, 0, BYTES)]
+    assert [argument[:3] for argument in sample.arguments] == places
+    assert before_and_after(sample) == [
+        (counting(8 * COUNT), [9 * COUNT + 3 * i for i in range(COUNT)]),
+        (counting(COUNT, 3 * COUNT), counting(COUNT, 3 * COUNT)),
+        (counting(6 * COUNT), counting(6 * COUNT)),
+    ]
+
+
+@pytest.mark.driver("pocl")  # OpenCL leaves this undefined, and on NVIDIA the parent does not show the write.
+def test_a_write_to_sub_buffers_that_overlap_is_kept(app):
+    (sample,) = app.kind("overlaps=1").samples
     places = [(0, 0, BYTES), (0, BYTES, 2 * BYTES), (0, 0, 2 * BYTES), (1, 0, BYTES)]
     assert [argument[:3] for argument in sample.arguments] == places
     sums = [9 * COUNT + 3 * i for i in range(COUNT)]

@@ -13,18 +13,21 @@ SOURCE = """
 kernel void weigh(global float *out, global const float *in, int n)
 {
     uint noise = get_global_id(0) | 1;
-    while (!__builtin_constant_p(n) && noise < ROUNDS)
-        noise += 1 + noise % 3;
+    for (int i = 0; i < ROUNDS; i++)
+        noise += noise * noise * (n - 7);
     out[get_global_id(0)] += in[get_global_id(0) + 1] * n + (noise == (uint)-n);
 }
 """
+# Rounds of idling, and seconds of tuning.
+EFFORT = {"pocl": (300_000, 2), "oclgrind": (300, 2), "amd": (3000, 2), "nvidia": (300_000, 8)}
 
 
-def tune(directory, env, rounds):
+def tune(directory, env, driver):
+    rounds, budget = EFFORT[driver.name]
     write_tree(directory, {"k.cl": SOURCE.replace("ROUNDS", str(rounds))})
     options = {"env": env | {"CLSPEC_LOG": "launches"}, "cwd": directory}
     clspec("run", "--capture", "app.capture", "--", *APP, 7, **options)
-    clspec("tune", "app.capture", "-o", "tuning.toml", "--budget", 2, **options)
+    clspec("tune", "app.capture", "-o", "tuning.toml", "--budget", budget, **options)
     return options
 
 
@@ -43,7 +46,7 @@ def check(options, source):
 
 
 def test_a_tree_is_tuned_from_its_capture(tmp_path, driver, driver_env):
-    options = tune(tmp_path, driver_env, 3000 if driver is drivers.AMD else 300_000)
+    options = tune(tmp_path, driver_env, driver)
     check(options, "k.cl")
     assert is_tuned(run([*APP, 7, "tuning.toml"], **options))
     write_tree(tmp_path, {"k.cl": (tmp_path / "k.cl").read_text().replace("* n", "* 2 * n")})
@@ -54,12 +57,12 @@ def test_a_tree_is_tuned_from_its_capture(tmp_path, driver, driver_env):
 
 @pytest.mark.driver("pocl")
 def test_a_capture_is_tuned_on_oclgrind(tmp_path, oclgrind_env):
-    check(tune(tmp_path, oclgrind_env, 300), "app.capture")
+    check(tune(tmp_path, oclgrind_env, drivers.OCLGRIND), "app.capture")
 
 
 def test_a_program_that_is_compiled_and_then_linked_is_tuned_for_its_input(tmp_path, driver, driver_env):
     env = driver_env | {"APP_LINKS": "1", "PYTHONWARNINGS": "ignore"}
-    options = tune(tmp_path, env, 3000 if driver is drivers.AMD else 300_000)
+    options = tune(tmp_path, env, driver)
     check(options, "k.cl")
     assert "tuning-unused" not in clspec("verify", "app.capture", "-b", "out", **options).stderr
     write_tree(tmp_path, {"k.cl": (tmp_path / "k.cl").read_text() + "typedef int makes_it_another_program;\n"})

@@ -31,18 +31,17 @@ static cl_mem part_of(cl_mem parent, size_t first, size_t count)
     return MADE(clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
 }
 
-/* In units of COUNT ints: `out` is 1 of the parent, `in` is 2 and 3, `wide` is 1 and 2, and `far` is 6. */
-void overlaps(long unused)
+/* In units of COUNT ints: `out` is `written` of the parent, `in` is 2 and 3, `wide` is 1 and 2, and `far` is 6. */
+void overlaps(long written)
 {
     cl_kernel kernel =
         kernel_of("kernel void parts(global int *out, global int *in, global int *wide, global int *far)\n"
                   "{ size_t i = get_global_id(0); out[i] = in[i] + wide[i] + far[i]; }\n",
                   "-w", "parts");
     const size_t unit = COUNT;
-    cl_mem parent = counting(8 * unit, 0, 0);
-    cl_mem parts[] = {part_of(parent, unit, unit), part_of(parent, 2 * unit, 2 * unit), part_of(parent, unit, 2 * unit),
-                      part_of(parent, 6 * unit, unit)};
-    (void)unused;
+    cl_mem parent = counting(10 * unit, 0, 0);
+    cl_mem parts[] = {part_of(parent, (size_t)written * unit, unit), part_of(parent, 2 * unit, 2 * unit),
+                      part_of(parent, unit, 2 * unit), part_of(parent, 6 * unit, unit)};
     for (cl_uint i = 0; i < 4; i++)
         CHECK(clSetKernelArg(kernel, i, sizeof(cl_mem), &parts[i]));
     CHECK(launch(kernel, COUNT, 64));

@@ -21,7 +21,7 @@ def recorder(scenarios, tmp_path, pocl_env, cap_layer, prefix):
 
 def test_programs_and_samples(recorder):
     write_tree(recorder.directory, {"inc/value.h": "#define VALUE 5\n"})
-    recorder.run("add=512", "includes", "overlaps", "images=32", "arguments")
+    recorder.run("add=512", "includes", "overlaps=1", "images=32", "arguments")
     capture = recorder.read()
     assert capture.diagnostics == ()
     assert [(kind.kernel, len(kind.samples)) for kind in capture.kinds] == [
