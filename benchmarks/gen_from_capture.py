@@ -1,6 +1,5 @@
 """`python -m benchmarks.gen_from_capture`: the CPU time of a cold `gen` from 100 programs of darktable."""
 
-import compileall
 import os
 import re
 import subprocess
@@ -10,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import clspec
 from benchmarks.packages import unpacked
 from benchmarks.tables import heading, row
 from tests.verify import forged
@@ -48,7 +46,6 @@ def _seconds(capture: Path, output: Path) -> float:
 
 
 def main() -> None:
-    compileall.compile_dir(Path(clspec.__file__).parent, quiet=1)  # as pip does
     directory = unpacked("darktable") / "usr/share/darktable/kernels"
     every = sorted(directory.glob("*.cl"))
     heading(f"Seconds of CPU for gen from {PROGRAMS} programs", ["Made of", "Best of three"])

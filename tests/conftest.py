@@ -7,6 +7,8 @@
 With another driver than PoCL selected, only the tests that use the selected driver run.
 """
 
+import compileall
+
 import pytest
 
 from tests.support import ROOT, cc, drivers, write_tree
@@ -18,6 +20,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "driver(*names): runs only when --driver is one of these")
+    compileall.compile_dir(ROOT / "clspec", quiet=1)  # Thousands of commands would each compile it, where none is kept.
 
 
 def pytest_report_header(config):
