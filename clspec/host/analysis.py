@@ -3,21 +3,21 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import TypeVar
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
 
 from clspec.ctext.lex import read_text
 from clspec.host import interpreter, library
-from clspec.host.budget import Budget, total_steps
 from clspec.host.findings import Findings
 from clspec.host.floor import Floor
 from clspec.host.index import Index
 from clspec.host.interpreter.state import Launched
+from clspec.host.nodes import At
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
 from clspec.host.solve.launches import Launches, Outcome, lost
 from clspec.host.solve.program import Program
 from clspec.host.solve.search import KEPT_STEPS
-from clspec.host.symbols import Function, Unit
+from clspec.host.symbols import Unit
 from clspec.host.values import NOWHERE, arms, integer
 from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile
 from clspec.sources import Tree
@@ -57,31 +57,41 @@ def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
     return -len({one.kernel for one in outcomes} - {None}), len(gaps), len({(one.kernel, one.size) for one in outcomes})
 
 
+class Holder(NamedTuple):
+    """A function that may launch. It stays packed, so that its file is not opened while its work can be replayed."""
+
+    file: str
+    function: bytes
+
+
+class _FirstRun(NamedTuple):
+    is_small: bool = True
+    launches: bool = False
+    damage: str = ""
+
+
 class Analysis:
     def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, thorough: bool) -> None:
         """`thorough` also looks for what only checks need: buffer sizes, and global sizes that no copy depends on."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_DEPTH))
         self.index, self.thorough = Index(tree, kernels, inputs, _read), thorough
-        self.budget = Budget(total_steps(tree))
-        self.program = Program(self.index, self.budget)
-        self._found: dict[Function, list[Outcome]] = {}
-        self._seen: dict[Function, list[Outcome]] = defaultdict(list)  # in any round
+        self.memo, self.budget, self.program = self.index.memo, self.index.memo.budget, Program(self.index)
+        self._sites, self._problems = self.memo.search(self._sites_in), self.memo.search(self._problems_in)
+        self._first_run = cache(self._run_first)
+        self._found: dict[Holder, list[Outcome]] = {}
+        self._seen: dict[Holder, list[Outcome]] = defaultdict(list)  # in any round
         self.failures: list[Diagnostic] = []
 
     def facts(self) -> HostFacts:
         index = self.index
-        units = [
-            unit
-            for name in sorted(index.launchers.files())
-            for unit in self._guarded(index.named(name), index.named(name).versions)
-        ]
-        sites = [site for unit in units for site in self._guarded(unit, lambda unit=unit: unit.sites)]  # type: ignore[misc]
+        files = sorted(index.launchers.files())
+        sites = [site for name in files for site in self._guarded(name, partial(self._sites, [name], name))]
         outcomes = self._launches(list(dict.fromkeys(function for _, holders in sites for function in holders)))
         found = outcomes
-        outcomes = (self._guarded(units[0], lambda: Floor(index).completed(found)) or found) if found else []
+        outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
         reached = {at for outcome in outcomes for at in outcome.chain}
         for at, holders in sites:
-            runs = [self.program.search.run(function) for function in holders if at not in reached]
+            runs = [self._first_run(function) for function in holders if at not in reached]
             if at and at not in reached and not (index.launchers.is_macro_at(at) and any(run.launches for run in runs)):
                 why = next(
                     (run.damage for run in runs if run.damage),
@@ -91,28 +101,48 @@ class Analysis:
         findings = Findings(lambda at: index.named(at[0]).line(at[1]))
         launches = findings.launches(outcomes)
         allocations = sorted(set(self._allocations())) if self.thorough else []
-        diagnostics = (
-            *findings.diagnostics,
-            *sorted({*self.failures, *(d for u in index.units.values() for d in u.diagnostics)}),
-        )
+        diagnostics = (*findings.diagnostics, *sorted({*self.failures, *self._problems(files)}))
         consulted = {*index.finder.tried, *(file.path for file in index.finder.tree.extra.values())}
         return HostFacts(tuple(launches), tuple(allocations), diagnostics, tuple(sorted(consulted)))
 
-    def _guarded(self, unit: Unit, work: Callable[[], Iterable[T]]) -> list[T]:
+    def _sites_in(self, file: str, _: str) -> Iterable[tuple[At | None, list[Holder]]]:
+        for unit in self.index.named(file).versions():
+            for at, holders in unit.sites:
+                yield at, [Holder(function.unit.name, self.memo.codec.pack(function)) for function in holders]
+
+    def _problems_in(self, file: str) -> Iterable[Diagnostic]:
+        return self.index.named(file).problems()
+
+    def _run_first(self, holder: Holder) -> _FirstRun:
+        def work() -> list[_FirstRun]:
+            run = self.program.search.run(self.memo.codec.unpack(holder.function))
+            return [_FirstRun(all(map(_is_small, run.launches)), bool(run.launches), run.damage)]
+
+        return (*self._guarded(holder.file, partial(self.memo.replayed, holder, work)), _FirstRun())[0]
+
+    def _outcomes(self, holder: Holder, steps: int) -> list[Outcome]:
+        def work() -> list[Outcome]:
+            question = Launches(self.program, self.thorough)
+            return self.program.search.explore(question, [self.memo.codec.unpack(holder.function)])
+
+        with self.budget.share(steps):
+            return self._guarded(holder.file, partial(self.memo.replayed, ("outcomes", holder), work))
+
+    def _guarded(self, file: str, work: Callable[[], Iterable[T]]) -> list[T]:
         """Sizes are an optimization, so one odd file must not stop a build."""
         try:
             return list(work())
         except Exception as error:
             message = f"some of its launches are not seen: {type(error).__name__}: {error}"
-            self.failures.append(Diagnostic("analysis-failed", "warning", Location(unit.name), message))
+            self.failures.append(Diagnostic("analysis-failed", "warning", Location(file), message))
             return []
 
-    def _launches(self, functions: Sequence[Function]) -> list[Outcome]:
+    def _launches(self, functions: Sequence[Holder]) -> list[Outcome]:
         """Three rounds: a quick one for all, one for what is still open, and one that rules out results.
 
         Within a round, those that may exceed the cap go first.
         """
-        search, budget = self.program.search, self.budget
+        budget = self.budget
         short = self._quick_round(functions)
         for budget.is_sharpening in (False, True):
             self.program.stores.forget_short()
@@ -125,32 +155,29 @@ class Analysis:
                     )
                     if not _rank(self._found[function])[1] and budget.spent < budget.total * _OVERDRAFT:
                         steps = max(steps, _LEAST_SHARE)  # Ruling out results of a complete answer is often quick.
-                    if steps >= _LEAST_SHARE + search.cost(function) and not self._explore(function, steps):
+                    if steps >= _LEAST_SHARE and not self._explore(function, steps):
                         short.remove(function)
         for function in short:
             self._add_likely_sizes(function)
         return [outcome for function in functions for outcome in self._found[function]]
 
-    def _add_likely_sizes(self, function: Function) -> None:
+    def _add_likely_sizes(self, function: Holder) -> None:
         """An answer that the budget cut short may lack sizes that an earlier one gave. It stays open."""
-        found, search = self._found[function], self.program.search
+        found = self._found[function]
         bare = {(one.chain[0], one.kernel) for one in found if one.kernel and one.size_gap}
         bare -= {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
-        if bare and search.cost(function) <= 2 * _QUICK_SHARE:
-            with self.budget.share(0):
-                question = Launches(self.program, self.thorough)
-                self._seen[function] += self._guarded(function.unit, partial(search.explore, question, [function]))
+        if bare:
+            self._seen[function] += self._outcomes(function, 0)
         found += dict.fromkeys(one for one in self._seen[function] if one.size and (one.chain[0], one.kernel) in bare)
 
-    def _quick_round(self, functions: Sequence[Function]) -> list[Function]:
+    def _quick_round(self, functions: Sequence[Holder]) -> list[Holder]:
         """Runs each function, and asks about its launches while the run is still kept. Returns those cut short."""
-        search, budget = self.program.search, self.budget
+        budget = self.budget
         reserve, asking = budget.total // 3, 0
-        is_small: dict[Function, bool] = {}
-        batch, short, start = list[Function](), list[Function](), budget.spent
+        is_small: dict[Holder, bool] = {}
+        batch, short, start = list[Holder](), list[Holder](), budget.spent
         for function in functions:
-            launches = self._guarded(function.unit, lambda: search.run(function).launches)  # noqa: B023
-            is_small[function], is_last = all(map(_is_small, launches)), function is functions[-1]
+            is_small[function], is_last = self._first_run(function).is_small, function is functions[-1]
             batch.append(function)
             if is_last or budget.spent - start > _BATCH_STEPS:
                 budget.total = max(budget.total, budget.spent - asking + reserve)
@@ -160,21 +187,21 @@ class Analysis:
                 batch, start, asking = [], budget.spent, asking + budget.spent - start
         return sorted(short, key=is_small.__getitem__)
 
-    def _explore(self, function: Function, steps: int) -> bool:
+    def _explore(self, function: Holder, steps: int) -> bool:
         """Keeps the best answer so far. True if some work was left out."""
-        budget, question = self.budget, Launches(self.program, self.thorough)
-        denials = budget.denials
-        with budget.share(steps):
-            outcomes = self._guarded(function.unit, partial(self.program.search.explore, question, [function]))
+        budget, denials = self.budget, self.budget.denials
+        outcomes = self._outcomes(function, steps)
         self._seen[function] += outcomes
         if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
             self._found[function] = outcomes
         return budget.denials > denials
 
     def _allocations(self) -> Iterable[Allocation]:
-        index, question = self.index, Buffers(self.program)
-        for unit in map(index.named, sorted({name for word in BUFFER_WORDS for name in index.files_with(word)})):
-            with self.budget.share(_LEAST_SHARE + index.files[unit.name].size):
-                uses = (use for word in BUFFER_WORDS for use in unit.uses(word))
-                functions = (use.function for use in uses if use.function)
-                yield from self._guarded(unit, lambda: self.program.search.explore(question, dict.fromkeys(functions)))  # noqa: B023
+        index = self.index
+        for name in sorted({name for word in BUFFER_WORDS for name in index.files_with(word)}):
+            with self.budget.share(_LEAST_SHARE + index.files[name].size):
+                yield from self._guarded(name, partial(self._allocations_in, name))
+
+    def _allocations_in(self, file: str) -> list[Allocation]:
+        uses = (use for word in BUFFER_WORDS for use in self.index.named(file).uses(word))
+        return self.program.search.explore(Buffers(self.program), {use.function: None for use in uses if use.function})

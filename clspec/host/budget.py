@@ -1,7 +1,8 @@
 """Limits the work on a tree. It counts steps, not time, so results do not depend on the machine."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from clspec.sources import Tree
 
@@ -10,6 +11,8 @@ _LARGE = 5_000_000  # bytes beyond which the budget grows a quarter as fast
 _LEAST_GRACE = 3000
 _TREE_BYTES_A_STEP = 10
 BYTES_A_STEP = 8  # reading a function costs about this much
+_SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 24, 4096
+_FEW_USES = 8
 
 
 def total_steps(tree: Tree) -> int:
@@ -20,6 +23,31 @@ def total_steps(tree: Tree) -> int:
     return steps - steps % (1 << steps.bit_length() - 4)
 
 
+def search_steps(size: int) -> int:
+    """What it costs to look for a name's uses in a file. It changes only where the size passes a power of two."""
+    return _SEARCH_STEPS + (1 << size.bit_length()) // _SEARCHED_BYTES_A_STEP
+
+
+def uses_steps(count: int) -> int:
+    """What it costs to judge a name's uses in a file. A few are part of the search."""
+    return 2 << count.bit_length() if count >= _FEW_USES else 0
+
+
+def _rounded(steps: int) -> int:
+    return steps - steps % (1 << max(0, steps.bit_length() - 3))
+
+
+class Window(NamedTuple):
+    """The steps that a piece of work may take."""
+
+    left: int
+    grace: int
+
+    def rounded(self) -> "Window":
+        """Down by a fifth at most, so that work elsewhere seldom changes it."""
+        return Window(_rounded(self.left), _rounded(self.grace))
+
+
 class Budget:
     def __init__(self, total: int) -> None:
         self.spent = 0
@@ -27,10 +55,17 @@ class Budget:
         self._grace = _LEAST_GRACE
         self.is_sharpening = False  # work that only rules out results is done too
         self.denials = 0  # how often work was left out
+        self.looks = 0  # how often work asked what is left, and so may depend on that
 
     @property
     def left(self) -> int:
+        self.looks += 1
         return max(0, self._limit - self.spent)
+
+    @property
+    def window(self) -> Window:
+        left = self._limit - self.spent
+        return Window(max(0, left), max(0, self._grace + min(0, left)))
 
     def allows(self) -> bool:
         if self.spent < self._limit:
@@ -46,11 +81,14 @@ class Budget:
         """Work that is under way, and running a function for the first time, may go over by some steps."""
         return self.spent < self._limit + self._grace or self.allows()
 
-    @contextmanager
-    def share(self, steps: int) -> Iterator[None]:
+    def share(self, steps: int) -> AbstractContextManager[None]:
         """Lets one piece of work take at most so many steps."""
+        return self.within(Window(steps, max(_LEAST_GRACE, steps // 2)))
+
+    @contextmanager
+    def within(self, window: Window) -> Iterator[None]:
         outer = self._limit, self._grace
-        self._limit, self._grace = self.spent + steps, max(_LEAST_GRACE, steps // 2)
+        self._limit, self._grace = self.spent + window.left, window.grace
         try:
             yield
         finally:

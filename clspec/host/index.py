@@ -1,16 +1,20 @@
 """The host files of a tree, each read when its words say that it matters."""
 
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import unix_lines
+from clspec.host.budget import Budget, total_steps
 from clspec.host.c.options import Build
 from clspec.host.c.text import only_calls
+from clspec.host.codec import Codec
 from clspec.host.edits import Footprint, outline
 from clspec.host.launchers import Launchers
+from clspec.host.memo import Memo, holders_read
 from clspec.host.references import References
 from clspec.host.symbols import Unit
 from clspec.host.values import Value
@@ -26,6 +30,7 @@ class Index(Words):
     def __init__(
         self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, read: Callable[[SourceFile, "Index"], Unit]
     ) -> None:
+        self.memo = Memo(Codec(self.named), Budget(total_steps(tree)))
         super().__init__(tree)
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
@@ -37,17 +42,23 @@ class Index(Words):
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
         self._read = read
         self.texts_searched: set[str] = set()  # the files in which even a function that was not parsed may matter
-        self.parsed = 0  # bytes, which count against the budget
+        self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
         self._used: set[str] = set()
         self._definers: dict[tuple[str, str], bool] = {}
         self._included: dict[object, list[SourceFile]] = {}
 
+    def files_with(self, word: str) -> Collection[str]:
+        self.memo.trace.reads.add(sys.intern(holders_read(word)))
+        return super().files_with(word)
+
+    def file(self, name: str) -> SourceFile:
+        return self.files.get(name) or self.finder.tree.files.get(name) or self.finder.tree.extra[name]
+
     def named(self, name: str) -> Unit:
-        return self.units.get(name) or self.unit(self.files.get(name) or self.finder.tree.files[name])
+        return self.units.get(name) or self.unit(self.file(name))
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
-            self.parsed += file.size // 8  # Skimming costs less.
             self.units[file.name] = self._read(file, self)
         return self.units[file.name]
 
@@ -57,15 +68,10 @@ class Index(Words):
     def units_of(self, names: Iterable[str], language: str) -> list[Unit]:
         return [self.unit(file) for name in names if language_of(file := self.files[name]) == language]
 
-    def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[Unit]:
+    def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[str]:
         self._used.add(word)
-        return self.units_of(self.holders_in_sight(word, homes if language == "c" else ()), language)
-
-    def mentioning_inside(self, word: str, source: str) -> list[Unit]:
-        """Of a source file, and the files that it may include."""
-        self._used.add(word)
-        names = (name for name in self.files_with(word) if name == source or self.is_included(self.files[name]))
-        return self.units_of(names, "c")
+        names = self.holders_in_sight(word, homes if language == "c" else ())
+        return [name for name in names if language_of(self.files[name]) == language]
 
     def is_included(self, file: SourceFile) -> bool:
         return file.kind == "header" or file.name in self.fragments
@@ -98,11 +104,12 @@ class Index(Words):
             ]
         return list(map(self.unit, self._included[key]))
 
-    @cached_property
-    def has_main(self) -> bool:
+    def _has_main(self) -> bool:
         """Whether the tree is a program, whose functions only it calls, or else a library."""
-        texts = (self.read(name) for word in ("main", "WinMain", "__main__") for name in self.files_with(word))
-        return any(_MAIN.search(text) for text in texts)
+        return any(self._mains([name]) for word in ("main", "WinMain", "__main__") for name in self.files_with(word))
+
+    def _main_in(self, file: str) -> list[bool]:
+        return [True] * bool(_MAIN.search(self.read(file)))
 
     def footprint(self) -> Footprint:
         """What the answers so far rest on."""

@@ -1,39 +1,49 @@
 """Who writes a variable, who calls a function, and who derives from a class."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
-from clspec.host.budget import BYTES_A_STEP, total_steps
+from clspec.host.budget import search_steps, uses_steps
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
 
+T = TypeVar("T")
 _MAX_ANCESTORS = 96
 _MAX_FILES = 400  # that are searched for the uses of a member or a class
-_SEARCH_SHARE = 2  # one search may take this part of the tree's budget
+_MAX_USES = 20_000  # of a name in one file
 _CUT = Use(None, is_cut=True)
 
 
 class References:
-    def __init__(self, index: "Index") -> None:
-        self.index = index
-        self._allowance = total_steps(index.finder.tree) * BYTES_A_STEP // _SEARCH_SHARE
-        self.callers = cache(self._callers)
-        self.makers, self.is_filled = cache(self._makers), cache(self._is_filled)
-        self.heirs = cache(self._heirs)
-        self._writers = cache(self._find_writers)
-        self._copiers_of = cache(self._find_copiers)
+    """The methods whose names end in `_in` ask one file. Only they may look into the bodies of its functions."""
 
-    def _limited(self, uses: Iterable[Use]) -> Iterator[Use]:
-        """Ends with `_CUT` once the search has read more than its share."""
-        last = self.index.parsed + self._allowance
-        for use in uses:
-            yield use
-            if self.index.parsed > last:
-                yield _CUT
-                return
+    def __init__(self, index: "Index") -> None:
+        self.index, pure = index, index.memo.pure
+        self.callers, self.heirs = pure(self._callers), pure(self._heirs)
+        self.makers, self.is_filled = pure(self._makers), pure(self._is_filled)
+        self._writers, self._copiers_of = pure(self._find_writers), pure(self._find_copiers)
+        self._writes, self._copies = self._search(self._writes_in), self._search(self._copies_in)
+        self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
+        self._calls, self._derives = self._search(self._calls_in), self._search(self._heirs_in)
+
+    def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
+        index, search = self.index, self.index.memo.search(method)
+
+        def charged(files: Sequence[str], *arguments: object) -> list[T]:
+            steps = sum(search_steps(index.file(name).size) for name in files)
+            index.memo.charge(index.memo.name((method.__name__, arguments, len(files))), steps)
+            return search(files, *arguments)
+
+        return charged
+
+    def _limited(self, file: str, name: str, uses: Iterable[Use]) -> list[Use]:
+        found = list(islice(uses, _MAX_USES))
+        if steps := uses_steps(len(found)):
+            self.index.memo.charge((file, name), steps)
+        return found + [_CUT] * (len(found) == _MAX_USES)
 
     def _is_everywhere(self, word: str, homes: Sequence[str]) -> bool:
         is_common = len(self.index.files_with(word)) > _MAX_FILES
@@ -41,21 +51,20 @@ class References:
 
     def writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
         """The places that may write a global, or a member that one of the `variables` declares."""
-        return self._writers(field, tuple(variables), None if variables else field.unit)
+        return self._writers(str(field), tuple(variables), field.unit)
 
-    def _find_writers(self, field: Field, variables: Sequence[Variable], _: Unit | None) -> list[Use]:
+    def _find_writers(self, name: str, variables: Sequence[Variable], asker: Unit) -> list[Use]:
         only = variables[0] if len(variables) == 1 else None
         if only and only.home:
             return [Use(only.home)]
-        is_array = any(variable.type.form == "[]" for variable in variables)
         is_scoped = all(variable.is_member or variable.is_private for variable in variables)
         homes = [variable.unit.name for variable in variables if is_scoped]
-        if homes and self._is_everywhere(field, homes):
+        if homes and self._is_everywhere(name, homes):
             return [_CUT]
-        units = self.index.mentioning(field, field.unit.language, homes)
-        seeing = (unit for unit in units if unit is field.unit or self._sees(unit, field, variables))
-        uses = self._limited(use for unit in seeing for use in unit.uses(field, is_array, variables))
-        found = [use for use in uses if use.may_write]
+        files = self.index.mentioning(name, asker.language, homes)
+        found = self._writes(files, name, variables, None if variables else asker, False)
+        if variables and asker.name in files and not self._sees(asker, name, variables):
+            found += self._writes([asker.name], name, variables, None, True)
         lenders = (
             [use.function for use in found if use.is_lent and use.function] if any(map(_is_plain, variables)) else []
         )
@@ -64,16 +73,27 @@ class References:
             found += () if owner.constructors else self._copiers_of(owner)
         return list(dict.fromkeys(found))
 
+    def _writes_in(
+        self, file: str, name: str, variables: Sequence[Variable], asker: Unit | None, is_seen: bool
+    ) -> Iterable[Use]:
+        """With no `variables`, the name is one that `asker` uses."""
+        unit = self.index.named(file)
+        if not (unit.may_import(asker) if asker else is_seen or self._sees(unit, name, variables)):
+            return ()
+        is_array = any(variable.type.form == "[]" for variable in variables)
+        uses = self._limited(file, name, unit.uses(name, is_array, variables))
+        return dict.fromkeys(use for use in uses if use.may_write)
+
     def _find_copiers(self, owner: Class) -> list[Use]:
         """The places that may assign a whole struct of this class."""
         if self._is_everywhere(owner.name, [owner.unit.name]):
             return [_CUT]
-        units = self.index.mentioning(owner.name, "c", [owner.unit.name])
-        return [use for unit in units for use in unit.copiers(owner.name)]
+        return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
 
-    def _sees(self, unit: Unit, name: Field, variables: Sequence[Variable]) -> bool:
-        if not variables:
-            return unit.may_import(name.unit)
+    def _copies_in(self, file: str, name: str) -> Iterable[Use]:
+        return dict.fromkeys(self.index.named(file).copiers(name))
+
+    def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit is variables[0].unit:
             return True
         if unit.language == "python" and (owner := variables[0].owner):
@@ -108,34 +128,47 @@ class References:
         """None stands for code that is not understood."""
         if function.is_setup:
             return list(function.owner.constructors) if function.owner and function.is_constructor else []
-
-        def units(word: str) -> list[Unit]:
-            return self.index.mentioning(word, function.unit.language, self.homes(function))
-
         found: list[Function | None] = []
         for kind in self._kinds(function):
             found += kind.constructors if kind is not function.owner else ()
             found += [use.function for use in self.makers(kind) if use.function is not function]
-        near = () if self._kinds(function) else units(function.name)
-        calling = (unit for unit in near if unit.name == function.unit.name or self._may_call(unit, function))
-        found += [use.function for unit in calling for use in unit.uses(function.name)]
+        if not self._kinds(function):
+            found += self._calls(
+                self.index.mentioning(function.name, function.unit.language, self.homes(function)), function
+            )
         return list(dict.fromkeys(found))
+
+    def _calls_in(self, file: str, function: Function) -> Iterable[Function | None]:
+        unit = self.index.named(file)
+        may_call = file == function.unit.name or self._may_call(unit, function)
+        uses = self._limited(file, function.name, unit.uses(function.name) if may_call else ())
+        return dict.fromkeys(use.function for use in uses)
 
     def _makers(self, kind: Class) -> list[Use]:
         """The places that may make objects of a class."""
         if self._is_everywhere(kind.name, [kind.unit.name]):
             return [_CUT]
-        return list(dict.fromkeys(self._limited(use for unit in self._users(kind) for use in unit.makers(kind.name))))
+        return list(dict.fromkeys(self._makes(self._naming(kind), kind)))
+
+    def _makes_in(self, file: str, kind: Class) -> Iterable[Use]:
+        uses = (use for unit in self._user(file, kind) for use in unit.makers(kind.name))
+        return dict.fromkeys(self._limited(file, kind.name, uses))
 
     def _is_filled(self, kind: Class) -> bool:
         """Whether some code may set the members of a class by position."""
-        if self._is_everywhere(kind.name, [kind.unit.name]):
-            return True
-        return any(unit.fills(kind.name) for unit in self._users(kind))
+        return self._is_everywhere(kind.name, [kind.unit.name]) or any(self._fills(self._naming(kind), kind))
 
-    def _users(self, kind: Class) -> list[Unit]:
-        units = self.index.mentioning(kind.name, kind.unit.language, [kind.unit.name])
-        return [u for u in units if u is kind.unit or (u.may_import(kind.unit) and kind in u.find(kind.name))]
+    def _fills_in(self, file: str, kind: Class) -> Iterable[bool]:
+        return [True for unit in self._user(file, kind) if unit.fills(kind.name)]
+
+    def _naming(self, kind: Class) -> list[str]:
+        return self.index.mentioning(kind.name, kind.unit.language, [kind.unit.name])
+
+    def _user(self, file: str, kind: Class) -> Iterator[Unit]:
+        """The file, if the name of the class means that class there."""
+        unit = self.index.named(file)
+        if unit is kind.unit or (unit.may_import(kind.unit) and kind in unit.find(kind.name)):
+            yield unit
 
     def _may_call(self, unit: Unit, function: Function) -> bool:
         owner = function.owner
@@ -164,9 +197,12 @@ class References:
     def _heirs(self, base: Class) -> list[Class]:
         found = [base]
         for known in found:
-            units = self.index.mentioning(f":{known.name}", known.unit.language)
-            found += [heir for unit in units for heir in unit.heirs(known) if heir not in found]
+            files = self.index.mentioning(f":{known.name}", known.unit.language)
+            found += [heir for heir in self._derives(files, known) if heir not in found]
         return found[1:]
+
+    def _heirs_in(self, file: str, base: Class) -> Iterable[Class]:
+        return self.index.named(file).heirs(base)
 
 
 def _is_plain(variable: Variable) -> bool:

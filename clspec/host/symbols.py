@@ -13,6 +13,7 @@ from clspec.host.nodes import At, Block, Expression, Initialize, Type
 from clspec.model import Diagnostic
 
 CONVERSION = "operator type"  # the name of every method that converts its object
+SIZE_LIMITS = (400, 600, 3000)  # All that a function's size means to its callers is where it lies among these.
 
 
 class Parameter(NamedTuple):
@@ -33,6 +34,7 @@ class Function:
     scope = ""  # its namespace
     last_line = 0
     size: int = 0  # of its text
+    cost = 0  # the steps that its body took to read, once it has been read
     is_constructor = False
     is_static = False  # it takes no object, or other files cannot call it
     is_property = False
@@ -218,7 +220,7 @@ class Unit:
 
     name: str
     language: Literal["c", "python"]
-    diagnostics: Sequence[Diagnostic] = ()
+    variant: tuple[object, ...] = ()  # tells a twin of a file, or the code that its macros generate, from the file
     is_header = False
     has_references = False
 
@@ -237,6 +239,17 @@ class Unit:
     def versions(self) -> Sequence["Unit"]:
         """Itself, and a twin for each way in which the files that include it override its settings."""
         return [self]
+
+    def problems(self) -> Iterable[Diagnostic]:
+        """Why it, or a file that it rests on, cannot be read."""
+        return ()
+
+    def variants(self) -> Iterable["Unit"]:
+        return self.versions()
+
+    @abstractmethod
+    def symbols(self, name: str) -> Sequence[Definition]:
+        """All that this file defines by that name outside its functions, in an order that only the text decides."""
 
     def makers(self, name: str) -> Iterable[Use]:
         """The places that may make or hold objects of the named class."""

@@ -66,6 +66,7 @@ class Unknown(Value):
 
 
 _TOO_MANY = Unknown("too many cases")
+CYCLE = Unknown("a value that is computed from itself")
 
 
 class Status(Value):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node as Syntax
 
+from clspec.host.budget import BYTES_A_STEP
 from clspec.host.c import statements
 from clspec.host.c.expressions import type_of
 from clspec.host.c.lowering import Lowering
@@ -15,6 +16,7 @@ from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, closing, occurrences
+from clspec.host.memo import body_read
 from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
 from clspec.host.symbols import CONVERSION, Class, Definition, Function, Parameter, Variable, functions_among
 
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 
 _PLAIN = re.compile(r"(const\s++)?(\w++)(?=[\s*])\s*+(\*?)\s*+(\w++)\s*+;")
 _NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
-_PARSER_START = 100  # what a call of the parser costs, in bytes
 _BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
 _MACRO_CALL = re.compile(r"(?:\s*+[A-Z_][A-Z_0-9]++\s*+\([^;{}]{0,400}?\)(?=\s*+\w))*+")
 
@@ -114,6 +115,7 @@ class CFunction(Function):
 
     def may_assign(self, parameter: Parameter) -> bool:
         name = parameter.name
+        self.unit.index.memo.read(body_read(self.unit.name, self.name))
         if name not in self._assigns:
             code = self.unit.bare[self.item.opening : self.item.end]
             places = occurrences(code, name)[1:]
@@ -137,7 +139,7 @@ class CFunction(Function):
         item = self.item
         prepared = prepare(self.unit, item.opening, item.end, item.body)
         self.is_damaged = prepared.is_partial
-        self.unit.index.parsed += sum(len(version.text) for version in prepared.versions)
+        self.cost = sum(len(version.text) for version in prepared.versions) // BYTES_A_STEP
         block: list[Statement] = []
         parsed = [(one, parse(("f::f" if self.is_constructor else "auto f") + one.text)) for one in prepared.versions]
         for version, root in reversed(
@@ -281,7 +283,6 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     found: list[tuple[str, Definition]] = []
     for version in prepare(unit, start, item.end).versions:
         lowerer = unit.lowering(start)
-        unit.index.parsed += _PARSER_START + 2 * len(version.text)
         for parameter in owner.template if owner else ():
             lowerer.declare(parameter.name, parameter.type)
         for node in parse(" ".join(item.text.split()) + " " + version.text).named_children:

@@ -29,7 +29,6 @@ _ASSIGNED = re.compile(r"\w+\s*=[^=]")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
-_MENTION_BYTES = 16  # judging one costs as much as parsing so many
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _ADDRESS = re.compile(r"&[\w\s.>-]*$")
@@ -105,7 +104,6 @@ class Mentions:
         unit, code = self.unit, self.unit.bare
         is_member = bool(variables) and variables[0].is_member
         for at in occurrences(code, name):
-            unit.index.parsed += _MENTION_BYTES
             item = self._item_at(at)
             if made := self._generated_at(at):
                 yield from map(Use, made)

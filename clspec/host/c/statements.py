@@ -356,4 +356,4 @@ def _closure(low: Lowering, node: Syntax, listed: Syntax | None, captures: Seque
     with low.nested():
         at, given = low.at(node), parameters(low, listed)
         body = block(low, node.child_by_field_name("body"))
-    return nodes.Lambda(Lowered(f"the lambda at {at[0]}:{at[1]}", low.unit, at, given, body, None), captures)
+    return nodes.Lambda(Lowered("a lambda", low.unit, at, given, body, None), captures)

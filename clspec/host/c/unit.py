@@ -20,6 +20,7 @@ from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, closing, without_braced_values
 from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
+from clspec.host.memo import file_read
 from clspec.host.nodes import At, Expression, Type
 from clspec.host.symbols import Class, Definition, Function, Parameter, Unit, Use, Variable
 from clspec.host.words import include_word
@@ -83,6 +84,7 @@ class CUnit(Unit):
         )
 
     def has_text(self, text: str) -> bool:
+        self.index.memo.read(file_read(self.name))
         return text in self.directives.text
 
     def line(self, number: int) -> str:
@@ -121,6 +123,7 @@ class CUnit(Unit):
         key = tuple((name, macro.body) for name, macro in given.items())
         if given and key not in header._versions:
             version = header._versions[key] = CUnit(header.file, header.directives.text, self.index)
+            version.variant = key
             version.options = version.macros.options = [
                 one._replace(macros=one.macros | given) for one in header.options
             ]
@@ -134,6 +137,13 @@ class CUnit(Unit):
             ):
                 unit.headers(unit.options[0].directories)
         return [self, *self._versions.values()]
+
+    def variants(self) -> Iterable[Unit]:
+        versions = [unit for unit in self.versions() if isinstance(unit, CUnit)]
+        return [*versions, *(unit.generated for unit in versions if unit.generated)]
+
+    def symbols(self, name: str) -> Sequence[Definition]:
+        return self.defined(name, self.named.get(name, ()))
 
     def includers(self) -> list["CUnit"]:
         """Of code that is included in other code."""
@@ -271,7 +281,11 @@ class CUnit(Unit):
 
     def others(self, name: str) -> list["CUnit"]:
         """The files that may use a macro or a type alias of this one."""
-        units = self.index.mentioning(name, "c") if self.is_header else self.index.mentioning_inside(name, self.name)
+        index = self.index
+        names = index.mentioning(name, "c")
+        names = [one for one in names if self.is_header or one == self.name or index.is_included(index.files[one])]
+        index.memo.read(*map(file_read, (one for one in names if one != self.name)))
+        units = index.units_of(names, "c")
         return [unit for unit in units if isinstance(unit, CUnit)]
 
     def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
@@ -321,7 +335,7 @@ class CUnit(Unit):
                 parts += ["\n" * text.count("\n", done, start), kept]
                 done = end
         unit = CUnit(self.file, "".join(parts), self.index)
-        unit.parent = self
+        unit.parent, unit.variant = self, (*self.variant, "generated")
         return unit
 
     def generated_at(self, offset: int) -> "CUnit | None":

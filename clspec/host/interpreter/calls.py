@@ -7,7 +7,7 @@ from functools import partial
 from clspec.host.interpreter.state import Frame, Interpreter, Invocation, handles
 from clspec.host.kinds import Kind
 from clspec.host.nodes import At, Call, Lambda, Return, Spread, Type
-from clspec.host.symbols import Function, Parameter, functions_among
+from clspec.host.symbols import SIZE_LIMITS, Function, Parameter, functions_among
 from clspec.host.values import (
     CALLERS,
     COUNT,
@@ -36,9 +36,7 @@ from clspec.host.values import (
 )
 
 # Functions up to these lengths are entered without being asked for, which saves running their caller again.
-_SMALL = 400
-_SMALL_CONSTRUCTOR = 600
-_SMALL_MAKER = 3000
+_SMALL, _SMALL_CONSTRUCTOR, _SMALL_MAKER = SIZE_LIMITS
 _EAGER_DEPTH = 8
 _MAX_UNASKED = 24  # for one function in one run
 _MAX_DEPTH = 24

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clspec.host.budget import BYTES_A_STEP
 from clspec.host.nodes import (
     Block,
     Conditional,
@@ -124,7 +125,7 @@ class PythonFunction(Function):
 
     @cached_property
     def body(self) -> Block:
-        self.unit.index.parsed += self.size
+        self.cost = self.size // BYTES_A_STEP
         block = statements.function_body(Lowering(self.unit), self.node.args, self.node.body)
         if len(self.parameters) < len(self._listed):
             first: Expression = library_call("type", [This()], self.at) if self.is_static else This()

@@ -217,7 +217,7 @@ def _partial(low: Lowering, node: ast.Call) -> Expression:
     keywords = [*((kept.slot[2:], Local(kept.slot)) for kept in named), ("**", Local("#named"))]
     made = Call(Local("#callee"), [Spread(Local("#given")), Spread(Local("#rest"))], at, low.text(node), keywords)
     parameters = [Parameter("#rest", gathers="*"), Parameter("#named", gathers="**")]
-    function = Lowered(f"the partial at {at[0]}:{at[1]}", low.unit, at, parameters, [nodes.Return(made, at)], None)
+    function = Lowered("a partial", low.unit, at, parameters, [nodes.Return(made, at)], None)
     return nodes.Lambda(function, captures)
 
 

@@ -47,7 +47,7 @@ def _closure(low: Lowering, node: Definer | ast.Lambda) -> Expression:
     captures = [nodes.Capture(f"#default {one.name}", Type(), one.default) for one in given if one.default]
     given = [one._replace(default=Local(f"#default {one.name}")) if one.default else one for one in given]
     lowered = function_body(Lowering(low.unit, low.scope), node.args, body)
-    return nodes.Lambda(Lowered(f"the function at {at[0]}:{at[1]}", low.unit, at, given, lowered, None), captures)
+    return nodes.Lambda(Lowered("a nested function", low.unit, at, given, lowered, None), captures)
 
 
 @statement(ast.Import, ast.ImportFrom)

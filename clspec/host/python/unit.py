@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from clspec.ctext.lex import read_text, unix_lines
 from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
+from clspec.host.memo import file_read
 from clspec.host.nodes import At, Type
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lowering import Lowering
@@ -35,6 +36,7 @@ class PythonUnit(Unit):
         self.name, self.file, self.index = file.name, file, index
         self.text = read_text(file.path)
         self.module = Module(self)
+        self._errors: list[Diagnostic] = []
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
         self._variables: dict[str, Variable] = {}
@@ -43,6 +45,7 @@ class PythonUnit(Unit):
         return outline(unix_lines(self.text))
 
     def has_text(self, text: str) -> bool:
+        self.index.memo.read(file_read(self.name))
         return text in self.text
 
     @cached_property
@@ -60,14 +63,17 @@ class PythonUnit(Unit):
 
     @cached_property
     def tree(self) -> ast.Module:
-        self.index.parsed += len(self.text)
         try:
             return parse_python(self.text)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             where = Location(self.name, getattr(error, "lineno", 0) or 0)
             message = f"its launches are not seen: {getattr(error, 'msg', error)}"
-            self.diagnostics = (Diagnostic("python-unparsable", "warning", where, message),)
+            self._errors.append(Diagnostic("python-unparsable", "warning", where, message))
             return ast.Module([], [])
+
+    def problems(self) -> Iterable[Diagnostic]:
+        self.index.memo.read(*(file_read(unit.name) for unit in self._visible[1:]))
+        return [error for unit in self._visible if not unit.tree.body for error in unit._errors]
 
     @cached_property
     def _top(self) -> list[ast.AST]:
@@ -152,7 +158,7 @@ class PythonUnit(Unit):
             return self, name
         for alias, source in self._imports.items():
             module = self._module(*source) if alias[0] == "*" else None
-            if module and module.has_text(name) and (found := module.origin(name, depth + 1)) != (None, name):
+            if module and name in module.text and (found := module.origin(name, depth + 1)) != (None, name):
                 return found
         package = self._module(1, name) if self.name.endswith("__init__.py") else None
         return (package, "") if package else (None, name)
@@ -263,7 +269,7 @@ class PythonUnit(Unit):
         names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
         is_member = bool(variables) and variables[0].is_member
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
-        return [*self._uses(name, True), *plain]
+        return [*self._uses(name, True), *plain, *[Use(None)] * bool(self._errors)]
 
     def may_import(self, other: Unit) -> bool:
         """It lies beside the other, or imports it or a package that names it."""
@@ -286,6 +292,11 @@ class PythonUnit(Unit):
 
     def functions(self, name: str) -> Iterable[Function]:
         return [function for function in self._functions if function.name == name] or [self.module]
+
+    def symbols(self, name: str) -> Sequence[Definition]:
+        own = (found for known in self.classes for found in known.own(name) if isinstance(found, Variable))
+        classes = (known for known in self.classes if known.name == name)
+        return [*self.functions(name), *classes, *own, *(self.find(name) if self.assigns(name) else ())]
 
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))

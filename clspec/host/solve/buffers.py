@@ -19,7 +19,7 @@ class Buffers:
     keeps_unreached = True
 
     def __init__(self, around: Surroundings) -> None:
-        self.around = around
+        self.around, self.key, self.flagged = around, "buffers", set[Function]()
 
     def events(self, run: Interpreter) -> Iterable[Allocated]:
         return run.allocations

@@ -35,7 +35,6 @@ _CARRIERS = {
 }
 _MAX_DEPTH = {"kernel": 4, "source": 10}
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]*(?:hh?|ll?|[zjt])?[a-zA-Z]|\{[^{}]*\}")
-_SOURCE_PART = 5  # of the budget, at most a fifth goes to telling kernels of one name apart
 _MAX_INPUTS = 24
 _MIN_SOURCE = 30  # the length of a text that may be kernel source
 _MIN_PATTERN = 3  # letters that a name with unknown parts must have
@@ -70,7 +69,6 @@ class Kernels:
         self.index = index
         self._files = {kernel.where.file for found in index.kernels.values() for kernel in found}
         self._bases = {name for file in self._files for name in (_base(file), _base(file).partition(".")[0])}
-        self._spent = 0  # on finding the sources of programs
         self._fitting: dict[str, list[str]] = {}
 
     def handle(self, solver: Solver, value: Handle, world: World, role: Role) -> list[Option]:
@@ -163,10 +161,8 @@ class Kernels:
         if len(files) < 2:
             return ()
         finder = Solver(solver.run, solver.around, ())
-        budget, spent = solver.run.budget, solver.run.budget.spent
-        with budget.share(max(0, min(budget.left, budget.total // _SOURCE_PART - self._spent))):
+        with solver.run.budget.share(solver.run.budget.left):
             options = finder.attempt(lambda: finder.options(handle.program, world, "source")) or []
-        self._spent += budget.spent - spent
         found = {
             file
             for text, _ in options
@@ -177,7 +173,7 @@ class Kernels:
             home = self.index.named(handle.at[0])
             named = [file for file in files if file == home.name or home.has_text(file.rpartition("/")[2])]
             found = set(nearest(home.name, named or files))
-            solver.hints |= finder.needs if len(found) > 1 and self._spent < budget.total // _SOURCE_PART else set()
+            solver.hints |= finder.needs if len(found) > 1 else set()
         return tuple(sorted(found))
 
     def _meant(self, text: Const, files: Sequence[str]) -> list[str]:

@@ -73,6 +73,7 @@ class Launches:
     def __init__(self, around: Surroundings, thorough: bool) -> None:
         """`thorough` also follows global sizes that no copy depends on."""
         self.around, self.thorough = around, thorough
+        self.key, self.flagged = "launches", set[Function]()
 
     def events(self, run: Interpreter) -> Iterable[Launched]:
         return run.launches

@@ -1,6 +1,5 @@
 """Puts together the parts that tell the solver what one run cannot know."""
 
-from clspec.host.budget import Budget
 from clspec.host.index import Index
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.kernels import Kernels
@@ -16,8 +15,8 @@ _RESOLVE_STEPS = 6000
 
 
 class Program:
-    def __init__(self, index: Index, budget: Budget) -> None:
-        self.search = Search(index, budget, self._resolve)
+    def __init__(self, index: Index) -> None:
+        self.search = Search(index, self._resolve)
         self.stores = Stores(self.search, self)
         kernels = Kernels(index)
         self.outside = Members(index, self.stores).outside

@@ -2,14 +2,16 @@
 
 import gc
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from clspec.host.budget import BYTES_A_STEP, Budget
+from clspec.host.budget import Window
 from clspec.host.index import Index
 from clspec.host.interpreter.calls import start
 from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter, TooLong
 from clspec.host.languages import LANGUAGES
+from clspec.host.memo import Trace, body_read
 from clspec.host.symbols import Function
 from clspec.host.values import CALLERS, Value, Want
 
@@ -20,6 +22,7 @@ _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
+_NO_LIMIT = Window(1 << 40, 0)
 KEPT_STEPS = 200_000  # of the runs that are kept for other questions
 
 
@@ -27,6 +30,7 @@ class Verdict(NamedTuple, Generic[R]):
     results: Sequence[R]
     needs: Collection[Want] = ()  # without these, some result stays open
     doubts: Collection[Want] = ()  # these may rule out some results
+    is_flagged: bool = False  # the question wants to know the function, whatever becomes of the results
 
 
 class Event(Protocol):
@@ -39,6 +43,11 @@ E = TypeVar("E", bound=Event)
 
 class Question(Protocol[E, R]):
     keeps_unreached: bool  # results stay if the callers enter their function, and none gets to the event
+    flagged: set[Function]
+
+    @property
+    def key(self) -> object:
+        """Equal for two questions that judge alike."""
 
     def events(self, run: Interpreter) -> Iterable[E]: ...
 
@@ -48,93 +57,122 @@ class Question(Protocol[E, R]):
         """What is left of the results in a function that nothing calls."""
 
 
-class _Open(Generic[R]):
+class _Open(NamedTuple):
     """Results that the callers of their function may improve on."""
 
-    def __init__(self, function: Function, plan: Plan, results: list[R], optional_levels: int) -> None:
-        self.function, self.plan, self.results, self.optional_levels = function, plan, results, optional_levels
-        self.is_reached = False
+    chain: Chain
+    function: Function
+    plan: Plan
+    results: list[Any]
+    optional_levels: int
+
+
+class _Level:
+    def __init__(self, opens: Iterable[_Open]) -> None:
+        self.at: dict[Chain, list[_Open]] = defaultdict(list)
+        for one in opens:
+            self.at[one.chain].append(one)
+        self.opens = [one for listed in self.at.values() for one in listed]
+        self.key = tuple((one.chain, one.function, one.optional_levels) for one in self.opens)
+
+
+class _Settled(NamedTuple):
+    found: list[Any]
+    opens: list[_Open]
+    missed: set[str]  # the calls that the runs may have missed
+    reached: set[tuple[Chain, Function]]  # of the level below
+    is_flagged: bool
 
 
 class Search:
-    def __init__(self, index: Index, budget: Budget, resolve: Callable[[Interpreter, Value], Value]) -> None:
-        self.index, self.budget, self._resolve = index, budget, resolve
-        self._runs: OrderedDict[tuple[Function, Plan], tuple[Interpreter, int]] = OrderedDict()
-        self._kept = self._collected = 0
-        self._costs: dict[Function, int] = {}
-
-    def cost(self, function: Function) -> int:
-        """The steps that it takes to have a function's first run again, if that was dropped."""
-        return 0 if (function, frozenset()) in self._runs else self._costs.get(function, 0)
+    def __init__(self, index: Index, resolve: Callable[[Interpreter, Value], Value]) -> None:
+        self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
+        self._runs: OrderedDict[bytes, tuple[Interpreter, Trace, int]] = OrderedDict()
+        self._kept = self._dropped = 0
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
-        return (function, frozenset()) in self._runs or self.budget.allows_first_runs()
+        return bool(self.memo.get(self.memo.name((function, frozenset())))) or self.budget.allows_first_runs()
 
     def run(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
-        if (function, plan) in self._runs:
-            self._runs.move_to_end((function, plan))
-            return self._runs[function, plan][0]
-        spent, denials = self.budget.spent, self.budget.denials
+        """A run is paid for once. Its cell holds the window that it had, so that it can be made again for nothing."""
+        memo, budget = self.memo, self.budget
+        cell = memo.name((function, plan))
+        window: Window | None = memo.get(cell)
+        if not window or cell not in self._runs:
+            before, given = (budget.spent, budget.denials, budget.looks), window or budget.window
+            with budget.within(given):
+                run, trace = memo.recorded(partial(self._interpreted, function, plan))
+            steps, is_whole = budget.spent - before[0], budget.denials == before[1] and budget.looks == before[2]
+            if window:
+                budget.spent, budget.denials, budget.looks = before
+            elif trace.seen or (plan and budget.denials > before[1]):
+                memo.include(trace)
+                return run
+            else:
+                memo.put(cell, _NO_LIMIT if is_whole and steps < given.left else given)
+            self._runs[cell], self._kept = (run, trace, steps), self._kept + steps
+        self._runs.move_to_end(cell)
+        run, trace, _ = self._runs[cell]
+        memo.include(trace)
+        self._trim()
+        return run
+
+    def _interpreted(self, function: Function, plan: Plan) -> Interpreter:
         run = Interpreter(function, plan, self.index, self.budget, LANGUAGES)
         run.resolve = lambda value: self._resolve(run, value)
         try:
             start(run)
         except (RecursionError, TooLong):
             run.damage, run.memory.reads = "a function that is too long or too deep", None
-        if self.budget.denials == denials or not plan:
-            self._runs[function, plan] = run, self.budget.spent - spent
-            self._kept += self.budget.spent - spent
-        if not plan:
-            self._costs[function] = self.budget.spent - spent
-        self.budget.spent += self.index.parsed // BYTES_A_STEP
-        self.index.parsed = 0
-        while self._kept > KEPT_STEPS and len(self._runs) > 1:
-            self._kept -= self._runs.popitem(last=False)[1][1]
-        if self.budget.spent > self._collected + 2 * KEPT_STEPS:
-            self._collected = self.budget.spent
-            gc.collect()  # The objects of a dropped run refer to each other.
+        for entered in run.entered:
+            self.memo.read(entered.name, body := body_read(entered.unit.name, entered.name))
+            if entered.cost:
+                self.memo.charge((body, entered.cost), entered.cost)
         return run
 
+    def _trim(self) -> None:
+        while self._kept > KEPT_STEPS and len(self._runs) > 1:
+            steps = self._runs.popitem(last=False)[1][2]
+            self._kept, self._dropped = self._kept - steps, self._dropped + steps
+        if self._dropped > KEPT_STEPS:
+            self._dropped = 0
+            gc.collect()  # The objects of a dropped run refer to each other.
+
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
-        found: list[R] = []
-        level: dict[Chain, list[_Open[R]]] = defaultdict(list)
-        for function in functions:
-            self._settle(question, function, frozenset(), None, found, level)
+        settled = [self._settled(question, function, frozenset(), None, b"") for function in functions]
+        found = [result for one in settled for result in one.found]
+        level = _Level(open for one in settled for open in one.opens)
         for number in range(levels + 1):
-            level = self._lift(question, level, found, number < levels) if level else level
+            level = self._lift(question, level, found, number < levels) if level.opens else level
         return found
 
-    def _settle(
-        self,
-        question: Question[E, R],
-        function: Function,
-        plan: Plan,
-        answering: Mapping[Chain, Sequence[_Open[R]]] | None,
-        found: list[R],
-        opens: dict[Chain, list[_Open[R]]],
-    ) -> set[str]:
-        """Runs a function until its events want nothing more of it. Returns the calls that it may have missed."""
+    def _settled(
+        self, question: Question[E, R], function: Function, plan: Plan, below: _Level | None, key: bytes
+    ) -> _Settled:
+        work = partial(self._settle, question, function, plan, below)
+        settled = self.memo.replayed((question.key, function, plan, key), work)
+        question.flagged.update([function] * settled.is_flagged)
+        return settled
+
+    def _settle(self, question: Question[E, R], function: Function, plan: Plan, below: _Level | None) -> _Settled:
+        """Runs a function until its events want nothing more of it."""
         again: set[Chain] | None = None
-        missed: set[str] = set()
+        done = _Settled([], [], set(), set(), False)
         for rounds in range(1, _MAX_ROUNDS + 1):
             run, verdicts = self.run(function, plan), defaultdict(list)
             levels: dict[Chain, int] = {}
-            missed |= run.missed | ({"*"} if run.damage else set())
-            for one in (one for opens_here in (answering or {}).values() for one in opens_here):
-                one.is_reached |= not question.keeps_unreached and one.function in run.entered
+            done.missed.update(run.missed, "*" * bool(run.damage))
+            if below and not question.keeps_unreached:
+                done.reached.update(one[:2] for one in below.opens if one.function in run.entered)
             for event in question.events(run):
                 chain = event.chain
-                answered = (
-                    [one for n in range(1, len(chain)) for one in answering.get(chain[:n], ())] if answering else []
-                )
-                if (answered or answering is None) and (
-                    again is None or any(chain[n:] in again for n in range(len(chain)))
-                ):
-                    verdicts[chain].append(question.judge(event, run))
+                answered = [one for n in range(1, len(chain)) for one in below.at.get(chain[:n], ())] if below else []
+                if (answered or not below) and (again is None or any(chain[n:] in again for n in range(len(chain)))):
+                    verdicts[chain].append(verdict := question.judge(event, run))
                     levels[chain] = max((one.optional_levels for one in answered), default=0)
-                    for one in answered:
-                        one.is_reached = True
+                    done.reached.update(one[:2] for one in answered)
+                    done = done._replace(is_flagged=True) if verdict.is_flagged else done
             wants = {chain: self._wanted(listed) for chain, listed in verdicts.items()}
             again = {chain for chain, wanted in wants.items() if not wanted <= plan | {CALLERS}}
             if again and (rounds == _MAX_ROUNDS or not self.budget.allows()):
@@ -145,13 +183,13 @@ class Search:
                 results = [result for verdict in listed for result in verdict.results]
                 optional = 0 if any(CALLERS in verdict.needs for verdict in listed) else levels[chain] + 1
                 if CALLERS in wants[chain] and optional <= _MAX_OPTIONAL_LEVELS:
-                    opens[chain].append(_Open(function, plan, results, optional))
+                    done.opens.append(_Open(chain, function, plan, results, optional))
                 else:
-                    found += results
+                    done.found.extend(results)
             if not again:
                 break
             plan = plan.union(*(wants[chain] for chain in again)) - {CALLERS}
-        return missed
+        return done
 
     def _wanted(self, verdicts: Sequence[Verdict[R]]) -> set[Want]:
         """Doubts wait for the callers, if those are needed anyway."""
@@ -159,13 +197,11 @@ class Search:
         doubts = {want for verdict in verdicts for want in verdict.doubts}
         return needs if CALLERS in needs or doubts <= needs or not self.budget.allows_doubts() else needs | doubts
 
-    def _lift(
-        self, question: Question[E, R], level: dict[Chain, list[_Open[R]]], found: list[R], may_go_on: bool
-    ) -> dict[Chain, list[_Open[R]]]:
+    def _lift(self, question: Question[E, R], level: _Level, found: list[R], may_go_on: bool) -> _Level:
         """Starts again from the callers. An open result stays unless every one of them was seen."""
         plans: dict[Function, set[Want]] = defaultdict(set)
         callers: dict[Function, Sequence[Function | None]] = {}
-        for one in (one for opens in level.values() for one in opens):
+        for one in level.opens:
             if one.function not in callers:
                 callers[one.function] = (
                     self.index.references.callers(one.function) if may_go_on and self.budget.allows() else [None]
@@ -173,12 +209,15 @@ class Search:
             if not one.optional_levels or len(callers[one.function]) <= _MAX_OPTIONAL_CALLERS:
                 for caller in filter(None, callers[one.function]):
                     plans[caller] |= one.plan | {one.function}
-        opens: dict[Chain, list[_Open[R]]] = defaultdict(list)
-        missed = {
-            caller: self._settle(question, caller, frozenset(plan), level, found, opens)
+        key = self.memo.name(level.key)
+        settled = {
+            caller: self._settled(question, caller, frozenset(plan), level, key)
             for caller, plan in plans.items()
             if self.budget.allows()
         }
+        found += [result for one in settled.values() for result in one.found]
+        missed = {caller: one.missed for caller, one in settled.items()}
+        reached = {open for one in settled.values() for open in one.reached}
         is_seen = {
             function: all(
                 c in missed and missed[c].isdisjoint((function.name, "*", ANY_CONSTRUCTOR * function.is_constructor))
@@ -186,12 +225,12 @@ class Search:
             )
             for function, listed in callers.items()
         }
-        for one in (one for opens_here in level.values() for one in opens_here):
+        for one in level.opens:
             if not is_seen[one.function]:
                 found += one.results
-            elif not one.is_reached:
+            elif one[:2] not in reached:
                 found += question.uncalled(one.results, one.function) if self._is_unused(one.function) else one.results
-        return opens
+        return _Level(open for one in settled.values() for open in one.opens)
 
     def _is_unused(self, function: Function) -> bool:
         """Whether no call can come from code that was not scanned."""
@@ -199,5 +238,5 @@ class Search:
             function.is_constructor or function.is_setup or function.is_virtual or not function.name.isidentifier()
         )
         return function.is_internal or (
-            not is_implicit and not function.name.lower().endswith("main") and self.index.has_main
+            not is_implicit and not function.name.lower().endswith("main") and self.index.has_main()
         )

@@ -1,7 +1,7 @@
 """What the calls that a run passed over may have done to a member or a global."""
 
 from bisect import bisect_right
-from functools import cache
+from functools import partial
 
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.paths import Step, links, step_of
@@ -38,7 +38,6 @@ def _any_stored(solver: Solver, value: Changed) -> Value:
 class SkippedCalls:
     def __init__(self, search: Search) -> None:
         self.search, self.references = search, search.index.references
-        self._writing = cache(self._find_writing)
 
     def _find_writing(self, step: Step) -> tuple[frozenset[Function], bool]:
         """A function whose text suggests a write counts unless its run shows none."""
@@ -92,7 +91,8 @@ class SkippedCalls:
         run.budget.spent += len(called) // 8
         writing, is_all = set[Function](), True
         for link in links(value.holder, value.key)[1][-2 if type(value.holder) is Outside else -1 :]:
-            found, is_whole = self._writing(step_of(link, self.references))
+            step = step_of(link, self.references)
+            found, is_whole = self.search.memo.shared(("writing", step), partial(self._find_writing, step))
             writing, is_all = writing | found, is_all and is_whole
         is_handed_out = any(not function.is_constructor and not function.is_setup for function in writing)
         return [one for one in called if one in writing or (one is None and is_handed_out)], is_all

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from clspec.host.solve.worlds import DOUBT, Bounded, Named, Option, Role, World,
 from clspec.host.symbols import Field, Function, Variable
 from clspec.host.values import (
     CALLERS,
+    CYCLE,
     MISSING,
     NOWHERE,
     UNSET,
@@ -33,7 +34,7 @@ from clspec.host.values import (
 Column = tuple[Path, Role]
 Row = tuple[Value | None, ...]  # None where the write that makes the row leaves a column alone
 
-CYCLE = Unknown("a value that is computed from itself")
+_RUNNING, _ROUND = "the tables that are being made", "the round"  # cells
 _STEPS = (1 << 30, 30_000, 10_000, 4000, 2000, 1000)  # for a table, by how many others wait for it
 _SOURCE_STEPS = 10_000
 _SOURCE_LEVELS = 2
@@ -43,6 +44,7 @@ _MAX_WRITERS = 600
 class Table(NamedTuple):
     rows: list[Row]
     has_rivals: bool = False  # different functions write different values, so the order of calls may tell more
+    short_in: int | None = None  # the round whose budget cut it short
 
 
 class _Write(NamedTuple):
@@ -86,6 +88,11 @@ def _row_identity(row: Row) -> object:
     return tuple((v.what, *map(identity, v.likely)) if isinstance(v, Unknown) else v and identity(v) for v in row)
 
 
+def _key(columns: Sequence[Column]) -> tuple[object, ...]:
+    """With the files that ask, which a field's name leaves out."""
+    return columns, *(step.field.unit for path, _ in columns for step in path)
+
+
 class _Question:
     def __init__(self, stores: "Stores", columns: Sequence[Column]) -> None:
         self.stores, self.columns = stores, columns
@@ -93,7 +100,12 @@ class _Question:
         self.counts_constructors = False  # of objects that no write is seen to put in the place
         self.asks_callers = False  # about the object that an ambiguous write is to
         self.trusts_order = True  # one run makes all of a list, so the order of its appends gives the indexes
-        self.appenders: set[Function] = set()
+        self.flagged: set[Function] = set()  # those that append
+        self._name = stores.memo.name(_key(columns))
+
+    @property
+    def key(self) -> object:
+        return self._name, self.counts_constructors, self.asks_callers, self.trusts_order
 
     def events(self, run: Interpreter) -> Iterable[_Write]:
         groups: dict[object, list[_Write]] = defaultdict(list)
@@ -123,7 +135,6 @@ class _Question:
         solver = Solver(run, self.stores.around, asked)
         cells = event.cells.values()
         tests = [test for cell in cells for test in cell.tests if self.trusts_order or not cell.is_appended]
-        self.appenders.update([run.function] * any(cell.is_appended for cell in cells))
 
         def work() -> list[Row]:
             worlds: list[World] = [{}]
@@ -154,9 +165,8 @@ class _Question:
         doubts |= {CALLERS} if is_ambiguous and self.asks_callers else set()
         doubts = set() if asked[0][1] == "source" else doubts | solver.hints
         is_given = CALLERS in solver.needs
-        return Verdict(
-            [_Found(row, run.function, event.chain[1:], is_ambiguous, is_given) for row in rows], solver.needs, doubts
-        )
+        found = [_Found(row, run.function, event.chain[1:], is_ambiguous, is_given) for row in rows]
+        return Verdict(found, solver.needs, doubts, any(cell.is_appended for cell in cells))
 
     def uncalled(self, results: Sequence[_Found], _: Function) -> Sequence[_Found]:
         return [one for one in results if not one.is_given or not any(isinstance(leaf, Unknown) for leaf in one.row)]
@@ -165,11 +175,8 @@ class _Question:
 class Stores:
     def __init__(self, search: Search, around: Surroundings) -> None:
         self.search, self.around, self.references = search, around, search.index.references
-        self.writers = cache(self._writers)
-        self._owns = cache(self._only_gets_new_objects)
-        self._tables: dict[tuple[Column, ...], Table] = {}
-        self._short: set[tuple[Column, ...]] = set()
-        self._running: list[tuple[Column, ...]] = []
+        self.memo = search.memo
+        self.writers = self.memo.pure(self._writers)
 
     def _writers(self, field: Field, variables: tuple[Variable, ...], _: object) -> list[Function | None]:
         """None stands for code that is not understood."""
@@ -186,7 +193,7 @@ class Stores:
         return list(dict.fromkeys(found))
 
     def writers_of(self, step: Step) -> list[Function | None]:
-        return self.writers(step.field, step.variables, None if step.variables else step.field.unit)
+        return self.writers(step.field, step.variables, step.field.unit)
 
     def is_owner(self, link: Link) -> bool:
         """Whether no other name leads to the object in this member or global."""
@@ -196,7 +203,8 @@ class Stores:
             for kind in kinds
         ):
             return True
-        return self._owns(Step(link.field, link.variables, ()))
+        step = Step(link.field, link.variables, ())
+        return self.memo.shared(("is_owner", step), partial(self._only_gets_new_objects, step))
 
     def _only_gets_new_objects(self, step: Step) -> bool:
         for writer in self.writers_of(step):
@@ -229,29 +237,34 @@ class Stores:
         return bool(rows) and any(useful) and all(len(one) <= 1 for one in useful) and not _openness(rows)
 
     def forget_short(self) -> None:
-        """Drops the tables that the budget cut short, so that they can be made again."""
-        self._tables = {columns: table for columns, table in self._tables.items() if columns not in self._short}
-        self._short = set()
+        """Lets the tables that the budget cut short be made again."""
+        self.memo.put(_ROUND, self._round() + 1)
+
+    def _round(self) -> int:
+        return self.memo.get(_ROUND) or 0
 
     def _table(self, columns: tuple[Column, ...]) -> Table:
-        if columns in self._running or len(self._running) == len(_STEPS):
-            is_direct = self._running[-1] == columns
-            return Table([(CYCLE if is_direct else Unknown(CYCLE.what),) * len(columns)])
-        if columns not in self._tables:
-            budget = self.search.budget
+        memo, budget = self.memo, self.search.budget
+        cell = memo.name(columns)
+        running: tuple[bytes, ...] = memo.get(_RUNNING) or ()
+        if cell in running or len(running) == len(_STEPS):
+            return Table([(CYCLE if running[-1] == cell else Unknown(CYCLE.what),) * len(columns)])
+        table: Table | None = memo.load(cell)
+        if not table or (table.short_in is not None and table.short_in != self._round()):
             denials, left = budget.denials, budget.left
-            steps = min(_STEPS[len(self._running)], _SOURCE_STEPS if columns[0][1] == "source" else left)
-            self._running.append(columns)
+            steps = min(_STEPS[len(running)], _SOURCE_STEPS if columns[0][1] == "source" else left)
+            memo.put(_RUNNING, (*running, cell))
             try:
                 with budget.share(min(steps, left * 3 // 4)):
-                    self._tables[columns] = self._explore(columns)
+                    made = memo.replayed(_key(columns), partial(self._explore, columns))
             finally:
-                self._running.pop()
-            if budget.denials > denials and (left * 3 // 4 < steps or not budget.is_sharpening):
-                self._short.add(columns)
+                memo.put(_RUNNING, running or None)
+            is_short = budget.denials > denials and (left * 3 // 4 < steps or not budget.is_sharpening)
+            memo.put(cell, memo.codec.pack(made._replace(short_in=self._round() if is_short else None)))
             budget.denials = denials
-        self.search.budget.denials += columns in self._short
-        return self._tables[columns]
+        found: Table = memo.load(cell)
+        budget.denials += found.short_in is not None
+        return found
 
     def _runnable(self, unseen: dict[Function | None, None]) -> Iterator[Function]:
         """Takes writers out for as long as the budget lasts."""
@@ -268,16 +281,14 @@ class Stores:
             unseen = dict.fromkeys(writers)
             found = self.search.explore(question, self._runnable(unseen), levels)
             rows = list({_row_identity(one.row): one.row for one in found}.values())
-            if question.trusts_order and len({one.writer for one in found if one.writer in question.appenders}) > 1:
+            if question.trusts_order and len({one.writer for one in found if one.writer in question.flagged}) > 1:
                 question.trusts_order = False
             elif not question.counts_constructors and len(columns[0][0]) > 1 and not _fills(rows, columns):
                 question.counts_constructors = True
             elif not question.asks_callers and any(one.is_ambiguous for one in found) and not self._is_settled(rows):
                 question.asks_callers = True
             elif (
-                question.trusts_order
-                and question.appenders
-                and not any(is_useful(leaf) for row in rows for leaf in row)
+                question.trusts_order and question.flagged and not any(is_useful(leaf) for row in rows for leaf in row)
             ):
                 question.trusts_order = False
             else:
