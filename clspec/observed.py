@@ -10,6 +10,12 @@ UNSETTLED = ("size-unknown", "kernel-unknown")
 _EXPLAINED = ("kernel-skipped", "size-too-large", "too-many-sizes", "local-overrun")
 
 
+def launches_seen(plan: Plan) -> str:
+    """What a summary counts when no host code was found, but runs were recorded. Otherwise it is empty."""
+    total = sum(max(run.count_run, run.count_refused) for run in plan.recorded)
+    return count(total, "recorded launch", "recorded launches") if total and not plan.launches else ""
+
+
 def marked(launches: Sequence[Launch], recorded: Sequence[Recorded]) -> tuple[Launch, ...]:
     """A site whose kernel is not known is observed if a run launched anything that no settled site accounts for."""
     names = {run.kernel for run in recorded}

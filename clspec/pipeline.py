@@ -67,6 +67,7 @@ def _with_captures(own: Library, plan: Plan, roots: Sequence[str], tree: Tree, w
     twins = Twins(library)
     places = Places(library, twins)
     sized_by_limit = () if plan.config.raise_kernel_limit else captured.sized_by_limit
+    empty = [Diagnostic("capture-empty", "warning", Location(root), "it holds no kernel's source") for root in roots]
     plan = plan._replace(
         files=library.files | plan.files,
         config=plan.config._replace(
@@ -75,7 +76,7 @@ def _with_captures(own: Library, plan: Plan, roots: Sequence[str], tree: Tree, w
         ),
         launches=twins.widen_launches(plan.launches),
         recorded=plan.recorded + twins.widen_runs(captured.recorded),
-        diagnostics=plan.diagnostics + captured.diagnostics + sized_by_limit,
+        diagnostics=(*plan.diagnostics, *captured.diagnostics, *sized_by_limit, *(() if library.kernels else empty)),
         twins=twins.by_captured,
     )
     return _Kernels(library, plan, places.moved, places.in_tree)

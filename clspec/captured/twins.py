@@ -8,6 +8,12 @@ from clspec.kernels.libraries import Libraries
 from clspec.model import Diagnostic, Kernel, Launch, Recorded
 
 
+def _likeliest_first(kernel: Kernel, twins: Sequence[Kernel], libraries: Libraries) -> tuple[Kernel, ...]:
+    """Similar files may share a kernel. The one that the program holds whole is the one that it loaded."""
+    text = libraries.definitions[kernel].source.text
+    return tuple(sorted(twins, key=lambda twin: len(twins) > 1 and libraries.definitions[twin].source.text not in text))
+
+
 class Twins:
     def __init__(self, libraries: Libraries) -> None:
         def key(kernel: Kernel) -> tuple[str, bytes]:
@@ -23,7 +29,7 @@ class Twins:
             if kernel.name in names:
                 by_text[key(kernel)].append(kernel)
         pairs = ((kernel, by_text.get(key(kernel))) for kernel in captured if kernel.name in self._defining)
-        self.by_captured = {kernel: tuple(twins) for kernel, twins in pairs if twins}
+        self.by_captured = {kernel: _likeliest_first(kernel, twins, libraries) for kernel, twins in pairs if twins}
 
         self._others: dict[tuple[str, str], list[Kernel]] = defaultdict(list)  # by the name and file of either one
         self._in_tree: dict[tuple[str | None, str], set[Kernel]] = defaultdict(set)

@@ -29,6 +29,7 @@ from clspec.check.run import Result
 from clspec.diagnostics import as_json, count
 from clspec.emit.documents import FORMAT
 from clspec.model import Plan, label
+from clspec.observed import launches_seen
 
 _TITLES = ("kernel", "size", "registers", "spills", "local", "groups/unit", "occupancy", "limited by")
 
@@ -90,9 +91,10 @@ def cost_table(result: Result) -> str:
 def summary(result: Result, plan: Plan) -> str:
     counts = Counter(each.severity for each in result.diagnostics)
     findings = ", ".join(count(counts[severity], severity) for severity in ("error", "warning", "note"))
-    scope = f"{count(len(plan.listed), 'kernel')} and {count(len(plan.launches), 'launch', 'launches')}"
+    launches = launches_seen(plan) or count(len(plan.launches), "launch", "launches")
+    scope = f"{count(len(plan.listed), 'kernel')} and {launches}"
     copies = sum(len(entry.copies) for entry in checked_entries(plan))
     built = f"; compiled {result.compiled:,} of {count(copies, 'copy', 'copies')}" if result.compiler else ""
-    is_seen = plan.launches or any(entry.origins for entry in plan.entries)
+    is_seen = plan.launches or plan.recorded or any(entry.origins for entry in plan.entries)
     unseen = "" if is_seen else "; no launch or size was found to check"
     return f"checked {scope} for {result.target.name}{built}: {findings}{unseen}"

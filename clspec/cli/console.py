@@ -9,6 +9,7 @@ import click
 from clspec.cli.findings import defused, render
 from clspec.diagnostics import count
 from clspec.model import Diagnostic, Inputs, Plan, SourceFile
+from clspec.observed import launches_seen
 
 _PATIENCE_S = 1.0
 _BAR_WIDTH = 30
@@ -47,15 +48,18 @@ def summary(plan: Plan) -> str:
     remapped = sum(bool(copy.remap) and not copy.is_tuned for copy in copies)
     settled = sum(launch.settled for launch in plan.launches)
     observed = sum(launch.observed and not launch.settled for launch in plan.launches)
+    sites = (
+        f"{count(settled, 'launch', 'launches')} settled, "
+        + (f"{observed:,} observed, " if observed else "")
+        + f"{len(plan.launches) - settled - observed:,} not settled"
+    )
     skipped = sum(bool(entry.skipped) for entry in listed) + sum(d.code in _UNSEEN_CODES for d in plan.diagnostics)
     unread = {d.where.file for d in plan.diagnostics if d.code in _UNREAD_FILE_CODES}
     return (
         f"{count(len(listed), 'kernel')}, {count(len(copies) - remapped - tuned, 'copy', 'copies')}"
         + (f" and {remapped:,} remapped" if remapped else "")
         + (f" and {tuned:,} tuned" if tuned else "")
-        + f"; {count(settled, 'launch', 'launches')} settled, "
-        + (f"{observed:,} observed, " if observed else "")
-        + f"{len(plan.launches) - settled - observed:,} not settled"
+        + f"; {launches_seen(plan) or sites}"
         + f"; {count(skipped, 'kernel')} skipped"
         + (f"; {count(len(unread), 'file')} not read in full" if unread else "")
     )

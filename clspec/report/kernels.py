@@ -7,7 +7,7 @@ from typing import Any
 
 from clspec.check.costs import Cost
 from clspec.check.run import Result
-from clspec.model import Diagnostic, Entry, Kernel, Launch, Location, Origin, Size, items, label
+from clspec.model import Diagnostic, Entry, Kernel, Launch, Location, Origin, Recorded, Size, items, label
 from clspec.pipeline import Project
 from clspec.report.texts import SourcePool
 
@@ -41,7 +41,7 @@ def _place(where: Location) -> Json:
     return {"file": where.file, "line": where.line}
 
 
-def _state(entry: Entry, findings: Sequence[Diagnostic], compiled: int | None) -> str:
+def _state(entry: Entry, findings: Sequence[Diagnostic], compiled: int | None, has_run: bool) -> str:
     if any(finding.severity == "error" for finding in findings):
         return "error"
     if entry.copies and compiled == 0:
@@ -52,7 +52,7 @@ def _state(entry: Entry, findings: Sequence[Diagnostic], compiled: int | None) -
         return "open"
     if any(copy.size for copy in entry.copies):
         return "specialized"
-    return "ready" if entry.launches or entry.origins or entry.kernel.has_required else "unlaunched"
+    return "ready" if has_run or entry.launches or entry.origins or entry.kernel.has_required else "unlaunched"
 
 
 def _launch(launch: Launch) -> Json:
@@ -96,6 +96,9 @@ class Kernels:
             if finding.code in _BUILD_CODES:
                 self._of_builds[finding.where.file].append(index)
         self._namesakes = Counter(entry.kernel.name for entry in project.plan.listed)
+        self._runs: dict[str, list[Recorded]] = defaultdict(list)
+        for run in project.plan.recorded:
+            self._runs[run.kernel].append(run)
         self._costs: dict[Kernel, list[Cost]] = defaultdict(list)
         for cost in result.costs:
             self._costs[cost.kernel].append(cost)
@@ -126,11 +129,12 @@ class Kernels:
         costs = self._costs.get(entry.kernel, [])
         compiled = sum(bool(cost.usage) for cost in costs) if self._was_compiled and costs else None
         own = self._own_findings(entry, compiled == 0)
+        has_run = any(run.reaches(entry.kernel) for run in self._runs[entry.kernel.name])
         return {
             **_place(entry.kernel.where),
             "end": entry.kernel.end_line,
             "name": entry.kernel.name,
-            "state": _state(entry, [self._findings[index] for index in own], compiled),
+            "state": _state(entry, [self._findings[index] for index in own], compiled, has_run),
             "why": entry.skipped,
             "compiled": None if compiled is None else [compiled, len(costs)],
             "sizes": _sizes(entry, {cost.size: cost for cost in costs if cost.copy.is_plain}),

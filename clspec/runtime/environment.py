@@ -5,8 +5,16 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from clspec.capture import is_capture
+from clspec.model import InputError, Location
 from clspec.runtime import foreign_caches, prebuilt
 from clspec.runtime.machines import ansi_path
+
+
+def _make_capture_folder(path: str) -> None:
+    os.makedirs(path, 0o700, exist_ok=True)
+    if any(each.is_file() and not each.name.startswith(".") for each in Path(path).iterdir()) and not is_capture(path):
+        raise InputError("capture-occupied", Location(path), "this folder holds other files, and is not a capture")
 
 
 class Settings(NamedTuple):
@@ -22,7 +30,7 @@ class Settings(NamedTuple):
             open(self.record, "ab").close()
             variables["CLSPEC_RECORD"] = os.path.abspath(self.record)
         if self.capture is not None:
-            os.makedirs(self.capture, 0o700, exist_ok=True)
+            _make_capture_folder(self.capture)
             variables["CLSPEC_CAPTURE"] = os.path.abspath(self.capture)
         if not self.data:
             variables["CLSPEC_CAPTURE_DATA"] = "0"

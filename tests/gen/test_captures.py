@@ -181,3 +181,30 @@ def test_compile_builds_each_program_with_its_own_options(forged, tmp_path, driv
 def test_the_report_shows_a_captured_kernel(forged, tmp_path):
     clspec("report", launched(forged, kernel("made_at_run_time"), "made_at_run_time"), "-o", tmp_path / "r.html")
     assert "made_at_run_time_clspec_512x1x1" in (tmp_path / "r.html").read_text()
+
+
+def test_a_capture_with_no_source_is_a_warning_unless_the_tree_has_it(forged, tmp_path):
+    capture = launched(forged, None, step="binary")
+    assert "[capture-empty]" in clspec("gen", capture, "-o", tmp_path / "out", "--strict", status=1).stderr
+    tree = write_tree(tmp_path / "src", {"k.cl": kernel("k")})
+    assert "1 copy; 10 recorded launches;" in clspec("gen", tree, capture, "-o", tmp_path / "out", "--strict").stdout
+
+
+def test_of_two_files_with_the_kernel_a_finding_points_at_the_one_that_was_loaded(forged, tmp_path):
+    tree = write_tree(tmp_path / "src", {"a.cl": kernel("one") + COUNTED, "b.cl": kernel("two") + COUNTED})
+    found = scan(tree, launched(forged, "#define PREFIX\n" + kernel("two") + COUNTED))["diagnostics"]
+    assert [(each["code"], each["file"]) for each in found] == [("kernel-skipped", "b.cl")]
+
+
+def test_one_warning_names_every_kernel_that_was_sized_by_its_limit(forged):
+    for name in "abc":
+        launched(forged, kernel(name), name)
+        forged.records[-2]["asked_limit"] = True
+    (found,) = scan(forged.write())["diagnostics"]
+    assert (found["code"], found["kernel"], found["notes"]) == ("sized-by-limit", "a", ["it did the same for b, c"])
+
+
+def test_a_folder_with_other_files_stops_run_before_the_program(tmp_path):
+    folder = write_tree(tmp_path / "mine", {"notes.txt": ""})
+    assert "[capture-occupied]" in clspec("run", "--capture", folder, "--", "touch", folder / "ran", status=1).stderr
+    assert [each.name for each in folder.iterdir()] == ["notes.txt"]

@@ -266,3 +266,10 @@ def test_a_file_that_is_no_verification(tmp_path, text):
     write_tree(tmp_path, {"k.cl": PLAIN, "v.json": text})
     result = clspec("report", ".", "--verification", "v.json", "-o", "r.html", status=1, cwd=tmp_path)
     assert "[verification-unreadable]" in result.stderr
+
+
+def test_a_kernel_that_was_captured_with_no_local_size_counts_as_launched(browser, tmp_path):
+    forged, text = Forged(tmp_path / "capture"), "kernel void k(global int *a) { a[0] = 1; }"
+    forged.launch(forged.program(text), "k", [4], None).write()
+    page = report(tmp_path, {"k.cl": text}, "capture", "--no-compile")
+    assert "fine as is" in browser.run(page, 'seen.text = texts("#detail")[0];')["text"]
