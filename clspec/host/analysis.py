@@ -70,6 +70,9 @@ class _FirstRun(NamedTuple):
     damage: str = ""
 
 
+_Site = tuple[At | None, list[Holder], bool]  # a `Site`, in a form that can be stored
+
+
 class Analysis:
     def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, thorough: bool) -> None:
         """`thorough` also looks for what only checks need: buffer sizes, and global sizes that no copy depends on."""
@@ -86,18 +89,9 @@ class Analysis:
         index = self.index
         files = sorted(index.launchers.files())
         sites = [site for name in files for site in self._guarded(name, partial(self._sites, [name], name))]
-        outcomes = self._launches(list(dict.fromkeys(function for _, holders in sites for function in holders)))
-        found = outcomes
+        outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
+        found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
-        reached = {at for outcome in outcomes for at in outcome.chain}
-        for at, holders in sites:
-            runs = [self._first_run(function) for function in holders if at not in reached]
-            if at and at not in reached and not (index.launchers.is_macro_at(at) and any(run.launches for run in runs)):
-                why = next(
-                    (run.damage for run in runs if run.damage),
-                    "code that is never reached" if runs else "code that did not parse",
-                )
-                outcomes.append(lost(at, why))
         findings = Findings(lambda at: index.named(at[0]).line(at[1]))
         launches = findings.launches(outcomes)
         allocations = sorted(set(self._allocations())) if self.thorough else []
@@ -105,10 +99,20 @@ class Analysis:
         consulted = {*index.finder.tried, *(file.path for file in index.finder.tree.extra.values())}
         return HostFacts(tuple(launches), tuple(allocations), diagnostics, tuple(sorted(consulted)))
 
-    def _sites_in(self, file: str, _: str) -> Iterable[tuple[At | None, list[Holder]]]:
+    def _unreached(self, sites: Sequence[_Site], outcomes: Sequence[Outcome]) -> Iterable[Outcome]:
+        """No site vanishes."""
+        reached = {at for outcome in outcomes for at in outcome.chain}
+        for at, holders, is_call in sites:
+            if at and at not in reached:
+                runs = [self._first_run(holder) for holder in holders]
+                damage = next((run.damage for run in runs if run.damage), "")
+                if is_call or not any(run.launches for run in runs):
+                    yield lost(at, damage or ("code that is never reached" if runs else "code that did not parse"))
+
+    def _sites_in(self, file: str, _: str) -> Iterable[_Site]:
         for unit in self.index.named(file).versions():
-            for at, holders in unit.sites:
-                yield at, [Holder(function.unit.name, self.memo.codec.pack(function)) for function in holders]
+            for at, holders, is_call in unit.sites:
+                yield at, [Holder(function.unit.name, self.memo.codec.pack(function)) for function in holders], is_call
 
     def _problems_in(self, file: str) -> Iterable[Diagnostic]:
         return self.index.named(file).problems()

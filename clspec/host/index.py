@@ -68,6 +68,11 @@ class Index(Words):
     def units_of(self, names: Iterable[str], language: str) -> list[Unit]:
         return [self.unit(file) for name in names if language_of(file := self.files[name]) == language]
 
+    def holders_of(self, word: str) -> Collection[str]:
+        """The files with a word, where any new mention of it may change an answer."""
+        self._used.add(word)
+        return self.files_with(word)
+
     def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[str]:
         self._used.add(word)
         names = self.holders_in_sight(word, homes if language == "c" else ())

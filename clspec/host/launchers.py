@@ -60,10 +60,6 @@ class Launchers:
             words += sorted(found.difference(words))
         return words[len(self.words) :]
 
-    def is_macro_at(self, at: tuple[str, int]) -> bool:
-        """Whether the line launches only through a macro."""
-        return not self.pattern.search(self.index.named(at[0]).line(at[1]) + "(")
-
     def files(self) -> set[str]:
         """Those that may launch kernels."""
         index = self.index

@@ -4,9 +4,10 @@ The abstract classes do without `ABC`, whose `isinstance` is several times slowe
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 from clspec.host.edits import Outline
 from clspec.host.nodes import At, Block, Expression, Initialize, Type
@@ -215,6 +216,14 @@ class Use(NamedTuple):
     is_cut: bool = False  # it stands for all the places that a search left out
 
 
+class Site(NamedTuple):
+    """A launch as it is written, found without running anything."""
+
+    at: At | None  # None: the functions only may launch
+    holders: Sequence[Function]
+    is_call: bool = True  # otherwise a macro or a functor's ranges, whose launch may be recorded at another line
+
+
 class Unit:
     """One source file."""
 
@@ -223,6 +232,7 @@ class Unit:
     variant: tuple[object, ...] = ()  # tells a twin of a file, or the code that its macros generate, from the file
     is_header = False
     has_references = False
+    launch_calls: Mapping[int, Any] = MappingProxyType({})  # Python's calls that may launch, by line
 
     @abstractmethod
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
@@ -296,12 +306,11 @@ class Unit:
         """The classes of this file that derive straight from `base`."""
 
     @cached_property
-    def sites(self) -> Sequence[tuple[At | None, Sequence[Function]]]:
+    def sites(self) -> Sequence[Site]:
         return list(self.find_sites())
 
     @abstractmethod
-    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
-        """Each launch as written, with the functions that hold it. A function that only may launch has no place."""
+    def find_sites(self) -> Iterable[Site]: ...
 
     @abstractmethod
     def functions(self, name: str) -> Iterable[Function]:

@@ -10,8 +10,8 @@ from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, BYTE_READERS, READS_ONLY
-from clspec.host.nodes import At, Type
-from clspec.host.symbols import Function, Use, Variable
+from clspec.host.nodes import Type
+from clspec.host.symbols import Function, Site, Use, Variable
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -28,7 +28,8 @@ _STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
-_OPENCV_RUN = re.compile(r"(?:\.|->)\s*run_?\s*\((?:[^;,]*,){3}")
+_OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|sync)?")
+_FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _ADDRESS = re.compile(r"&[\w\s.>-]*$")
@@ -229,7 +230,7 @@ class Mentions:
                 if not _GIVES_POINTER.match(masked, at + len(name)) and not (_ADDRESS.search(before) and "," in before):
                     yield match[1] or match[2]
 
-    def sites(self) -> Iterator[tuple[At | None, Sequence[Function]]]:
+    def sites(self) -> Iterator[Site]:
         unit, code = self.unit, self.unit.bare
         for word in unit.index.launchers.words:
             if unit.name not in unit.index.files_with(word):
@@ -240,16 +241,21 @@ class Mentions:
             for at in occurrences(code, word):
                 item, place = self._item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
-                    yield place if is_call and _ARGUMENTS.match(code, at + len(word)) else None, [unit.function(item)]
+                    is_launch = is_call and _ARGUMENTS.match(code, at + len(word))
+                    if word == "EnqueueArgs" and (is_launch := _FUNCTOR.search(code, max(0, at - 80), at)):
+                        place = (unit.name, unit.directives.number(is_launch.start()))
+                    yield Site(place if is_launch else None, [unit.function(item)], is_call)
                 elif is_call and self._is_stray(at):
-                    yield place, []
+                    yield Site(place, [])
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
-                    yield None, self._generated_at(at) or self._setups(item)
+                    yield Site(None, self._generated_at(at) or self._setups(item))
         for match in _OPENCV_RUN.finditer(code) if unit.has_text("ocl::") else ():
             if (item := self._item_at(match.start())) and item.kind == "function":
-                yield None, [unit.function(item)]
+                place = (unit.name, unit.directives.number(match.start(1)))
+                yield Site(place if match[2] else None, [unit.function(item)])
         for macro in unit.index.launchers.macros:
             for at in occurrences(code, macro) if unit.name in unit.index.files_with(macro) else ():
                 item = self._item_at(at)
                 holders = self._generated_at(at) or ([unit.function(item)] if item and item.kind == "function" else [])
-                yield (unit.name, unit.directives.number(at)), holders or (self._setups(item) if item else [])
+                place = (unit.name, unit.directives.number(at))
+                yield Site(place, holders or (self._setups(item) if item else []), False)

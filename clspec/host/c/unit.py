@@ -21,8 +21,8 @@ from clspec.host.c.text import blanked, closing, without_braced_values
 from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.memo import file_read
-from clspec.host.nodes import At, Expression, Type
-from clspec.host.symbols import Class, Definition, Function, Parameter, Unit, Use, Variable
+from clspec.host.nodes import Expression, Type
+from clspec.host.symbols import Class, Definition, Function, Parameter, Site, Unit, Use, Variable
 from clspec.host.words import include_word
 from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
@@ -450,7 +450,7 @@ class CUnit(Unit):
     def aliases(self, name: str) -> Iterable[str]:
         return self.mentions.aliases(name)
 
-    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+    def find_sites(self) -> Iterable[Site]:
         return self.mentions.sites()
 
 

@@ -32,18 +32,12 @@ from clspec.host.nodes import (
     library_call,
 )
 from clspec.host.python.lowering import Lowering, expression
-from clspec.host.python.syntax import bound_names, last_name, leading, option_name
+from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name
 from clspec.host.symbols import Field, Lowered, Parameter
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
-SYMBOLS: dict[type[ast.AST], str] = {
-    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "divide", ast.FloorDiv: "//", ast.Mod: "modulo"},
-    **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
-    **{ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">"},
-    **{ast.GtE: ">=", ast.USub: "unary-", ast.UAdd: "unary+", ast.Not: "unary!", ast.Invert: "unary~"},
-}
 YIELDED = Local("#yielded")
 _MAX_STRING = 400
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from clspec.host import nodes
 from clspec.host.nodes import At, Declare, Expression, If, Label, Literal, Local, Opaque, Return, Statement, Try, Type
-from clspec.host.python.expressions import SYMBOLS, YIELDED, call, global_name, method_call, store
+from clspec.host.python.expressions import YIELDED, call, global_name, method_call, store
 from clspec.host.python.lowering import Lowering, expression, statement
-from clspec.host.python.syntax import Definer, bound_names, last_name, own_nodes
+from clspec.host.python.syntax import SYMBOLS, Definer, bound_names, last_name, own_nodes
 from clspec.host.symbols import Lowered, Parameter
 
 

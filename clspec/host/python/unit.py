@@ -12,11 +12,11 @@ from clspec.ctext.lex import read_text, unix_lines
 from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.memo import file_read
-from clspec.host.nodes import At, Type
+from clspec.host.nodes import Type
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
-from clspec.host.symbols import Class, Definition, Function, Unit, Use, Variable
+from clspec.host.symbols import Class, Definition, Function, Site, Unit, Use, Variable
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
@@ -40,6 +40,7 @@ class PythonUnit(Unit):
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
         self._variables: dict[str, Variable] = {}
+        self.launch_calls: dict[int, ast.Call] = {}  # those that may be launches, by line
 
     def outline(self) -> Outline:
         return outline(unix_lines(self.text))
@@ -301,13 +302,27 @@ class PythonUnit(Unit):
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
 
-    def find_sites(self) -> Iterable[tuple[At | None, Sequence[Function]]]:
+    def find_sites(self) -> Iterable[Site]:
         named = [name for name in self.index.kernels if self.name in self.index.files_with(name)]
         for function, nodes in self._scopes(*_LAUNCH_HINTS, *named, *self._handles[0], *self._handles[1]):
             listed = list(nodes)
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
-            if any(isinstance(node, ast.Call) and self._may_launch(node, is_near) for node in listed):
-                yield None, [function]
+            for call in (node for node in listed if type(node) is ast.Call and self._may_launch(node, is_near)):
+                self.launch_calls[call.lineno] = call
+                yield Site((self.name, call.lineno) if self._surely_launches(call) else None, [function])
+
+    def _surely_launches(self, call: ast.Call) -> bool:
+        """The project's own functions take a queue too."""
+        name = last_name(call.func)
+        if name.startswith("enqueue_"):
+            return self.is_imported(call.func) and name in ("enqueue_nd_range_kernel", "enqueue_task")
+        if not self.looks_like_launch(call):
+            return False
+        is_plain = isinstance(leading(call)[2], ast.Tuple | ast.Constant)
+        if type(call.func) is ast.Call or name in self._handles[1] or (is_plain and name in self.index.kernels):
+            return True
+        found = self.members(name) if type(call.func) is ast.Attribute else self.find(name)
+        return (is_plain or name in self.index.kernels) and all(isinstance(one, Variable) for one in found)
 
     @cached_property
     def _handles(self) -> tuple[set[str], set[str]]:

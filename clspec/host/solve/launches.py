@@ -46,7 +46,6 @@ class Outcome(NamedTuple):
     size_gap: Gap | None = None
     status_dropped: bool = False
     is_uncalled: bool = False
-    function: Function | None = None  # whose run it comes from
 
 
 def lost(at: At, why: str) -> Outcome:
@@ -111,7 +110,7 @@ class Launches:
 
     def _kernels(self, event: Launched, solver: Solver) -> list[tuple[Outcome, World]]:
         """An unknown kernel is left out if likely ones stand in for it."""
-        base = Outcome(event.chain, None, status_dropped=event.status_dropped, function=solver.run.function)
+        base = Outcome(event.chain, None, status_dropped=event.status_dropped)
         named, unnamed = [], []
         for leaf, world in solver.options(event.kernel, {}, "kernel"):
             gap = _gap(world[DOUBT]) if DOUBT in world else None

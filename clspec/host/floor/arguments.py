@@ -1,0 +1,67 @@
+"""Which expressions of a launch, as it is written, are its kernel and its local size."""
+
+import ast
+import re
+from typing import NamedTuple
+
+from clspec.host.floor.texts import NOTHING, Call
+from clspec.host.floor.tracing import Place, Sources
+from clspec.host.python.syntax import last_name, leading
+
+NULL, _ONE = ast.Constant(None), ast.Constant(1)
+_CALLED = re.compile(r"\b(\w+)\s*\)?\s*[({]")
+_FUNCTOR = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*|\)\s*)?\(\s*(?:cl::)?\Z")
+_CHAINED = re.compile(r"(\w+)\s*\.\s*args\s*\(")
+_MAX_MACROS = 4  # one inside the other
+
+
+class Arguments(NamedTuple):
+    kernel: ast.expr
+    local: ast.expr
+    rank: ast.expr = NOTHING
+
+
+def _of_python(call: ast.Call) -> Arguments:
+    name, given = last_name(call.func), [*call.args, *[NOTHING] * 4]
+    if name.startswith("enqueue_"):
+        return Arguments(given[1], _ONE if name == "enqueue_task" else given[3])
+    return Arguments(call.func, [*leading(call), *[NOTHING] * 3][2])
+
+
+def _of_c(name: str, call: Call, is_api: bool) -> Arguments | None:
+    code, given = call.text.code, call.arguments
+    if is_api and given[5:]:
+        return Arguments(given[1], NULL if getattr(given[5], "value", 1) == 0 else given[5], given[2])
+    if name in ("clEnqueueTask", "enqueueTask", "enqueue_task") and len(given) > (name[0] == "c"):
+        return Arguments(given[name[0] == "c"], _ONE)
+    if name == "enqueue_nd_range_kernel" and given[4:]:
+        return Arguments(given[0], given[4], given[1])
+    if name in ("enqueueNDRangeKernel", "enqueue_1d_range_kernel", "enqueue_nd_range_kernel") and given[2:]:
+        return Arguments(given[0], (*given, NULL)[3])
+    if name in ("run", "run_") and given[3:]:
+        chained = _CHAINED.search(code, code.rfind(";", 0, call.at) + 1, call.at)
+        return Arguments(ast.Name(chained[1]) if chained else call.receiver, given[2], given[0])
+    if name == "EnqueueArgs":
+        functor = _FUNCTOR.search(code, max(0, call.at - 200), call.at)
+        ranges = [one for one in given if not re.search("(?i)queue|event|^c?q$", last_name(one))]
+        return Arguments(ast.Name(functor[1]) if functor else NOTHING, ranges[-1] if ranges[1:] else NULL)
+    return None
+
+
+def launch_in(sources: Sources, place: Place, end: int) -> tuple[Arguments, Place] | None:
+    """The first launch that starts between a place and an offset, itself or in a macro."""
+    text, launchers = place.text, sources.index.launchers
+    if text.is_python:
+        node = text.unit.launch_calls.get(place.line[1]) if text.unit.sites else None
+        return node and (_of_python(node), Place(text, place.at + node.col_offset))
+    for match in _CALLED.finditer(text.code, place.at, end + 200):
+        name, call = match[1], Call(text, match.start(), match.end() - 1)
+        if call.at >= end and name != "EnqueueArgs":
+            break
+        is_launch = name in launchers.words or name in ("run", "run_")
+        if is_launch and (found := _of_c(name, call, name in launchers.names)):
+            return found, place._replace(at=call.at)
+        if name in launchers.macros and len(place.calls) < _MAX_MACROS:
+            for home, scope in sources.definitions(name, text)[:1]:
+                return launch_in(sources, Place(home, scope.start, (call, *place.calls)), scope.end)
+    return None

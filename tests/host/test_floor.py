@@ -1,0 +1,40 @@
+"""The floor alone: every site stays, with likely kernels and sizes, when no function is run."""
+
+from pathlib import Path
+
+import pytest
+
+from clspec.host.analysis import Analysis
+from clspec.host.solve.launches import lost
+from tests.host.programs import C_HEAD, CPP_HEAD, PYTHON_HEAD, cases, found, plan, summary
+
+HEADS = {"c": C_HEAD, "cpp": CPP_HEAD, "py": PYTHON_HEAD}
+CASES = list(cases(Path(__file__).with_name("floor.cases").read_text()))
+
+
+@pytest.mark.parametrize(("title", "source", "expected"), CASES, ids=[case[0] for case in CASES])
+def test_text_alone(tmp_path, monkeypatch, title, source, expected):
+    monkeypatch.setattr(Analysis, "_launches", lambda *_: [])
+    monkeypatch.setattr(Analysis, "_unreached", lambda _, sites, __: [lost(at, "no budget") for at, *_ in sites if at])
+    suffix = title.partition(":")[0]
+    launches = plan(tmp_path, {f"main.{suffix}": HEADS[suffix] + source}).launches
+    assert summary(one for one in launches if one.kernel) == expected
+
+
+def test_a_python_site_that_no_run_reaches_stays(tmp_path):
+    source = "def f():\n    prg.a(queue, (64,), (64,))\n    raise Stop\n    prg.b(queue, (64,), (32,))\n"
+    assert found(tmp_path, {"main.py": PYTHON_HEAD + source}) == "a: 64; b?: 32"
+
+
+def test_a_macro_sends_the_api_call_through_a_wrapper(tmp_path):
+    taken = "cl_command_queue q, cl_kernel k, int d, size_t *o, size_t *g, size_t *l, int n, void *w, void *e"
+    files = {
+        "timed.c": f"int timed({taken}) {{\n  return clEnqueueNDRangeKernel(q, k, d, o, g, l, n, w, e); }}\n",
+        "timed.h": f"int timed({taken});\n#define clEnqueueNDRangeKernel timed\n",
+        "main.c": '#include "timed.h"\nint main() { size_t l = 512;\n'
+        '  clEnqueueNDRangeKernel(q, clCreateKernel(p, "a", 0), 1, 0, &l, &l, 0, 0, 0); }\n',
+    }
+    launches = plan(tmp_path, files).launches
+    assert {one.where.file: (one.kernel, one.sizes) for one in launches} == dict.fromkeys(
+        ("main.c", "timed.c"), ("a", ((512, 1, 1),))
+    )
