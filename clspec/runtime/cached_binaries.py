@@ -129,7 +129,7 @@ def outdated(
         if is_capturing and not binary.has_source:
             cause = "which give the capture no source"
         elif written < generated:
-            cause = f"which are older than {table} and hold none of its new copies"
+            cause = f"which are older than {table} and may lack its copies"
         elif has_refusals and not binary.has_source:
             cause = "which give no source to build a refused size from"
         else:
