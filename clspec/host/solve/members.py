@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from clspec.host.index import Index
+from clspec.host.interpreter.calls import FROM_CALLERS
 from clspec.host.kinds import MAP
 from clspec.host.nodes import Scalar
 from clspec.host.solve.paths import Link, links, project, step_of
@@ -175,7 +176,7 @@ class Members:
             return Unknown(f"what `{last.field}` holds under a kernel's name", likely=named or [Named(names[-1])])
         if is_open or len(leaves) > 1:
             callers_help = (table.has_rivals or not leaves) and (role == "kernel" or not is_open)
-            wants = _wants_of(root.source)
+            wants = FROM_CALLERS if root is solver.run.memory.globals and table.has_rivals else _wants_of(root.source)
             solver.doubts |= wants if callers_help or root is not solver.run.this else wants - {CALLERS}
         is_typed = isinstance(last.label, Variable) or (last.holder.kind and last.holder.kind.definition)
         is_guessed = last.field.unit.language == "python" and not is_typed and role == "number"
