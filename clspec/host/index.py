@@ -4,13 +4,14 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import unix_lines
 from clspec.host.budget import Budget, total_steps
 from clspec.host.c.options import Build
-from clspec.host.c.text import only_calls
+from clspec.host.c.text import is_qualified, only_calls
 from clspec.host.codec import Codec
 from clspec.host.edits import Footprint, outline
 from clspec.host.launchers import Launchers
@@ -23,6 +24,7 @@ from clspec.kernels.includes import FileFinder, nearest
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 
+_FEW_USERS = 8
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 
@@ -44,7 +46,8 @@ class Index(Words):
         self.texts_searched: set[str] = set()  # the files in which even a function that was not parsed may matter
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
         self._used: set[str] = set()
-        self._definers: dict[tuple[str, str], bool] = {}
+        self._may_define = cache(self._find_may_define)
+        self.macro_homes: dict[str, list[Any]] = {}  # the units read so far that define each macro
         self._included: dict[object, list[SourceFile]] = {}
 
     def files_with(self, word: str) -> Collection[str]:
@@ -81,23 +84,23 @@ class Index(Words):
     def is_included(self, file: SourceFile) -> bool:
         return file.kind == "header" or file.name in self.fragments
 
-    def definers(self, name: str, near: str) -> Iterator[list[Unit]]:
-        """The C and C++ files that may define a name, in groups that lie ever further from a file."""
-        holders = list(self.files_with(word_of(name)))
+    def definers(self, name: str, near: str, owner: str = "") -> Iterator[list[Unit]]:
+        """The C and C++ files that may define a name, or a member of a class, in groups ever further from a file."""
+        holders, users = self.files_with(word_of(name)), self.files_with(owner)
         is_common = len(holders) > FEW_FILES
-        while holders:
-            group = nearest(near, holders)
+        names = [other for other in (users if owner else holders) if other in holders]
+        while names:
+            group = names if owner and len(users) <= _FEW_USERS else nearest(near, names)
             taken = set(group)
-            holders = [other for other in holders if other not in taken]
-            yield [unit for other in group if (unit := self._definer(name, other, is_common))]
+            names = [other for other in names if other not in taken]
+            files = (other for other in group if self._may_define(other, name, is_common, bool(owner)))
+            yield [unit for unit in map(self.named, files) if unit.may_define(name)]
 
-    def _definer(self, name: str, file: str, is_common: bool) -> Unit | None:
-        if (name, file) not in self._definers:
-            is_possible = language_of(self.files[file]) == "c" and not (
-                is_common and file not in self.units and only_calls(self.read(file), name)
-            )
-            self._definers[name, file] = is_possible and self.named(file).may_define(name)
-        return self.named(file) if self._definers[name, file] else None
+    def _find_may_define(self, file: str, name: str, is_common: bool, is_member: bool) -> bool:
+        """Judged by its raw text, which costs far less than skimming it."""
+        if language_of(self.files[file]) != "c" or not is_common:
+            return language_of(self.files[file]) == "c"
+        return is_qualified(self.read(file), word_of(name)) if is_member else not only_calls(self.read(file), name)
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
         key = (includer.name.rpartition("/")[0], target, directories)

@@ -241,7 +241,7 @@ class CClass(Class):
         self, name: str, units: list["CUnit"], inside: list[Definition], variable: Variable | None
     ) -> None:
         for unit in units:
-            if unit.name not in self.unit.index.files_with(self.name) or self not in unit.find(self.name):
+            if name not in unit.named or self not in unit.find(self.name):
                 continue
             for found in unit.defined(name, [item for item in unit.named.get(name, ()) if not item.owner]):
                 if isinstance(found, Function) and found.owner is self:
@@ -273,7 +273,7 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     if item.kind == "enum":
         return _enumerators(unit, item, owner)
     plain = _PLAIN.fullmatch(unit.code, item.start, item.end) if not item.text else None
-    if plain and plain[2] not in unit.macros.names and plain[2] not in _NOT_TYPES:
+    if plain and plain[2] not in unit.macros and plain[2] not in _NOT_TYPES:
         type, at = Type(plain[2], (), plain[3], bool(plain[1])), (unit.name, unit.directives.number(plain.start(4)))
         variable = Variable(plain[4], unit, at, type, None, owner, bool(owner))
         variable.scope = item.scope

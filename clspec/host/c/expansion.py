@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
 MAX_VERSIONS = 8
-_MAX_TOKENS = 200_000
+_LEAST_TOKENS = 20_000  # that the macros of a text may handle, and so many more for each of its bytes
+_TOKENS_A_BYTE = 16
 _MAX_PATTERN = 48  # tokens of a call whose expansion is kept for others of its form
 _OPENING = re.compile(r"\s*\(")
 _RAW_PREFIX = re.compile(r'\b(?:u8)?R "')
@@ -57,15 +58,12 @@ class _Call:
         self.pastes |= bool(macro and "##" in macro.body)
         return macro
 
-    def expand(self, tokens: Sequence[str]) -> Expanded:
+    def expand(self, tokens: Sequence[str], limit: int) -> Expanded:
         """A macro that is a plain value keeps its name, and so its line, unless it may be pasted."""
-        try:
-            result = expand(tokens, self._lookup, _MAX_TOKENS)
-            if self.pastes and self.has_values:
-                self.expands_values, self._found = True, {}
-                result = expand(tokens, self._lookup, _MAX_TOKENS)
-        except ExpansionLimit:
-            result = list(tokens)
+        result = expand(tokens, self._lookup, limit)
+        if self.pastes and self.has_values:
+            self.expands_values, self._found = True, {}
+            result = expand(tokens, self._lookup, limit)
         return Expanded(_RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::")), self.choices, self.pastes_hole)
 
 
@@ -73,10 +71,12 @@ class Expansion:
     def __init__(self, unit: "CUnit", text: str, line: int) -> None:
         self.unit, self.text, self.line = unit, text, line
         self.choices = 1
+        self.is_cut = False  # some macros were too large, and stay as they are
+        self._left = _LEAST_TOKENS + _TOKENS_A_BYTE * len(text)
 
     def texts(self) -> list[str]:
         """One for each choice among the definitions of its macros."""
-        used = [name for name in self.unit.macros.names.intersection(names_in(self.text)) if self.unit.may_expand(name)]
+        used = list(filter(self.unit.may_expand, self.unit.macros.among(names_in(self.text))))
         if not used:
             return [self.text]
         code = masked(self.text)
@@ -89,7 +89,7 @@ class Expansion:
     def _text(self, code: str, places: Sequence[tuple[int, str]], choice: int) -> str:
         text, parts, done, line = self.text, [], 0, self.line
         for at, name in places:
-            if at < done:
+            if at < done or self.is_cut:
                 continue
             end = at + len(name)
             if opening := _OPENING.match(code, end):
@@ -104,13 +104,19 @@ class Expansion:
     def _expanded(self, call: str, offset: int, choice: int) -> str:
         """Calls that differ only in plain names share one expansion, which has holes for those."""
         unit, tokens = self.unit, tokenize(call)
-        names = [token for token in tokens if token.isidentifier() and token not in unit.macros.names]
+        names = [token for token in tokens if token.isidentifier() and token not in unit.macros]
         pattern = tuple(f"__hole{names.index(token)}_" if token in names else token for token in tokens[:_MAX_PATTERN])
         key = (pattern, choice, bisect_left(unit.directives.lines, offset, key=lambda line: line.start))
-        if len(tokens) <= _MAX_PATTERN and key not in unit.expansions:
-            unit.expansions[key] = _Call(unit, offset, choice).expand(pattern)
-        found = unit.expansions.get(key) if len(tokens) <= _MAX_PATTERN else None
-        if not found or found.pastes_hole:
-            found = _Call(unit, offset, choice).expand(tokens)
+        try:
+            if len(tokens) <= _MAX_PATTERN and key not in unit.expansions:
+                unit.expansions[key] = _Call(unit, offset, choice).expand(pattern, _LEAST_TOKENS)
+            found = unit.expansions.get(key) if len(tokens) <= _MAX_PATTERN else None
+            if not found or found.pastes_hole:
+                found = _Call(unit, offset, choice).expand(tokens, self._left)
+        except ExpansionLimit:
+            self.is_cut = True
+            return call
+        self._left -= len(found.text) // 2
+        self.is_cut = self._left < 0
         self.choices = max(self.choices, found.choices)
         return _HOLE.sub(lambda hole: names[int(hole[1])] if int(hole[1]) < len(names) else hole[0], found.text)

@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.ctext.lex import tokenize
 from clspec.ctext.macros import ExpansionLimit, Macro, expand, parse_macro
 from clspec.host.arithmetic import fold
 from clspec.host.c.directives import Branch, Line
+from clspec.host.c.options import Options
 from clspec.host.c.prune import simplified
 from clspec.host.nodes import FALSE, TRUE, Conditional, Expression, Flag, Literal, Logical, Name, Opaque, Operation
 
@@ -73,10 +75,10 @@ class Included(NamedTuple):
 
 
 class Macros:
-    def __init__(self, unit: "CUnit") -> None:
-        self.unit = unit
-        self.options = unit.options
-        self._events: dict[str, list[tuple[Position, CUnit, Line]]] = {}
+    def __init__(self, unit: "CUnit", options: Sequence[Options]) -> None:
+        self.unit, self.options = unit, options
+        self._given = {name for options in self.options for name in options.macros}
+        self._lines: dict[str, list[tuple[Position, CUnit, Line]]] = {}
         self._meanings: dict[tuple[str, int], Meaning] = {}
         self._tests: dict[Branch, Expression] = {}
 
@@ -101,29 +103,33 @@ class Macros:
                 visit(includer)
         return found
 
-    @cached_property
-    def names(self) -> set[str]:
-        found = {name for options in self.options for name in options.macros}
-        return found.union(*(unit.directives.macros for unit in self.included))
+    def __contains__(self, name: str) -> bool:
+        return bool(self.lines(name)) or name in self._given
 
-    def meaning(self, name: str, position: Position) -> Meaning:
-        if name not in self.names:
-            return None
-        if name not in self._events:
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those that are macros."""
+        return [name for name in dict.fromkeys(names) if name in self]
+
+    def lines(self, name: str) -> Sequence[tuple[Position, "CUnit", Line]]:
+        """Each `#define` and `#undef` of a name that this file may see, in order."""
+        included, homes = self.included, self.unit.index.macro_homes.get(name)
+        if homes and name not in self._lines:
             listed = (
-                ((*place.position, line.start), unit, line)
-                for unit, place in self.included.items()
+                ((*included[unit].position, line.start), unit, line)
+                for unit in (homes if len(homes) < len(included) else included)
+                if unit in included
                 for line in unit.directives.macros.get(name, ())
             )
-            self._events[name] = sorted(listed, key=lambda event: event[0])
-        events = self._events[name]
-        count = bisect_left(events, position, key=lambda event: event[0])
-        return self._after(name, count)
+            self._lines[name] = sorted(listed, key=itemgetter(0))
+        return self._lines[name] if homes else ()
+
+    def meaning(self, name: str, position: Position) -> Meaning:
+        return self._after(name, bisect_left(self.lines(name), position, key=itemgetter(0))) if name in self else None
 
     def _after(self, name: str, count: int) -> Meaning:
         if (name, count) not in self._meanings:
             if count:
-                _, unit, line = self._events[name][count - 1]
+                _, unit, line = self._lines[name][count - 1]
                 test = self.holds(unit, line.branch)
                 for holder, branch in self.included[unit].route:
                     test = both(self.holds(holder, branch), test)
@@ -150,18 +156,29 @@ class Macros:
         """An arm's own condition."""
         if branch not in self._tests:
             line = branch.line
-            text, position = unit.directives.rest(line), (*self.included[unit].position, line.start)
-            if line.kind == "else":
+            text = unit.directives.rest(line)
+            if line.kind == "else" or (unit is self.unit and self._is_guard(branch, text)):
                 test = TRUE
             elif line.kind.endswith("def"):
-                test = self._defined((text.split() or [""])[0], unit, branch, position)
+                test = self._defined((text.split() or [""])[0], unit, branch)
                 test = negated(test) if line.kind.endswith("ndef") else test
             else:
-                test = self._expression(text, unit, branch, position)
+                test = self._expression(text, unit, branch)
             self._tests[branch] = test
         return self._tests[branch]
 
-    def _defined(self, name: str, unit: "CUnit", branch: Branch, position: Position) -> Expression:
+    def _is_guard(self, branch: Branch, name: str) -> bool:
+        """Against a second inclusion. Knowing that saves reading the headers of this file."""
+        unit = self.unit
+        is_first = branch.line is unit.directives.lines[0] and unit.name not in unit.index.fragments
+        return (
+            is_first and branch.line.kind == "ifndef" and name not in self._given and _has_default(name, unit, branch)
+        )
+
+    def _meaning_at(self, name: str, unit: "CUnit", branch: Branch) -> Meaning:
+        return self.meaning(name, (*self.included[unit].position, branch.line.start))
+
+    def _defined(self, name: str, unit: "CUnit", branch: Branch) -> Expression:
         def test(meaning: Meaning) -> Expression:
             if isinstance(meaning, Fork):
                 yes, no = test(meaning.yes), test(meaning.no)
@@ -171,31 +188,30 @@ class Macros:
         if name == "__cplusplus":
             return TRUE if self.unit.has_references else FALSE
         missing = FALSE if self._is_surely_missing(name) or self._is_hook(name, unit, branch) else Flag(name)
-        return test(self.meaning(name, position))
+        return test(self._meaning_at(name, unit, branch))
 
     def _is_surely_missing(self, name: str) -> bool:
         return name in _NEVER or (self.options[0].is_closed and not _SYSTEM.fullmatch(name))
 
     def _is_hook(self, name: str, unit: "CUnit", branch: Branch) -> bool:
         """`#ifndef X` with a default for X, or `#ifdef X` that uses X's value and has an alternative."""
-        start, end = branch.group[0].line.start, branch.group[-1].closer.start
-        if any(start < line.start < end and line.kind == "define" for line in unit.directives.macros.get(name, ())):
+        if _has_default(name, unit, branch):
             return True
         return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name)
 
-    def _expression(self, text: str, unit: "CUnit", branch: Branch, position: Position) -> Expression:
+    def _expression(self, text: str, unit: "CUnit", branch: Branch) -> Expression:
         if text in ("0", "1"):
             return TRUE if text == "1" else FALSE
 
         def lookup(name: str) -> Macro | None:
-            meaning = self.meaning(name, position)
+            meaning = self._meaning_at(name, unit, branch)
             return meaning if isinstance(meaning, Macro) else None
 
         def folded(node: Expression) -> Expression:
             if type(node) is Name:
                 if node.text.startswith("__defined_"):
-                    return self._defined(node.text.removeprefix("__defined_"), unit, branch, position)
-                meaning = self.meaning(node.text, position)
+                    return self._defined(node.text.removeprefix("__defined_"), unit, branch)
+                meaning = self._meaning_at(node.text, unit, branch)
                 return node if meaning else FALSE if self._is_surely_missing(node.text) else Flag(node.text)
             if type(node) is Logical:
                 left, right = _truth(folded(node.left)), _truth(folded(node.right))
@@ -228,6 +244,11 @@ class Macros:
             for branch in group:
                 if self.holds(self.unit, branch) is FALSE:
                     yield branch.line.end, branch.closer.start
+
+
+def _has_default(name: str, unit: "CUnit", branch: Branch) -> bool:
+    start, end = branch.group[0].line.start, branch.group[-1].closer.start
+    return any(start < line.start < end and line.kind == "define" for line in unit.directives.macros.get(name, ()))
 
 
 def _truth(node: Expression) -> Expression:

@@ -32,7 +32,7 @@ _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
-_ADDRESS = re.compile(r"&[\w\s.>-]*$")
+_GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
 _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
 _OPENS_VALUE = re.compile(r"[={]")
 
@@ -88,7 +88,7 @@ class Mentions:
 
     def _effect(self, callee: str) -> Effect:
         """A name that suggests logging is no proof where the project defines it."""
-        if callee in self.unit.macros.names and not API.fullmatch(callee):  # A loader makes the API macros.
+        if callee in self.unit.macros and not API.fullmatch(callee):  # A loader makes the API macros.
             return "any"
         if not READS_ONLY.fullmatch(callee):
             return "pointed" if API.fullmatch(callee) else "lent"
@@ -121,7 +121,7 @@ class Mentions:
                     yield Use(function, is_written, is_lent)
             elif _OPENS_VALUE.search(code, item.start, at) and not unit.is_prototype(item):
                 yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self._setups(item))
-            elif (call := CALL.match(code, item.start)) and call[1] in unit.macros.names:
+            elif (call := CALL.match(code, item.start)) and call[1] in unit.macros:
                 yield Use(None, False)
 
     def uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str]) -> Iterator[Use]:
@@ -225,10 +225,10 @@ class Mentions:
                 continue
             if not is_text and (match := _DECLARES.match(after)):
                 yield match[1]
+            elif _GIVES_POINTER.match(after) or _GETS_POINTER.search(before):
+                continue  # In `ok = load("name", &pointer)`, the result is a status.
             elif (match := _ASSIGNS.search(before)) and (not is_text or _LOOKS_UP.search(before)):
-                # In `ok = load("name", &pointer)`, the result is a status.
-                if not _GIVES_POINTER.match(masked, at + len(name)) and not (_ADDRESS.search(before) and "," in before):
-                    yield match[1] or match[2]
+                yield match[1] or match[2]
 
     def sites(self) -> Iterator[Site]:
         unit, code = self.unit, self.unit.bare

@@ -11,7 +11,7 @@ from clspec.host.c.directives import Branch
 from clspec.host.c.expansion import MAX_VERSIONS, Expansion
 from clspec.host.c.macros import both, negated
 from clspec.host.c.marks import TEST
-from clspec.host.c.prune import IDLE, pruned
+from clspec.host.c.prune import idle_statements, pruned
 from clspec.host.c.text import cleaned
 from clspec.host.nodes import FALSE, TRUE, Expression, Flag, Logical, Operation
 
@@ -124,8 +124,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         else:
             forks.append(arms)
     if body is not None:
-        idle = IDLE.finditer(code, body, end)
-        edits += [(*match.span(), ";") for match in idle if "#" not in directives.masked[match.start() : match.end()]]
+        edits += [edit for edit in idle_statements(code, body, end) if directives.masked.find("#", *edit[:2]) < 0]
 
     choices, is_partial = _choices(forks)
     versions = []
@@ -133,7 +132,8 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         test, text = TRUE, _applied(directives.text, start, end, edits + [e for _, dropped in choice for e in dropped])
         for condition, _ in choice:
             test = both(test, condition)
-        expansions = Expansion(unit, text, directives.number(start)).texts()
+        expansion = Expansion(unit, text, directives.number(start))
+        expansions, is_partial = expansion.texts(), is_partial or expansion.is_cut
         for number, expanded in enumerate(expansions, 1):
             expanded = expanded if body is None else pruned(expanded)
             is_last = number == len(expansions)

@@ -5,17 +5,24 @@ Launch code is mostly kernel arguments and the arithmetic behind them.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from clspec.ctext.cxx import masked
 from clspec.ctext.macros import Macro
 from clspec.host.c.text import blanked, names_in
 
-# Calls that change nothing that is followed, alone or inside a check.
-IDLE = re.compile(
-    r"(?<=[;{}])(?:\s*+(?:\w++\s*+\|?=\s*+)?(?:\w++\s*+\(\s*+)??"
-    r"(?:clSetKernelArg|f?printf|clReleaseMemObject|\w++\.setArg)\s*\((?:[^;{}=+]++|\+(?!\+)|\+\+\s*,)*+;)++"
-)
 _PURE_CALL = r"(?:f?(?:min|max|abs)f?|(?:sqrt|a?sin|a?cos|a?tan|exp|log|log2|log10|pow|floor|ceil)f?|sizeof|strlen)"
+_ARGUMENTS = (  # They call and change nothing, but for a counter of arguments.
+    rf"(?:[^\w;{{}}=+>]++|(?:{_PURE_CALL}|c_str|size|strerror|setw|setprecision|Local)\b|\w+_cast\s*<[^();]*>"
+    r"|\w++(?!\s*\()|>(?!\s*\()|\+(?!\+)|\+\+\s*,)*+;"
+)
+_IDLE_API = r"cl(?:SetKernelArg|Release\w+|Finish|WaitForEvents|Enqueue(?:Write|Copy)Buffer)|\w++\.setArg"
+# Output, and OpenCL calls that change nothing that is followed, alone or inside a check.
+_IDLE = re.compile(
+    rf"(?<=[;{{}}])(?:\s*+(?:(?:\w++\s*+\|?=\s*+)?(?:[A-Za-z]\w*+\s*+\(\s*+)??(?:{_IDLE_API})\s*\("
+    rf"|f?printf\s*\(|(?:std::)?c(?:out|err)\s*<<){_ARGUMENTS})++"
+)
+_STATUS = re.compile(r"(\w++)\s*+\|?=")
 _PURE = (  # one piece of an expression that changes nothing
     rf"(?:[^\w;{{}}=+\-)]++|{_PURE_CALL}\b|\w++(?!\s*+[(<])|\w++\s*+<(?![^;]*>\s*\()|\)(?!\s*\(.*\)\s*\()"
     r"|[=!<>]=|(?<=[=!<>])=|\+(?!\+)|-(?!-))"
@@ -30,8 +37,16 @@ _EMPTY = re.compile(
 )
 _GROUP = re.compile(r"\((?:[^()]++|\([^()]*+\))*+\)")
 _CHECK_CALL = re.compile(r"(\w+)\s*\(")
-_CHECK_WORDS = re.compile(r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|err|assert|string|flush|throw|fail)\w*")
+_CHECK_WORDS = re.compile(
+    r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|err|assert|string|flush|throw|fail|exception)\w*|(?:c_)?str"
+)
 _MIN_STATEMENTS = 3
+
+
+def idle_statements(code: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """Where they stand, and the text that does as much: it gives their variables a status."""
+    for match in _IDLE.finditer(code, start, end):
+        yield *match.span(), "".join(f"{name}=clFlush();" for name in dict.fromkeys(_STATUS.findall(match[0]))) or ";"
 
 
 def _without(code: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:

@@ -109,6 +109,11 @@ def definitions_in(text: str) -> list[tuple[str, str]]:
     return _DEFINE.findall(text)
 
 
+def is_qualified(text: str, name: str) -> bool:
+    """Whether a file's raw text may have the name after `::`."""
+    return any(text[max(0, at - 80) : at].rstrip().endswith(("::", "/", "\\")) for at in occurrences(text, name))
+
+
 def only_calls(text: str, name: str) -> bool:
     """Whether each mention of the name in a file's raw text plainly stands in an expression."""
     found = occurrences(text, name)

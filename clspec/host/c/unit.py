@@ -15,6 +15,7 @@ from clspec.host.c.lowering import Lowering
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
+from clspec.host.c.options import Options
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, closing, without_braced_values
@@ -44,7 +45,6 @@ _PROTOTYPE = re.compile(
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
 _MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
-_FEW_USERS = 8
 _MAX_MACRO_DEPTH = 3
 _END = 1 << 62
 
@@ -53,13 +53,15 @@ class CUnit(Unit):
     language = "c"
     parent: "CUnit | None" = None  # the file whose macros generate this text
 
-    def __init__(self, file: SourceFile, text: str, index: Index) -> None:
+    def __init__(self, file: SourceFile, text: str, index: Index, options: Sequence[Options] = ()) -> None:
         self.name, self.file, self.index = file.name, file, index
         self.is_header = index.is_included(file)
         self.has_references = not file.name.endswith(".c")
         self.directives = Directives(text)
-        self.options = index.build.of(file.path)
-        self.macros, self.mentions = Macros(self), Mentions(self)
+        self.options = options or index.build.of(file.path)
+        self.macros, self.mentions = Macros(self, self.options), Mentions(self)
+        for name in self.directives.macros:
+            index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
         self._versions: dict[object, CUnit] = {}
         self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
@@ -114,19 +116,16 @@ class CUnit(Unit):
 
     def _configured(self, header: "CUnit", at: Line) -> "CUnit":
         """The header as this file sees it, if this file overrides its settings."""
-        own = ((name, line) for name in sorted(header._settings) for line in self.directives.macros.get(name, ()))
-        given = {
-            name: macro
-            for name, line in own
-            if line.start < at.start and not self.is_header and (macro := self.macro(line))
-        }
+        shared = () if self.is_header else self.directives.macros.keys() & header.directives.macros.keys()
+        own = (
+            (name, line) for name in sorted(shared) if name in header._settings for line in self.directives.macros[name]
+        )
+        given = {name: macro for name, line in own if line.start < at.start and (macro := self.macro(line))}
         key = tuple((name, macro.body) for name, macro in given.items())
         if given and key not in header._versions:
-            version = header._versions[key] = CUnit(header.file, header.directives.text, self.index)
-            version.variant = key
-            version.options = version.macros.options = [
-                one._replace(macros=one.macros | given) for one in header.options
-            ]
+            options = [one._replace(macros=one.macros | given) for one in header.options]
+            header._versions[key] = CUnit(header.file, header.directives.text, self.index, options)
+            header._versions[key].variant = key
         return header._versions.get(key, header)
 
     def versions(self) -> Sequence[Unit]:
@@ -160,8 +159,7 @@ class CUnit(Unit):
     def may_expand(self, name: str) -> bool:
         """False for a macro that is a plain value wherever it is defined."""
         if name not in self._expands:
-            lines = [(unit, line) for unit in self.macros.included for line in unit.directives.macros.get(name, ())]
-            found = [unit.macro(line) for unit, line in lines if line.kind == "define"]
+            found = [unit.macro(line) for _, unit, line in self.macros.lines(name) if line.kind == "define"]
             found += [options.macros[name] for options in self.options if name in options.macros]
             self._expands[name] = not all(map(is_value, found))
         return self._expands[name]
@@ -176,7 +174,7 @@ class CUnit(Unit):
         return marked(text, (self.name, line), self.index.launchers.pattern)
 
     def is_macro(self, name: str) -> bool:
-        return name in self.macros.names
+        return name in self.macros
 
     def count_writes(self, name: str, is_array: bool, function: Function) -> int:
         return sum(use.may_write and use.function is function for use in self.mentions.direct(name, is_array))
@@ -289,10 +287,8 @@ class CUnit(Unit):
         return [unit for unit in units if isinstance(unit, CUnit)]
 
     def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
-        """In groups, the nearest first. With an `owner` that few files name, those files."""
-        holders = self.index.files_with(owner)
-        is_rare = 0 < len(holders) <= _FEW_USERS
-        for group in [self.index.units_of(holders, "c")] if is_rare else self.index.definers(name, self.name):
+        """In groups, the nearest first. With an `owner`, of a member outside its class."""
+        for group in self.index.definers(name, self.name, owner):
             yield [unit for unit in group if isinstance(unit, CUnit)]
 
     def _top(self, name: str) -> list[Definition]:
@@ -360,12 +356,12 @@ class CUnit(Unit):
         return [self._values[id(meaning)]]
 
     def _is_type(self, name: str) -> bool:
-        return name not in self.macros.names and any(isinstance(found, Class | Type) for found in self.find(name))
+        return name not in self.macros and any(isinstance(found, Class | Type) for found in self.find(name))
 
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
         if self.parent:
             return self.parent.find(name, line)
-        if name in self.macros.names and (found := self._macro_value(name, line)):
+        if name in self.macros and (found := self._macro_value(name, line)):
             return found
         if name not in self._found:
             self._found[name] = ()
