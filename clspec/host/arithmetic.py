@@ -142,6 +142,8 @@ def _may_be_real(value: Value, depth: int = 4) -> bool:
 
 def as_number(value: Value, to: Type) -> Value:
     """The value once it is stored as the type, if both are numbers."""
+    if to.name in ("int", "size_t") and type(value) is Const and type(value.value) is int:
+        return value
     if (
         to.form in ("*", "[]")
         or type(value) in _OBJECTS

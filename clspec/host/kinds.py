@@ -44,10 +44,9 @@ class Kind:
     @classmethod
     def written_in(cls, home: Function | Variable, declared: Type) -> "Kind":
         """One is kept for each type in the text."""
-        kept = vars(home).setdefault("kinds", {})
-        if id(declared) not in kept:
-            kept[id(declared)] = cls(declared, home.unit, home.owner, home.scope)
-        kind: Kind = kept[id(declared)]
+        kind: Kind | None = home.kinds.get(id(declared))
+        if kind is None:
+            kind = home.kinds[id(declared)] = cls(declared, home.unit, home.owner, home.scope)
         return kind
 
     @classmethod
@@ -65,7 +64,11 @@ class Kind:
             type = nested[0]._replace(form=type.form or nested[0].form)
         return self.unit.resolve(type if type.scope else type._replace(scope=owner.scope if owner else self._scope))
 
-    @property
+    @cached_property
+    def is_integer(self) -> bool:
+        return not self.type.form and bool(INTEGER.fullmatch(self.type.name))
+
+    @cached_property
     def is_indirect(self) -> bool:
         return self.type.form in ("*", "[]")
 
@@ -77,7 +80,7 @@ class Kind:
     def is_library(self, names: re.Pattern[str]) -> bool:
         return not self.is_indirect and not self.definition and bool(names.fullmatch(self.type.name))
 
-    @property
+    @cached_property
     def is_container(self) -> bool:
         return self.is_library(SEQUENCE) or self.is_library(MAP)
 

@@ -45,6 +45,11 @@ class Function:
     is_damaged = False  # some of its text did not parse
     template: Sequence[Parameter] = ()
 
+    @cached_property
+    def kinds(self) -> dict[int, Any]:
+        """For `Kind.written_in`."""
+        return {}
+
     @property
     def owner(self) -> "Class | None":
         return None
@@ -121,6 +126,7 @@ class Variable:
         self.home: Function | None = None  # the only function that sees it
         self.scope = ""  # its namespace or enumeration
         self.is_private = False  # other files cannot see it
+        self.kinds: dict[int, Any] = {}  # for `Kind.written_in`
 
     @cached_property
     def field(self) -> "Field":

@@ -84,10 +84,10 @@ def _operation(it: Interpreter, node: Operation) -> Value:
     symbol, first = node.symbol, node.operands[0]
     if symbol == "/" and type(first) is SizeOf and first.operand and type(node.operands[1]) is SizeOf:
         return count_of(it, it.evaluate(first.operand))
-    values = [it.evaluate(operand) for operand in node.operands]
+    values = list(map(it.evaluate, node.operands))
     if symbol == "unary!":
         return compute(symbol, [it.language.truth(it, values[0])])
-    if (node.at and type(values[0]) is not Const) or type(values[-1]) is Object:
+    if type(values[0]) is Object or type(values[-1]) is Object or (node.at and it.unit.language == "python"):
         found = it.language.operate(it, symbol, [Argument(value) for value in values], node.at or it.function.at)
         if found:
             return found

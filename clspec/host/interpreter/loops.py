@@ -124,10 +124,11 @@ class _AnyRound:
             changes = {
                 s: old for s, old in changes.items() if s not in it.declared and not is_same(old, memory.peek(*s))
             }
-            if not self._widen(changes, reads):
+            if not (fresh := self._widen(changes, reads)):
                 break
             is_wanted = self.node.at in it.plan or len(it.launches) > counts[0] or any(self.changing.values())
-            if not is_wanted or passes == _MAX_PASSES or it.budget.spent - spent > _MAX_NESTED_PASSES:
+            is_costly = it.budget.spent - spent > _MAX_NESTED_PASSES or not it.budget.allows_first_runs()
+            if not is_wanted or passes == _MAX_PASSES or self._never_settles(fresh) or is_costly:
                 self._leave_open(start.time, counts[0], changes)
                 break
             flow.resume(start)
@@ -136,11 +137,20 @@ class _AnyRound:
             for stores in it.stores.values():
                 while stores and stores[-1].time > start.time:
                     stores.pop()
-        memory.reads, it.changed_by[id(self.node)] = outer_reads, list(self.changing)
+        memory.reads = outer_reads
+        it.changed_by[id(self.node)] = [s for s in self.changing if s in changes or type(s[0]) is not Outside]
         if outer_reads is not None:
             outer_reads += reads
         calls.functions.extend({function: None for call in memory.skipped[first_call:] for function in call.functions})
         self._finish(start, end, test, changes)
+
+    def _never_settles(self, fresh: Sequence[Slot]) -> bool:
+        """In `items[i].count++`, each pass meets a new object, so another one would find no more than this."""
+        names = {holder.label(key) if type(holder) is Outside else None for holder, key in fresh}
+        known = self.it.moving[id(self.node)]
+        is_repeated = names <= known
+        known |= names - {None}
+        return is_repeated
 
     def _leave_open(self, time: int, launches: int, changes: dict[Slot, Value]) -> None:
         """No further pass is made, so the numbers that the last one used or left may be others."""
@@ -183,11 +193,13 @@ class _AnyRound:
         self.carried[slot] = Carried(entry, self.node.at)
         return self.carried[slot]
 
-    def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]]) -> bool:
-        """Adds what the pass showed to change. False if nothing that it read is new."""
-        is_new, seen = False, defaultdict[Slot, list[Value]](list)
+    def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]]) -> list[Slot]:
+        """Adds what the pass showed to change. Returns those of the places that it read which are new."""
+        fresh, seen = [], defaultdict[Slot, list[Value]](list)
+        written = {holder for holder, _ in changes}
         for holder, key, value in reads if changes else ():
-            seen[holder, ANY if isinstance(key, Value) else key].append(value)
+            if holder in written:
+                seen[holder, ANY if isinstance(key, Value) else key].append(value)
         holders = {holder for holder, _ in seen}
         for slot, old in changes.items():
             holder, key = slot
@@ -208,8 +220,8 @@ class _AnyRound:
             )
             if slot not in self.changing or (others and not self.changing[slot]):
                 self.changing[slot] = [*others, *self._doubt(others)]
-                is_new = True
-        return is_new
+                fresh.append(slot)
+        return fresh
 
     def _doubt(self, others: Iterable[Value]) -> list[Value]:
         """Later rounds may make objects that differ from those of the first."""

@@ -47,6 +47,7 @@ from clspec.host.values import (
 Slot = tuple[Object, Key]
 _HIDDEN = (COUNT, ANY, TEXT, APPENDED)
 _POINTERS = (Object, Ref, Closure, Alias)
+_UNSHARED = {Const, Op, Outside, Changed, Unknown, Marker, Handle}
 _MAX_ALIASES = 8
 _MAX_UNSURE = 24
 _MAX_COPY_DEPTH = 6
@@ -145,6 +146,8 @@ class Memory:
 
     def member(self, value: Value, name: Key) -> Value:
         """The place of a member. A kernel stands for any object that wraps it."""
+        if type(value) is Outside or (type(value) is Object and value.shape != "array"):
+            return Ref(value, name)
         self._budget.spent += paths(value) - 1
 
         def place(holder: Value) -> Value:
@@ -188,7 +191,7 @@ class Memory:
         return spread(place, lambda one: self.read(one.holder, one.key) if type(one) is Ref else one)
 
     def read(self, holder: Object, key: Key) -> Value:
-        value = self.peek(holder, key)
+        value = (holder.since is None and holder.slots.get(key)) or self.peek(holder, key)
         if self.reads is not None:
             self.reads.append((holder, key, value))
         if holder.is_blurred and key not in _HIDDEN and type(value) is not Alias:
@@ -272,7 +275,7 @@ class Memory:
 
     def _current(self, holder: Object, key: Key, old: Value, time: int) -> Value:
         """With what calls that were passed over, and writes through other pointers, may have put there."""
-        name, value = _name(holder, key), old
+        name, value = key if type(key) is Field else _name(holder, key), old
         if name is None or old is holder:
             return old
         if self.skipped and self.skipped[-1].time > time:
@@ -292,9 +295,11 @@ class Memory:
 
     def put(self, holder: Object, key: Key, value: Value) -> None:
         """Sets one slot, and nothing else."""
-        self._log.append(
-            (holder, key, UNSET if isinstance(key, Value) and key not in holder.slots else self.peek(holder, key))
-        )
+        old = holder.slots.get(key)
+        if old is None or holder.since is not None:
+            is_new = old is None and (holder.shape == "frame" or isinstance(key, Value))
+            old = UNSET if is_new else self.peek(holder, key)
+        self._log.append((holder, key, old))
         self._budget.spent += 1
         holder.slots[key] = value
         if holder.since is not None:
@@ -334,6 +339,8 @@ class Memory:
 
     def share(self, value: Value) -> list[Ref]:
         """From now on, other code can reach what the value leads to. Returns the plain variables among that."""
+        if type(value) in _UNSHARED:
+            return []
         pending, variables = list(arms(value)), []
         for one in pending:
             if type(one) is Ref and isinstance(one.key, str | Variable):

@@ -54,14 +54,13 @@ def definitions(it: Interpreter, node: Name) -> Sequence[Definition]:
 @handles(Name)
 def named(it: Interpreter, node: Name) -> Value:
     found = () if node.text in _CONSTANTS else definitions(it, node)
-    bound = [it.evaluate(argument) for argument in node.arguments]
+    bound = list(map(it.evaluate, node.arguments))
     if not found:
         if node.text in _CONSTANTS:
             return Const(_CONSTANTS[node.text])
         return it.memory.sequence([]) if node.text == "NullRange" else External(node.text, node.at, bound)
-    first = next((item for item in found if isinstance(item, Variable)), found[0])  # A struct may share its name.
-    if isinstance(first, Variable):
-        places = [_place(it, item) for item in found if isinstance(item, Variable)]
+    first = found[0]
+    if places := [_place(it, item) for item in found if type(item) is Variable]:  # A struct may share its name.
         return Alias(places[0] if len(places) == 1 else among(places))
     if isinstance(first, Class):
         made = TypeValue(Kind.of_class(first), bound)

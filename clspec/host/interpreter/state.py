@@ -204,6 +204,7 @@ class Interpreter:
         self.unasked: Counter[Function] = Counter()  # how often each was entered though the plan lacks it
         self.constants: dict[object, Value] = {}
         self.changed_by: dict[int, list[Slot]] = {}  # what each loop was found to change
+        self.moving: dict[int, set[object]] = defaultdict(set)  # and the names that it writes in outside objects
         self.declared: set[tuple[Object, Key]] = set()
         self.uncalled: dict[Closure | TypeValue, None] = {}  # functions and lambdas that were named, and not called yet
         # What the run found.
@@ -218,8 +219,8 @@ class Interpreter:
         return self.frame.unit
 
     def kind(self, type: Type) -> Kind:
-        function = self.frame.function
-        return Kind.written_in(function, type) if function.unit is self.unit else Kind(type, self.unit)
+        function, unit = self.frame.function, self.frame.unit
+        return Kind.written_in(function, type) if function.unit is unit else Kind(type, unit)
 
     def chain(self, at: At) -> Chain:
         return (at, *self.frame.chain)
@@ -231,7 +232,8 @@ class Interpreter:
         if type(node) is Literal:
             return Const(node.value, (node.at,) if node.at else ())
         self.budget.spent += 1
-        return self.loaded(_HANDLERS[type(node)](self, node) or UNSET)
+        value = _HANDLERS[type(node)](self, node) or UNSET
+        return self.memory.load(value.place) if type(value) is Alias else value
 
     def loaded(self, value: Value) -> Value:
         return self.memory.load(value.place) if type(value) is Alias else value
@@ -250,7 +252,13 @@ class Interpreter:
         return self._followed(found.place) if type(found) is Alias else self.memory.cell(found)
 
     def argument(self, node: Expression) -> Argument:
-        return self.as_argument(self.locate(node))
+        if type(node) is Local:  # the usual case, in fewer calls
+            holder = self.frame.home(node.slot).variables
+            held = holder.slots.get(node.slot)
+            place = held.place if type(held) is Alias else Ref(holder, node.slot)
+            return Argument(self.memory.read(holder, node.slot), place)
+        found = self.locate(node)
+        return self.as_argument(found) if type(found) is Alias else Argument(found)
 
     def as_argument(self, found: Value) -> Argument:
         return (

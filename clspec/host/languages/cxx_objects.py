@@ -20,6 +20,7 @@ from clspec.host.values import (
     ZERO,
     Alias,
     Argument,
+    Carried,
     Choice,
     Closure,
     Const,
@@ -29,6 +30,7 @@ from clspec.host.values import (
     Outside,
     Pick,
     Ref,
+    Status,
     TypeValue,
     Unknown,
     Value,
@@ -61,6 +63,8 @@ def converted(
 ) -> Value:
     """What a variable of that kind holds once it is given the argument."""
     value, place = argument
+    if to and to.is_integer and type(value) in (Const, Op, Unknown, Carried, Status):
+        return as_number(value, to.type)
     is_reference = bool(to) and (to.type.form == "&" or to.type.name == "span")  # type: ignore[union-attr]
     if is_reference and to and place and not (to.type.const and _needs_conversion(value, to)):
         return Alias(place)

@@ -76,6 +76,8 @@ class Members:
         if role == "test" and value not in solver.relevant:
             solver.doubts |= NO_WANTS if value.root is solver.run.this else _wants_of(value.root.source)
             return [(value, world)]
+        if (known_value := solver.memo.get((value, role))) is not None:
+            return solver.options(known_value, world, role)
         way, kind = _way(value), None if isinstance(value.key, str | Variable) else value.kind
         if kind and kind.type.name == "char" and not kind.type.form:
             return [(solver.memo.setdefault(value, Unknown("a character")), world)]
@@ -92,6 +94,8 @@ class Members:
                 for number, held in enumerate(_columns(table.rows, len(columns))):
                     judged = self._judged(solver, asked[number], columns[number], held, table, number)
                     solver.memo[group[number], columns] = judged
+            if not any(isinstance(key, Value) for one in asked for link in one.way for key in link.keys):
+                solver.memo[value, role] = solver.memo[value, columns]
             found += solver.options(solver.memo[value, columns], known, role)
         return found
 
