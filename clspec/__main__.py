@@ -6,6 +6,17 @@ import sys
 from clspec import stamp
 
 
+def _run_command() -> None:
+    from clspec.cli import group
+
+    group(prog_name="clspec", windows_expand_args=False)  # click would expand even a quoted `--exclude "*.h"`.
+
+
+# CPython keeps frames in chunks of 16 KB, and maps and unmaps one whenever a call crosses the end of the last. That
+# costs a deep recursion up to a third of its time. A frame of over 1 MB gets a chunk of 2 MB, which its callees share.
+_run_command.__code__ = _run_command.__code__.replace(co_stacksize=1 << 17)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -13,10 +24,8 @@ def main() -> None:
         return
     # A run builds many small values that live to its end, which the default threshold would scan again and again.
     gc.set_threshold(700_000, 50, 50)
-    from clspec.cli import group
-
     try:
-        group(prog_name="clspec", windows_expand_args=False)  # click would expand even a quoted `--exclude "*.h"`.
+        _run_command()
     finally:
         gc.freeze()
 
