@@ -254,6 +254,10 @@ class Remap(NamedTuple):
     adjacent: bool = False  # those are neighbours, and not a group apart
     reads_group: bool = False  # the kernel asks for local or group ids or sizes
 
+    @property
+    def is_coarsened(self) -> bool:
+        return items(self.coarsening) > 1
+
 
 class Copy(NamedTuple):
     """A kernel, what its copy assumes, and how that runs."""

@@ -22,7 +22,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 from clspec.files import text_lines
-from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy, items
+from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy
 from clspec.toml_reader import Keys, TomlReader
 
 FORMAT = 1
@@ -83,7 +83,7 @@ def _copy_lines(copy: Copy, microseconds: float) -> Iterator[str]:
     steps = {
         "restrict": assumes.disjoint,
         "group": remap.group,
-        "coarsening": items(remap.coarsening) > 1 and remap.coarsening,
+        "coarsening": remap.is_coarsened and remap.coarsening,
         "adjacent": remap.adjacent,
         "reads_group": remap.reads_group,
         "unroll": copy.unroll,

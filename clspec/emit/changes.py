@@ -103,7 +103,7 @@ def _index(copy: Copy, remap: Remap, d: int) -> str:
     number, lane = f"{cast}clspec_own_group_id({d})", f"{cast}clspec_own_local_id({d})"
     # Known bounds remove the body's own range checks from between the items, so that their loads can go out together.
     # With one item each, they only turn additions into ORs, which can make a loop many times slower on NVIDIA.
-    if cast and (folded := copy.assumes.global_size) and prod(remap.coarsening) > 1:
+    if cast and (folded := copy.assumes.global_size) and remap.is_coarsened:
         number, lane = f"clspec_below({number}, {-(-folded[d] // (group * count))})", f"clspec_below({lane}, {group})"
     base, lane = f"{number} * {group * count}", lane if group > 1 else "0"
     turn = f"clspec_turn / {prod(remap.coarsening[:d])} % {count}" if count > 1 else "0"
@@ -130,7 +130,7 @@ def _play(copy: Copy, remap: Remap) -> str:
 def _renamed(copy: Copy) -> dict[int, Parameter]:
     """The parameters that the body gets as variables: to fold them, to restrict them, or afresh for each item."""
     folded = {integer.number for integer in copy.assumes.integers}
-    is_coarsened = copy.remap and copy.remap.coarsening != (1, 1, 1)
+    is_coarsened = copy.remap and copy.remap.is_coarsened
     return {
         number: parameter
         for number, parameter in enumerate(copy.parameters)
@@ -164,7 +164,8 @@ def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> 
     changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), ""
     if remap := copy.remap:
         changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "clspec_extents clspec_range"), [])
-        if (turns := prod(remap.coarsening)) > 1:
+        if remap.is_coarsened:
+            turns = prod(remap.coarsening)
             changes.overrides.append(Override("return", (" goto clspec_next_item",)))
             changes.conditions.append(" && !defined(return)")
             opening += f" CLSPEC_PRAGMA(unroll) for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++) {{"

@@ -1,7 +1,7 @@
 """Works out which definitions must be copied or cloned to give each kernel the copies that the plan requests."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 from itertools import chain
 
@@ -11,8 +11,8 @@ from clspec.kernels.definitions import Definition
 from clspec.kernels.libraries import Libraries
 from clspec.kernels.library import Library
 from clspec.kernels.scope import Source
-from clspec.model import Copy, Kernel, Size, SourceFile
-from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Outcome, Sized, Special
+from clspec.model import Copy, Kernel, Remap, Size, SourceFile
+from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Outcome, Redirect, Sized, Special
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
 from clspec.specialize.folding import FOLDED, Folding, clone_subject
 from clspec.specialize.hazards import Hazard, Subject, examine
@@ -27,6 +27,19 @@ _MAX_HEADER_BYTES = 256 << 10
 @lru_cache(maxsize=1)
 def _header_bytes(source: Source) -> int:
     return sum(other.file.size for other in source.included if other is not source)
+
+
+def _answered(remap: Remap | None) -> Set[str]:
+    """The work-item functions that a copy answers itself."""
+    return frozenset() if not remap else COARSENED_FUNCTIONS if remap.is_coarsened else PADDED_FUNCTIONS
+
+
+def _completed(copy: Copy, proof: Proof) -> Copy:
+    if copy.remap:
+        copy = copy._replace(remap=copy.remap._replace(reads_group=proof.reads_group))
+        if proof.reads_group and copy.need in ("padding", "optional"):  # It cannot be padded.
+            copy = copy._replace(need="on-demand")
+    return copy._replace(proof=proof.switch)
 
 
 class Specializer:
@@ -82,44 +95,45 @@ class Specializer:
     def _add_special(self, definition: Definition, copy: Copy) -> Copy:
         """Returns the copy with what its proof adds to it."""
         if not (copy.remap or copy.assumes.disjoint or copy.assumes.null):  # With no size, a copy may get other groups.
-            if definition.is_renamed:
-                raise Hazard("a macro makes it")
-            if copy.size:
-                self._add_folded_helpers(self._subject(definition), {copy.size: 0})
-            self._additions(self._subject(definition)).specials.append(Special(copy, ()))
+            self._add_unproved(definition, copy)
             return copy
-        if copy.need == "on-demand" and _header_bytes(definition.source) > _MAX_HEADER_BYTES:
-            raise Hazard(f"its file includes over {_MAX_HEADER_BYTES >> 10} KiB, so gen tries only with `guard = true`")
-        proof = self._proof(definition)
-        self._check(definition, copy, proof)
-        functions = frozenset[str]()
-        if copy.remap:
-            functions = PADDED_FUNCTIONS if copy.remap.coarsening == (1, 1, 1) else COARSENED_FUNCTIONS
-            copy = copy._replace(remap=copy.remap._replace(reads_group=proof.reads_group))
-            if proof.reads_group and copy.need in ("padding", "optional"):  # It cannot be padded.
-                copy = copy._replace(need="on-demand")
+        proof = self._checked_proof(definition, copy)
+        copy = _completed(copy, proof)
+        redirects = self._add_item_clones(definition, proof, _answered(copy.remap))
+        additions = self._additions(self._subject(definition))
+        additions.specials.append(Special(copy, redirects))
+        additions.premises[proof.switch] = proof.premises
+        return copy
+
+    def _add_unproved(self, definition: Definition, copy: Copy) -> None:
+        """A tuned copy that runs as the original does, and so rests on no proof."""
+        if definition.is_renamed:
+            raise Hazard("a macro makes it")
+        if copy.size:
+            self._add_folded_helpers(self._subject(definition), {copy.size: 0})
+        self._additions(self._subject(definition)).specials.append(Special(copy, ()))
+
+    def _add_item_clones(self, definition: Definition, proof: Proof, functions: Set[str]) -> tuple[Redirect, ...]:
+        """Clones the helpers that lead to these work-item functions, and returns the kernel's calls to redirect."""
         redirects, clones = proof.clones(functions)
         own = self._subject(definition)
         if own.footprint.has_opening_pragma and self._uses.mentions(
             definition.source, lex.words(definition.body).split(), ("constant", "__constant")
         ):
             raise Hazard("its body has both a pragma that must come first and __constant")
-        callers = [(own, redirects)]
-        callers += [
-            (clone_subject(c.definition, c.definition.functions[0].name, self._uses), c.redirects) for c in clones
-        ]
-        for subject, calls in callers:
+        helpers = [clone_subject(c.definition, c.definition.functions[0].name, self._uses) for c in clones]
+        for subject, calls in zip([own, *helpers], [redirects, *(c.redirects for c in clones)], strict=True):
             if changed := subject.footprint.changed.keys() & {redirect.name for redirect in calls}:
                 raise Hazard(f"it redefines {min(changed)}")
-        for (subject, _), clone in zip(callers[1:], clones, strict=True):
+        for subject, clone in zip(helpers, clones, strict=True):
             self._additions(subject).add_clone(ItemClone(clone.suffix, clone.redirects, (proof.switch,)))
-        copy = copy._replace(proof=proof.switch)
-        self._additions(own).specials.append(Special(copy, redirects))
-        self._additions(own).premises[proof.switch] = proof.premises
-        return copy
+        return redirects
 
-    def _check(self, definition: Definition, copy: Copy, proof: Proof) -> None:
+    def _checked_proof(self, definition: Definition, copy: Copy) -> Proof:
         """A tuned copy's proof may rest on options that gen does not know: the dispatcher then settles them."""
+        if copy.need == "on-demand" and _header_bytes(definition.source) > _MAX_HEADER_BYTES:
+            raise Hazard(f"its file includes over {_MAX_HEADER_BYTES >> 10} KiB, so gen tries only with `guard = true`")
+        proof = self._proof(definition)
         if proof.doubt and not copy.is_tuned:
             raise Hazard(proof.doubt)
         if proof.unknown_call and self._is_whole_program:
@@ -128,14 +142,14 @@ class Specializer:
             raise Hazard("a macro makes its name")
         if copy.is_tuned and proof.reads_group and not copy.size:
             raise Hazard("it reads its group, whose size the driver chooses")
-        is_coarsened = copy.remap and copy.remap.coarsening != (1, 1, 1)
-        if (is_coarsened or copy.assumes.disjoint) and proof.uses_atomic_result:
+        if ((copy.remap and copy.remap.is_coarsened) or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
         if copy.assumes.disjoint and (
             proof.may_make_pointers
             or may_store_pointers(definition.source.related, chain(*self._uses.macros.options.values()))
         ):
             raise Hazard("it may load a pointer from memory")
+        return proof
 
     def _subject(self, definition: Definition) -> Subject:
         if definition not in self._subjects:

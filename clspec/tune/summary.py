@@ -9,7 +9,7 @@ their `failures`.
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from clspec.model import Copy, Size, items
+from clspec.model import Copy, Size
 from clspec.tune.session import Outcome
 from clspec.tune.space import Limits
 
@@ -26,7 +26,7 @@ def _steps(copy: Copy, dimensions: int) -> list[str]:
     steps = ["restrict"] * assumes.disjoint
     if remap and remap.group:
         steps.append(f"groups of {_extents(remap.group, dimensions)}")
-        if items(remap.coarsening) > 1:
+        if remap.is_coarsened:
             steps.append(f"{_extents(remap.coarsening, dimensions)} {'adjacent ' * remap.adjacent}items each")
     steps += [f"unrolled by {copy.unroll}"] * bool(copy.unroll)
     steps += [f"folded {', '.join(folded)}"] * bool(folded)
