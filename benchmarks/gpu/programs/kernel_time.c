@@ -1,9 +1,12 @@
-/* A loader layer that adds up the device time of an unmodified program's kernels and hashes the buffers that it reads.
+/* A loader layer that times each launch of an unmodified program on the device, and hashes the buffers that it reads.
  *
- * KERNEL_TIME_REPORT  the file for the results: "kernel NAME COUNT NANOSECONDS" for each kernel, then "read HASH",
+ * KERNEL_TIME_REPORT  the file for the results: "launch NAME PROGRAM NANOSECONDS" for each launch, then "read HASH",
  *                     "waited SECONDS" for the lock and "built SECONDS"
  * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z": the local size for NAME on that range (0: on any)
- * KERNEL_TIME_LOCK    a file that is locked from the first launch on, so that programs may start up side by side
+ * KERNEL_TIME_LOCK    a file that is locked from a launch to the next build or read, so that programs may run side by
+ *                     side while their kernels take turns
+ * KERNEL_TIME_BUSY    if set, the device is kept busy until each launch has reached it. On an idle device an event also
+ *                     times a part of the host's call, which varies by 10% of a short launch from process to process.
  *
  * The program must launch from one thread at a time.
  */
@@ -17,12 +20,7 @@
 #include <sys/file.h>
 #include <time.h>
 
-enum { NAME_BYTES = 256, MAX_KERNELS = 1024, MAX_PENDING = 65536, MAX_PROPERTIES = 32 };
-
-struct total {
-    char name[NAME_BYTES];
-    cl_ulong launches, nanoseconds;
-};
+enum { NAME_BYTES = 256, MAX_KERNELS = 1024, MAX_PENDING = 32768, MAX_PROPERTIES = 32 };
 
 struct forced_size {
     char name[NAME_BYTES];
@@ -30,16 +28,19 @@ struct forced_size {
 };
 
 static const cl_icd_dispatch *next;
-static struct total totals[MAX_KERNELS];
 static struct forced_size forced[MAX_KERNELS];
 static struct {
     cl_event event;
-    struct total *total;
+    cl_program program;
+    char name[NAME_BYTES];
 } pending[MAX_PENDING];
-static size_t total_count, forced_count, pending_count;
+static size_t forced_count, pending_count;
+static FILE *results;
+static int lock = -1;
 static uint64_t read_hash;
 static double waited, building;
 
+/* Waits for the launches so far, and lets other programs have the device. */
 static void collect(void)
 {
     for (size_t i = 0; i < pending_count; i++) {
@@ -48,24 +49,19 @@ static void collect(void)
         next->clGetEventProfilingInfo(pending[i].event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
         next->clGetEventProfilingInfo(pending[i].event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
         next->clReleaseEvent(pending[i].event);
-        pending[i].total->launches++;
-        pending[i].total->nanoseconds += end - start;
+        (void)fprintf(results, "launch %s %p %llu\n", pending[i].name, (void *)pending[i].program,
+                      (unsigned long long)(end - start));
     }
     pending_count = 0;
+    if (lock >= 0 && flock(lock, LOCK_UN))
+        abort();
 }
 
 static void report(void)
 {
-    const char *path = getenv("KERNEL_TIME_REPORT");
-    FILE *file = path ? fopen(path, "w") : NULL;
-    if (!file)
-        return;
     collect();
-    for (size_t i = 0; i < total_count; i++)
-        (void)fprintf(file, "kernel %s %llu %llu\n", totals[i].name, (unsigned long long)totals[i].launches,
-                      (unsigned long long)totals[i].nanoseconds);
-    (void)fprintf(file, "read %llx\nwaited %f\nbuilt %f\n", (unsigned long long)read_hash, waited, building);
-    (void)fclose(file);
+    (void)fprintf(results, "read %llx\nwaited %f\nbuilt %f\n", (unsigned long long)read_hash, waited, building);
+    (void)fclose(results);
 }
 
 static double seconds(void)
@@ -93,11 +89,10 @@ static void read_sizes(const char *path)
 
 static void start(void)
 {
-    const char *lock = getenv("KERNEL_TIME_LOCK"), *sizes = getenv("KERNEL_TIME_SIZES");
-    double before = seconds();
-    if (lock && flock(open(lock, O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_EX))
+    const char *path = getenv("KERNEL_TIME_REPORT"), *shared = getenv("KERNEL_TIME_LOCK");
+    const char *sizes = getenv("KERNEL_TIME_SIZES");
+    if (!path || !(results = fopen(path, "w")) || (shared && (lock = open(shared, O_CREAT | O_CLOEXEC, 0600)) < 0))
         abort();
-    waited = seconds() - before;
     if (sizes)
         read_sizes(sizes);
     /* Registered after the driver's own handlers, so it runs before them. */
@@ -105,19 +100,34 @@ static void start(void)
         abort();
 }
 
-static struct total *total_of(cl_kernel kernel)
+static void take_turn(void)
 {
-    char name[NAME_BYTES] = "";
-    next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-    for (size_t i = 0; i < total_count; i++)
-        if (!strcmp(totals[i].name, name))
-            return &totals[i];
-    if (total_count == MAX_KERNELS)
+    double before = seconds();
+    if (lock >= 0 && flock(lock, LOCK_EX))
         abort();
-    if (!total_count)
-        start();
-    (void)snprintf(totals[total_count].name, NAME_BYTES, "%s", name);
-    return &totals[total_count++];
+    waited += seconds() - before;
+}
+
+/* For about 50 microseconds, in one work-item that leaves the caches as they are. */
+static void keep_busy(cl_command_queue queue)
+{
+    static cl_context owner;
+    static cl_kernel spin;
+    const size_t one = 1;
+    cl_context context;
+    next->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), (void *)&context, NULL);
+    if (context != owner) {
+        const char *source = "kernel void spin(global uint *p) {"
+                             "uint x = *p; for (int i = 0; i < 10000; i++) x = x * x + 1 ^ i; *p = x; }";
+        cl_program program = next->clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+        cl_mem word = next->clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(cl_uint), NULL, NULL);
+        next->clBuildProgram(program, 0, NULL, "", NULL, NULL);
+        spin = next->clCreateKernel(program, "spin", NULL);
+        next->clSetKernelArg(spin, 0, sizeof(cl_mem), (const void *)&word);
+        owner = context;
+    }
+    if (next->clEnqueueNDRangeKernel(queue, spin, 1, NULL, &one, &one, 0, NULL, NULL) != CL_SUCCESS)
+        abort();
 }
 
 static const size_t *size_for(const char *name, cl_uint dimensions, const size_t *range, const size_t *own)
@@ -136,17 +146,25 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
                                  const size_t *range, const size_t *size, cl_uint wait_count, const cl_event *waits,
                                  cl_event *event_out)
 {
-    struct total *total = total_of(kernel);
-    cl_event event;
-    cl_int status =
-        next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
-                                     size_for(total->name, dimensions, range, size), wait_count, waits, &event);
+    char *name = pending[pending_count].name;
+    cl_program *program = &pending[pending_count].program;
+    cl_event *event = &pending[pending_count].event;
+    cl_int status;
+    if (!results)
+        start();
+    if (!pending_count)
+        take_turn();
+    next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, NAME_BYTES, name, NULL);
+    next->clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), (void *)program, NULL);
+    if (getenv("KERNEL_TIME_BUSY"))
+        keep_busy(queue);
+    status = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
+                                          size_for(name, dimensions, range, size), wait_count, waits, event);
     if (status != CL_SUCCESS)
         return status;
+    next->clRetainProgram(*program); /* Its address must not come to name another. */
     if (event_out)
-        next->clRetainEvent(*event_out = event);
-    pending[pending_count].event = event;
-    pending[pending_count].total = total;
+        next->clRetainEvent(*event_out = *event);
     if (++pending_count == MAX_PENDING)
         collect();
     return status;
@@ -155,8 +173,11 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
 static cl_int CL_API_CALL build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                                 void(CL_CALLBACK *done)(cl_program, void *), void *data)
 {
-    double before = seconds();
-    cl_int status = next->clBuildProgram(program, count, devices, options, done, data);
+    double before;
+    cl_int status;
+    collect();
+    before = seconds();
+    status = next->clBuildProgram(program, count, devices, options, done, data);
     building += seconds() - before;
     return status;
 }
@@ -177,6 +198,7 @@ static cl_int CL_API_CALL read_buffer(cl_command_queue queue, cl_mem buffer, cl_
 {
     cl_int status = next->clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, size, bytes, wait_count, waits, event);
     (void)blocking;
+    collect();
     if (status == CL_SUCCESS)
         hash(bytes, size);
     return status;
@@ -189,6 +211,7 @@ static void *CL_API_CALL map_buffer(cl_command_queue queue, cl_mem buffer, cl_bo
     void *bytes =
         next->clEnqueueMapBuffer(queue, buffer, CL_TRUE, flags, offset, size, wait_count, waits, event, status);
     (void)blocking;
+    collect();
     if (bytes && flags == CL_MAP_READ)
         hash(bytes, size);
     return bytes;

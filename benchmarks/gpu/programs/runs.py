@@ -17,32 +17,34 @@ class Program(NamedTuple):
     name: str
     suite: str
     directory: Path
-    command: list[str]
-    other: list[str]
+    commands: list[list[str]]  # the first is tuned, and the others have inputs of other sizes
+
+
+class Launch(NamedTuple):
+    kernel: str  # the original's name, with a number from its second program on
+    is_copy: bool
+    milliseconds: float
 
 
 class Run(NamedTuple):
-    kernels: dict[str, float]  # milliseconds, by the name of the original
-    tuned: frozenset[str]  # those of which a tuned copy ran
+    launches: list[Launch]
     output: str  # a hash of all that the program read back
     seconds: float  # from start to exit
     building: float  # seconds of those in clBuildProgram
-
-    @property
-    def milliseconds(self) -> float:
-        return sum(self.kernels.values())
 
 
 def read_list(path: Path) -> list[Program]:
     def words(command: str) -> list[str]:
         return [sys.executable if word == "python" else word for word in shlex.split(command)]
 
-    tables = tomllib.loads(path.read_text()).items()
     return [
         Program(
-            name, each["suite"], path.parent / each.get("directory", ""), words(each["command"]), words(each["other"])
+            name,
+            each["suite"],
+            path.parent / each.get("directory", ""),
+            [words(command) for command in (each["command"], *each["others"])],
         )
-        for name, each in tables
+        for name, each in tomllib.loads(path.read_text()).items()
     ]
 
 
@@ -60,9 +62,9 @@ def timed(command: list[str], directory: Path, variables: dict[str, str], report
     seconds = time.monotonic() - start
     *lines, (_, output), (_, waited), (_, building) = map(str.split, report.read_text().splitlines())
     report.unlink()
-    kernels, tuned = defaultdict[str, float](float), set()
-    for _, name, _, nanoseconds in lines:
+    launches, programs = [], defaultdict[str, dict[str, int]](dict)
+    for _, name, program, nanoseconds in lines:
         original, _, suffix = name.partition("_clspec_")
-        kernels[original] += int(nanoseconds) / 1e6
-        tuned |= {original} if suffix.startswith("tuned") else set()
-    return Run(kernels, frozenset(tuned), output, seconds - float(waited), float(building))
+        number = programs[original].setdefault(program, len(programs[original]) + 1)
+        launches.append(Launch(original + f" ({number})" * (number > 1), bool(suffix), int(nanoseconds) / 1e6))
+    return Run(launches, output, seconds - float(waited), float(building))
