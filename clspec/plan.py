@@ -169,7 +169,7 @@ class _Planner:
     def add_tuned(self, entries: Sequence[Entry], tuned: Sequence[TunedCopy], library: Libraries) -> None:
         by_name, wanted = defaultdict(list), {each.copy.kernel for each in tuned}
         for entry in entries:
-            if entry.kernel.name in wanted and not (entry.is_opted_out or entry.kernel.has_required):
+            if entry.kernel.name in wanted and not entry.is_opted_out:
                 is_captured = library.of(entry.kernel.where.file) is not library.tree
                 by_name[entry.kernel.name].append(current(entry.kernel, library.definitions[entry.kernel], is_captured))
         for each in tuned:

@@ -8,27 +8,32 @@ parameters: The kernel's, each a `buffer`, a `value`, an `image`, a `sampler` or
 note: Why there is no copy
 global, or ranges: The folded global size, or the lowest and highest that the copy serves
 integers: Each folded argument's value, as a signed number, and its size in bytes
-restrict, unroll: Those steps
+restrict, aligned, unroll: Those steps. The last is a count for the innermost loops, or `"all"`
 group, coarsening, adjacent: The copy's own group; how many items each of its items plays; whether those are
     neighbours, and not a group apart
 reads_group: The kernel asks for local or group ids, so the application's size must divide the range
+whole_groups: The copy keeps the application's group, which plays `coarsening` whole groups in turn
+proved: `tune` proved the steps for the exact program, where `gen` and the dispatcher cannot
+seal: A hash that ties those two keys to the kernel and the steps for which `tune` set them
 [contents]: For each program, a short hash of each function, declaration and macro, by which `gen` finds stale
     entries
 """
 
 import json
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 from clspec.files import text_lines
-from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy
+from clspec.model import UNROLL_ALL, Assumptions, Copy, InputError, Integer, Location, Parameter, Remap, Size, TunedCopy
 from clspec.toml_reader import Keys, TomlReader
 
 FORMAT = 1
 
 _HEADING = "# Written by `clspec tune`, for `clspec gen --tuning`. Times are in microseconds for one launch."
 _NO_SIZE = "none"
+_ALL = "all"
 _LARGEST_RANGE = (1 << 63) - 1
 _MOST_UNROLL = 1024
 _MOST_COARSENING = 1024
@@ -67,6 +72,16 @@ def _key(name: str) -> str:
     return json.dumps(name) if "$" in name else name
 
 
+def _seal(copy: Copy) -> str:
+    """Empty for a copy that rests on no proof of `tune`'s own. It guards against slips, as in a merge."""
+    remap, assumes = copy.remap, copy.assumes
+    if not (copy.is_proved or (remap and remap.whole_groups)):
+        return ""
+    shape = remap and [remap.group, remap.coarsening, remap.adjacent, remap.reads_group, remap.whole_groups]
+    facts = [copy.kernel, assumes.program, assumes.size, assumes.disjoint, copy.is_proved, shape]
+    return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
+
+
 def _copy_lines(copy: Copy, microseconds: float) -> Iterator[str]:
     assumes, remap = copy.assumes, copy.remap or Remap()
     yield from ("", "[[kernel.copy]]", _line("time", round(microseconds, 2)))
@@ -82,11 +97,15 @@ def _copy_lines(copy: Copy, microseconds: float) -> Iterator[str]:
         yield f"integers = {{ {', '.join(pairs)} }}"
     steps = {
         "restrict": assumes.disjoint,
+        "aligned": assumes.aligned,
         "group": remap.group,
         "coarsening": remap.is_coarsened and remap.coarsening,
         "adjacent": remap.adjacent,
         "reads_group": remap.reads_group,
-        "unroll": copy.unroll,
+        "whole_groups": remap.whole_groups,
+        "unroll": _ALL if copy.unroll == UNROLL_ALL else copy.unroll,
+        "proved": copy.is_proved,
+        "seal": _seal(copy),
     }
     yield from (_line(key, value) for key, value in steps.items() if value)
 
@@ -143,6 +162,11 @@ class _Reader(TomlReader):
             self._wrong(keys, "the lowest and the highest global size, such as [[64, 64], [4096, 4096]]", value)
         return self._range(keys, value[0]), self._range(keys, value[1])
 
+    def _unroll(self, keys: Keys, value: Any) -> int:
+        if value != _ALL and not (type(value) is int and 0 <= value <= _MOST_UNROLL):
+            self._wrong(keys, f'from 0 to {_MOST_UNROLL}, or "{_ALL}"', value)
+        return UNROLL_ALL if value == _ALL else int(value)
+
     def _parameters(self, keys: Keys, value: Any) -> tuple[Parameter, ...]:
         read = self._matching(_PARAMETER, "a list such as ['buffer data', 'value count']")
         return tuple(Parameter(*read(keys, each).split()[::-1]) for each in self.strings(keys, value))
@@ -186,11 +210,11 @@ class _Reader(TomlReader):
             "ranges": self._ranges,
             "integers": self.table,
         }
-        readers |= {"restrict": flag, "group": self.size, "reads_group": flag, "adjacent": flag}
-        readers |= {"coarsening": lambda keys, value: self.size(keys, value, _MOST_COARSENING)}
-        fields = self._complete(table, readers | {"unroll": self.typed(int, "a whole number")}, "time")
-        if not 0 <= fields.get("unroll", 0) <= _MOST_UNROLL:
-            self._wrong(("unroll",), f"from 0 to {_MOST_UNROLL}", fields["unroll"])
+        readers |= dict.fromkeys(["restrict", "aligned", "reads_group", "adjacent", "whole_groups", "proved"], flag)
+        readers |= {"group": self.size, "coarsening": lambda keys, value: self.size(keys, value, _MOST_COARSENING)}
+        fields = self._complete(table, readers | {"unroll": self._unroll, "seal": self.typed(str, "a string")}, "time")
+        if fields.get("aligned") and not fields.get("restrict"):
+            self.fail(("aligned",), "'aligned' needs 'restrict'")
         shape = {key: fields[key] for key in Remap._fields if key in fields}
         if shape and "group" not in shape:
             self.fail((), f"'{next(iter(shape))}' needs a 'group'")
@@ -199,9 +223,13 @@ class _Reader(TomlReader):
             ranges=fields.get("ranges"),
             integers=tuple(sorted(self._integers(fields.get("integers", {}), base.parameters))),
             disjoint=fields.get("restrict", False),
+            aligned=fields.get("aligned", False),
         )
-        remap = Remap(**shape) if shape else None
-        return base._replace(assumes=assumes, remap=remap, unroll=fields.get("unroll", 0)), fields["time"]
+        copy = base._replace(assumes=assumes, remap=Remap(**shape) if shape else None, unroll=fields.get("unroll", 0))
+        copy = copy._replace(is_proved=fields.get("proved", False))
+        if fields.get("seal", "") != _seal(copy):
+            self.fail(("seal",), "this copy is not the one that `clspec tune` proved and sealed; delete its table")
+        return copy, fields["time"]
 
     def _result(self, table: dict[str, Any], device: str, contents: dict[str, str]) -> Result:
         where, text = Location(self.name, self.start), self.typed(str, "a string")

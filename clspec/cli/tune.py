@@ -35,6 +35,7 @@ def _check_any(workloads: Sequence["Workload"], captures: Sequence[str]) -> None
 
 
 def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> list["Outcome"]:
+    from clspec.tune.session import BUDGET_SPENT
     from clspec.tune.summary import row
 
     done = []
@@ -42,6 +43,8 @@ def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> l
         if outcome.result:
             file.add(outcome.result)
         done.append(outcome)
+        if outcome.reason == BUDGET_SPENT:
+            continue
         line = row(outcome)
         _tell(f"[{len(done)}/{total}] {line.title}: {line.speedup:.2f}x, {line.why}")
         for failure in outcome.failures[:1]:

@@ -8,10 +8,14 @@ from clspec.ctext import lex
 from clspec.emit.layout import lay_out
 from clspec.emit.splice import Splicer
 from clspec.kernels.library import Library
-from clspec.model import Assumptions, Copy, Kernel, Remap
+from clspec.model import Assumptions, Copy, Kernel, Remap, Size
 from clspec.specialize.additions import Outcome
+from clspec.specialize.convergence import check_convergence
+from clspec.specialize.exact import reached
 from clspec.specialize.freshness import contents, fingerprint
+from clspec.specialize.hazards import Hazard
 from clspec.specialize.loops import innermost_loops
+from clspec.specialize.parameters import global_pointers
 from clspec.specialize.specializer import Specializer
 
 _ANY = Assumptions(size=(1, 1, 1), program="0")
@@ -28,11 +32,18 @@ class Traits(NamedTuple):
     has_loops: bool
     fingerprint: str
     contents: str
+    not_grouped: str = "it was not asked"  # why one group cannot play several, which is asked if it is not remapped
+    is_proved: bool = False  # as in `Copy`
+    has_buffers: bool = False  # that a copy can declare as aligned
 
 
 class Text(NamedTuple):
     source: bytes
     options: str  # to add to the program's own
+
+
+def _why(outcome: Outcome) -> str:
+    return "".join(why for _, why in outcome.untuned)
 
 
 class Candidates:
@@ -52,21 +63,37 @@ class Candidates:
         """`built` has the names of the kernels in a build of `probe`."""
         return next((kernel for kernel, copy in self._probes(name).items() if copy.name in built), None)
 
-    def traits(self, kernel: Kernel) -> Traits:
+    def traits(self, kernel: Kernel, size: Size | None = None) -> Traits:
+        """For launches with this local size. Where gen's own proof fails, that of the exact program is tried."""
         plain, definition = Copy(kernel.name, _ANY), self._library.definitions[kernel]
-        remapped = self._outcome(kernel, plain._replace(remap=Remap((1, 1, 1))))
-        outcomes = (
-            self._outcome(kernel, plain),
-            remapped,
-            self._outcome(kernel, plain._replace(remap=Remap((1, 1, 1), (2, 1, 1)))),
-            self._outcome(kernel, plain._replace(assumes=_ANY._replace(disjoint=True))),
-        )
-        copied, moved, coarsened, restricted = ("".join(why for _, why in each.untuned) for each in outcomes)
-        copied = "it has a required size" if kernel.has_required else copied
+        copied = _why(self._outcome(kernel, plain))
+        remap = Remap((1, 1, 1))
+        plain, remapped = self._best(kernel, plain._replace(remap=remap))
+        coarsened = _why(self._outcome(kernel, plain._replace(remap=remap._replace(coarsening=(2, 1, 1)))))
+        restricted = _why(self._outcome(kernel, plain._replace(remap=None, assumes=_ANY._replace(disjoint=True))))
+        grouped = "the driver chooses its group"
+        if size and _why(remapped):
+            whole = Copy(kernel.name, _ANY._replace(size=size), Remap(size, (2, 1, 1), whole_groups=True))
+            plain, outcome = self._best(kernel, whole)
+            grouped = _why(outcome) or self._divergence(kernel, size)
         reads_group = any(copy.remap and copy.remap.reads_group for copy in remapped.copies)
         has_loops = not copied and bool(innermost_loops(definition))
+        steps = copied, _why(remapped), coarsened, restricted, reads_group, has_loops
         hashes = fingerprint(definition), contents(definition)
-        return Traits(copied, moved, coarsened, restricted, reads_group, has_loops, *hashes)
+        return Traits(*steps, *hashes, grouped, plain.is_proved, bool(global_pointers(definition)))
+
+    def _best(self, kernel: Kernel, copy: Copy) -> tuple[Copy, Outcome]:
+        outcome, proved = self._outcome(kernel, copy), copy._replace(is_proved=True)
+        if _why(outcome) and not _why(exact := self._outcome(kernel, proved)):
+            return proved, exact
+        return copy, outcome
+
+    def _divergence(self, kernel: Kernel, size: Size) -> str:
+        try:
+            check_convergence(reached(self._library.definitions[kernel], self._library.uses), size)
+        except Hazard as hazard:
+            return str(hazard)
+        return ""
 
     def text(self, kernel: Kernel, copies: Sequence[Copy]) -> Text:
         """A copy that is not valid by construction is left out."""

@@ -1,15 +1,18 @@
 """How each kind of copy differs from its original: the macros around it, and the edits in it."""
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 from typing import NamedTuple
 
 from clspec.emit.layout import Layout
 from clspec.emit.steps import Cut, Edit, Helper, Kind, Override, Steps, marker
-from clspec.model import Copy, Parameter, Remap, Size, size_suffix
+from clspec.model import UNROLL_ALL, Copy, Parameter, Remap, Size, size_suffix
 from clspec.specialize.additions import Redirect
+from clspec.specialize.parameters import Pointer
 
 _UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+_REQUIRED_SIZE = ("reqd_work_group_size", "__reqd_work_group_size__")
 _NARROW = 1 << 30  # Below this, a padded and coarsened index fits in an int.
 _PRODUCTS = [
     Override(name, (f"(...) clspec_{name}(__VA_ARGS__)",), "CLSPEC_HAS_PRODUCTS") for name in ("mul24", "mad24")
@@ -25,25 +28,29 @@ class Changes(NamedTuple):
         return Changes(self.overrides + other.overrides, self.edits + other.edits, self.conditions + other.conditions)
 
 
+def _mask(extent: int) -> int:
+    return (1 << (extent - 1).bit_length()) - 1
+
+
 @cache
 def _constant(name: str, size: Size) -> Override:
     """Masking an id changes nothing, but tells the compiler its range, which lets it unroll strided loops."""
     if name == "get_local_id":
-        x, y, z = ((1 << (extent - 1).bit_length()) - 1 for extent in size)
+        x, y, z = map(_mask, size)
         return Override(name, (f"(d) clspec_local_id(d, {x}, {y}, {z})",))
     return Override(name, (f"(d) clspec_local_size(d, {size[0]}, {size[1]}, {size[2]})",))
 
 
-def _aligned(layout: Layout) -> list[Edit]:
-    """Has the driver align `__local` arguments to 16 bytes, so that unrolled loops can load four items at once.
+def _aligned(layout: Layout, space: str, pointers: Sequence[Pointer]) -> list[Edit]:
+    """Declares pointer arguments as aligned to 16 bytes, so that unrolled loops can load four items at once.
 
-    A driver aligns by the type that is pointed to. The user's parameter becomes the body's first variable.
+    A driver goes by the type that is pointed to. The user's parameter becomes a variable at the start of the body.
     """
     edits: list[Edit] = []
     variables: Steps = []
-    for number, (start, type_end, end, is_restrict) in enumerate(layout.pointers):
-        name = f"clspec_local_{number}"
-        parameter = f"__local int4 *{'restrict ' * is_restrict}{name} CLSPEC_ALIGNED"
+    for number, (start, type_end, end, is_restrict) in enumerate(pointers):
+        name = f"clspec_{space}_{number}"
+        parameter = f"__{space} int4 *{'restrict ' * is_restrict}{name} CLSPEC_ALIGNED"
         edits.append(Edit(start, end, [parameter, Cut(Kind.NEWLINES, start, end)]))
         variables += [" ", Cut(Kind.WORDS, start, end), " __attribute__((unused)) = ("]
         variables += [Cut(Kind.WORDS, start, type_end), f"){name};"]
@@ -58,7 +65,7 @@ def for_size(layout: Layout, size: Size) -> Changes:
         Override(Helper(name), ("(...) CLSPEC_NAME(", Helper(name), f", {suffix})(__VA_ARGS__)"), marker(name, suffix))
         for name in layout.helpers
     ]
-    return Changes(overrides, _aligned(layout), [])
+    return Changes(overrides, _aligned(layout, "local", layout.pointers), [])
 
 
 def _with_parameter(layout: Layout, parameter: str) -> list[Edit]:
@@ -105,6 +112,8 @@ def _index(copy: Copy, remap: Remap, d: int) -> str:
     # With one item each, they only turn additions into ORs, which can make a loop many times slower on NVIDIA.
     if cast and (folded := copy.assumes.global_size) and remap.is_coarsened:
         number, lane = f"clspec_below({number}, {-(-folded[d] // (group * count))})", f"clspec_below({lane}, {group})"
+    if remap.whole_groups:  # Then the compiler can tell the local id and the group's id from the index.
+        lane = f"({lane} & {_mask(group)})"
     base, lane = f"{number} * {group * count}", lane if group > 1 else "0"
     turn = f"clspec_turn / {prod(remap.coarsening[:d])} % {count}" if count > 1 else "0"
     return f"{base} + {lane} * {count} + {turn}" if remap.adjacent else f"{base} + {turn} * {group} + {lane}"
@@ -134,7 +143,7 @@ def _renamed(copy: Copy) -> dict[int, Parameter]:
     return {
         number: parameter
         for number, parameter in enumerate(copy.parameters)
-        if parameter.kind in ("buffer", "value")
+        if parameter.kind in ("buffer", "value", "opaque")
         and (is_coarsened or number in folded or (copy.assumes.disjoint and parameter.kind == "buffer"))
     }
 
@@ -154,34 +163,56 @@ def _parameters(copy: Copy) -> tuple[list[Override], str, str]:
     return overrides, ending, variables
 
 
+def _turns(layout: Layout, remap: Remap) -> tuple[Changes, str, str]:
+    """What a loop over the played items needs, its start, and its end.
+
+    Whole groups take their turns by a `goto`, since only a kernel's outermost block can declare `__local` variables.
+    """
+    changes = Changes([Override("return", (" goto clspec_next_item",))], [], [" && !defined(return)"])
+    turns = prod(remap.coarsening)
+    if not remap.whole_groups:
+        loop = f"for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++)"
+        return changes, f" CLSPEC_PRAGMA(unroll) {loop} {{", " clspec_next_item:; } "
+    again = f"if (++clspec_turn < {turns}) {{ barrier(CLK_LOCAL_MEM_FENCE); goto clspec_next_turn; }}"
+    changes |= Changes([], _aligned(layout, "local", layout.pointers), [])
+    return changes, " uint clspec_turn = 0; clspec_next_turn:;", f" clspec_next_item: {again} "
+
+
 def for_special(layout: Layout, copy: Copy, redirects: tuple[Redirect, ...]) -> Changes:
     """A remapped or tuned copy. Its body is the original's, after the code that prepares for it.
 
-    Only coarsening, or a pragma that must open a block, puts the body in a block of its own. It could not declare
-    `__local` or `__constant` variables there.
+    Only the coarsening of items, or a pragma that must open a block, puts the body in a block of its own. It could not
+    declare `__local` or `__constant` variables there.
     """
     overrides, opening, variables = _parameters(copy)
     changes, closing = Changes(overrides, [], [f" && !defined({override.name})" for override in overrides]), ""
+    if copy.assumes.aligned:
+        changes.edits.extend(_aligned(layout, "global", [each._replace(is_restrict=True) for each in layout.buffers]))
+    needs_block = layout.has_opening_pragma
     if remap := copy.remap:
         changes |= _redirected(redirects) | Changes([], _with_parameter(layout, "clspec_extents clspec_range"), [])
         if remap.is_coarsened:
-            turns = prod(remap.coarsening)
-            changes.overrides.append(Override("return", (" goto clspec_next_item",)))
-            changes.conditions.append(" && !defined(return)")
-            opening += f" CLSPEC_PRAGMA(unroll) for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++) {{"
-            variables, closing = variables + " {", " } clspec_next_item:; } "
+            needed, start, closing = _turns(layout, remap)
+            changes, opening, needs_block = changes | needed, opening + start, needs_block or not remap.whole_groups
         opening += _play(copy, remap)
     elif copy.size:
         changes |= for_size(layout, copy.size)
-    if layout.has_opening_pragma and not closing:
-        variables, closing = variables + " {", " } "
+    if needs_block:
+        variables, closing = variables + " {", " }" + (closing or " ")
     if not remap and layout.folded and (folded := copy.assumes.global_size):
         extents = ", ".join(map(str, folded))
         changes.overrides.append(Override("get_global_size", (f"(d) clspec_global_size(d, {extents})",)))
     changes.edits.extend(Edit(at, at, [opening + variables]) for at in layout.bodies)
     changes.edits.extend(Edit(at, at, [closing]) for at in layout.ends if closing)
-    if copy.is_tuned:
-        changes.overrides.extend(_PRODUCTS)
-    if copy.unroll:
-        changes.edits.extend(Edit(at, at, [f"CLSPEC_PRAGMA(unroll {copy.unroll}) "]) for at in layout.loops)
-    return changes
+    return changes | _tuned(layout, copy) if copy.is_tuned else changes
+
+
+def _tuned(layout: Layout, copy: Copy) -> Changes:
+    """A size that the original requires gives way to the copy's own group."""
+    overrides = [*_PRODUCTS]
+    if copy.remap and copy.remap.group:
+        overrides += [Override(name, (f"(...) {name}{copy.remap.group}",)) for name in _REQUIRED_SIZE]
+    is_full = copy.unroll == UNROLL_ALL
+    hint = "CLSPEC_PRAGMA(unroll) " if is_full else f"CLSPEC_PRAGMA(unroll {copy.unroll}) "
+    loops = [at for at, is_innermost in layout.loops if copy.unroll and (is_innermost or is_full)]
+    return Changes(overrides, [Edit(at, at, [hint]) for at in loops], [])

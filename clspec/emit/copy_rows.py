@@ -7,7 +7,7 @@ from clspec.model import Copy, Entry
 
 _INFIX = "_clspec_"
 _KINDS = {"buffer": "b", "value": "v", "image": "i", "sampler": "v"}
-_LAST_ROW = '{"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL}, {{0}, {0}, 0}}'
+_LAST_ROW = '{"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{0}, {0}, 0}}'
 
 
 def _numbers(numbers: Iterable[int] | None) -> str:
@@ -29,6 +29,7 @@ def _assumptions(copy: Copy, first_integer: int) -> str:
         len(assumes.integers),
         c_string(kinds) if assumes.disjoint else "NULL",
         c_string(assumes.device.encode().decode("latin-1")) if assumes.device else "NULL",
+        int(assumes.aligned),
     )
     return "{" + ", ".join(map(str, members)) + "}"
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from clspec.kernels.definitions import Definition
 from clspec.model import Size, Span
 from clspec.specialize.additions import Additions, ItemClone, Sized, Special
-from clspec.specialize.loops import innermost_loops
-from clspec.specialize.parameters import local_pointers
+from clspec.specialize.loops import unhinted_loops
+from clspec.specialize.parameters import Pointer, global_pointers, local_pointers
 
 
 class Layout(NamedTuple):
@@ -20,11 +20,12 @@ class Layout(NamedTuple):
     renamed: tuple[str, ...]  # if there is no such text, the functions that it defines
     gaps: tuple[Span, ...]  # the code of other statements in it
     changed: tuple[tuple[str, Span | None], ...]  # the macros that it changes, and where it writes each name
-    pointers: tuple[tuple[int, int, int, bool], ...]  # the members of each LocalPointer
+    pointers: tuple[Pointer, ...]  # the `__local` parameters that a copy aligns
+    buffers: tuple[Pointer, ...]  # the `__global` ones that it may
     lists: tuple[tuple[int | None, int], ...]  # the `)` of each parameter list, after its start if it is empty
     bodies: tuple[int, ...]  # just inside the `{` of each branch
     ends: tuple[int, ...]  # just before the `}` of each
-    loops: tuple[int, ...]  # those that a copy may unroll
+    loops: tuple[tuple[int, bool], ...]  # those that a copy may unroll, and whether each is innermost
     shadowed: str  # its name, if a tuned copy has a parameter of that name
     # The rest is as in `Additions`, less the kernel's name where the text gives it.
     sizes: tuple[tuple[Size, Sized], ...]
@@ -61,18 +62,23 @@ def lay_out(definition: Definition, additions: Additions) -> tuple[Layout, list[
         macro: (start + at, start + at + len(macro)) for macro, at in additions.changed.items() if at is not None
     }
     specials = additions.specials
-    pointers = local_pointers(definition) if is_kernel and additions.sizes and not additions.has_opening_pragma else []
+    is_aligned = is_kernel and (additions.sizes or specials) and not additions.has_opening_pragma
+    pointers = local_pointers(definition) if is_aligned else []
+    buffers = global_pointers(definition) if is_aligned and any(s.copy.assumes.aligned for s in specials) else []
     lists = sorted(definition.parameter_ends.items()) if specials or additions.clones else []
     bodies = [at + 1 for at in definition.opens] if pointers or specials or not is_kernel else []
     ends = sorted({statement.end - 1 for statement in definition.statements}) if specials else []
-    loops = innermost_loops(definition) if any(special.copy.unroll for special in specials) else []
+    loops = unhinted_loops(definition) if any(special.copy.unroll for special in specials) else {}
 
-    places = [*names, *gaps, *changed.values(), *lists, *[pointer[:3] for pointer in pointers]]
+    places = [*names, *gaps, *changed.values(), *lists, *[pointer[:3] for pointer in pointers + buffers]]
     offsets = sorted({start, end, *bodies, *ends, *loops, *[at for place in places for at in place if at is not None]})
     mark = {offset: index for index, offset in enumerate(offsets)}
 
     def marked(span: Span) -> Span:
         return mark[span[0]], mark[span[1]]
+
+    def all_marked(found: list[Pointer]) -> tuple[Pointer, ...]:
+        return tuple([Pointer(mark[p.start], mark[p.type_end], mark[p.end], p.is_restrict) for p in found])
 
     layout = Layout(
         last=mark[end],
@@ -82,11 +88,12 @@ def lay_out(definition: Definition, additions: Additions) -> tuple[Layout, list[
         renamed=tuple(functions) if is_renamed else (),
         gaps=tuple(map(marked, gaps)),
         changed=tuple([(macro, marked(changed[macro]) if macro in changed else None) for macro in additions.changed]),
-        pointers=tuple([(mark[p.start], mark[p.type_end], mark[p.end], p.is_restrict) for p in pointers]),
+        pointers=all_marked(pointers),
+        buffers=all_marked(buffers),
         lists=tuple([(None if first is None else mark[first], mark[last]) for last, first in lists]),
         bodies=tuple([mark[at] for at in bodies]),
         ends=tuple([mark[at] for at in ends]),
-        loops=tuple([mark[at] for at in loops]),
+        loops=tuple([(mark[at], is_innermost) for at, is_innermost in loops.items()]),
         shadowed=next((p.name for s in specials for p in s.copy.parameters if [p.name] == functions), ""),
         sizes=tuple([(size, s if is_renamed else Sized(s.level)) for size, s in sorted(additions.sizes.items())]),
         specials=tuple([special._replace(copy=special.copy._replace(kernel="")) for special in specials]),

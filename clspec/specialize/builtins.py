@@ -14,6 +14,9 @@ WORK_ITEM_FUNCTIONS = COARSENED_FUNCTIONS | {"get_global_offset", "get_work_dim"
 # Qualifiers that a type can carry to a kernel which never writes them.
 SHARING_QUALIFIERS = ("local", "__local", "volatile", "__volatile", "__volatile__", "pipe")
 
+# What items may use among themselves in a copy that plays whole groups.
+WITHIN_GROUP = frozenset(["local", "__local", "barrier"])
+
 _COOPERATING_NAMES = (
     *SHARING_QUALIFIERS,
     *"""barrier to_local mem_fence read_mem_fence write_mem_fence atomic_work_item_fence wait_group_events
@@ -66,7 +69,7 @@ _FAMILIES = re.compile(
     r"|is(?:equal|notequal|greater|greaterequal|less|lessequal|lessgreater|finite|inf|nan|normal|ordered|unordered)"
     r"|a?(?:sin|cos|tan)(?:h|pi|2|2pi)?|(?:exp|log)(?:2|10|m1|1p|b)?"
 )
-_KNOWN = INERT.union(_FUNCTIONS.split(), _HARMLESS, WORK_ITEM_FUNCTIONS)
+_KNOWN = INERT.union(_FUNCTIONS.split(), _HARMLESS, WITHIN_GROUP, WORK_ITEM_FUNCTIONS)
 
 
 @lru_cache(maxsize=65536)
@@ -77,5 +80,5 @@ def cooperates(word: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_built_in(word: str) -> bool:
-    """Whether a word before a parenthesis is a keyword, a type, or a standard function that needs no other item."""
+    """Whether a word before a parenthesis is a keyword, a type, or a standard function that a proof may accept."""
     return word in _KNOWN or bool(_FAMILIES.fullmatch(word))

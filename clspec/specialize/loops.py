@@ -29,13 +29,16 @@ def _is_bare(code: str, start: int) -> bool:
     return statement.lstrip()[condition_end + 1 :].strip() == ";"
 
 
-def innermost_loops(definition: Definition) -> list[int]:
-    """The offset of each written loop that holds no other loop and has no hint of its own."""
+def unhinted_loops(definition: Definition) -> dict[int, bool]:
+    """The offset of each written loop that has no hint of its own, and whether it holds no other loop."""
     code = _DIRECTIVE.sub(lambda match: " " * len(match[0]), definition.code)
-    return [
-        definition.span[0] + match.start()
+    return {
+        definition.span[0] + match.start(): not _LOOP.search(code, match.end(), _end(code, match.end()))
         for match in _LOOP.finditer(code)
         if not (match[0] == "while" and _is_bare(code, match.end()))
-        and not _LOOP.search(code, match.end(), _end(code, match.end()))
         and not _HINTED.search(definition.code[max(0, match.start() - 200) : match.start()])
-    ]
+    }
+
+
+def innermost_loops(definition: Definition) -> list[int]:
+    return [at for at, is_innermost in unhinted_loops(definition).items() if is_innermost]

@@ -1,11 +1,13 @@
-"""Finds the `__local` parameters that a copy can have the driver align."""
+"""Finds the pointer parameters that a copy can declare with a wider type, which tells a driver their alignment."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from clspec.kernels.definitions import Definition
 
 _LOCAL = {"local", "__local"}
+_GLOBAL = {"global", "__global"}
 _QUALIFIERS = {"const", "volatile"}
 _RESTRICT = {"restrict", "__restrict", "__restrict__"}
 # Types that need less than 16 bytes of alignment. Any other word may stand for one that needs more.
@@ -13,27 +15,33 @@ _NARROW = re.compile(r"(?:un)?signed|u?(?:char[2348]?|short[234]?|int2?|long)|ha
 _POINTER = re.compile(r"(?<=[(,])\s*+(?P<type>[\w\s]++\*)(?P<rest>[\w\s]*\w)\s*(?=[,)])", re.A)
 
 
-class LocalPointer(NamedTuple):
+class Pointer(NamedTuple):
     start: int
     type_end: int  # after its `*`
     end: int
     is_restrict: bool
 
 
-def local_pointers(definition: Definition) -> list[LocalPointer]:
-    """Those to narrow built-in types, in a parameter list that is written once and holds no directive or macro call."""
+def _pointers(definition: Definition, space: set[str]) -> Iterator[tuple[set[str], Pointer]]:
+    """With the words of their types. The parameter list must be written once, and hold no directive or macro call."""
     lists = {group for declarator in definition.declarators for group in declarator.parameters}
     if len(lists) != 1 or not all(declarator.parameters for declarator in definition.declarators):
-        return []
+        return
     (group,) = lists
-    if "local" not in group.text or re.search(r"[#(]", group.text[1:]):
-        return []
-    found = []
+    if min(space, key=len) not in group.text or re.search(r"[#(]", group.text[1:]):
+        return
     for match in _POINTER.finditer(group.text):
         pointee, (*qualifiers, name) = set(match["type"][:-1].split()), match["rest"].split()
-        types = pointee - _LOCAL - _QUALIFIERS
         is_plain = set(qualifiers) <= _QUALIFIERS | _RESTRICT and name not in _QUALIFIERS | _RESTRICT
-        if pointee & _LOCAL and types and all(map(_NARROW.fullmatch, types)) and is_plain:
+        if pointee & space and is_plain:
             start, type_end, end = (group.start + at for at in (*match.span("type"), match.end("rest")))
-            found.append(LocalPointer(start, type_end, end, not _RESTRICT.isdisjoint(qualifiers)))
-    return found
+            yield pointee - space - _QUALIFIERS, Pointer(start, type_end, end, not _RESTRICT.isdisjoint(qualifiers))
+
+
+def local_pointers(definition: Definition) -> list[Pointer]:
+    """Those to narrow built-in types, since the driver places a `__local` argument by its type."""
+    return [pointer for types, pointer in _pointers(definition, _LOCAL) if types and all(map(_NARROW.fullmatch, types))]
+
+
+def global_pointers(definition: Definition) -> list[Pointer]:
+    return [pointer for _, pointer in _pointers(definition, _GLOBAL)]

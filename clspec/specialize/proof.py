@@ -17,7 +17,7 @@ from clspec.kernels.definitions import Definition
 from clspec.kernels.uses import Uses
 from clspec.specialize import pasting
 from clspec.specialize.additions import Premises, Redirect
-from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, WORK_ITEM_FUNCTIONS
+from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, WITHIN_GROUP, WORK_ITEM_FUNCTIONS
 from clspec.specialize.folding import check_clonable
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.reach import Part, Reach
@@ -28,6 +28,16 @@ _DIRECTIVE = re.compile(r"#[^\n]*")
 _ELSE = re.compile(r"#\s*else\b")
 _POINTER_CAST = re.compile(r"\*\s*(?:const\s*)?\)")
 _WIDE_INTEGER = re.compile(r"u?long\d*|u?intptr_t")
+
+
+def uses_atomic_result(code: str) -> bool:
+    rest = _IGNORED_ATOMIC.sub("", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code))
+    return bool(re.search(rf"\b{ATOMIC.pattern}", rest))
+
+
+def makes_pointers(words: Iterable[str], codes: Iterable[str]) -> bool:
+    """Whether code with these words could turn an integer from memory into a pointer."""
+    return any(map(_WIDE_INTEGER.fullmatch, words)) and any(map(_POINTER_CAST.search, codes))
 
 
 class Clone(NamedTuple):
@@ -41,9 +51,10 @@ class Clone(NamedTuple):
 class Proof:
     """Raises Hazard with the first thing that ties the kernel's work-items together."""
 
-    def __init__(self, definition: Definition, uses: Uses) -> None:
+    def __init__(self, definition: Definition, uses: Uses, whole_groups: bool = False) -> None:
+        """For a copy that plays `whole_groups`, they may share local memory and meet at barriers."""
         self._uses = uses
-        self._reach = Reach(definition, uses)
+        self._reach = Reach(definition, uses, WITHIN_GROUP if whole_groups else frozenset())
         self._words = self._reach.words
 
     @property
@@ -70,21 +81,12 @@ class Proof:
         """A spin-wait needs one, and would hang if one work-item played both sides."""
         if self._reach.pastes and pasting.can_begin("atom", self._words):
             return True
-        return any(
-            re.search(
-                rf"\b{ATOMIC.pattern}",
-                _IGNORED_ATOMIC.sub("", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code)),
-            )
-            for part in self._reach.parts
-            if any(map(ATOMIC.fullmatch, part.words))
-            for code in part.code
-        )
+        parts = (part for part in self._reach.parts if any(map(ATOMIC.fullmatch, part.words)))
+        return any(uses_atomic_result(code) for part in parts for code in part.code)
 
     @property
     def may_make_pointers(self) -> bool:
-        """Whether it could turn an integer from memory into a pointer."""
-        codes = (code for part in self._reach.parts for code in part.code)
-        return any(map(_WIDE_INTEGER.fullmatch, self._words)) and any(map(_POINTER_CAST.search, codes))
+        return makes_pointers(self._words, (code for part in self._reach.parts for code in part.code))
 
     @cached_property
     def switch(self) -> str:

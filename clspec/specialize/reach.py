@@ -31,14 +31,14 @@ _MAY_BE_CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?=[\s)]*+\(|\s*+(?:[#\w]|\Z))", 
 _ENDS_ARGUMENT = re.compile(r"\b([A-Za-z_]\w*+)(?=\s*+[,)])", re.A)
 _CONDITION = re.compile(r"#[ \t]*+(?!define)[^\n]*")
 _NUMBERS = re.compile(r"(?:\d\w*+|[-+*/%&|^~!<>=?:(),. \t])*+", re.A)
-_UNREAD = re.compile(r"[\x80-\xff\\$]|%:|<%|%>|\?\?")
+UNREAD = re.compile(r"[\x80-\xff\\$]|%:|<%|%>|\?\?")
 
 
 class Part:
     """One meaning of a word: the definitions of a macro, or those of a function or type."""
 
-    def __init__(self, uses: Uses, is_macro: bool = False) -> None:
-        self._uses = uses
+    def __init__(self, uses: Uses, allowed: Set[str], is_macro: bool = False) -> None:
+        self._uses, self._allowed = uses, allowed
         self.is_macro = is_macro
         self.words: set[str] = set()
         self.called: set[str] = set()
@@ -73,7 +73,7 @@ class Part:
         return {word for code in self.code for word in _NOT_CALLED.findall(code)}
 
     def add_words(self, words: Set[str], called: Iterable[str] = ()) -> None:
-        if found := [word for word in filter(cooperates, words) if not self._is_users(word)]:
+        if found := [word for word in filter(cooperates, words) if not (word in self._allowed or self._is_users(word))]:
             raise Hazard(f"it uses {min(found, key=lambda word: (not word.islower(), word))}")
         self.words |= words
         self.called |= words & set(called)
@@ -85,7 +85,7 @@ class Part:
         )
 
     def add_code(self, code: str) -> None:
-        if unread := _UNREAD.search(code):
+        if unread := UNREAD.search(code):
             raise Hazard(f"its code holds {unread[0]!a}, which is not followed")
         self.code.append(code)
         self.hash.update(lex.significant(code))
@@ -138,19 +138,21 @@ def _remembering(read: Callable[..., Part]) -> Callable[..., Part]:
 
 
 @_remembering
-def _as_macro(uses: Uses, name: str, holders: tuple[Source, ...], is_called: bool) -> Part:
-    part = Part(uses, is_macro=True)
+def _as_macro(uses: Uses, allowed: Set[str], name: str, holders: tuple[Source, ...], is_called: bool) -> Part:
+    part = Part(uses, allowed, is_macro=True)
     for macro in uses.macros.defined_in(holders, name):
         part.add_macro(macro, is_called)
     return part
 
 
 @_remembering
-def _as_declared(uses: Uses, name: str, holders: tuple[Source, ...]) -> Part:
-    part = Part(uses)
+def _as_declared(uses: Uses, allowed: Set[str], name: str, holders: tuple[Source, ...]) -> Part:
+    part = Part(uses, allowed)
     for holder in holders:
         for statement in uses.declared[name][holder]:
             if not statement.opens:
+                if statement.head[0].text == "typedef" and not allowed.isdisjoint(statement.words.split()):
+                    raise Hazard(f"it uses {name}, a type in local memory")  # The dispatcher accepts no such type.
                 part.add_words(set(statement.words.split()) - {name})
                 continue
             helper = uses.helper((holder, statement))
@@ -166,11 +168,12 @@ def _as_declared(uses: Uses, name: str, holders: tuple[Source, ...]) -> Part:
 class Reach:
     """Raises Hazard at the first thing that makes the kernel's work-items cooperate, or that cannot be read."""
 
-    def __init__(self, definition: Definition, uses: Uses) -> None:
+    def __init__(self, definition: Definition, uses: Uses, allowed: frozenset[str] = frozenset()) -> None:
+        """The `allowed` words do not count as cooperation."""
         if definition.expansions or not all(declarator.parameters for declarator in definition.declarators):
             raise Hazard("a macro holds its parameter list or its body")
-        self._source, self._uses = definition.source, uses
-        self.own = Part(uses)
+        self._source, self._uses, self._allowed = definition.source, uses, allowed
+        self.own = Part(uses, allowed)
         self.own.add_definition(definition)
         self.parts = [self.own]
         self.meanings: dict[str, list[Part]] = {}
@@ -222,9 +225,9 @@ class Reach:
         holders = uses.macros.holders(source, word, anywhere=is_needed)
         if uses.macros.defined_in(holders, word):
             is_needed = False
-            yield _as_macro(uses, word, holders, is_called)
+            yield _as_macro(uses, self._allowed, word, holders, is_called)
         if holders := uses.holders(source, word, anywhere=is_needed):
-            part = _as_declared(uses, word, holders)
+            part = _as_declared(uses, self._allowed, word, holders)
             is_needed = is_needed and not part.definitions
             yield part
         if is_needed:

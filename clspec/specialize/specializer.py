@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from clspec.ctext import lex
 from clspec.kernels import keys
@@ -17,8 +18,11 @@ from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
 from clspec.specialize.folding import FOLDED, Folding, clone_subject
 from clspec.specialize.hazards import Hazard, Subject, examine
 from clspec.specialize.pointers import may_store_pointers
-from clspec.specialize.proof import Proof
+from clspec.specialize.proof import Clone, Proof
 from clspec.workspace import Workspace
+
+if TYPE_CHECKING:
+    from clspec.specialize.exact import ExactProof
 
 # A proof that no known launch needs is not worth the time to follow a kernel through headers larger than this.
 _MAX_HEADER_BYTES = 256 << 10
@@ -34,12 +38,17 @@ def _answered(remap: Remap | None) -> Set[str]:
     return frozenset() if not remap else COARSENED_FUNCTIONS if remap.is_coarsened else PADDED_FUNCTIONS
 
 
-def _completed(copy: Copy, proof: Proof) -> Copy:
-    if copy.remap:
-        copy = copy._replace(remap=copy.remap._replace(reads_group=proof.reads_group))
-        if proof.reads_group and copy.need in ("padding", "optional"):  # It cannot be padded.
-            copy = copy._replace(need="on-demand")
-    return copy._replace(proof=proof.switch)
+def _completed(copy: Copy, reads_group: bool) -> Copy:
+    if not copy.remap:
+        return copy
+    remap = copy.remap._replace(reads_group=reads_group or copy.remap.whole_groups)
+    cannot_be_padded = reads_group and copy.need in ("padding", "optional")
+    return copy._replace(remap=remap, need="on-demand" if cannot_be_padded else copy.need)
+
+
+def _check_unchanged(subject: Subject, redirects: Sequence[Redirect]) -> None:
+    if changed := subject.footprint.changed.keys() & {redirect.name for redirect in redirects}:
+        raise Hazard(f"it redefines {min(changed)}")
 
 
 class Specializer:
@@ -49,7 +58,7 @@ class Specializer:
         self.additions: dict[Definition, Additions] = {}
         self._library, self._uses = library, library.uses
         self._subjects: dict[Definition, Subject] = {}
-        self._proofs: dict[Definition, Proof] = {}
+        self._proofs: dict[tuple[Definition, bool], Proof] = {}
         self._folding = Folding(library.uses)
 
     def add(self, kernel: Kernel, requests: Sequence[Copy]) -> Outcome:
@@ -73,10 +82,19 @@ class Specializer:
                     not_remapped = str(hazard)
         return Outcome(tuple(copies), "", not_remapped, tuple(untuned))
 
-    def _proof(self, definition: Definition) -> Proof:
-        if definition not in self._proofs:
-            self._proofs[definition] = Proof(definition, self._uses)
-        return self._proofs[definition]
+    def _proof(self, definition: Definition, copy: Copy) -> Proof:
+        """A tuned copy's proof may rest on options that gen does not know: the dispatcher then settles them."""
+        if copy.need == "on-demand" and _header_bytes(definition.source) > _MAX_HEADER_BYTES:
+            raise Hazard(f"its file includes over {_MAX_HEADER_BYTES >> 10} KiB, so gen tries only with `guard = true`")
+        key = definition, bool(copy.remap and copy.remap.whole_groups)
+        if key not in self._proofs:
+            self._proofs[key] = Proof(definition, self._uses, key[1])
+        proof = self._proofs[key]
+        if proof.doubt and not copy.is_tuned:
+            raise Hazard(proof.doubt)
+        if proof.unknown_call and self._is_whole_program:
+            raise Hazard(proof.unknown_call)
+        return proof
 
     def _add_sizes(self, definition: Definition, levels: Mapping[Size, int], name: str) -> None:
         own = self._subject(definition)
@@ -97,12 +115,35 @@ class Specializer:
         if not (copy.remap or copy.assumes.disjoint or copy.assumes.null):  # With no size, a copy may get other groups.
             self._add_unproved(definition, copy)
             return copy
-        proof = self._checked_proof(definition, copy)
-        copy = _completed(copy, proof)
-        redirects = self._add_item_clones(definition, proof, _answered(copy.remap))
+        if copy.is_proved:
+            return self._add_proved(definition, copy)
+        proof = self._proof(definition, copy)
+        self._check(definition, copy, proof)
+        copy = _completed(copy, proof.reads_group)._replace(proof=proof.switch)
+        redirects, clones = proof.clones(_answered(copy.remap))
+        self._check_body(definition, redirects)
+        self._add_item_clones(clones, proof.switch)
         additions = self._additions(self._subject(definition))
         additions.specials.append(Special(copy, redirects))
         additions.premises[proof.switch] = proof.premises
+        return copy
+
+    def _add_proved(self, definition: Definition, copy: Copy) -> Copy:
+        """No helper of it asks which work-item it is, so answering every function in its body is enough."""
+        if not all(declarator.parameters for declarator in definition.declarators):
+            raise Hazard("a macro holds its parameter list")
+        conditions = (d.text for d in definition.directives if d.keyword.startswith(("if", "elif")))
+        if tested := COARSENED_FUNCTIONS.intersection(lex.words(" ".join(conditions)).split()):
+            raise Hazard(f"it tests whether {min(tested)} is a macro")
+        if self._is_whole_program:
+            from clspec.specialize.exact import ExactProof  # gen starts sooner without it.
+
+            proof = ExactProof(definition, self._uses, bool(copy.remap and copy.remap.whole_groups))
+            self._check(definition, copy, proof)
+            copy = _completed(copy, proof.reads_group)
+        redirects = tuple(map(Redirect, sorted(_answered(copy.remap))))
+        self._check_body(definition, redirects)
+        self._additions(self._subject(definition)).specials.append(Special(copy, redirects))
         return copy
 
     def _add_unproved(self, definition: Definition, copy: Copy) -> None:
@@ -113,33 +154,26 @@ class Specializer:
             self._add_folded_helpers(self._subject(definition), {copy.size: 0})
         self._additions(self._subject(definition)).specials.append(Special(copy, ()))
 
-    def _add_item_clones(self, definition: Definition, proof: Proof, functions: Set[str]) -> tuple[Redirect, ...]:
-        """Clones the helpers that lead to these work-item functions, and returns the kernel's calls to redirect."""
-        redirects, clones = proof.clones(functions)
-        own = self._subject(definition)
-        if own.footprint.has_opening_pragma and self._uses.mentions(
-            definition.source, lex.words(definition.body).split(), ("constant", "__constant")
-        ):
-            raise Hazard("its body has both a pragma that must come first and __constant")
+    def _add_item_clones(self, clones: Sequence[Clone], switch: str) -> None:
         helpers = [clone_subject(c.definition, c.definition.functions[0].name, self._uses) for c in clones]
-        for subject, calls in zip([own, *helpers], [redirects, *(c.redirects for c in clones)], strict=True):
-            if changed := subject.footprint.changed.keys() & {redirect.name for redirect in calls}:
-                raise Hazard(f"it redefines {min(changed)}")
-        for subject, clone in zip(helpers, clones, strict=True):
-            self._additions(subject).add_clone(ItemClone(clone.suffix, clone.redirects, (proof.switch,)))
-        return redirects
+        for helper, clone in zip(helpers, clones, strict=True):
+            _check_unchanged(helper, clone.redirects)
+        for helper, clone in zip(helpers, clones, strict=True):
+            self._additions(helper).add_clone(ItemClone(clone.suffix, clone.redirects, (switch,)))
 
-    def _checked_proof(self, definition: Definition, copy: Copy) -> Proof:
-        """A tuned copy's proof may rest on options that gen does not know: the dispatcher then settles them."""
-        if copy.need == "on-demand" and _header_bytes(definition.source) > _MAX_HEADER_BYTES:
-            raise Hazard(f"its file includes over {_MAX_HEADER_BYTES >> 10} KiB, so gen tries only with `guard = true`")
-        proof = self._proof(definition)
-        if proof.doubt and not copy.is_tuned:
-            raise Hazard(proof.doubt)
-        if proof.unknown_call and self._is_whole_program:
-            raise Hazard(proof.unknown_call)
+    def _check_body(self, definition: Definition, redirects: Sequence[Redirect]) -> None:
+        """Whether code can be put before it, and these calls in it can be redirected."""
         if definition.is_renamed:
             raise Hazard("a macro makes its name")
+        own = self._subject(definition)
+        if own.footprint.has_opening_pragma and self._uses.mentions(
+            definition.source, lex.words(definition.body).split(), ("constant", "__constant", "local", "__local")
+        ):
+            raise Hazard("its body has both a pragma that must come first and __constant or __local")
+        _check_unchanged(own, redirects)
+
+    def _check(self, definition: Definition, copy: Copy, proof: "Proof | ExactProof") -> None:
+        """Whether the copy's steps are valid for a kernel of which this is known."""
         if copy.is_tuned and proof.reads_group and not copy.size:
             raise Hazard("it reads its group, whose size the driver chooses")
         if ((copy.remap and copy.remap.is_coarsened) or copy.assumes.disjoint) and proof.uses_atomic_result:
@@ -149,7 +183,6 @@ class Specializer:
             or may_store_pointers(definition.source.related, chain(*self._uses.macros.options.values()))
         ):
             raise Hazard("it may load a pointer from memory")
-        return proof
 
     def _subject(self, definition: Definition) -> Subject:
         if definition not in self._subjects:

@@ -95,12 +95,19 @@ class Builder:
 
     def describe(self, kind: Kind) -> Description:
         definition = self._definition(kind.program, kind.kernel)
-        traits = _candidates(kind.program).traits(definition)
+        traits = _candidates(kind.program).traits(definition, kind.size)
         if traits.not_copied:
             raise Untunable(f"it cannot be copied: {traits.not_copied}")
+        if not kind.size and (traits.not_remapped or traits.reads_group):
+            cause = traits.not_remapped or "it reads its group"
+            raise Untunable(f"it has no local size, and the driver may give a copy other groups: {cause}")
         original, elements = self._built(kind.program), Elements(self._device, kind.program)
         if kind.kernel not in original.kernel_names():
             raise Untunable("its program leaves it out on this device")
+        query = cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
+        required = tuple(original.kernel(kind.kernel).get_work_group_info(query, self._device.handle))
+        if any(required) and required != kind.size:
+            raise Untunable("it is not launched at the size that it requires")
         declared = elements.parameters(kind, original.kernel(kind.kernel))
         if not all(each.name for each in declared):
             raise Untunable("the driver does not name its parameters")

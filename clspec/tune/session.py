@@ -27,6 +27,8 @@ _BYTES_PER_PROCESS = 1 << 30  # of the device's memory: a context takes about ha
 _COPIES_OF_MEMORY = 4  # that a station may hold of a sample's
 _POLL_S = 0.5
 
+BUDGET_SPENT = "the budget was spent; run the command again to go on"
+
 
 class Outcome(NamedTuple):
     workload: Workload
@@ -41,8 +43,12 @@ def _note(trials: Trials, verdict: Verdict, description: Description) -> str:
         return "the baseline is the plain copy, since the device refuses the original" if trials.refused else ""
     if verdict.changes_bits or trials.disagreements:
         return "no copy with the same bits is faster"
-    restraint = description.freedom.traits.not_remapped
-    return "no copy is faster" + (f"; it cannot be remapped: {restraint}" if restraint else "")
+    traits = description.freedom.traits
+    if not traits.not_remapped or not traits.not_grouped:
+        return "no copy is faster"
+    return "no copy is faster; it cannot be remapped: " + ", and ".join(
+        dict.fromkeys([traits.not_remapped, traits.not_grouped])
+    )
 
 
 class Session:
@@ -115,7 +121,7 @@ class Session:
             try:
                 for workload, end in iter(take, None):
                     if budget and time.monotonic() > deadline:
-                        outcomes.put(Outcome(workload, None, "the budget was spent; run the command again to go on"))
+                        outcomes.put(Outcome(workload, None, BUDGET_SPENT))
                     else:
                         outcomes.put(self._tune(workload, station, end))
             except BaseException as error:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clspec.capture.model import Buffer, Image, Kind, Sample, Svm
 from clspec.emit.candidates import Traits
-from clspec.model import DEFAULT_CAP, Assumptions, Copy, Integer, Parameter, Remap, Size, items
+from clspec.model import DEFAULT_CAP, UNROLL_ALL, Assumptions, Copy, Integer, Parameter, Remap, Size, items
 
 _ONE: Size = (1, 1, 1)
 _LARGEST_GROUP = 1024
@@ -30,6 +30,9 @@ _COARSENED = (
     ((32, 8, 1), (1, 4, 1)),
     ((1, 128, 1), (1, 4, 1)),
 )
+_WHOLE_GROUPS = ((2, 1, 1), (4, 1, 1), (1, 2, 1), (1, 4, 1), (1, 1, 2))  # how many each group plays
+_ALIGNMENT = 16
+_USE_HOST_PTR = 1 << 3
 
 
 class Limits(NamedTuple):
@@ -61,6 +64,7 @@ class Steps(NamedTuple):
     coarsening: Size = _ONE
     adjacent: bool = False
     unroll: int = 0
+    aligned: bool = False
 
     @property
     def is_folded(self) -> bool:
@@ -74,7 +78,9 @@ class Steps(NamedTuple):
         steps = self._replace(**{field: self._field_defaults[field] for field in fields})
         if not steps.group:
             steps = steps._replace(coarsening=_ONE)
-        return steps._replace(adjacent=steps.adjacent and steps.coarsening != _ONE)
+        return steps._replace(
+            adjacent=steps.adjacent and steps.coarsening != _ONE, aligned=steps.aligned and steps.restrict
+        )
 
     @property
     def taken(self) -> list[str]:
@@ -101,6 +107,12 @@ def _is_disjoint(sample: Sample) -> bool:
     )
 
 
+def _is_aligned(sample: Sample) -> bool:
+    """The dispatcher tells for certain. A buffer in the application's own memory may start anywhere."""
+    buffers = (each for each in sample.arguments if isinstance(each, Buffer))
+    return not any(each.offset % _ALIGNMENT or each.flags & _USE_HOST_PTR for each in buffers)
+
+
 def constant_integers(kind: Kind, numbers: Iterable[int]) -> tuple[Integer, ...]:
     values = ((number, seen.value) for number, seen in enumerate(kind.totals.arguments) if seen.constant)
     wanted = set(numbers)
@@ -110,45 +122,47 @@ def constant_integers(kind: Kind, numbers: Iterable[int]) -> tuple[Integer, ...]
 class Space:
     def __init__(self, kind: Kind, freedom: Freedom, limits: Limits) -> None:
         self._kind, self._traits, self._parameters, self._limits = kind, freedom.traits, freedom.parameters, limits
-        self.lowest, self._range = kind.totals.lowest, kind.totals.highest
+        self._lowest, self._range = kind.totals.lowest, kind.totals.highest
         self._integers = constant_integers(kind, freedom.integers)
-        self._is_short = items(self._range) < _SHORT_RANGE * limits.units
+        self.is_short = items(self._range) < _SHORT_RANGE * limits.units
         self.can_remap = not self._traits.not_remapped and not (
             self._traits.reads_group and (kind.uneven or not kind.size)
         )
+        self._can_group = bool(self._traits.not_remapped) and not (self._traits.not_grouped or kind.uneven)
         # A copy on the application's own range has its local size folded, which a smaller last group would break.
         self.must_remap = bool(kind.size and kind.uneven)
 
-    def shrunk(self, factor: float) -> Size:
-        """The lowest captured range, made smaller in each dimension, in whole groups."""
+    def shrunk(self, whole: Size, factor: float) -> Size:
+        """A range made smaller in each dimension, in whole groups."""
         # With no local size the range must keep its divisors, or the driver would give the original a poor group.
-        units = self._kind.size or (math.gcd(DEFAULT_CAP, each, 1 << (each // 32).bit_length()) for each in self.lowest)
-        pairs = zip(self.lowest, units, strict=True)
+        units = self._kind.size or (math.gcd(DEFAULT_CAP, each, 1 << (each // 32).bit_length()) for each in whole)
+        pairs = zip(whole, units, strict=True)
         return _size(min(extent, max(1, int(extent / factor) // unit) * unit) for extent, unit in pairs)
 
-    def growth(self, gain: float) -> float:
-        """How far above the captured ranges a remapped copy is trusted, since no sample has the memory to time that.
+    def grown(self, whole: Size, growth: float) -> Size:
+        """A range with at most that many times the items."""
+        factor = min(RANGE_FACTOR, growth ** (1 / self._kind.dimensions))
+        return _size(int(extent * factor) if d < self._kind.dimensions else 1 for d, extent in enumerate(whole))
 
-        On a short range the original may take more items in the same time, while the copy's time grows with them.
-        """
-        return min(RANGE_FACTOR, gain ** (1 / self._kind.dimensions)) if self._is_short else RANGE_FACTOR
-
-    def copy(self, steps: Steps, below: float = RANGE_FACTOR, above: float = RANGE_FACTOR) -> Copy:
-        """Unless its range is folded, it serves those within these factors of the captured ones."""
-        kind, lowest = self._kind, self.shrunk(below)
-        highest = _size(int(extent * above) if d < kind.dimensions else 1 for d, extent in enumerate(self._range))
+    def copy(self, steps: Steps, ranges: tuple[Size, Size] | None = None) -> Copy:
+        """Unless its range is folded, it serves these `ranges`, or else the most that it ever may."""
+        kind = self._kind
+        ranges = ranges or (self.shrunk(self._lowest, RANGE_FACTOR), self.grown(self._range, math.inf))
         assumes = Assumptions(
             size=kind.size,
             null=not kind.size,
             global_size=self._range if steps.range else None,
-            ranges=None if steps.range else (lowest, highest),
+            ranges=None if steps.range else ranges,
             integers=self._integers if steps.integers else (),
             disjoint=steps.restrict,
             program=kind.program.identity,
             device=self._limits.name,
+            aligned=steps.aligned,
         )
-        remap = steps.group and Remap(steps.group, steps.coarsening, steps.adjacent, self._traits.reads_group)
-        return Copy(kind.kernel, assumes, remap, steps.unroll, self._parameters)
+        reads_group, whole_groups = self._traits.reads_group or self._can_group, self._can_group
+        remap = steps.group and Remap(steps.group, steps.coarsening, steps.adjacent, reads_group, whole_groups)
+        is_proved = self._traits.is_proved and bool(remap or steps.restrict or not kind.size)
+        return Copy(kind.kernel, assumes, remap, steps.unroll, self._parameters, is_proved=is_proved)
 
     def plainest(self) -> list[Steps]:
         """What serves the launch with no tuning if the device refuses the original, in the dispatcher's order."""
@@ -157,15 +171,18 @@ class Space:
 
     def assumptions(self, start: Steps) -> list[Steps]:
         """`start` with each set of assumptions that the capture bears out, the largest first."""
-        totals = self._kind.totals
-        possible = {
-            "restrict": not self._traits.not_restricted and all(map(_is_disjoint, self._kind.samples)),
-            "integers": bool(self._integers),
-            "range": totals.lowest == totals.highest and not totals.offset,
-        }
-        flags = itertools.product(*([True, False] if each else [False] for each in possible.values()))
+        totals, samples = self._kind.totals, self._kind.samples
+        possible = (
+            not self._traits.not_restricted and all(map(_is_disjoint, samples)),
+            bool(self._integers),
+            totals.lowest == totals.highest and not totals.offset,
+            self._traits.has_loops and self._traits.has_buffers and all(map(_is_aligned, samples)),
+        )
+        flags = itertools.product(*([True, False] if each else [False] for each in possible))
         return [
-            start._replace(restrict=restrict, integers=integers, range=whole) for restrict, integers, whole in flags
+            start._replace(restrict=restrict, integers=integers, range=whole, aligned=aligned)
+            for restrict, integers, whole, aligned in flags
+            if restrict or not aligned
         ]
 
     def _fitted(self, group: Size) -> Size:
@@ -183,7 +200,10 @@ class Space:
         group, coarsening = steps.group or _ONE, steps.coarsening
         if min(*group, *coarsening) < 1 or items(group) > _LARGEST_GROUP or items(coarsening) > _MOST_COARSENING:
             return False
-        if coarsening != _ONE and self._traits.not_coarsened:
+        if self._can_group:
+            if (group, steps.adjacent) != (self._kind.size, False) or coarsening == _ONE:
+                return False
+        elif coarsening != _ONE and self._traits.not_coarsened:
             return False
         dimensions = zip(group, coarsening, self._range, self._limits.group, strict=True)
         return all(own <= most and own * factor < 2 * extent for own, factor, extent, most in dimensions)
@@ -193,14 +213,18 @@ class Space:
 
     def shapes(self, start: Steps) -> list[Steps]:
         """`start` on groups that lie far apart."""
+        if self._can_group and not self.is_short:
+            return self._distinct(start._replace(group=self._kind.size, coarsening=by) for by in _WHOLE_GROUPS)
         if not self.can_remap:
             return []
-        pairs = [(group, _ONE) for group in (_SHORT_GROUPS if self._is_short else _GROUPS)]
-        pairs += [] if self._is_short else _COARSENED
+        pairs = [(group, _ONE) for group in (_SHORT_GROUPS if self.is_short else _GROUPS)]
+        pairs += [] if self.is_short else _COARSENED
         return self._distinct(start._replace(group=self._fitted(group), coarsening=by) for group, by in pairs)
 
     def unrolled(self, start: Steps) -> list[Steps]:
-        return [start._replace(unroll=count) for count in _UNROLLS if self._traits.has_loops]
+        """Loops over a tile in local memory are short enough to unroll fully. Others can take minutes to build so."""
+        counts = (*_UNROLLS, UNROLL_ALL) if self._traits.not_remapped else _UNROLLS
+        return [start._replace(unroll=count) for count in counts if self._traits.has_loops]
 
     def unrolled_further(self, steps: Steps) -> list[Steps]:
         """That takes seconds to build, so it is tried only where the largest usual count has won."""
@@ -215,7 +239,7 @@ class Space:
         dimensions = range(self._kind.dimensions)
         for d, factor in itertools.product(dimensions, (2, 0.5)):
             yield steps._replace(group=_scaled(steps.group, d, factor))
-            if not self._is_short:
+            if not self.is_short:
                 yield steps._replace(coarsening=_scaled(steps.coarsening, d, factor))
         for grows, shrinks in itertools.permutations(dimensions, 2):
             yield steps._replace(group=_scaled(_scaled(steps.group, grows, 2), shrinks, 0.5))

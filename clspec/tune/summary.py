@@ -9,8 +9,9 @@ their `failures`.
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from clspec.model import Copy, Size
-from clspec.tune.session import Outcome
+from clspec.diagnostics import count
+from clspec.model import UNROLL_ALL, Copy, Size
+from clspec.tune.session import BUDGET_SPENT, Outcome
 from clspec.tune.space import Limits
 
 
@@ -23,12 +24,15 @@ def _steps(copy: Copy, dimensions: int) -> list[str]:
     folded = [copy.parameters[each.number].name for each in assumes.integers] + ["the range"] * bool(
         assumes.global_size
     )
-    steps = ["restrict"] * assumes.disjoint
-    if remap and remap.group:
+    steps = ["restrict"] * assumes.disjoint + ["aligned buffers"] * assumes.aligned
+    if remap and remap.whole_groups:
+        steps.append(f"{_extents(remap.coarsening, dimensions)} groups each")
+    elif remap and remap.group:
         steps.append(f"groups of {_extents(remap.group, dimensions)}")
         if remap.is_coarsened:
             steps.append(f"{_extents(remap.coarsening, dimensions)} {'adjacent ' * remap.adjacent}items each")
-    steps += [f"unrolled by {copy.unroll}"] * bool(copy.unroll)
+    if copy.unroll:
+        steps.append("fully unrolled" if copy.unroll == UNROLL_ALL else f"unrolled by {copy.unroll}")
     steps += [f"folded {', '.join(folded)}"] * bool(folded)
     return steps or ["folded the local size"]
 
@@ -83,15 +87,18 @@ def table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     """Its lines."""
     cells = [("Kernel", "Launches", "Before, ms", "After, ms", "Gain", "Why")]
 
-    def add(title: str, launches: int, before: float, after: float, why: str) -> None:
+    def add(title: str, rows: Sequence[Row], why: str) -> None:
+        launches, (before, after) = sum(each.outcome.workload.kind.totals.launches for each in rows), _total(rows)
         times = (f"{time / 1e3:,.3f}" for time in (before, after))
         cells.append((title, f"{launches:,}", next(times), next(times), f"{_ratio(before, after):.2f}x", why))
 
     for capture, rows in _by_capture(outcomes).items():
-        counts = [each.outcome.workload.kind.totals.launches for each in rows]
-        for each, launches in zip(rows, counts, strict=True):
-            add(each.title, launches, each.before, each.after, each.why)
-        add("Total", sum(counts), *_total(rows), f"of {capture}")
+        for each in rows:
+            if each.outcome.reason != BUDGET_SPENT:
+                add(each.title, [each], each.why)
+        if left := [each for each in rows if each.outcome.reason == BUDGET_SPENT]:
+            add(count(len(left), "kernel"), left, left[0].why)
+        add("Total", rows, f"of {capture}")
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for title, *numbers, why in cells:
         yield "  ".join([title.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), why])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.differential.compare import CLSPEC, Batch
 from tests.differential.environments import ANY_SIZE, AS_AMD
-from tests.differential.tuned import generate_tuned
+from tests.differential.tuned import generate_tuned, steps_that_ran
 from tests.support import ROOT, cc, drivers, write_tree
 
 BATCH = 100
@@ -26,12 +26,11 @@ def main():
             batch.generate()
             bare, intended = batch.results(env), batch.intended(env | ANY_SIZE)
             for settings, is_tuned in [({}, False), (AS_AMD, False), *[(AS_AMD, True)] * (not other)]:
-                if is_tuned:
-                    generate_tuned(batch, env)
+                copies = generate_tuned(batch, env) if is_tuned else []
                 for line in batch.differences(batch.results(env | settings, "run", "-b", "out"), bare, intended):
                     print(line)
                     failures += 1
-            routes += batch.routes
+            routes += batch.routes + Counter(steps_that_ran(batch, copies))
             print(f"up to seed {max(batch.programs)}: {failures} differences; launches: {dict(routes)}", flush=True)
     sys.exit(failures > 0)
 

@@ -25,6 +25,7 @@ class Batch:
         self.directory, self.clspec = directory, clspec
         self.programs = {seed: program(seed) for seed in seeds}
         self.routes = Counter()  # the kinds of kernel that the driver ran
+        self.ran = set()  # their names
 
     def write(self, is_edited):
         for each in self.programs.values():
@@ -46,6 +47,7 @@ class Batch:
         command = [*(through and (*self.clspec, *through, "--")), sys.executable, APPLICATION, "jobs.json", "out.json"]
         run(command, env | {"CAP_LAYER_LOG": log}, self.directory, timeout=3000)
         kinds = re.findall(r"^launch k\d+(?:_clspec_([a-z]+|\d))?.* 0$", log.read_text(), re.M) if through else ()
+        self.ran.update(re.findall(r"^launch (\w+).* 0$", log.read_text(), re.M))
         self.routes.update("sized" if kind.isdigit() else kind or "original" for kind in kinds)
         return json.loads((self.directory / "out.json").read_text())
 

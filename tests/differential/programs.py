@@ -67,6 +67,7 @@ class Program(NamedTuple):
 class _Writer:
     def __init__(self, seed):
         self.rng, self.seed = random.Random(seed), seed
+        self.extras = random.Random(f"extras {seed}")
         self.before, self.after, self.joined, self.options = {}, {}, [], []
         self.seen = self.real = ""  # the file that is being written
 
@@ -122,7 +123,25 @@ class _Writer:
         self.add(twin if how == "edited" else real, real, self.place(is_hidden))
         return f"{name}({rng.randrange(3)})"
 
-    def body(self, term, has_barrier):
+    def exchange(self):
+        """Lines in which the items of a group pass `v` on to their neighbours."""
+        turn = "if (l < m) t[l] = v; barrier(CLK_LOCAL_MEM_FENCE); v += t[(l + 1) % m];"
+        again = f"barrier(CLK_LOCAL_MEM_FENCE); {turn}"
+        choices = [
+            f"for (int i = 0; i < n; i++) {{ {again} }}",
+            f"while (n--) {{ if (get_group_id(0) % 3 == n) break; {again} }}",
+            "if (get_group_id(0) == 1) return;",
+            f"if (get_group_id(1) == 0) {{ {again} }}",
+        ]
+        return [
+            "local char t[64];",
+            "uint l = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));",
+            "uint m = min(64, (int)(get_local_size(0) * get_local_size(1) * get_local_size(2)));",
+            turn,
+            *[line for line in choices if self.extras.random() < 0.4],
+        ]
+
+    def body(self, term, has_barrier, cooperates):
         rng = self.rng
         lines = [
             "size_t at = get_global_id(0) - get_global_offset(0) +",
@@ -142,6 +161,7 @@ class _Writer:
             "atomic_add(out - 1, 1 + (int)at);",
             "in += 0; if (n == 2) { out[at] = 7; return; }",
         ]
+        lines += self.exchange() if cooperates else []
         lines += [line for line in choices if rng.random() < 0.5]
         return ["out += 1; in += 1;", *lines, f"out[at] = v + n + 1000 * {term};"]
 
@@ -165,15 +185,17 @@ def program(seed):
     writer = _Writer(seed)
     rng, name = writer.rng, f"k{seed}"
     term = first = rng.choice([*FREE, *FREE, *GROUP, *GROUP, BARRIER, BARRIER])
+    cooperates = first != BARRIER and writer.extras.random() < 0.25
+    uses_group = cooperates or first not in FREE
     count = rng.randrange(4)
     hidden = rng.choice([None, *range(count), *range(count)])
     for number in range(count):
         term = writer.link(number, term, number == hidden or (hidden is not None and rng.random() < 0.2))
-    body = "\n    ".join(writer.body(term, first == BARRIER))
-    kernel = f"kernel void {name}(global int *out, global const int *in, int n)\n{{\n    {body}\n}}"
+    body = "\n    ".join(writer.body(term, first == BARRIER, cooperates))
+    required = "__attribute__((reqd_work_group_size(32, 1, 1))) " * (not uses_group and writer.extras.random() < 0.15)
+    kernel = f"kernel {required}void {name}(global int *out, global const int *in, int n)\n{{\n    {body}\n}}"
     writer.add(kernel, kernel.replace("1000 *", "2000 *") if rng.random() < 0.05 else kernel, "inline")
     writer.end_file()
     options = " ".join([*writer.options, f"-I src/p{seed} -I sdk/p{seed}"])
     config = f"[kernels.{name}]\nsizes = {SIZES}\n" + rng.choice(["", "guard = true\n", "guard = true\n"])
-    uses_group = first not in FREE
     return Program(name, writer.before, writer.after, writer.joined, options, config, uses_group, writer.launches())

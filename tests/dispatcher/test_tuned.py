@@ -23,7 +23,11 @@ PARAMETERS = tuple(map(Parameter, ("out", "source", "factor", "wide"), ("buffer"
 SIZE = (64, 1, 1)
 INTEGERS = (Integer(2, 4, -3 % (1 << 32)), Integer(3, 8, (1 << 32) + 1))
 FOLDED = Copy(
-    "scale", Assumptions(SIZE, global_size=(1024, 1, 1), integers=INTEGERS, disjoint=True), None, 0, PARAMETERS
+    "scale",
+    Assumptions(SIZE, global_size=(1024, 1, 1), integers=INTEGERS, disjoint=True, aligned=True),
+    None,
+    0,
+    PARAMETERS,
 )
 RANGED = Copy(
     "scale",
@@ -39,6 +43,7 @@ EXPECTED = {
     "as tuned": "folded",
     "lowest": "ranged",
     "offset": "ranged",
+    "misaligned host memory": "ranged",
     **dict.fromkeys(("below", "above", "other size", "no size", "other value", "other wide value"), "untuned"),
     **dict.fromkeys(("same buffer", "source as output", "part and whole", "same part", "same host memory"), "untuned"),
     **dict.fromkeys(("one new buffer", "separate parts", "separate host memory"), "folded"),

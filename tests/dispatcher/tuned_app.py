@@ -68,6 +68,7 @@ WAYS = {
     "separate parts": lambda: parts(0, BYTES),
     "same host memory": lambda: host_parts(0, 0),
     "separate host memory": lambda: host_parts(0, COUNT),
+    "misaligned host memory": lambda: host_parts(0, COUNT + 1),
     "shared pointer": lambda: {"source": cl.SVM(cl.fsvm_empty_like(context, values())), "factor": -3},
 }
 

@@ -116,6 +116,13 @@ def test_a_kernel_that_this_device_s_build_lacks_is_left_alone(tmp_path, pocl_en
     assert "leaves it out on this device" in clspec("tune", root, "-o", tmp_path / "t.toml", env=pocl_env).stdout
 
 
+def test_a_kernel_with_a_required_size_is_tuned_at_that_size_alone(tmp_path, pocl_env):
+    source = SOURCE.replace("void slow", "__attribute__((reqd_work_group_size(SIZE, 1, 1))) void slow")
+    roots = [capture(tmp_path / f"{n}", f"#define SIZE {n}{source}", identity=f"{n:016}") for n in (32, 64)]
+    table = clspec("tune", *roots, "-o", tmp_path / "t.toml", env=pocl_env).stdout
+    assert "folded n" in table and "not launched at the size that it requires" in table
+
+
 def test_a_capture_with_nothing_to_replay_says_why(tmp_path):
     result = clspec("tune", capture(tmp_path / "c", identity=""), "-o", tmp_path / "t.toml", status=1)
     assert "[nothing-to-tune]" in result.stderr and "includes" in result.stderr

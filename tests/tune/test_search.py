@@ -6,7 +6,7 @@ import pytest
 
 from clspec.capture.reader import read_captures
 from clspec.emit.candidates import Traits
-from clspec.model import Parameter, items
+from clspec.model import UNROLL_ALL, Parameter, Remap, items
 from clspec.tune.search import Search
 from clspec.tune.space import Freedom, Limits, Space, Steps
 from tests.tune.captures import buffer, forge, integer
@@ -102,6 +102,20 @@ def test_a_step_that_is_not_valid_is_never_tried(space, situation, step):
         assert any(step in steps.taken for steps in judge.seen) == is_tried
 
 
+def test_a_kernel_whose_items_cooperate_keeps_its_group_and_plays_several(space):
+    own = space(traits=FREE._replace(not_remapped="a barrier", not_restricted="a barrier", not_grouped=""))
+    judge = Judge(lambda steps: 100 + 10 * distance(steps.coarsening, (8, 1, 1)) + 20 * (steps.unroll != UNROLL_ALL))
+    (best,) = search(own, judge)
+    assert (own.copy(best).remap, best.unroll) == (Remap((32, 8, 1), (8, 1, 1), False, True, True), UNROLL_ALL)
+    assert {(steps.group, steps.adjacent) for steps in judge.seen} == {(None, False), ((32, 8, 1), False)}
+
+
+def test_buffers_are_aligned_only_with_restrict(space):
+    judge = Judge(lambda steps: 100 if steps.aligned else 200)
+    assert search(space(traits=FREE._replace(has_buffers=True)), judge) == [Steps(restrict=True, aligned=True)]
+    assert all(steps.restrict for steps in judge.seen if steps.aligned)
+
+
 def test_a_smaller_last_group_is_always_remapped(space):
     judge = Judge(bowl)
     assert search(space(whole=(4097, 4096)), judge)
@@ -123,4 +137,8 @@ def test_groups_fit_the_device_and_the_dimensions(space, whole, most):
 
 def test_a_range_with_no_local_size_keeps_its_divisors_when_it_shrinks(space):
     own = space(whole=(3072, 1624), local=None)
-    assert [own.shrunk(factor) for factor in (1, 2.1, 3)] == [(3072, 1624, 1), (1408, 768, 1), (1024, 536, 1)]
+    assert [own.shrunk((3072, 1624, 1), factor) for factor in (1, 2.1, 3)] == [
+        (3072, 1624, 1),
+        (1408, 768, 1),
+        (1024, 536, 1),
+    ]

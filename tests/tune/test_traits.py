@@ -16,10 +16,10 @@ def load(tmp_path, source):
     return program_library(read_captures([str(root)]).kinds[0].program)
 
 
-def traits(tmp_path, source):
+def traits(tmp_path, source, size=None):
     library = load(tmp_path, source)
     candidates = Candidates(library, library.main)
-    return candidates.traits(*candidates.definitions("k"))
+    return candidates.traits(*candidates.definitions("k"), size)
 
 
 @pytest.mark.parametrize(
@@ -64,11 +64,69 @@ def test_cooperating_items_rule_steps_out(tmp_path, body, valid):
     assert (not found.not_remapped, not found.not_coarsened, not found.not_restricted) == valid
 
 
-def test_a_helper_that_a_macro_makes_rules_out_steps_whose_proof_the_dispatcher_would_reject(tmp_path):
-    helpers = "#define READER(suffix, type) type read_##suffix(global type *p) { return *p; }\nREADER(i, int)\n"
-    found = traits(tmp_path, helpers + "kernel void k(global int *p) { p[1] = read_i(p); }")
-    assert found.not_remapped == found.not_restricted == "it calls read_i, which is not known"
+READER = "#define READER(suffix, value) int read_##suffix(global int *p) { return value; }\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "is_proved"),
+    [
+        (READER + "READER(i, *p)", True),
+        (READER + "READER(i, *p) READER(unused, get_local_id(0))", True),
+        ("#ifdef OTHER\n#define read_i(p) unknown(p)\n#else\n#define read_i(p) *p\n#endif", True),
+        ("int read_i(global int *p) {\n#if TILE > 1\nbarrier(0);\n#endif\nreturn 1; }", True),
+        (READER + "#define PART(a, b) a##b\nREADER(i, PART(get_lo, cal_id)(0))", False),
+        (READER + "READER(i, get_global_id(0))", False),
+        (READER + "READER(i, (barrier(0), 1))", False),
+        (READER + "READER(i, vendors_own(p))", False),
+        (READER + "READER(i, (vendors_own)(p))", False),
+        (READER + "struct s { volatile int x; };\nREADER(i, ((global struct s *)p)->x)", False),
+        (READER + "int (step)(void) { return get_local_id(0); }\nREADER(i, step())", False),
+        (READER + "#ifdef cl_khr_subgroups\nREADER(i, get_sub_group_id())\n#else\nREADER(i, 1)\n#endif", False),
+        (READER + "#if __OPENCL_C_VERSION__ < 200\nREADER(i, 1)\n#else\nREADER(i, get_local_id(0))\n#endif", False),
+        (READER + "#ifndef FLT_MAX\nREADER(i, 1)\n#else\nREADER(i, get_local_id(0))\n#endif", False),
+        (READER + "READER(i, 1)\n#define NOTHING\n#define ID get_global_id NOTHING (0)", False),
+    ],
+)
+def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before, is_proved):
+    body = "#ifndef ID\n#define ID get_global_id(0)\n#endif\nkernel void k(global int *p) { p[ID] = read_i(p); }"
+    found = traits(tmp_path, f"{before}\n{body}")
+    assert (found.is_proved, not found.not_remapped, not found.not_restricted) == (is_proved,) * 3
     assert not found.not_copied
+
+
+@pytest.mark.parametrize(
+    ("body", "converges"),
+    [
+        ("if (x < n) t[x] = 1; SYNC; if (x >= n) return;", True),
+        ("if (get_group_id(0) > n || get_global_id(1) > n) return; SYNC;", True),
+        ("for (int s = get_local_size(0) / 2; s; s >>= 1) { if (x < s) t[x] += t[x + s]; SYNC; }", True),
+        ("for (int i = x; i < n; i += 8) { if (p[i]) break; } for (int i = 0; i < n; i++) SYNC;", True),
+        ("do { SYNC; if (n == 3) break; switch (x) { case 1: break; } } while (n--);", True),
+        ("if (x >= n) return; SYNC;", False),
+        ("LEAVE_IF(x >= n); SYNC;", False),
+        ("if (x < n) { SYNC; }", False),
+        ("if (p[0]) SYNC;", False),
+        ("if (clamp(n)) SYNC;", False),
+        ("x && (SYNC, 1);", False),
+        ("for (int i = x; i < n; i += 8) SYNC;", False),
+        ("for (int i = 0; i < n; i++) { SYNC; if (x == i) return; }", False),
+        ("for (int i = 0; i < n; i++) { SYNC; if (x == i) break; }", False),
+        ("for (int i = 0; i < n; i++) { switch (x) { case 1: continue; } SYNC; }", False),
+        ("for (int i = 0, j = 0; i < n; i += j + 1) { SYNC; if (x) j++; }", False),
+        ("int i = 0; while (i < n) { i++; if (p[x]) break; } if (i) SYNC;", False),
+        ("int *q = &n; *q = x; if (n) SYNC;", False),
+        ("int2 v = 0; v.y = x; if (v.x + v.y) SYNC;", False),
+        ("n = x; { int n = 0; } if (n) SYNC;", False),
+        ("if (x) goto end; SYNC; end:;", False),
+        ("wait();", False),
+        ("\n#ifdef __AMDGCN__\nif (x) return;\n#endif\nSYNC;", False),
+    ],
+)
+def test_a_group_plays_several_only_if_all_of_its_items_reach_each_barrier(tmp_path, body, converges):
+    before = "#define SYNC barrier(CLK_LOCAL_MEM_FENCE)\n#define LEAVE_IF(test) if (test) return\n"
+    before += "void wait(void) { SYNC; }\nint clamp(int n) { return get_local_id(0); }\n"
+    kernel = f"kernel void k(global int *p, int n) {{ local int t[64]; int x = get_local_id(0); {body} }}"
+    assert (not traits(tmp_path, before + kernel, (64, 1, 1)).not_grouped) == converges
 
 
 def test_a_parameter_may_have_its_kernels_name(tmp_path):

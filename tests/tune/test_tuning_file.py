@@ -2,7 +2,7 @@
 
 import pytest
 
-from clspec.model import Assumptions, Copy, InputError, Integer, Location, Parameter, Remap
+from clspec.model import UNROLL_ALL, Assumptions, Copy, InputError, Integer, Location, Parameter, Remap
 from clspec.tuning import Result, Tuning, read_tuning, render, tuned_copies
 
 PROGRAM = "0123456789abcdef"
@@ -86,3 +86,17 @@ def test_other_files_are_refused(tmp_path, text, message):
     with pytest.raises(InputError) as caught:
         read(tmp_path, text)
     assert message in caught.value.diagnostic.message
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("", ""), ("proved = true", ""), ("group = [32, 8, 1]", "group = [8, 8, 1]"), ('name = "blur"', 'name = "sum"')],
+)
+def test_what_tune_has_proved_holds_only_for_the_copy_that_it_sealed(tmp_path, old, new):
+    sealed = GENERAL._replace(remap=Remap((32, 8, 1), (2, 1, 1), False, True, True), unroll=UNROLL_ALL, is_proved=True)
+    text = render(TUNING._replace(results=(TUNING.results[0]._replace(copies=((sealed, 1),)),))).decode()
+    if old:
+        with pytest.raises(InputError, match="proved and sealed"):
+            read(tmp_path, text.replace(old, new))
+    else:
+        assert read(tmp_path, text).results[0].copies == ((sealed, 1),)

@@ -15,9 +15,9 @@ FOLDED, GENERAL = Steps(range=True, group=(64, 1, 1)), Steps(group=(64, 1, 1))
 class Trials:
     """`time` takes the steps or None, the sample's number and the range."""
 
-    def __init__(self, sample, time):
+    def __init__(self, sample, time, other):
         self.sample, self._time = sample, time
-        self.samples = [(sample, 0.9), (sample._replace(launch=2), 0.1)]
+        self.samples = [(sample, 0.9), (sample._replace(launch=2, global_size=(other, 1, 1)), 0.1)]
         self.baseline = Runnable(b"", "", None, 1, None)
 
     def build_together(self, finalists):
@@ -35,12 +35,12 @@ class Trials:
 
 @pytest.fixture
 def kept(tmp_path):
-    def decide(time, count=960_000):
+    def decide(time, count=960_000, finalists=(FOLDED, GENERAL), other=None):
         root = forge(tmp_path / "capture", "", "k", (count,), (32,), [[0]], [buffer(0, 4)])
         (kind,) = read_captures([str(root)]).kinds
         freedom = Freedom(Traits("", "", "", "", False, False, "", ""), (), ())
         space = Space(kind, freedom, Limits("Card", "1", (1024, 1024, 64), 16, 1 << 30, True))
-        verdict = confirm(Trials(kind.samples[0], time), space, [FOLDED, GENERAL])
+        verdict = confirm(Trials(kind.samples[0], time, other or count), space, finalists)
         return [copy.assumes.ranges and tuple(each[0] for each in copy.assumes.ranges) for copy, _ in verdict.kept]
 
     return decide
@@ -73,3 +73,22 @@ def test_a_copy_serves_no_range_on_which_it_loses(kept):
 
 def test_on_a_short_range_the_gain_bounds_the_growth(kept):
     assert kept(table(50, 50), count=960) == [(320, 1920)]
+
+
+def test_a_lead_that_shrinks_as_the_range_grows_is_trusted_only_as_far_as_its_gain(kept):
+    assert kept(lambda steps, _, count: 100 if steps is None else count / 12_000) == [(320_000, 1_200_000)]
+
+
+def test_a_copy_on_the_applications_own_groups_is_timed_on_smaller_ranges_too(kept):
+    time = lambda steps, _, count: count / 9600 if steps is None else 60  # noqa: E731
+    assert kept(time, finalists=[Steps(unroll=4)]) == [(685_696, 2_880_000)]
+
+
+@pytest.mark.parametrize(
+    ("times", "ranges"), [((50, 110), (960_000, 2_880_000)), ((110, 50), (10_656, 32_000))], ids=["large", "small"]
+)
+def test_of_several_captured_ranges_it_serves_those_on_which_it_gains(kept, times, ranges):
+    found = kept(
+        lambda steps, sample, _: 100 if steps is None else times[sample - 1], finalists=[GENERAL], other=32_000
+    )
+    assert found == [ranges]

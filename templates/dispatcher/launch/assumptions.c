@@ -11,6 +11,10 @@
 #include "source/copies.h"
 
 #define CLSPEC_MAX_BUFFERS 64
+#define CLSPEC_ALIGNMENT 16 /* Memory that a driver allocates has more. */
+
+/* What is known of a kernel's buffers. */
+enum { CLSPEC_DISJOINT = 1, CLSPEC_ALIGNED_BUFFERS = 2, CLSPEC_OWN_BUFFERS = 4, CLSPEC_BUFFER_BITS = 3 };
 
 CLSPEC_HOT int clspec_meets_dimension(const clspec_copy *copy, const clspec_launch *launch, cl_uint i)
 {
@@ -55,10 +59,11 @@ CLSPEC_HOT int clspec_has_integer(const clspec_arguments *arguments, const clspe
 }
 
 /* In doubt, buffers overlap. A pointer's extent is not known, so it is safe only as the sole memory of a kernel. */
-static CLSPEC_FAST int clspec_find_disjoint(const clspec_arguments *arguments, const char *kinds)
+static CLSPEC_FAST uintptr_t clspec_examine_buffers(const clspec_arguments *arguments, const char *kinds)
 {
     clspec_span spans[CLSPEC_MAX_BUFFERS];
     size_t count = 0, objects = 0;
+    uintptr_t starts = 0;
     int in_doubt = 0;
     for (cl_uint i = 0; i < arguments->declared; i++) {
         const clspec_argument *argument = &arguments->at[i];
@@ -79,9 +84,11 @@ static CLSPEC_FAST int clspec_find_disjoint(const clspec_arguments *arguments, c
             if (spans[j].root == spans[count].root && spans[j].first < spans[count].end &&
                 spans[count].first < spans[j].end)
                 return 0;
-        count++;
+        starts |= spans[count++].first;
     }
-    return !kinds[arguments->declared] && (!in_doubt || objects == 1);
+    if (kinds[arguments->declared] || (in_doubt && objects != 1))
+        return 0;
+    return in_doubt || starts % CLSPEC_ALIGNMENT ? CLSPEC_DISJOINT : CLSPEC_DISJOINT | CLSPEC_ALIGNED_BUFFERS;
 }
 
 /* The usual case, which needs no query: every object is a different buffer with memory of its own. That is known of
@@ -106,18 +113,18 @@ CLSPEC_HOT int clspec_has_own_buffers(const clspec_arguments *arguments, const c
 }
 
 /* The answer holds until an argument that may name an object is set. */
-CLSPEC_HOT int clspec_is_disjoint(clspec_kernel *kernel, const char *kinds)
+CLSPEC_HOT int clspec_meets_buffers(clspec_kernel *kernel, const clspec_assumptions *assumes)
 {
-    enum { DISJOINT = 1, OWN_BUFFERS = 2, SHIFT = 2 };
     const clspec_arguments *arguments = &kernel->arguments;
-    uintptr_t now = (uintptr_t)arguments->object_clock << SHIFT, known = clspec_load(&kernel->disjoint);
-    if ((known ^ now) >> SHIFT) {
-        known = clspec_has_own_buffers(arguments, kinds, known & OWN_BUFFERS ? known >> SHIFT : 0)
-                    ? now | OWN_BUFFERS | DISJOINT
-                    : now | (uintptr_t)clspec_find_disjoint(arguments, kinds);
+    uintptr_t now = (uintptr_t)arguments->object_clock << CLSPEC_BUFFER_BITS, known = clspec_load(&kernel->disjoint);
+    if ((known ^ now) >> CLSPEC_BUFFER_BITS) {
+        uintptr_t since = known & CLSPEC_OWN_BUFFERS ? known >> CLSPEC_BUFFER_BITS : 0;
+        known = clspec_has_own_buffers(arguments, assumes->disjoint, since)
+                    ? now | CLSPEC_OWN_BUFFERS | CLSPEC_ALIGNED_BUFFERS | CLSPEC_DISJOINT
+                    : now | clspec_examine_buffers(arguments, assumes->disjoint);
         clspec_store(&kernel->disjoint, known);
     }
-    return (int)(known & DISJOINT);
+    return (known & (assumes->aligned ? CLSPEC_ALIGNED_BUFFERS : CLSPEC_DISJOINT)) != 0;
 }
 
 static int clspec_is_on_device(const clspec_held_copy *held, const clspec_launch *launch)
@@ -139,5 +146,5 @@ CLSPEC_HOT int clspec_meets_assumptions(const clspec_held_copy *held, const clsp
         if (!clspec_has_integer(&launch->kernel->arguments, &assumes->integers[i]))
             return 0;
     return (held->devices == CLSPEC_EVERY_DEVICE || clspec_is_on_device(held, launch)) &&
-           (!assumes->disjoint || clspec_is_disjoint(launch->kernel, assumes->disjoint));
+           (!assumes->disjoint || clspec_meets_buffers(launch->kernel, assumes));
 }

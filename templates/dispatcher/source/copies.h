@@ -20,6 +20,7 @@ typedef struct {
     uint32_t integer_count;
     const char *disjoint; /* no two buffers overlap: 'b' for each buffer, 'v' for a value, 'i' for an image, else 'o' */
     const char *device;   /* CL_DEVICE_NAME */
+    uint32_t aligned;     /* with `disjoint`: each buffer starts at a multiple of 16 bytes */
 } clspec_assumptions;
 
 /* A remapped copy runs on a range and groups of its own. Its extra last argument is a ulong8 that holds the
