@@ -77,7 +77,7 @@ def _seal(copy: Copy) -> str:
     remap, assumes = copy.remap, copy.assumes
     if not (copy.is_proved or (remap and remap.whole_groups)):
         return ""
-    shape = remap and [remap.group, remap.coarsening, remap.adjacent, remap.reads_group, remap.whole_groups]
+    shape = remap and [remap.is_coarsened, remap.reads_group, remap.whole_groups and [remap.group, remap.adjacent]]
     facts = [copy.kernel, assumes.program, assumes.size, assumes.disjoint, copy.is_proved, shape]
     return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 

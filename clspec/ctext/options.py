@@ -29,6 +29,7 @@ def _read(words: Iterable[str], define: tuple[str, ...], include: tuple[str, ...
             (defines if flag in define else directories).append(word.removeprefix(flag) or next(rest, ""))
         else:
             others.append(word + next(rest, "") if word == "-U" else word)
+            defines[:] = [each for each in defines if others[-1] != "-U" + re.split("[=(]", each)[0]]
     return Options(tuple(defines), tuple(directories), tuple(others))
 
 

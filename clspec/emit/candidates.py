@@ -64,7 +64,7 @@ class Candidates:
         return next((kernel for kernel, copy in self._probes(name).items() if copy.name in built), None)
 
     def traits(self, kernel: Kernel, size: Size | None = None) -> Traits:
-        """For launches with this local size. Where gen's own proof fails, that of the exact program is tried."""
+        """For launches with this local size."""
         plain, definition = Copy(kernel.name, _ANY), self._library.definitions[kernel]
         copied = _why(self._outcome(kernel, plain))
         remap = Remap((1, 1, 1))
@@ -83,10 +83,10 @@ class Candidates:
         return Traits(*steps, *hashes, grouped, plain.is_proved, bool(global_pointers(definition)))
 
     def _best(self, kernel: Kernel, copy: Copy) -> tuple[Copy, Outcome]:
-        outcome, proved = self._outcome(kernel, copy), copy._replace(is_proved=True)
-        if _why(outcome) and not _why(exact := self._outcome(kernel, proved)):
-            return proved, exact
-        return copy, outcome
+        """The exact program's proof comes first, since the dispatcher may doubt gen's at a build."""
+        proved = copy._replace(is_proved=True)
+        outcome = self._outcome(kernel, proved)
+        return (copy, self._outcome(kernel, copy)) if _why(outcome) else (proved, outcome)
 
     def _divergence(self, kernel: Kernel, size: Size) -> str:
         try:

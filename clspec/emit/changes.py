@@ -167,13 +167,14 @@ def _turns(layout: Layout, remap: Remap) -> tuple[Changes, str, str]:
     """What a loop over the played items needs, its start, and its end.
 
     Whole groups take their turns by a `goto`, since only a kernel's outermost block can declare `__local` variables.
+    The last turn needs no barrier, but PoCL miscompiles one under a condition.
     """
     changes = Changes([Override("return", (" goto clspec_next_item",))], [], [" && !defined(return)"])
     turns = prod(remap.coarsening)
     if not remap.whole_groups:
         loop = f"for (uint clspec_turn = 0; clspec_turn < {turns}; clspec_turn++)"
         return changes, f" CLSPEC_PRAGMA(unroll) {loop} {{", " clspec_next_item:; } "
-    again = f"if (++clspec_turn < {turns}) {{ barrier(CLK_LOCAL_MEM_FENCE); goto clspec_next_turn; }}"
+    again = f"barrier(CLK_LOCAL_MEM_FENCE); if (++clspec_turn < {turns}) goto clspec_next_turn;"
     changes |= Changes([], _aligned(layout, "local", layout.pointers), [])
     return changes, " uint clspec_turn = 0; clspec_next_turn:;", f" clspec_next_item: {again} "
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from clspec.emit.c_text import c_array, c_string
-from clspec.model import Copy, Entry
+from clspec.model import Copy, Entry, Remap
 
 _INFIX = "_clspec_"
 _KINDS = {"buffer": "b", "value": "v", "image": "i", "sampler": "v"}
-_LAST_ROW = '{"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{0}, {0}, 0}}'
+_LAST_ROW = '{"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{0}, {0}, 0, 0}}'
 
 
 def _numbers(numbers: Iterable[int] | None) -> str:
@@ -35,8 +35,8 @@ def _assumptions(copy: Copy, first_integer: int) -> str:
 
 
 def _row(copy: Copy, first_integer: int) -> str:
-    remap = copy.remap
-    runs = f"{_numbers(remap.coarsening)}, {_numbers(remap.group)}, {remap.reads_group:d}" if remap else "{0}, {0}, 0"
+    remap = copy.remap or Remap(coarsening=(0, 0, 0))
+    runs = f"{_numbers(remap.coarsening)}, {_numbers(remap.group)}, {remap.reads_group:d}, {remap.whole_groups:d}"
     names = f"{c_string(copy.kernel)}, {c_string(copy.suffix.removeprefix(_INFIX))}"
     return f"{{{names}, {_assumptions(copy, first_integer)}, {{{runs}}}}}"
 

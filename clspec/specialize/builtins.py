@@ -37,6 +37,7 @@ _COOPERATING = re.compile("|".join([*_COOPERATING_NAMES, *[rf"{prefix}\w*" for p
 # A name that token pasting can begin so may be one of those.
 COOPERATING_STARTS = (*[f"{name} " for name in _COOPERATING_NAMES], *_COOPERATING_PREFIXES)
 
+LOOPS = frozenset(["for", "while", "do", "goto"])
 ATOMIC = re.compile(r"atom(?:ic)?_\w+")
 
 _SCALARS = "char uchar short ushort int uint long ulong half float double".split()

@@ -5,14 +5,15 @@ macros make, and are not held back by branches that the build does not take.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from clspec.ctext import lex
 from clspec.kernels.definitions import Definition, function_name
 from clspec.kernels.outline import Statement, outline
 from clspec.kernels.uses import Uses
-from clspec.specialize.builtins import COARSENED_FUNCTIONS, GROUP_FUNCTIONS, WITHIN_GROUP, is_built_in
+from clspec.specialize.builtins import COARSENED_FUNCTIONS, GROUP_FUNCTIONS, LOOPS, WITHIN_GROUP, is_built_in
 from clspec.specialize.expansion import ANSWERED, expansions
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.proof import makes_pointers, uses_atomic_result
@@ -53,6 +54,7 @@ def _reached(text: str, name: str) -> Reached | None:
     return Reached(own[0], " ".join(rest), frozenset(map(str, defined - named.keys())))
 
 
+@lru_cache(maxsize=4)
 def reached(definition: Definition, uses: Uses) -> Sequence[Reached]:
     """For each way in which a driver could preprocess the program."""
     names = {function.name for function in definition.functions}
@@ -63,17 +65,17 @@ def reached(definition: Definition, uses: Uses) -> Sequence[Reached]:
     return found
 
 
-def _unknown_calls(text: Reached) -> Iterator[str]:
+@lru_cache(maxsize=64)
+def _unknown_calls(text: Reached) -> Sequence[str]:
     """A name in parentheses may be a cast's type, so it is known if it stands anywhere outside the functions."""
     code = f"{text.kernel} {text.rest}"
     statements = outline(code).statements
     defined = {_plain_name(statement) for statement in statements if statement.opens} | _ANSWERS
     types = {token.text for statement in statements for token in statement.head}
-    for statement in statements:
-        if statement.opens:
-            body = code[statement.opens[0] : statement.end]
-            called = {*_CALL.findall(body), *(set(_CALL_IN_PARENTHESES.findall(body)) - types - _declared(body))}
-            yield from (name for name in sorted(called - defined) if not is_built_in(name))
+    called: set[str] = set()
+    for body in (code[statement.opens[0] : statement.end] for statement in statements if statement.opens):
+        called.update(_CALL.findall(body), set(_CALL_IN_PARENTHESES.findall(body)) - types - _declared(body))
+    return [name for name in sorted(called - defined) if not is_built_in(name)]
 
 
 def _declared(body: str) -> set[str]:
@@ -96,12 +98,16 @@ class ExactProof:
         for text in texts:
             if not _ANSWERS.isdisjoint(text.rest.split()):
                 raise Hazard("a helper asks which work-item it is")
-            if unknown := next(_unknown_calls(text), None):
-                raise Hazard(f"it calls {unknown}, which is not known")
+            if unknown := _unknown_calls(text):
+                raise Hazard(f"it calls {unknown[0]}, which is not known")
 
     @property
     def reads_group(self) -> bool:
         return any(ANSWERED + name in self._words for name in GROUP_FUNCTIONS)
+
+    @property
+    def has_loop(self) -> bool:
+        return not LOOPS.isdisjoint(self._words)
 
     @property
     def uses_atomic_result(self) -> bool:

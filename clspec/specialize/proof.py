@@ -17,7 +17,7 @@ from clspec.kernels.definitions import Definition
 from clspec.kernels.uses import Uses
 from clspec.specialize import pasting
 from clspec.specialize.additions import Premises, Redirect
-from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, WITHIN_GROUP, WORK_ITEM_FUNCTIONS
+from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, LOOPS, WITHIN_GROUP, WORK_ITEM_FUNCTIONS
 from clspec.specialize.folding import check_clonable
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.reach import Part, Reach
@@ -75,6 +75,10 @@ class Proof:
             return self.unknown_call
         applying = [name for name, parts in self._reach.meanings.items() if any(part.applies for part in parts)]
         return f"the macro {min(applying)} calls what it is given" if applying else ""
+
+    @property
+    def has_loop(self) -> bool:
+        return not LOOPS.isdisjoint(self._words)
 
     @property
     def uses_atomic_result(self) -> bool:

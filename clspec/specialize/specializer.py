@@ -176,7 +176,9 @@ class Specializer:
         """Whether the copy's steps are valid for a kernel of which this is known."""
         if copy.is_tuned and proof.reads_group and not copy.size:
             raise Hazard("it reads its group, whose size the driver chooses")
-        if ((copy.remap and copy.remap.is_coarsened) or copy.assumes.disjoint) and proof.uses_atomic_result:
+        # With a loop it may be a lock, which can hang in other groups than the application's.
+        may_wait = copy.remap and (copy.remap.is_coarsened or proof.has_loop)
+        if (may_wait or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
         if copy.assumes.disjoint and (
             proof.may_make_pointers

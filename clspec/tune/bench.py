@@ -167,7 +167,8 @@ class Bench:
         if first > LONG_MICROSECONDS and self._device.handle.type & cl.device_type.GPU:
             return Timing(first, first)
         bound = self._bound(runnable, "captured")
-        (warm,) = self._launches(bound, written, [False])
+        # Another process can delay one short launch to many times its length.
+        warm = min(self._launches(bound, written, [False] * (2 if first < _MICROSECONDS_PER_TIMING else 1)))
         if warm > min(LONG_MICROSECONDS, _HOPELESS_RATIO * to_beat):
             return Timing(warm, warm)
         rounds = max(1, min(_MOST_ROUNDS, int(_MICROSECONDS_PER_TIMING / max(warm, 1))))

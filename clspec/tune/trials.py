@@ -166,6 +166,10 @@ class Trials:
     def has_same_bits(self, runnable: Runnable, sample: Sample, is_thorough: bool) -> bool:
         reference = self._reference(sample)
         blocks = range(len(sample.memory)) if is_thorough else reference.written
+        if runnable.global_size:
+            both = self.baseline._replace(global_size=runnable.global_size), runnable
+            expected, found = (self._outcome(each, sample, "captured", blocks)[0] for each in both)
+            return bool(found == expected)
         return all(
             self._outcome(runnable, sample, data, blocks)[0] == [digests[block] for block in blocks]
             for data, digests in reversed(reference.digests.items())

@@ -74,11 +74,13 @@ def _served(results: Sequence[_Result]) -> list[_Result]:
 
 
 def _shrunk(trials: Trials, space: Space, runnable: Runnable, sample: Sample) -> Iterable[_Result]:
-    """On ever smaller parts of a sample's range."""
+    """On ever smaller parts of a sample's range, as long as it has the baseline's bits."""
     for whole in dict.fromkeys(space.shrunk(sample.global_size, factor) for factor in _SHRINKINGS):
         if whole != sample.global_size:
             parts = [each._replace(global_size=whole) for each in (trials.baseline, runnable)]
             try:
+                if not trials.has_same_bits(parts[1], sample, False):
+                    return
                 yield _Result(sample._replace(global_size=whole), 1, *trials.afresh(parts, sample))
             except FAILURES:  # The kernel's indices may depend on its range.
                 return

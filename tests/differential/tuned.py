@@ -41,7 +41,7 @@ def _result(kind):
     traits = candidates.traits(kernel, kind.size)
     copy = _copy(rng, kind, traits)
     proved = copy._replace(is_proved=True)
-    if (traits.is_proved or rng.random() < 0.3) and proved.suffix.encode() in candidates.text(kernel, [proved]).source:
+    if rng.random() < 0.5 and proved.suffix.encode() in candidates.text(kernel, [proved]).source:
         copy = proved
     copies = ((copy, 1.0),)
     ranges = kind.totals.lowest, kind.totals.highest

@@ -87,3 +87,29 @@ def test_a_pointer_or_another_device_gets_no_tuned_copy(tuned):
 
 def test_another_program_gets_no_tuned_copy(tuned):
     assert tuned.routes("as tuned", options="-DOTHER") == ["untuned"]
+
+
+def test_whole_groups_take_turns_in_local_memory_that_the_application_gives(tmp_path, driver, capped_env):
+    source = """kernel void turn(global int *out, local int *tile)
+    {
+        tile += get_local_id(0);
+        *tile = get_global_id(0) * 100 + get_group_id(0) + get_num_groups(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0)
+            return;
+        out[get_global_id(0)] += tile[-1];
+    }"""
+    runner, path = Runner(tmp_path, capped_env, driver), write_tree(tmp_path, {"src/k.cl": source}) / "src/k.cl"
+    app = (sys.executable, HERE / "tile_app.py", path)
+    identity = re.search(r"building program (\w+)", runner(*RUN, "--", *app, CLSPEC_LOG=1).stderr)[1]
+    parameters, ranges = (Parameter("out", "buffer"), Parameter("tile", "opaque")), ((64, 1, 1), (640, 1, 1))
+    remap = Remap(SIZE, (4, 1, 1), reads_group=True, whole_groups=True)
+    copy = Copy("turn", Assumptions(SIZE, ranges=ranges, program=identity), remap, parameters=parameters)
+    fingerprint = f"{lex.fingerprint(lex.significant(source)):016x}"
+    device = run([sys.executable, "-c", FIRST_DEVICE], env=runner.env).stdout.strip("\n")
+    result = Result("turn", identity, SIZE, ranges, fingerprint, 2, ((copy, 1),))
+    (tmp_path / "tuning.toml").write_bytes(render(Tuning(device, "", (result,))))
+    clspec("gen", "src", "-o", "out", "--tuning", "tuning.toml", cwd=tmp_path)
+    served = runner(*RUN, "-b", "out", "--", *app)
+    assert served.lines == runner(*app).lines
+    assert ["tuned" in kernel for kernel, _, _ in served.launches] == [True]

@@ -56,6 +56,7 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
         ("if (p) atomic_inc(p); else (void)atomic_dec(p);", (True, True, True)),
         ("p[1] = atomic_inc(p);", (True, False, False)),
         ("p[1] = (unsigned int)atomic_inc(p);", (True, False, False)),
+        ("while (atomic_cmpxchg(p, 0, 1)); p[1]++; atomic_xchg(p, 0);", (False, False, False)),
         ("barrier(CLK_GLOBAL_MEM_FENCE);", (False, False, False)),
     ],
 )
@@ -127,6 +128,15 @@ def test_a_group_plays_several_only_if_all_of_its_items_reach_each_barrier(tmp_p
     before += "void wait(void) { SYNC; }\nint clamp(int n) { return get_local_id(0); }\n"
     kernel = f"kernel void k(global int *p, int n) {{ local int t[64]; int x = get_local_id(0); {body} }}"
     assert (not traits(tmp_path, before + kernel, (64, 1, 1)).not_grouped) == converges
+
+
+def test_a_macro_that_the_options_take_back_is_not_defined(tmp_path):
+    source = "kernel void k(global int *p) {\n#ifndef ALONE\nbarrier(0);\n#endif\n}"
+    root = forge(tmp_path / "capture", source, "k", (1,), (1,), [[0]], [buffer(0, 4)])
+    program = read_captures([str(root)]).kinds[0].program
+    for options, why in (("-D ALONE=1", ""), ("-D ALONE=1 -U ALONE", "it uses barrier")):
+        library = program_library(program._replace(options=options))
+        assert Candidates(library, library.main).traits(library.kernels[0]).not_remapped == why
 
 
 def test_a_parameter_may_have_its_kernels_name(tmp_path):

@@ -58,7 +58,7 @@ def _prepare(programs: list[Program], work: Path, jobs: int) -> None:
     help="A folder to keep the files in, and results.md after each round. If it has them, only the timing is done.",
 )
 @click.option("--rounds", type=click.IntRange(1), default=3, help="How often each variant runs.")
-@click.option("--repeats", default=6, help="The most further rounds for an input on which a copy gains under 5%.")
+@click.option("--repeats", default=4, help="Further rounds for each input on which a copy gains under 5%.")
 @click.option("--jobs", default=4, help="How many programs run at once. Their kernels take turns.")
 def main(
     lists: tuple[Path, ...], only: tuple[str, ...], work: Path | None, rounds: int, repeats: int, jobs: int

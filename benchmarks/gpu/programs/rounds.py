@@ -83,9 +83,9 @@ class Rounds:
         report = work / f"{program.name}.{name}"
         return timed(program.commands[case.number], program.directory, variables, report)
 
-    def _round(self, cases: Sequence[Case], with_peer: bool) -> None:
+    def _round(self, cases: Sequence[Case], jobs: int, with_peer: bool = False) -> None:
         """The variants start in the opposite order each time."""
-        with ThreadPoolExecutor(self._jobs) as threads:
+        with ThreadPoolExecutor(jobs) as threads:
             started = []
             for case in cases:
                 has_peer = with_peer and not case.number and bool(self._sizes(case).read_text())
@@ -98,15 +98,15 @@ class Rounds:
     def run(self, rounds: int, repeats: int) -> Iterator[str]:
         """Yields the title of each round as it ends."""
         for number in range(rounds):
-            self._round(self.cases, with_peer=True)
+            self._round(self.cases, self._jobs, with_peer=True)
             yield f"Round {number + 1}"
         for case in self.cases:
             case.alone = {variant: self._time(case, variant).seconds for variant in _PAIR if not case.number}
         yield "The round for wall times"
-        # All repeats are made, since stopping at the first good result would favour the copies.
+        # These run one at a time. All are made, since stopping at the first good result would favour the copies.
         suspects = [case for case in self.cases if case.is_suspect]
         for number in range(repeats if suspects else 0):
-            self._round(suspects, with_peer=False)
+            self._round(suspects, 1)
             for case in suspects:
                 case.is_repeated = True
             yield f"Repeat {number + 1} of {len(suspects)} inputs"

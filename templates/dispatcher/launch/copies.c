@@ -11,10 +11,10 @@
 #include "source/members.h"
 
 /* The copies that their names describe in full. A plain one assumes the size in its name. */
-static const clspec_copy clspec_plain_copy = {"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{0}, {0}, 0}};
+static const clspec_copy clspec_plain_copy = {"", "", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{0}, {0}, 0, 0}};
 static const clspec_copy clspec_remapped_copies[] = {
-    {"", "remap", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{1, 1, 1}, {0}, 0}},
-    {"", "remap_sized", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{1, 1, 1}, {0}, 1}}};
+    {"", "remap", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{1, 1, 1}, {0}, 0, 0}},
+    {"", "remap_sized", {{0}, 0, {0}, {0}, 0, NULL, 0, NULL, NULL, 0}, {{1, 1, 1}, {0}, 1, 0}}};
 
 CLSPEC_HOT int clspec_is_remapped(const clspec_copy *copy)
 {

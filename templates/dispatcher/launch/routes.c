@@ -79,7 +79,7 @@ CLSPEC_HOT cl_int clspec_launch_on(clspec_route *route, const clspec_arguments *
     cl_int status = clspec_sync_arguments(arguments, route->handle, &route->synced);
     if (status != CL_SUCCESS)
         return status;
-    if (clspec_is_remapped(route->copy) && arguments->has_local_memory)
+    if (clspec_is_remapped(route->copy) && arguments->has_local_memory && !route->copy->remap.whole_groups)
         return CLSPEC_NO_ROUTE; /* Its work-items share that memory, whatever was proved of its text. */
     status = clspec_is_remapped(route->copy) ? clspec_enqueue_remapped(&route->remap, route->handle,
                                                                        &route->copy->remap, arguments->declared, launch)

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t coarsening[3]; /* the items that each work-item plays; zero if the copy is not remapped */
     uint32_t group[3];      /* its required size; zero if the dispatcher chooses its group */
     uint32_t reads_group;   /* it needs a local size that divides the range */
+    uint32_t whole_groups;  /* it keeps the application's groups, and plays several in turn */
 } clspec_remap;
 
 typedef struct {
