@@ -38,7 +38,7 @@ class Traits(NamedTuple):
 
 
 class Text(NamedTuple):
-    source: bytes
+    source: bytes  # of the file that defines the kernel
     options: str  # to add to the program's own
 
 
@@ -47,14 +47,19 @@ def _why(outcome: Outcome) -> str:
 
 
 class Candidates:
-    """For one program, whose source is the file `main` of the library. Its included files get no additions."""
+    """For one program, whose source is the file `main` of the library. Only a kernel's own file gets additions."""
 
     def __init__(self, library: Library, main: str) -> None:
-        self._library, self._source = library, library.by_file[main][0]
+        self._library, self._main = library, library.by_file[main][0]
 
     def definitions(self, name: str) -> list[Kernel]:
-        """There are several if `#if` chooses among them. `probe` and `compiled` tell which one counts."""
-        return [k for k in self._library.kernels if k.name == name and k.where.file == self._source.file.name]
+        """There are several if `#if` chooses among them, and none if they are in several files.
+
+        `probe` and `compiled` tell which one counts.
+        """
+        found = [kernel for kernel in self._library.kernels if kernel.name == name]
+        own = [kernel for kernel in found if kernel.where.file == self._main.file.name]
+        return own or (found if len({kernel.where.file for kernel in found}) == 1 else [])
 
     def probe(self, name: str) -> Text:
         return self._text({kernel: [copy] for kernel, copy in self._probes(name).items()})
@@ -90,7 +95,7 @@ class Candidates:
 
     def _divergence(self, kernel: Kernel, size: Size) -> str:
         try:
-            check_convergence(reached(self._library.definitions[kernel], self._library.uses), size)
+            check_convergence(reached(self._library.definitions[kernel], self._main, self._library.uses), size)
         except Hazard as hazard:
             return str(hazard)
         return ""
@@ -101,20 +106,19 @@ class Candidates:
 
     def alone(self, kernel: Kernel, text: Text) -> Text:
         """`text` with the bodies of other kernels emptied, which makes a large program many times quicker to build."""
-        source, statements = text.source.decode("latin-1"), self._source.outline.statements
-        mentions = Counter(word for statement in statements for word in set(statement.words.split()))
-        mentions.update(word for macro in self._source.outline.macros for word in lex.words(macro.body).split())
+        own = self._library.definitions[kernel].source
+        source, outlines = text.source.decode("latin-1"), [each.outline for each in self._main.included]
+        mentions = Counter(word for each in outlines for s in each.statements for word in set(s.words.split()))
+        mentions.update(word for each in outlines for m in each.macros for word in lex.words(m.body).split())
         for other in self._library.kernels:
             definition = self._library.definitions[other]
-            if other.name == kernel.name or definition.source is not self._source or len(definition.opens) != 1:
+            if other.name == kernel.name or definition.source is not own or len(definition.opens) != 1:
                 continue
             start, end = definition.opens[0], definition.own_span[1]
-            body, directives = self._source.text[start:end], [d for d in definition.directives if start < d.start < end]
+            body, directives = own.text[start:end], [d for d in definition.directives if start < d.start < end]
             is_called = mentions[other.name] > len(self.definitions(other.name))
             if not (is_called or definition.expansions or source.count(body) != 1):
-                kept = (
-                    self._source.text[d.start : d.end] for d in directives if d.keyword not in ("pragma", "include")
-                )
+                kept = (own.text[d.start : d.end] for d in directives if d.keyword not in ("pragma", "include"))
                 lines = "".join(f"\n{line}" for line in kept)
                 source = source.replace(body, "{" + lines + "\n" * (body.count("\n") - lines.count("\n")) + "}")
         return text._replace(source=source.encode("latin-1"))
@@ -123,15 +127,17 @@ class Candidates:
         return {k: Copy(name, _ANY._replace(program=str(n))) for n, k in enumerate(self.definitions(name))}
 
     def _outcome(self, kernel: Kernel, copy: Copy) -> Outcome:
-        specializer = Specializer(self._library, is_whole_program=True)
+        specializer = Specializer(self._library, main=self._main)
         outcome = specializer.add(kernel, [copy])
-        if any(d.source is not self._source and each.clones for d, each in specializer.additions.items()):
-            return Outcome(untuned=((copy, "a helper in an included file asks which work-item it is"),))
+        own = self._library.definitions[kernel].source
+        if any(d.source is not own and each.clones for d, each in specializer.additions.items()):
+            return Outcome(untuned=((copy, "a helper in another file asks which work-item it is"),))
         return outcome
 
     def _text(self, requests: Mapping[Kernel, Sequence[Copy]]) -> Text:
-        specializer = Specializer(self._library, is_whole_program=True)
+        specializer = Specializer(self._library, main=self._main)
         made = [copy for kernel, copies in requests.items() for copy in specializer.add(kernel, copies).copies]
-        own = [lay_out(d, additions) for d, additions in specializer.additions.items() if d.source is self._source]
+        source = self._library.definitions[next(iter(requests))].source
+        own = [lay_out(d, additions) for d, additions in specializer.additions.items() if d.source is source]
         macros = {f"CLSPEC_EXACT_{copy.assumes.program}" for copy in made} | {c.proof for c in made if c.proof}
-        return Text(Splicer(self._source).spliced(own).encode("latin-1"), "".join(f" -D{m}" for m in sorted(macros)))
+        return Text(Splicer(source).spliced(own).encode("latin-1"), "".join(f" -D{m}" for m in sorted(macros)))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from clspec.ctext import lex
 from clspec.kernels.definitions import Definition, function_name
 from clspec.kernels.outline import Statement, outline
+from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, GROUP_FUNCTIONS, LOOPS, WITHIN_GROUP, is_built_in
 from clspec.specialize.expansion import ANSWERED, expansions
@@ -55,10 +56,10 @@ def _reached(text: str, name: str) -> Reached | None:
 
 
 @lru_cache(maxsize=4)
-def reached(definition: Definition, uses: Uses) -> Sequence[Reached]:
-    """For each way in which a driver could preprocess the program."""
+def reached(definition: Definition, main: Source, uses: Uses) -> Sequence[Reached]:
+    """For each way in which a driver could preprocess the program whose source is `main`."""
     names = {function.name for function in definition.functions}
-    texts = expansions(definition.source, uses.macros)
+    texts = expansions(main, uses.macros)
     found = [each for text in texts for name in sorted(names) if (each := _reached(text, name))]
     if not found:
         raise Hazard("it is not found in its preprocessed program")
@@ -86,8 +87,8 @@ def _declared(body: str) -> set[str]:
 class ExactProof:
     """Raises Hazard unless only the kernel's own body asks which work-item it is, and its items do not cooperate."""
 
-    def __init__(self, definition: Definition, uses: Uses, whole_groups: bool) -> None:
-        texts = reached(definition, uses)
+    def __init__(self, definition: Definition, main: Source, uses: Uses, whole_groups: bool) -> None:
+        texts = reached(definition, main, uses)
         self._code = [code for text in texts for code in (text.kernel, text.rest)]
         self._words = set(lex.words(" ".join(self._code)).split())
         part = Part(uses, WITHIN_GROUP if whole_groups else frozenset())

@@ -52,9 +52,9 @@ def _check_unchanged(subject: Subject, redirects: Sequence[Redirect]) -> None:
 
 
 class Specializer:
-    def __init__(self, library: Library, *, is_whole_program: bool = False) -> None:
-        """With `is_whole_program`, the library has every file and option of a build, so no macro is out of sight."""
-        self._is_whole_program = is_whole_program
+    def __init__(self, library: Library, *, main: Source | None = None) -> None:
+        """With `main`, the library is one build of that source, with all of its files and options."""
+        self._main = main
         self.additions: dict[Definition, Additions] = {}
         self._library, self._uses = library, library.uses
         self._subjects: dict[Definition, Subject] = {}
@@ -92,7 +92,7 @@ class Specializer:
         proof = self._proofs[key]
         if proof.doubt and not copy.is_tuned:
             raise Hazard(proof.doubt)
-        if proof.unknown_call and self._is_whole_program:
+        if proof.unknown_call and self._main:
             raise Hazard(proof.unknown_call)
         return proof
 
@@ -135,10 +135,10 @@ class Specializer:
         conditions = (d.text for d in definition.directives if d.keyword.startswith(("if", "elif")))
         if tested := COARSENED_FUNCTIONS.intersection(lex.words(" ".join(conditions)).split()):
             raise Hazard(f"it tests whether {min(tested)} is a macro")
-        if self._is_whole_program:
+        if self._main:
             from clspec.specialize.exact import ExactProof  # gen starts sooner without it.
 
-            proof = ExactProof(definition, self._uses, bool(copy.remap and copy.remap.whole_groups))
+            proof = ExactProof(definition, self._main, self._uses, bool(copy.remap and copy.remap.whole_groups))
             self._check(definition, copy, proof)
             copy = _completed(copy, proof.reads_group)
         redirects = tuple(map(Redirect, sorted(_answered(copy.remap))))

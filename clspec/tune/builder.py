@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clspec.capture.model import Kind, Program
 from clspec.capture.model import Parameter as Declared
-from clspec.captured import program_library
+from clspec.captured.library import ProgramLibrary, program_library
 from clspec.device import BuildError, Device, cl
 from clspec.device import Program as Built
 from clspec.emit.candidates import Candidates, Text
@@ -34,12 +34,16 @@ class Description(NamedTuple):
     definition: Kernel
     layouts: tuple[Layout, ...]  # of each argument's elements
     original: Binary
+    is_included: bool = False  # the dispatcher cannot add copies to its file
 
 
 @functools.lru_cache(maxsize=16)
+def _library(program: Program) -> ProgramLibrary:
+    return program_library(program.units[0])
+
+
 def _candidates(program: Program) -> Candidates:
-    library = program_library(program.units[0])
-    return Candidates(library, library.main)
+    return Candidates(_library(program), _library(program).main)
 
 
 def _parameter(declared: Declared) -> Parameter:
@@ -68,12 +72,10 @@ class Builder:
         facts = device.max_compute_units, device.global_mem_size, is_discrete
         return Limits(self._device.name, self._device.identity["driver"], (x, y, z), *facts)
 
-    def _built(self, program: Program, text: Text | None = None) -> Built:
-        if text is None:
-            return build(self._device, program)
-        source = program.units[0].source
-        assert source
-        return build(self._device, program, {source.name: text.source}, text.options)
+    def _built(self, program: Program, definition: Kernel, text: Text) -> Built:
+        file = _library(program).layout.files[definition.where.file]
+        assert file
+        return build(self._device, program, {file.name: text.source}, text.options)
 
     def _binary(self, built: Built) -> Binary:
         return Binary(built.binary(), built.handle.get_build_info(self._device.handle, cl.program_build_info.OPTIONS))
@@ -84,9 +86,11 @@ class Builder:
         if len(definitions) == 1:
             return definitions[0]
         if not definitions:
-            raise Untunable("it is defined in an included file, or by macros that clspec does not follow")
+            raise Untunable("it is defined in several files, or by macros that clspec does not follow")
         try:
-            found = candidates.compiled(name, self._built(program, candidates.probe(name)).kernel_names())
+            found = candidates.compiled(
+                name, self._built(program, definitions[0], candidates.probe(name)).kernel_names()
+            )
         except BuildError:
             found = None
         if found is None:
@@ -101,7 +105,7 @@ class Builder:
         if not kind.size and (traits.not_remapped or traits.reads_group):
             cause = traits.not_remapped or "it reads its group"
             raise Untunable(f"it has no local size, and the driver may give a copy other groups: {cause}")
-        original, elements = self._built(kind.program), Elements(self._device, kind.program)
+        original, elements = build(self._device, kind.program), Elements(self._device, kind.program)
         if kind.kernel not in original.kernel_names():
             raise Untunable("its program leaves it out on this device")
         query = cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE
@@ -114,7 +118,11 @@ class Builder:
         parameters = tuple(map(_parameter, declared))
         layouts = tuple(elements.layout(each.type) if each.kind in ("buffer", "value") else BYTES for each in declared)
         integers = tuple(n for n, pair in enumerate(zip(declared, layouts, strict=True)) if _is_integer(*pair))
-        return Description(Freedom(traits, parameters, integers), definition, layouts, self._binary(original))
+        freedom, is_included = (
+            Freedom(traits, parameters, integers),
+            definition.where.file != _library(kind.program).main,
+        )
+        return Description(freedom, definition, layouts, self._binary(original), is_included)
 
     def build(self, program: Program, definition: Kernel, copies: Sequence[Copy], is_whole: bool = False) -> Binary:
         """Unless `is_whole`, the program's other kernels may be left empty."""
@@ -122,5 +130,5 @@ class Builder:
         text = candidates.text(definition, copies)
         if not is_whole and (alone := candidates.alone(definition, text)) != text:
             with contextlib.suppress(BuildError):
-                return self._binary(self._built(program, alone))
-        return self._binary(self._built(program, text))
+                return self._binary(self._built(program, definition, alone))
+        return self._binary(self._built(program, definition, text))

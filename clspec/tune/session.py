@@ -40,7 +40,9 @@ class Outcome(NamedTuple):
 
 def _note(trials: Trials, verdict: Verdict, description: Description) -> str:
     if verdict.kept:
-        return "the baseline is the plain copy, since the device refuses the original" if trials.refused else ""
+        notes = ["the baseline is the plain copy, since the device refuses the original"] * trials.refused
+        notes += ["its copies run only if the program includes its file from OUT/kernels/"] * description.is_included
+        return "; ".join(notes)
     if verdict.changes_bits or trials.disagreements:
         return "no copy with the same bits is faster"
     traits = description.freedom.traits

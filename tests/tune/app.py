@@ -17,7 +17,11 @@ import pyopencl as cl
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
 program = cl.Program(context, Path("k.cl").read_text())
-kernel = (cl.link_program(context, [program.compile()]) if "APP_LINKS" in os.environ else program.build()).weigh
+kernel = (
+    cl.link_program(context, [program.compile()])
+    if "APP_LINKS" in os.environ
+    else program.build(os.environ.get("APP_OPTIONS", ""))
+).weigh
 values = np.arange(128, dtype=np.float32)
 source, target = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values) for _ in range(2))
 for _ in range(2):

@@ -68,3 +68,16 @@ def test_a_program_that_is_compiled_and_then_linked_is_tuned_for_its_input(tmp_p
     write_tree(tmp_path, {"k.cl": (tmp_path / "k.cl").read_text() + "typedef int makes_it_another_program;\n"})
     clspec("run", "--capture", "other.capture", "--", *APP, 7, **options)
     assert "tuned copies of 'weigh' served none" in clspec("verify", "other.capture", "-b", "out", **options).stderr
+
+
+@pytest.mark.driver("pocl")
+def test_a_kernel_in_an_included_file_is_tuned_if_that_comes_from_the_output(tmp_path, oclgrind_env):
+    write_tree(tmp_path, {"k.cl": '#include "weigh.cl"\n', "src/weigh.cl": SOURCE.replace("ROUNDS", "300")})
+    options = {"env": oclgrind_env | {"CLSPEC_LOG": "launches", "APP_OPTIONS": "-I src"}, "cwd": tmp_path}
+    bare = clspec("run", "--capture", "app.capture", "--", *APP, 7, **options)
+    assert "from OUT/kernels/" in clspec("tune", "app.capture", "-o", "tuning.toml", "--budget", 2, **options).stdout
+    clspec("gen", "src", "--tuning", "tuning.toml", "-o", "out", **options)
+    for directory in ("src", "out/kernels"):
+        options["env"]["APP_OPTIONS"] = f"-I {directory}"
+        result = clspec("run", "-b", "out", "--", *APP, 7, **options)
+        assert (result.stdout, is_tuned(result)) == (bare.stdout, directory != "src")
