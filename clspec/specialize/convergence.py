@@ -14,22 +14,35 @@ from pycparser import c_ast
 
 from clspec.model import Size
 from clspec.overruns.syntax import Node, is_local_variable, parse, walk
+from clspec.specialize.builtins import INERT
 from clspec.specialize.exact import Reached
 from clspec.specialize.expansion import ANSWERED
 from clspec.specialize.hazards import Hazard
 
-_IDS = ("get_local_id", "get_global_id")
+_IDS = (f"{ANSWERED}get_local_id", f"{ANSWERED}get_global_id")
 # With arguments that do not vary, nor do their results.
 _UNIFORM = re.compile(
-    r"get_(?:group_id|num_groups|(?:enqueued_)?local_size|global_size|global_offset|work_dim)"
+    rf"(?:{ANSWERED})?get_(?:group_id|num_groups|(?:enqueued_)?local_size|global_size|global_offset|work_dim)"
     r"|min|max|clamp|abs|mad24|mul24|clz|convert_\w+"
 )
+_CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?: \))*+ \(", re.A)
 
 
 @dataclass
 class _Loop:
     is_switch: bool = False
     is_left: bool = False  # by some items before others
+
+
+def _uniform_functions(text: Reached) -> set[str]:
+    """Their results vary only if their arguments do. A helper must take no pointer, and call only others of them."""
+    helpers = {name: code.partition("{") for name, code in text.helpers}
+    called = {name: set(_CALLED.findall(body)) - INERT for name, (_, _, body) in helpers.items()}
+    found = set(filter(_UNIFORM.fullmatch, f"{text.kernel} {text.rest}".split())) - helpers.keys()
+    waiting = {name for name, (head, _, body) in helpers.items() if "*" not in head and "[" not in head + body}
+    while new := {name for name in waiting - found if called[name] <= found}:
+        found |= new
+    return found
 
 
 def _root(place: Node) -> set[str]:
@@ -42,8 +55,8 @@ def _root(place: Node) -> set[str]:
 class _Walk:
     """Goes through the code in order. A variable that has varied stays so until it is declared anew."""
 
-    def __init__(self, kernel: Node, size: Size, helpers: Set[str]) -> None:
-        self._size, self._helpers = size, helpers
+    def __init__(self, kernel: Node, size: Size, uniform: Set[str]) -> None:
+        self._size, self._uniform = size, uniform
         taken = (node.expr for node in walk(kernel) if isinstance(node, c_ast.UnaryOp) and node.op == "&")
         self._addressed = set[str]().union(*map(_root, taken))
         # Parameters and constants stand in the first scope, once they vary.
@@ -63,13 +76,13 @@ class _Walk:
         return any([self.visit(node, diverges) for node in nodes])  # noqa: C419 (each must be visited)
 
     def _call(self, node: Node, diverges: bool) -> bool:
-        name = node.name.name.removeprefix(ANSWERED) if isinstance(node.name, c_ast.ID) else ""
+        name = node.name.name if isinstance(node.name, c_ast.ID) else ""
         varies = self._any(node.args or (), diverges)
         if name == "barrier" and (diverges or self._has_returned or any(loop.is_left for loop in self._loops)):
             raise Hazard("some items of a group may miss one of its barriers")
         if name in _IDS and (dimension := getattr(next(iter(node.args or ()), None), "value", "")) in ("0", "1", "2"):
             return self._size[int(dimension)] > 1
-        return varies or name in self._helpers or not _UNIFORM.fullmatch(name)
+        return varies or name not in self._uniform
 
     def _repeat(self, condition: Node, parts: list[Node], diverges: bool) -> None:
         """Until a round finds nothing new."""
@@ -150,6 +163,6 @@ def check_convergence(texts: Iterable[Reached], size: Size) -> None:
             if not isinstance(kernel, c_ast.FuncDef):
                 raise Hazard("its body cannot be parsed")
             try:
-                _Walk(kernel, size, text.helpers).visit(kernel.body, False)
+                _Walk(kernel, size, _uniform_functions(text)).visit(kernel.body, False)
             except RecursionError:
                 raise Hazard("its body nests too deeply") from None

@@ -30,7 +30,7 @@ class Reached(NamedTuple):
 
     kernel: str
     rest: str  # the functions that it may call, and all that is no plain function
-    helpers: frozenset[str]  # the names of the former
+    helpers: tuple[tuple[str, str], ...]  # the name and the code of each of the former
 
 
 def _plain_name(statement: Statement) -> str | None:
@@ -49,10 +49,10 @@ def _reached(text: str, name: str) -> Reached | None:
         start = end
     if not (own := named.pop(name, [])):
         return None
-    rest, defined = [*own[1:], *named.pop(None, ()), text[start:]], set(named)
-    while called := named.keys() & set(" ".join([own[0], *rest]).split()):
-        rest += [code for each in sorted(map(str, called)) for code in named.pop(each)]
-    return Reached(own[0], " ".join(rest), frozenset(map(str, defined - named.keys())))
+    rest, helpers = [*own[1:], *named.pop(None, ()), text[start:]], dict[str, str]()
+    while called := named.keys() & set(" ".join([own[0], *rest, *helpers.values()]).split()):
+        helpers |= {each: " ".join(named.pop(each)) for each in sorted(map(str, called))}
+    return Reached(own[0], " ".join([*rest, *helpers.values()]), tuple(helpers.items()))
 
 
 @lru_cache(maxsize=4)

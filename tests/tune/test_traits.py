@@ -103,6 +103,9 @@ def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before,
         ("for (int s = get_local_size(0) / 2; s; s >>= 1) { if (x < s) t[x] += t[x + s]; SYNC; }", True),
         ("for (int i = x; i < n; i += 8) { if (p[i]) break; } for (int i = 0; i < n; i++) SYNC;", True),
         ("do { SYNC; if (n == 3) break; switch (x) { case 1: break; } } while (n--);", True),
+        ("if (is_past(n)) return; SYNC;", True),
+        ("if (is_past(x)) return; SYNC;", False),
+        ("if (is_outside(n)) return; SYNC;", False),
         ("if (x >= n) return; SYNC;", False),
         ("LEAVE_IF(x >= n); SYNC;", False),
         ("if (x < n) { SYNC; }", False),
@@ -126,6 +129,8 @@ def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before,
 def test_a_group_plays_several_only_if_all_of_its_items_reach_each_barrier(tmp_path, body, converges):
     before = "#define SYNC barrier(CLK_LOCAL_MEM_FENCE)\n#define LEAVE_IF(test) if (test) return\n"
     before += "void wait(void) { SYNC; }\nint clamp(int n) { return get_local_id(0); }\n"
+    before += "bool is_past(int n) { return get_group_id(0) >= min(n, 9); }\n"
+    before += "bool is_outside(int n) { return clamp(n) > n; }\n"
     kernel = f"kernel void k(global int *p, int n) {{ local int t[64]; int x = get_local_id(0); {body} }}"
     assert (not traits(tmp_path, before + kernel, (64, 1, 1)).not_grouped) == converges
 

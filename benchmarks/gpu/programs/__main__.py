@@ -74,7 +74,7 @@ def main(
             click.echo(f"{title} ended at {time.monotonic() - start:.0f} s", err=True)
             with (work / "results.md").open("w") as stream, contextlib.redirect_stdout(stream):
                 show(measured.cases)
-            kernels = {case.title: case.compared("tuned") for case in measured.cases}
+            kernels = {case.title: [case.compared("tuned"), case.compared("peer")] for case in measured.cases}
             (work / "kernels.json").write_text(json.dumps(kernels))
     show(measured.cases)
     if not all(case.is_identical for case in measured.cases):
