@@ -92,7 +92,10 @@ class Findings:
         first, *others = sorted(attempt.trial.mismatches, key=lambda each: each.varies)
         notes = [*(f"also {_described(each)}" for each in others), self._origin(sample, attempt), cause.note]
         fix = f"look for a race or an access out of bounds with `{self._simulate}`"
-        is_explained = cause.fault and not others
+        is_reported = oclgrind.has_reports(attempt.output)
+        is_explained = is_reported or (cause.fault and not others)
+        if is_reported:
+            fix = "correct the fault that Oclgrind has found in it, and capture it again"
         if cause.is_device and not is_explained:
             notes.append(
                 f"the kernel itself gave another result on {self._kind.device.name}: it may depend on rounding, which "

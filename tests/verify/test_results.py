@@ -235,10 +235,11 @@ def test_a_fault_of_the_kernel_is_shown_and_a_sound_one_is_not_blamed(tmp_path, 
 
 
 def test_oclgrind_quotes_the_users_line_where_a_copy_runs(tmp_path, pocl_env):
-    source = "\n" * 20 + "kernel void k(global int *a) {\n    a[0] = a[get_global_id(0) + 1];\n}"
+    source = "\n" * 20 + "kernel void k(global int *a) {\n    a[get_global_id(0) + 1] = 1;\n}"
     forged, zeros = Forged(tmp_path / "capture"), np.zeros(300, "i4")
-    root = forged.launch(forged.program(source), "k", [300], [300], (zeros, zeros)).write()
+    root = forged.launch(forged.program(source), "k", [300], [300], (zeros, np.arange(300, dtype="i4"))).write()
     clspec("gen", root, "-o", tmp_path / "build")
     found = verify(root, "-b", tmp_path / "build", "--device", "oclgrind", env=pocl_env, status=1)
     assert found.launches["k"]["route"] == "copy"
-    assert "line 22 of input.cl: a[0] = a[get_global_id(0) + 1];" in found.stderr
+    assert "line 22 of input.cl: a[get_global_id(0) + 1] = 1;" in found.stderr
+    assert "[result-differs]" in found.stderr and "--device oclgrind" not in found.stderr
