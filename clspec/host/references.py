@@ -165,9 +165,11 @@ class References:
         return self.index.mentioning(kind.name, kind.unit.language, [kind.unit.name])
 
     def _user(self, file: str, kind: Class) -> Iterator[Unit]:
-        """The file, if the name of the class means that class there."""
+        """The file, if the name of the class may mean that class there. Python can reach it through its module."""
         unit = self.index.named(file)
-        if unit is kind.unit or (unit.may_import(kind.unit) and kind in unit.find(kind.name)):
+        if unit is kind.unit or (
+            unit.may_import(kind.unit) and (unit.language == "python" or kind in unit.find(kind.name))
+        ):
             yield unit
 
     def _may_call(self, unit: Unit, function: Function) -> bool:

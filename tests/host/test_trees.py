@@ -128,6 +128,12 @@ FLAGGED = (
 )
 
 
+def test_a_class_is_made_through_its_module(tmp_path):
+    library = "class R:\n    def __init__(self, n): self.n = n\n    def go(self): prg.a(queue, (1024,), (self.n,))\n"
+    files = {"lib.py": PYTHON_HEAD + library + "R(64).go()\n", "app.py": "import lib\nlib.R(512).go()\n"}
+    assert found(tmp_path, files) == "a: 64 512"
+
+
 def test_a_package_exports_from_a_package_inside_it(tmp_path):
     files = {
         "tools/__init__.py": "from .core.program import Program\n",

@@ -14,6 +14,7 @@ from clspec.host.python.syntax import SYMBOLS, last_name
 Range = tuple[int, ...]  # a number or several, with 0 for one that is not known. A null pointer is empty.
 
 _MAX_SIZES = 16
+_ADDED_WITHIN = 400  # characters
 _NULLS = {"NULL", "nullptr", "NullRange"}
 _RANGE = re.compile(r"NDRange|dim3?|extents|array|vector|tuple|list|move|\w*_cast|(?:cl_)?u?(?:int|long)\w*|size_t")
 _ITSELF = {"data", "get", "begin"}
@@ -55,6 +56,9 @@ class Kernels(Tracer[str]):
                 if not found and isinstance(base, ast.Name | ast.Attribute):
                     found = self.named(name, place, type(base) is ast.Attribute, f"[{ast.unparse(key)}]")
                 return found or self.values(base, place)
+            case ast.BinOp(ast.Call(ast.Attribute(attr="size") | ast.Name("len")), ast.Sub(), ast.Constant(1)):
+                named = self.quoted(place.text, max(0, place.at - _ADDED_WITHIN), place.at)
+                return dict(list(named.items())[-1:])  # It is the index of the kernel that was added last.
             case ast.Call(callee, arguments, keywords):
                 given = arguments[1:2] if name == "clCreateKernel" else [*arguments, *(one.value for one in keywords)]
                 is_maker = not name or name == "getattr" or _CARRIER.search(name)

@@ -56,11 +56,15 @@ def _wants_of(source: Value | None) -> frozenset[Want]:
 def _columns(rows: Sequence[Row], count: int) -> list[Value]:
     """One value for each column, such that all choose the same row."""
     selector, found = Unknown("the write that came last"), []
+    earlier: dict[object, Value] = {}  # Columns that the same writes set stay together where a row leaves them alone.
     for column in range(count):
-        cells = {identity(leaf): leaf for row in rows if (leaf := row[column])}
-        other = among(cells.values())
-        is_alone = count == 1 or len(cells) <= 1
-        found.append(other if is_alone else Pick(selector, {n: row[column] or other for n, row in enumerate(rows)}))
+        written: dict[Scalar, Value] = {n: leaf for n, row in enumerate(rows) if (leaf := row[column])}
+        cells = {identity(leaf): leaf for leaf in written.values()}
+        if count == 1 or len(cells) <= 1:
+            found.append(among(cells.values()))
+        else:
+            other = Pick(earlier.setdefault(tuple(written), Unknown(selector.what)), written)
+            found.append(Pick(selector, {n: written.get(n, other) for n in range(len(rows))}))
     return found
 
 

@@ -167,6 +167,10 @@ class Solver:
         if self._flat is None or self._growing:
             found = self._options(value, world, role)
             self.spend(len(found) // 4)
+            if type(value) is Choice and len(found) > 2 and not self._growing:  # It need not be worked out again.
+                found = [
+                    (leaf, {**w, value: leaf} if type(leaf) is Const and DOUBT not in w else w) for leaf, w in found
+                ]
             return self._limited(found, world, role) if len(found) > MAX_VALUES else found
         if (value, role) not in self._flat:
             self._flat[value, role] = self._limited(distinct(self._options(value, {}, role), {}), {}, role)

@@ -1,0 +1,82 @@
+"""Which of a site's likely kernels goes with which of its likely sizes."""
+
+import ast
+from typing import NamedTuple
+
+from clspec.host.floor.arguments import Arguments
+from clspec.host.floor.likely import Kernels, Range, Ranges
+from clspec.host.floor.tracing import Place, Sources
+from clspec.host.nodes import At
+from clspec.host.solve.worlds import MAX_LIKELY
+from clspec.model import Size, items
+
+MAX_SIZES = 2  # with more at a site, there is no telling which kernel has which
+_MAX_PAIRS = 12  # up to which every kernel gets every size all the same
+_MAX_LEVELS = 5  # of callers
+_MAX_NAMED = 24  # kernels in a function that only names them
+
+
+class Pair(NamedTuple):
+    kernel: str | None
+    local: Range | None  # empty for no local size, and None if there is no idea
+    trail: tuple[At, ...] = ()
+
+
+def size_of(local: Range) -> Size:
+    x, y, z = (*local, 1, 1, 1)[:3]
+    return x, y, z
+
+
+class Search:
+    """For one site."""
+
+    def __init__(self, sources: Sources, steps: int) -> None:
+        self.sources, self._kernels, self._ranges = sources, Kernels(sources, steps), Ranges(sources, steps)
+        self._searched: set[object] = set()  # the functions whose callers were asked for any kernel
+
+    @property
+    def is_spent(self) -> bool:
+        return min(self._kernels.steps_left, self._ranges.steps_left) <= 0
+
+    def _sizes(self, given: Arguments, place: Place) -> dict[Range, At]:
+        found = self._ranges.values(given.local, place)
+        ranks = [rank[0] for rank in self._ranges.values(given.rank, place) if rank] if found else []
+        rank = ranks[0] if len(ranks) == 1 else 0
+        cut = {one[: rank or 3]: at for one, at in found.items() if len(one) >= rank or not one}
+        return {one: at for one, at in cut.items() if min(one, default=1) > 0 and items(size_of(one)) <= MAX_LIKELY}
+
+    def indexed(self, given: Arguments, place: Place) -> str | None:
+        """The kernel whose index in a list a member or a global holds."""
+        key = given.kernel.slice if type(given.kernel) is ast.Subscript else None
+        found = self._kernels.values(key, place) if isinstance(key, ast.Name | ast.Attribute) else {}
+        return next(iter(found)) if len(found) == 1 and not self._kernels.asked and not self.is_spent else None
+
+    def pairs(self, given: Arguments, place: Place) -> list[Pair]:
+        """Each caller is asked apart while that can tell which kernel has which size."""
+        self._ranges.asked.clear()
+        kernels, sizes = self._kernels.values(given.kernel, place), self._sizes(given, place)
+        outer = Place(place.calls[-1].text, place.calls[-1].at) if place.calls else place
+        scope, found = outer.scope, list[Pair]()
+        if scope and not kernels:
+            named = self._kernels.quoted(outer.text, scope.start, scope.end)
+            kernels = named if len(named) <= _MAX_NAMED else {}
+        is_telling = len(kernels) > 1 and any(sizes) and scope in self._ranges.asked
+        if scope and len(place.calls) < _MAX_LEVELS and (is_telling or not (kernels or scope in self._searched)):
+            self._searched.add(scope)
+            for call in self._kernels.callers(scope, outer.text):
+                if call not in place.calls and not self.is_spent:
+                    inner = self.pairs(given, place._replace(calls=(*place.calls, call)))
+                    found += [one for one in inner if one.kernel]
+        calls, done = [Place(call.text, call.at).line for call in reversed(place.calls)], {one.kernel for one in found}
+        for kernel, made in kernels.items() or [(None, place.line)] * (not found):
+            own = _nearest(sizes, made) if len(kernels) > 1 else sizes
+            own = own or (sizes if len(kernels) * len(sizes) <= _MAX_PAIRS else {})
+            if kernel not in done:
+                found += [Pair(kernel, one, (at, *calls)) for one, at in own.items()] or [Pair(kernel, None)]
+        return found
+
+
+def _nearest(sizes: dict[Range, At], kernel: At) -> dict[Range, At]:
+    """Those that are written on the kernel's line, or in its file, or else all if they are few."""
+    on_line, in_file = ({one: at for one, at in sizes.items() if at[:n] == kernel[:n]} for n in (2, 1))
+    return next((near for near in (on_line, in_file, sizes) if 0 < len(near) <= MAX_SIZES), {})
