@@ -16,6 +16,7 @@ MAX_VARIANTS = 32
 
 _DEFINITION = re.compile(r"\s*([A-Za-z_]\w*)(?:\(([^)]*)\))?(.*)", re.A | re.S)
 _BRACKETS = {"{": 1, "(": 1, "}": -1, ")": -1}
+_SEPARATORS = {"(", ")", ",", "\n"}
 _FUNCTION_NAME = re.compile(r"(?!__attribute|__declspec|_Pragma|reqd_)[A-Za-z_]\w*")
 
 
@@ -58,6 +59,30 @@ def _body(text: str) -> tuple[str, ...]:
     return tuple(tokenize(text))
 
 
+class _Piece(NamedTuple):
+    """A parameter in a macro's body, or else a row of other tokens."""
+
+    tokens: tuple[str, ...]
+    parameter: str = ""
+    form: str = ""  # "#" for its argument as a string, and "##" for its argument as written
+    is_pasted: bool = False  # to what comes before it
+
+
+@lru_cache(maxsize=4096)
+def _pieces(text: str, parameters: tuple[str, ...], has_rest: bool) -> list[_Piece]:
+    body = tuple(_with_options(_body(text), has_rest)) if "__VA_OPT__" in text else _body(text)
+    found: list[_Piece] = []
+    start = 0
+    for index, (before, token, after) in enumerate(zip(("", *body), body, (*body[1:], ""), strict=False)):
+        is_operator = token == "##" or (token == "#" and after in parameters)
+        if is_operator or token in parameters:
+            found += [_Piece(body[start:index], is_pasted=start > 0 and body[start - 1] == "##")] * (start < index)
+            form = "#" if before == "#" else "##" * ("##" in (before, after))
+            found += [_Piece((), token, form, before == "##")] * (not is_operator)
+            start = index + 1
+    return found + [_Piece(body[start:], is_pasted=start > 0 and body[start - 1] == "##")] * (start < len(body))
+
+
 class _Expander:
     def __init__(self, lookup: Lookup, limit: int, in_body: Lookup | None = None) -> None:
         """`in_body` takes the place of `lookup` in the bodies and parameter lists of the result."""
@@ -74,11 +99,9 @@ class _Expander:
         lookup, nesting, is_own = self.lookup, 0, False
         while pending:
             token = pending.pop()
-            if type(token) is _End:
-                self.active.discard(token)
-                continue
-            macro = lookup(token) if type(token) is str and token.isidentifier() else None
-            if macro is None:
+            if type(token) is not str:
+                (self.active.discard if type(token) is _End else out.append)(token)
+            elif not token.isidentifier() or (macro := lookup(token)) is None:
                 if token in _BRACKETS and not depth:
                     if not nesting:
                         is_own = token == "{" or bool(out and _FUNCTION_NAME.fullmatch(out[-1]))
@@ -102,8 +125,8 @@ class _Expander:
 
     def arguments(self, pending: list[str]) -> list[list[str]] | None:
         """Takes a parenthesized list off `pending`. Line feeds in it are put back, after it."""
-        opening = next((t for t in reversed(pending) if t != "\n" and type(t) is not _End), None)
-        if opening != "(":
+        later = (token for token in reversed(pending) if token != "\n" and type(token) is not _End)
+        if pending[-1:] != ["("] and next(later, None) != "(":
             return None
         arguments: list[list[str]] = [[]]
         depth = newlines = 0
@@ -111,6 +134,8 @@ class _Expander:
             token = pending.pop()
             if type(token) is _End:
                 self.active.discard(token)
+            elif token not in _SEPARATORS:
+                arguments[-1].append(_Final(token) if token in self.active else token)
             elif token == "\n":
                 newlines += 1
             elif token == "," and depth == 1:
@@ -120,46 +145,37 @@ class _Expander:
                 if depth == 0:
                     break
                 if depth > 1 or token != "(":
-                    arguments[-1].append(_Final(token) if token in self.active else token)
+                    arguments[-1].append(token)
         pending += "\n" * newlines
         return arguments
 
     def push(self, pending: list[str], macro: Macro, arguments: list[list[str]], depth: int) -> None:
-        body, bound = _body(macro.body), _bind(macro, arguments)
-        if "__VA_OPT__" in macro.body:
-            body = tuple(_with_options(body, bool(bound.get("__VA_ARGS__"))))
-        replacement = self.substitute(body, bound, depth)
+        bound = _bind(macro, arguments)
+        replacement = self.substitute(_pieces(macro.body, tuple(bound), bool(bound.get("__VA_ARGS__"))), bound, depth)
         self.active.add(macro.name)
         pending.append(_End(macro.name))
         pending += reversed(replacement)
 
-    def substitute(self, body: Sequence[str], bound: dict[str, list[str]], depth: int) -> list[str]:
+    def substitute(self, pieces: Sequence[_Piece], bound: dict[str, list[str]], depth: int) -> list[str]:
         out: list[str] = []
         expanded: dict[str, list[str]] = {}
-        for index, token in enumerate(body):
-            before = body[index - 1] if index else ""
-            after = body[index + 1] if index + 1 < len(body) else ""
-            if token == "##" or (token == "#" and after in bound):
-                continue
-            if token not in bound:
-                piece = [token]
-            elif before == "#":
-                piece = ['"' + re.sub(r'["\\]', r"\\\g<0>", " ".join(bound[token])) + '"']
-            elif "##" in (before, after):
-                piece = bound[token] or [""]
-            else:
-                if token not in expanded:
-                    expanded[token] = self.run(bound[token], depth + 1)
-                piece = expanded[token]
+        piece: Sequence[str]
+        for piece, name, form, is_pasted in pieces:
+            if form == "#":
+                piece = ['"' + re.sub(r'["\\]', r"\\\g<0>", " ".join(bound[name])) + '"']
+            elif form:
+                piece = bound[name] or [""]
+            elif name:
+                piece = expanded[name] = expanded.get(name) or self.run(bound[name], depth + 1)
             self.spend(len(piece))
-            if before == "##" and out and piece:
+            if is_pasted and out and piece:
                 if out[-1] != ",":
                     piece = [out.pop() + piece[0], *piece[1:]]
                     self.spend(len(piece[0]))
                 elif piece == [""]:  # `, ## __VA_ARGS__` drops its comma when the list is empty.
                     out.pop()
             out += piece
-        return [token for token in out if token]
+        return list(filter(None, out))
 
 
 def _bind(macro: Macro, arguments: list[list[str]]) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from clspec.ctext import lex
@@ -33,7 +33,10 @@ class Expansion:
         self.variants = () if all(variant.tokens == [text.partition(" ")[0]] for variant in found) else found
         self.words = frozenset(token for variant in self.variants for token in variant.tokens)
         self.is_statement = not self.words.isdisjoint("{};")
-        self.groups = [list(_grouped(variant.tokens)) for variant in self.variants]
+
+    @cached_property
+    def groups(self) -> list[list[str]]:
+        return [list(_grouped(variant.tokens)) for variant in self.variants]
 
 
 _NO_EXPANSION = Expansion("", (), {})
