@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
 import click
@@ -17,12 +16,15 @@ import tree_sitter_cpp
 from tree_sitter import Language, Parser
 
 from benchmarks.tables import heading, row
+from clspec.ctext.cxx import masked
+from clspec.ctext.lex import read_text
 from clspec.host.words import BINDINGS
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
 _LEAST_PARSE_S = 0.25
-_LAUNCH = re.compile(rb"nqueue\w*(?:Kernel|_kernel|Args)|pyopencl")
+_LAUNCH = re.compile(r"nqueue(?:NDRangeKernel|_nd_range_kernel|Args)\s*\((?!\s*cl_command_queue)")
+_PYTHON_LAUNCH = re.compile(r"(?m)^( +)(?:\w+ = |return )?[\w.]+\(\s*[\w.]*queue, *[\w(]")
 
 
 def _gen(tree: Path, output: Path) -> tuple[float, float]:
@@ -46,21 +48,31 @@ def _parse(paths: list[Path]) -> tuple[float, int]:
     return seconds, lines
 
 
-def _after_comment(tree: Path, output: Path, paths: list[Path]) -> float:
-    """With a comment line put at the top of the host file that names most launches."""
+def _after_edit(tree: Path, output: Path, paths: list[Path]) -> float:
+    """With a statement added before the middle launch of the host file that names most launches."""
     hosts = (path for path in paths if path.suffix != ".cl" and not BINDINGS.search(path.as_posix()))
-    counts = Counter({path: len(_LAUNCH.findall(path.read_bytes())) for path in hosts})
-    path = counts.most_common(1)[0][0]
-    text = path.read_bytes()
+    texts = {path: read_text(str(path)) for path in hosts}
+    launches = {path: _launches(path, text) for path, text in texts.items()}
+    path = max(launches, key=lambda path: len(launches[path]))
+    text, (at, statement) = texts[path], launches[path][len(launches[path]) // 2]
     path.unlink()  # It is a link to the user's file.
-    path.write_bytes((b"# edited\n" if path.suffix == ".py" else b"// edited\n") + text.removeprefix(b"\xef\xbb\xbf"))
+    path.write_bytes((text[:at] + statement + text[at:]).encode("latin-1"))
     return _gen(tree, output)[0]
+
+
+def _launches(path: Path, text: str) -> list[tuple[int, str]]:
+    """Where the statement of each starts, and one to put before it."""
+    if path.suffix == ".py":
+        return [(match.start(), f"{match[1]}edited = 1\n") for match in _PYTHON_LAUNCH.finditer(text)]
+    code = masked(text) if "nqueue" in text else ""
+    starts = (max(code.rfind(mark, 0, match.start()) for mark in ";{}") + 1 for match in _LAUNCH.finditer(code))
+    return [(start, "\nint edited = 1;") for start in starts]
 
 
 @click.command(help=__doc__)
 @click.argument("trees", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 def main(trees: tuple[Path, ...]) -> None:
-    columns = ["Tree", "Lines", "Kernels", "Cold", "tree-sitter", "Ratio", "Memory", "After a comment"]
+    columns = ["Tree", "Lines", "Kernels", "Cold", "tree-sitter", "Ratio", "Memory", "After an edit"]
     heading(f"Python {sys.version.split()[0]}", columns)
     ratios = []
     for source in trees:
@@ -72,7 +84,7 @@ def main(trees: tuple[Path, ...]) -> None:
             kernels = len(json.loads((output / "clspec.json").read_bytes())["kernels"])
             ratios.append(cold / max(peer, _LEAST_PARSE_S))
             times = (f"{cold:.2f} s", f"{peer:.2f} s", f"{ratios[-1]:.1f}×", f"{megabytes:.0f} MB")
-            row(source.name, f"{lines:,}", kernels, *times, f"{_after_comment(tree, output, paths):.2f} s")
+            row(source.name, f"{lines:,}", kernels, *times, f"{_after_edit(tree, output, paths):.2f} s")
     print(f"\nMedian {statistics.median(ratios):.1f}×, worst {max(ratios):.1f}×")
 
 

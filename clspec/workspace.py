@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -90,7 +91,11 @@ class Workspace:
         """The files to put in the state directory, one for each stage that computed anything."""
         for stage in self._changed:
             results = {name: (r.key, r.packed or _packed(r.value)) for name, r in self._new[stage].items()}
-            yield _file_name(stage), self._edition + _packed(results)
+            packed = _packed(results)
+            yield _file_name(stage), self._seal(packed) + packed
+
+    def _seal(self, packed: bytes) -> bytes:
+        return self._edition + zlib.crc32(packed).to_bytes(4)
 
     def remember(
         self,
@@ -104,6 +109,12 @@ class Workspace:
         if not self._reuse(stage, name, key, is_valid):
             self._keep(stage, name, _Result(key, compute()))
         result: T = self._new[stage][name].value
+        return result
+
+    def update(self, stage: str, key: object, compute: Callable[[T | None], T]) -> T:
+        """Replaces the stage's one result. `compute` gets the last one, if its key was equal."""
+        result = compute(self._new[stage][""].value if self._reuse(stage, "", key, None) else None)
+        self._keep(stage, "", _Result(key, result))
         return result
 
     def map(
@@ -157,7 +168,8 @@ class Workspace:
             return {}
         try:
             with open(os.path.join(self._state, _file_name(stage)), "rb") as stream:
-                return dict(_ValueUnpickler(stream).load()) if stream.read(len(self._edition)) == self._edition else {}
+                seal, packed = stream.read(len(self._seal(b""))), stream.read()
+            return dict(_unpacked(packed)) if seal == self._seal(packed) else {}
         except Exception:  # So does a missing one.
             return {}
 

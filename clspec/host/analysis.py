@@ -19,8 +19,10 @@ from clspec.host.solve.program import Program
 from clspec.host.solve.search import KEPT_STEPS
 from clspec.host.symbols import Unit
 from clspec.host.values import NOWHERE, arms, integer
+from clspec.host.words import Asked
 from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile
 from clspec.sources import Tree
+from clspec.workspace import Workspace
 
 __all__ = ["Analysis", "interpreter", "library"]  # The two packages register their handlers and models.
 
@@ -74,10 +76,12 @@ _Site = tuple[At | None, list[Holder], bool]  # a `Site`, in a form that can be 
 
 
 class Analysis:
-    def __init__(self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, thorough: bool) -> None:
+    def __init__(
+        self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, thorough: bool, workspace: Workspace, before: Asked
+    ) -> None:
         """`thorough` also looks for what only checks need: buffer sizes, and global sizes that no copy depends on."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_DEPTH))
-        self.index, self.thorough = Index(tree, kernels, inputs, _read), thorough
+        self.index, self.thorough = Index(tree, kernels, inputs, workspace, before, _read), thorough
         self.memo, self.budget, self.program = self.index.memo, self.index.memo.budget, Program(self.index)
         self._sites, self._problems = self.memo.search(self._sites_in), self.memo.search(self._problems_in)
         self._first_run = cache(self._run_first)
@@ -92,7 +96,7 @@ class Analysis:
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
-        findings = Findings(lambda at: index.named(at[0]).line(at[1]))
+        findings = Findings(index.line)
         launches = findings.launches(outcomes)
         allocations = sorted(set(self._allocations())) if self.thorough else []
         diagnostics = (*findings.diagnostics, *sorted({*self.failures, *self._problems(files)}))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
+from clspec.model import SourceFile
 from clspec.sources import Tree
 
 _LEAST_STEPS = 170_000
@@ -11,7 +12,8 @@ _LARGE = 5_000_000  # bytes beyond which the budget grows a quarter as fast
 _LEAST_GRACE = 3000
 _TREE_BYTES_A_STEP = 10
 BYTES_A_STEP = 8  # reading a function costs about this much
-_SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 24, 4096
+_SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 24, 3072
+_SMALL_FILE = 2048
 _FEW_USES = 8
 
 
@@ -23,9 +25,14 @@ def total_steps(tree: Tree) -> int:
     return steps - steps % (1 << steps.bit_length() - 4)
 
 
-def search_steps(size: int) -> int:
-    """What it costs to look for a name's uses in a file. It changes only where the size passes a power of two."""
-    return _SEARCH_STEPS + (1 << size.bit_length()) // _SEARCHED_BYTES_A_STEP
+def rough_size(file: SourceFile) -> int:
+    """All that a file's size may mean to the analysis. Few edits change it."""
+    return 3 << max(file.size, _SMALL_FILE).bit_length() - 2
+
+
+def search_steps(file: SourceFile) -> int:
+    """What it costs to look for a name's uses in a file."""
+    return _SEARCH_STEPS + rough_size(file) // _SEARCHED_BYTES_A_STEP
 
 
 def uses_steps(count: int) -> int:

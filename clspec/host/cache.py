@@ -1,77 +1,66 @@
-"""Repeats the host analysis only when something that it rests on has changed."""
+"""Keeps the result of the host analysis, and what the next analysis can reuse after an edit."""
 
 import os
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clspec import stamp
-from clspec.ctext.lex import read_text
 from clspec.files import write_if_changed
 from clspec.host.budget import total_steps
-from clspec.host.edits import Footprint, after_edit, checksum, harmless_edit
-from clspec.host.words import words_in
-from clspec.model import HostFacts, Inputs, Kernel, SourceFile
+from clspec.model import HostFacts, Inputs, Kernel
 from clspec.sources import Tree
 from clspec.workspace import Workspace
+
+if TYPE_CHECKING:
+    from clspec.host.edits import History
 
 
 class Kept(NamedTuple):
     facts: HostFacts
-    footprint: Footprint
-    stamps: dict[str, int]  # of the host files
-    watched: stamp.Watched  # paths outside them
-
-
-def _carried_over(kept: Kept, files: Sequence[SourceFile]) -> Kept | None:
-    """What was found before, if no edit since can have changed it."""
-    facts: HostFacts | None = kept.facts
-    footprint = kept.footprint._replace(outlines=dict(kept.footprint.outlines))
-    for file in (file for file in files if file.stamp != kept.stamps[file.name]):
-        text = read_text(file.path)
-        if file.name not in footprint.outlines:
-            held = checksum(words_in(text.encode("latin-1")) & footprint.asked)
-            is_bindings = file.name not in footprint.holders and "Khronos" in text
-            facts = facts if is_bindings or (held == footprint.holders.get(file.name) and "##" not in text) else None
-        elif facts and (found := harmless_edit(footprint.outlines[file.name], text, file.kind == "python", footprint)):
-            facts, footprint.outlines[file.name] = after_edit(facts, file.name, found[0]), found[1]
-        else:
-            return None
-    return facts and Kept(facts, footprint, {file.name: file.stamp for file in files}, kept.watched)
+    watched: stamp.Watched  # paths outside the tree's own files
 
 
 def host_facts(
     tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, workspace: Workspace, thorough: bool
 ) -> HostFacts:
     """The analysis sees only the names and files of kernels, so most edits to them leave its result alone."""
-    files = [file for file in tree.files.values() if file.kind != "kernel"]
-    stamps = {file.name: file.stamp for file in files}
-    earlier: list[Kept] = []
+    directories = [*tree.directories, *map(os.path.abspath, inputs.include_dirs)]
+    setting = (directories, inputs.defines, inputs.compile_commands, thorough)
+    state = inputs.state and os.path.join(
+        inputs.state, f"{zlib.crc32(ascii((setting, list(tree.files))).encode()):08x}"
+    )
+    store = workspace.beside(state) if state else workspace
+    key = (setting, [(kernel.name, kernel.where.file) for kernel in kernels])
+    stamps = {file.name: file.kind != "kernel" and file.stamp for file in tree.files.values()}
 
-    def is_current(kept: Kept) -> bool:
-        earlier.extend([kept] * stamp.is_current(kept.watched))
-        return bool(earlier) and kept.stamps == stamps
-
-    def analyse() -> Kept:
-        if earlier and (kept := _carried_over(earlier[0], files)):
-            return kept
+    def analyse(last: "tuple[Kept, History] | None") -> "tuple[Kept, History]":
         from clspec.host.analysis import Analysis
+        from clspec.host.edits import Edits, History
 
-        analysis = Analysis(tree, kernels, inputs, thorough)
-        facts = analysis.facts()
+        earlier, before = last if last and stamp.is_current(last[0].watched) else (Kept(HostFacts(), {}), History())
+        for path in earlier.facts.consulted:
+            tree.lookup(path)
+        analysis = Analysis(tree, kernels, inputs, thorough, store, before.asked)
+        edits = Edits(analysis.index, before)
+        facts, is_warm = analysis.facts(), edits.before.common is not None
+        if is_warm and analysis.failures:
+            return analyse(None)
+        facts = facts._replace(consulted=tuple(sorted({*facts.consulted, *earlier.facts.consulted * is_warm})))
         paths = [*facts.consulted, *filter(None, [inputs.compile_commands])]
         watched = {os.path.abspath(path): stamp.signature(path) for path in paths}
-        return Kept(facts, analysis.index.footprint(), stamps, watched)
+        opened = map(analysis.index.file, analysis.index.units)
+        is_steady = all(stamp.signature(file.path) == file.stamp for file in opened)  # or edited meanwhile
+        return Kept(facts, watched), edits.history() if is_steady else History()
 
-    directories = [*tree.directories, *map(os.path.abspath, inputs.include_dirs)]
-    setting = (directories, inputs.defines, inputs.compile_commands, thorough, list(tree.files))
-    key = (setting, total_steps(tree), [(kernel.name, kernel.where.file) for kernel in kernels])
-    store = workspace.beside(inputs.state) if inputs.state else workspace
-    stage = f"host-{zlib.crc32(ascii(setting).encode()):08x}" if inputs.state else "host"
-    kept = store.remember(stage, "", key, analyse, is_current)
-    if inputs.state:
-        os.makedirs(inputs.state, exist_ok=True)
-        for name, data in store.changes():
-            write_if_changed(os.path.join(inputs.state, name), data)
+    kept = store.remember(
+        "host",
+        "",
+        (key, stamps, total_steps(tree)),
+        lambda: store.update("history", key, analyse)[0],
+        lambda kept: stamp.is_current(kept.watched),
+    )
+    for name, data in store.changes() if state else ():
+        write_if_changed(os.path.join(state or "", name), data)
     tree.watched |= kept.watched
     return kept.facts

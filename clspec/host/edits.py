@@ -1,128 +1,241 @@
-"""Tells whether an edit can have changed the result of an analysis, without repeating it."""
+"""Tells what the edits since the last analysis can have changed, by comparing each edited file piece by piece.
 
-import re
-import zlib
-from array import array
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+A changed body concerns the runs that entered it. Any other change concerns a name, and with it each piece that
+mentions the name: a body, or a declaration whose own names are then changed too.
+"""
 
-from clspec.ctext.cxx import masked
-from clspec.ctext.lex import unix_lines, word_set
-from clspec.model import HostFacts, Location
+import marshal
+import posixpath
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import cache
+from typing import NamedTuple
 
-_BRACKETS = re.compile(r"[^{}()]+")
-_KEYWORDS = word_set(
-    b"static inline extern const void char int long unsigned float double bool return if else for while"
-)
+from clspec.host.budget import rough_size
+from clspec.host.c.text import occurrences
+from clspec.host.index import Index
+from clspec.host.memo import Past, body_read, file_read, holders_read
+from clspec.host.symbols import Depth, Piece, module_name
+from clspec.host.words import HOLDER_LIMITS, Asked, include_word
+
+_MAX_NAMES = 400  # With more changed ones, little is left to reuse.
 
 
 class Outline(NamedTuple):
-    """What is kept of a file that the analysis read. It holds none of the text."""
+    """What is kept of a file that an analysis opened. It holds names, and none of the text."""
 
-    lines: bytes  # a checksum of each
-    code: int  # a checksum of the file without its comments and literals
-    unread: tuple[tuple[int, int], ...]  # the lines between the braces of each function that was never parsed
-
-
-class Footprint(NamedTuple):
-    """What an analysis rests on."""
-
-    outlines: dict[str, Outline]
-    asked: frozenset[bytes]  # every word that it looked for
-    used: frozenset[bytes]  # those whose uses it looked for, and not only their definitions
-    holders: dict[str, int]  # for each other file, a checksum of the asked words in it
+    depth: int = Depth.WORDS
+    pieces: bytes = marshal.dumps(())
 
 
-class Edit(NamedTuple):
-    """Lines `first` up to `last` were replaced by `added` others. They are numbered from 0."""
+class History(NamedTuple):
+    """What an analysis leaves to the next."""
 
-    first: int
-    last: int
-    added: int
-
-
-def _checksums(text: str) -> "array[int]":
-    return array("I", map(zlib.crc32, text.encode("latin-1").split(b"\n")))
-
-
-def _code(masked_text: str) -> int:
-    return zlib.crc32(" ".join(masked_text.split()).encode("latin-1"))
+    asked: Asked = Asked()
+    common: object = None  # what all of its work rests on
+    past: Past = Past()
+    outlines: Mapping[str, Outline] = {}
+    origins: Mapping[str, Sequence[int]] = {}  # see `Codec.follow`
+    pasted_by: Mapping[str, set[str]] = {}
+    sizes: Mapping[str, int] = {}
+    lines_used: int = 1 << 30  # Lines that an edit adds are numbered from here.
 
 
-def outline(text: str, masked_text: str = "", unread: Iterable[tuple[int, int]] = ()) -> Outline:
-    return Outline(_checksums(text).tobytes(), _code(masked_text), tuple(unread))
+class _TooWide(Exception):
+    """An edit may have changed anything."""
 
 
-def checksum(words: Iterable[bytes]) -> int:
-    return zlib.crc32(b" ".join(sorted(words)))
+def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def _is_balanced(code: str) -> bool:
-    brackets = _BRACKETS.sub("", code)
-    while (fewer := brackets.replace("{}", "").replace("()", "")) != brackets:
-        brackets = fewer
-    return not brackets and "#" not in code
+def _matches(old: Sequence[Piece], new: Sequence[Piece]) -> Iterator[tuple[int, int]]:
+    """The positions of the pieces whose heads are equal, in order."""
+    before, after = [piece[:2] for piece in old], [piece[:2] for piece in new]
+    start = _common_length(before, after)
+    tail = _common_length(before[start:][::-1], after[start:][::-1])
+    middle = SequenceMatcher(None, before[start : len(old) - tail], after[start : len(new) - tail], autojunk=False)
+    blocks = [(start + a, start + b, count) for a, b, count in middle.get_matching_blocks()]
+    for a, b, count in ((0, 0, start), *blocks, (len(old) - tail, len(new) - tail, tail)):
+        yield from zip(range(a, a + count), range(b, b + count), strict=True)
 
 
-def harmless_edit(old: Outline, text: str, is_python: bool, footprint: Footprint) -> tuple[Edit, Outline] | None:
-    """The edit that led to the text, if it is to comments, or to code that has no part in the result."""
-    text = unix_lines(text)
-    before, after = array("I", old.lines), _checksums(text)
-    pairs = (zip(before, after, strict=False), zip(reversed(before), reversed(after), strict=False))
-    first, tail = (next((n for n, (a, b) in enumerate(one) if a != b), min(len(before), len(after))) for one in pairs)
-    tail = min(tail, len(before) - first, len(after) - first)
-    edit = Edit(first, len(before) - tail, len(after) - tail - first)
-    code = "" if is_python else masked(text)
-    added = "\n".join((text if is_python else code).split("\n")[first : first + edit.added])
-    words = word_set(added.encode("latin-1")) - _KEYWORDS
-    if is_python:
-        is_harmless = edit.first == edit.last and all(line.lstrip()[:1] in ("#", "") for line in added.split("\n"))
-    elif _code(code) == old.code:
-        is_harmless = '"' not in added and "#" not in added
-    elif any(start <= edit.first and edit.last <= end for start, end in old.unread):
-        is_harmless = (
-            _is_balanced(added) and _is_balanced(_braces(code, old, edit)) and words.isdisjoint(footprint.used)
+class Edits:
+    def __init__(self, index: Index, before: History) -> None:
+        """Lets the index's memo replay all work that no edit has reached."""
+        self.index, self.before = index, before
+        includers = {name: list(index.files_with(include_word(name))) for name in index.fragments}
+        self._common = sorted(index.launchers.names), index.launchers.macros, includers
+        self._sizes = {name: rough_size(file) for name, file in index.files.items()}
+        self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
+        self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
+        self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
+        self._reads: set[str] = set()
+        self._names: list[tuple[str, bool]] = []  # that are changed, each with whether it is a macro
+        self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
+        self._replaced: set[str] = set()  # the files of which everything counts as changed
+        try:
+            self._compare_all()
+        except _TooWide:
+            self.before, self._outlines, self._origins = History(), {}, {}
+        else:
+            index.memo.codec.follow(self._origins)
+            index.memo.resume(before.past, self._reads)
+            for name, macros in before.pasted_by.items():
+                index.pasted_by.setdefault(name, set()).update(macros)
+
+    def history(self) -> History:
+        """Once the analysis is done."""
+        index = self.index
+        for name, unit in list(index.units.items()):
+            if unit.depth() > self._outline(name).depth:
+                self._outlined(name, unit.depth())
+        past = index.memo.past()
+        return History(
+            index.asked(),
+            self._common,
+            past,
+            self._outlines,
+            self._origins,
+            index.pasted_by,
+            self._sizes,
+            self._lines_used,
         )
-    else:
-        is_appended = edit.first == edit.last >= len(before) - 1
-        is_harmless = is_appended and _is_balanced(added) and words.isdisjoint(footprint.asked)
-    moved = edit.first + edit.added - edit.last
-    unread = [
-        (a + moved * (a >= edit.last > edit.first or a > edit.last), b + moved * (b >= edit.last))
-        for a, b in old.unread
-    ]
-    return (edit, Outline(after.tobytes(), _code(code), tuple(unread))) if is_harmless else None
 
+    def _outline(self, file: str) -> Outline:
+        return self._outlines.get(file) or Outline()
 
-def _braces(code: str, old: Outline, edit: Edit) -> str:
-    """The whole body that an edit lies in, as it is now."""
-    start, end = next(span for span in old.unread if span[0] <= edit.first and edit.last <= span[1])
-    return "\n".join(code.split("\n")[start : end + edit.first + edit.added - edit.last]).replace("#", " ")
+    def _outlined(self, file: str, depth: int) -> list[Piece]:
+        pieces = list(self.index.named(file).pieces(Depth(depth)))
+        self._outlines[file] = Outline(int(depth), marshal.dumps(list(map(tuple, pieces))))
+        return pieces
 
+    def _compare_all(self) -> None:
+        index, stamps = self.index, self.before.asked.stamps
+        is_resized = any(self._sizes.get(name, size) != size for name, size in self.before.sizes.items())
+        if is_resized or self._common != self.before.common:
+            raise _TooWide
+        for name in stamps.keys() ^ index.files.keys():
+            module = posixpath.basename(name.removesuffix(".py").removesuffix("/__init__")) * name.endswith(".py")
+            if index.files_with(include_word(name)) or index.files_with(module):
+                raise _TooWide
+        for word, files, count in list(index.moved()):
+            self._reads.add(holders_read(word))
+            is_unknown = any(self._outline(file).depth < Depth.CODE for file in files)
+            if word.isidentifier() and (is_unknown or self._is_found_otherwise(word, count)):
+                self._names.append((word, False))
+        for name in sorted({*stamps, *index.files}):
+            if name not in index.files or index.files[name].stamp != stamps.get(name):
+                self._compare(name)
+        done = set[tuple[str, bool]]()
+        for name, is_macro in self._names:
+            if not name.isidentifier() or len(done) > _MAX_NAMES:
+                raise _TooWide
+            if (name, is_macro) not in done:
+                done.add((name, is_macro))
+                self._follow(name, is_macro)
 
-def _locations(value: object) -> Iterator[Location]:
-    if type(value) is Location:
-        yield value
-    elif isinstance(value, tuple):
-        for part in value:
-            yield from _locations(part) if isinstance(part, tuple) else ()
+    def _is_found_otherwise(self, word: str, count: int) -> bool:
+        """Whether its number of files has passed a limit. With more files, a lookup can only find less."""
+        files = self.index.files_with(word)
+        passed = bisect_left(HOLDER_LIMITS, len(files)) - bisect_left(HOLDER_LIMITS, count)
+        return passed < 0 or (passed > 0 and any(word in piece.names for file in files for piece in self._pieces(file)))
 
+    def _compare(self, file: str) -> None:
+        depth, old = self._outline(file).depth, self._pieces(file)
+        self._touch(file)
+        if file not in self.index.files:
+            self._replace(file, old)
+            self._outlines.pop(file, None)
+            return
+        new = self._outlined(file, max(depth, Depth.CODE))
+        self._pieces.cache_clear()
+        pairs = [(old[a], new[b]) for a, b in _matches(old, new)]
+        self._follow_lines(file, pairs)
+        for before, after in pairs:
+            if before.body != after.body:
+                self._reads.add(body_read(file, after.function))
+                self._names += [(name, False) for name in (*before.leaks, *after.leaks)]
+        kept = {id(piece) for pair in pairs for piece in pair}
+        gone, come = ([piece for piece in pieces if id(piece) not in kept] for pieces in (old, new))
+        if depth < Depth.CODE:  # Its code can matter only to a lookup that will now find something there.
+            seen = set(self.index.named(file).pieces(Depth.DIRECTIVES)) if depth else ()
+            asked = self.before.asked.held
+            self._names += [(name, False) for piece in come for name in (*piece.names, *piece.leaks) if name in asked]
+            come = [piece for piece in come if piece in seen]
+        counts = [Counter(piece.names[0] for piece in pieces if piece.kind == "macro") for pieces in (gone, come)]
+        for name in counts[0] | counts[1]:
+            self._redefined.setdefault(name, set()).add(file * (counts[0][name] == counts[1][name]))
+        if any(piece.kind in ("frame", "if", "ifdef") for piece in (*gone, *come)):
+            self._replace(file, [*old, *new])
+        self._change(file, [*gone, *come])
 
-def after_edit(facts: HostFacts, file: str, edit: Edit) -> HostFacts | None:
-    """The same facts at their new lines. None if they quote a line that changed."""
-    moved, place = edit.first + edit.added - edit.last, re.compile(rf"(?<={re.escape(file)}:)\d+")
-    lines = {where.line for where in _locations(facts) if where.file == file}
-    if any(edit.first < line <= edit.last for line in lines):
-        return None
+    def _follow_lines(self, file: str, pairs: Iterable[tuple[Piece, Piece]]) -> None:
+        """The lines of a piece that is unchanged keep their numbers, and so does the head of a function."""
+        count, old = len(self.index.lines(file)) + 2, self._origins.get(file) or range(self._lines_used)
+        origins = self._origins[file] = list(range(self._lines_used, self._lines_used + count))
+        self._lines_used += count
+        moves: dict[int, int] = {}
+        for before, after in pairs:
+            kept = range(before.first, (before.last if before.body == after.body else before.head_end) + 1)
+            for line in kept:
+                if moves.setdefault(line, line + after.first - before.first) != line + after.first - before.first:
+                    raise _TooWide  # Pieces that shared a line no longer do.
+        if len(set(moves.values())) < len(moves):
+            raise _TooWide
+        for line, moved in moves.items():
+            origins[moved] = old[line]
 
-    def shifted(value: Any) -> Any:
-        if type(value) is Location:
-            return value._replace(line=value.line + moved) if value.file == file and value.line > edit.last else value
-        if isinstance(value, tuple):
-            return tuple.__new__(type(value), map(shifted, value))
-        if isinstance(value, str) and file in value:
-            return place.sub(lambda number: str(int(number[0]) + moved * (int(number[0]) > edit.last)), value)
-        return value
+    def _touch(self, file: str) -> None:
+        self._reads.update((file_read(file), module_name(file)))
 
-    result: HostFacts = shifted(facts) if moved and max(lines, default=0) > edit.last else facts
-    return result
+    def _change(self, file: str, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            self._reads.add(body_read(file, piece.function))
+            self._names += [(name, piece.kind == "macro") for name in (*piece.names, *piece.leaks)]
+
+    def _replace(self, file: str, pieces: Sequence[Piece]) -> None:
+        """Only a C or C++ source that no other file sees can be replaced without the rest."""
+        source = self.index.files.get(file)
+        if pieces and (file.endswith(".py") or file in self._shared or (source and self.index.is_included(source))):
+            raise _TooWide
+        self._replaced.add(file)
+        self._change(file, pieces)
+        for name in (piece.names[0] for piece in pieces if piece.kind == "macro"):
+            self._redefined.setdefault(name, set()).add("")
+
+    def _follow(self, name: str, is_macro: bool) -> None:
+        """Marks the pieces that mention a changed name."""
+        index = self.index
+        self._reads.update((name, holders_read(name)))
+        self._names += [(macro, True) for macro in self.before.pasted_by.get(name, ())]
+        outside = (file for file in self._outlines if file not in index.files)
+        for file in [*filter(self._outlines.__contains__, index.files_with(name)), *outside]:
+            lines = self._mentions(file, name)
+            self._touch(file) if lines else None
+            for piece in self._pieces(file) if lines else ():
+                line = lines[bisect_left(lines, piece.first) :][:1]
+                if line and line[0] <= piece.last:
+                    self._mentioned(file, piece, name, is_macro, line[0])
+
+    def _mentions(self, file: str, name: str) -> list[int]:
+        return [
+            number for number, line in enumerate(self.index.lines(file), 1) if name in line and occurrences(line, name)
+        ]
+
+    def _mentioned(self, file: str, piece: Piece, name: str, is_macro: bool, line: int) -> None:
+        self._reads.add(body_read(file, piece.function))
+        if piece.kind in ("if", "ifdef"):
+            is_decided_anew = piece.kind == "if" or not self._redefined.get(name, set()) <= {file}
+            if is_macro and is_decided_anew and file not in self._replaced:
+                if file not in self.index.files:
+                    raise _TooWide
+                old = self._pieces(file)
+                self._replace(file, [*old, *self._outlined(file, self._outline(file).depth)])
+                self._pieces.cache_clear()
+        elif not piece.function or line <= piece.head_end:
+            self._names += [(other, piece.kind == "macro") for other in piece.names if other != name]
+        elif piece.leaks and any(other.function == name for other in self._pieces(file)):
+            self._names.append((piece.function, False))  # It may hand a parameter on to one that changes it.

@@ -7,33 +7,38 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
-from clspec.ctext.cxx import masked
-from clspec.ctext.lex import unix_lines
+from clspec.ctext.lex import BOM, read_text, unix_lines
 from clspec.host.budget import Budget, total_steps
 from clspec.host.c.options import Build
 from clspec.host.c.text import is_qualified, only_calls
 from clspec.host.codec import Codec
-from clspec.host.edits import Footprint, outline
 from clspec.host.launchers import Launchers
 from clspec.host.memo import Memo, holders_read
+from clspec.host.nodes import At
 from clspec.host.references import References
 from clspec.host.symbols import Unit
 from clspec.host.values import Value
-from clspec.host.words import BINDINGS, FEW_FILES, LAUNCH_WORD, Words, language_of, word_of
+from clspec.host.words import BINDINGS, FEW_FILES, FEW_USERS, Asked, Words, language_of, word_of
 from clspec.kernels.includes import FileFinder, nearest
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
+from clspec.workspace import Workspace
 
-_FEW_USERS = 8
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 
 class Index(Words):
     def __init__(
-        self, tree: Tree, kernels: Sequence[Kernel], inputs: Inputs, read: Callable[[SourceFile, "Index"], Unit]
+        self,
+        tree: Tree,
+        kernels: Sequence[Kernel],
+        inputs: Inputs,
+        workspace: Workspace,
+        before: Asked,
+        read: Callable[[SourceFile, "Index"], Unit],
     ) -> None:
         self.memo = Memo(Codec(self.named), Budget(total_steps(tree)))
-        super().__init__(tree)
+        super().__init__(tree, workspace, before)
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
         self.launchers, self.references = Launchers(self), References(self)
@@ -43,9 +48,9 @@ class Index(Words):
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
         self._read = read
-        self.texts_searched: set[str] = set()  # the files in which even a function that was not parsed may matter
+        self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
+        self.lines = cache(self._lines)
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
-        self._used: set[str] = set()
         self._may_define = cache(self._find_may_define)
         self.macro_homes: dict[str, list[Any]] = {}  # the units read so far that define each macro
         self._included: dict[object, list[SourceFile]] = {}
@@ -71,13 +76,7 @@ class Index(Words):
     def units_of(self, names: Iterable[str], language: str) -> list[Unit]:
         return [self.unit(file) for name in names if language_of(file := self.files[name]) == language]
 
-    def holders_of(self, word: str) -> Collection[str]:
-        """The files with a word, where any new mention of it may change an answer."""
-        self._used.add(word)
-        return self.files_with(word)
-
     def mentioning(self, word: str, language: str, homes: Sequence[str] = ()) -> list[str]:
-        self._used.add(word)
         names = self.holders_in_sight(word, homes if language == "c" else ())
         return [name for name in names if language_of(self.files[name]) == language]
 
@@ -90,7 +89,7 @@ class Index(Words):
         is_common = len(holders) > FEW_FILES
         names = [other for other in (users if owner else holders) if other in holders]
         while names:
-            group = names if owner and len(users) <= _FEW_USERS else nearest(near, names)
+            group = names if owner and len(users) <= FEW_USERS else nearest(near, names)
             taken = set(group)
             names = [other for other in names if other not in taken]
             files = (other for other in group if self._may_define(other, name, is_common, bool(owner)))
@@ -119,30 +118,13 @@ class Index(Words):
     def _main_in(self, file: str) -> list[bool]:
         return [True] * bool(_MAIN.search(self.read(file)))
 
-    def footprint(self) -> Footprint:
-        """What the answers so far rest on."""
-        outlines = {name: unit.outline() for name, unit in self.units.items() if name in self.files}
-        outlines |= {name: outlines[name]._replace(unread=()) for name in self.texts_searched if name in outlines}
-        for name in self.texts_read.difference(outlines):
-            text = unix_lines(self.read(name))
-            outlines[name] = outline(text, "" if self.files[name].kind == "python" else masked(text))
-        pasting = (paste.macro for paste in self.pastes)
-        used = {
-            word.encode(errors="replace")
-            for word in (
-                *self._used,
-                *self.launchers.words,
-                *self.launchers.macros,
-                *pasting,
-                *self.kernels,
-                "run",
-                "run_",
-                "Buffer",
-                "clCreateBuffer",
-            )
-        }
-        asked = frozenset((*used, LAUNCH_WORD, *(word.encode(errors="replace") for word in self._sets)))
-        return Footprint(outlines, asked, frozenset(used), self.holders(asked))
+    def _lines(self, name: str) -> list[str]:
+        text = read_text(self.file(name).path)
+        return unix_lines("   " + text[3:] if text.startswith(BOM) else text).split("\n")
+
+    def line(self, at: At) -> str:
+        """It opens no unit."""
+        return "".join(self.lines(at[0])[at[1] - 1 : at[1]]).rstrip("\r")
 
     def modules(self, stem: str) -> dict[str, SourceFile]:
         """The Python files that may be the module or package of that name."""

@@ -33,7 +33,7 @@ class References:
         index, search = self.index, self.index.memo.search(method)
 
         def charged(files: Sequence[str], *arguments: object) -> list[T]:
-            steps = sum(search_steps(index.file(name).size) for name in files)
+            steps = sum(search_steps(index.file(name)) for name in files)
             index.memo.charge(index.memo.name((method.__name__, arguments, len(files))), steps)
             return search(files, *arguments)
 

@@ -3,13 +3,14 @@
 The abstract classes do without `ABC`, whose `isinstance` is several times slower.
 """
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from clspec.host.edits import Outline
 from clspec.host.nodes import At, Block, Expression, Initialize, Type
 from clspec.model import Diagnostic
 
@@ -230,6 +231,41 @@ class Site(NamedTuple):
     is_call: bool = True  # otherwise a macro or a functor's ranges, whose launch may be recorded at another line
 
 
+class Depth(IntEnum):
+    """How much of a file an analysis may have looked at."""
+
+    WORDS = 0
+    DIRECTIVES = 1  # or imports
+    CODE = 2
+    VERSIONS = 3  # also as other files configure it, with other arms of its `#if` lines
+
+
+PieceKind = Literal["function", "declaration", "macro", "ifdef", "if", "frame"]
+
+
+class Piece(NamedTuple):
+    """A part of a file that an edit changes as a whole. A change of a `frame` may change the meaning of any other."""
+
+    kind: PieceKind
+    head: int  # a checksum of what other code sees of it
+    first: int  # its lines
+    last: int
+    names: tuple[str, ...] = ()  # that it declares. Any but an identifier stands for names that cannot be told.
+    function: str = ""
+    body: int = 0  # a checksum of a function's text
+    head_end: int = 0  # the last line of its parameters
+    leaks: tuple[str, ...] = ()  # other names whose meaning changes with its text
+
+
+def checksum(*parts: object) -> int:
+    return zlib.crc32("\0".join(map(str, parts)).encode("latin-1", "replace"))
+
+
+def module_name(file: str) -> str:
+    """Of the function that holds a Python file's own statements."""
+    return f"the module {file}"
+
+
 class Unit:
     """One source file."""
 
@@ -299,7 +335,10 @@ class Unit:
         return ()
 
     @abstractmethod
-    def outline(self) -> Outline: ...
+    def depth(self) -> Depth: ...
+
+    @abstractmethod
+    def pieces(self, depth: Depth) -> Iterable[Piece]: ...
 
     @abstractmethod
     def has_text(self, text: str) -> bool: ...

@@ -3,18 +3,23 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import repeat
 from operator import add
+from typing import NamedTuple
 
 from clspec.ctext.lex import read_text, word_set
 from clspec.host.c.pastes import Paste, pasted, pastes_in
-from clspec.host.edits import checksum
 from clspec.model import SourceFile
 from clspec.sources import Tree
+from clspec.workspace import Workspace
 
 LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
-FEW_FILES = 4
+# All that the number of files with a word means to a lookup is where it lies among these.
+# A name that no header declares is looked for in at most `MAX_SEARCHED` files.
+FEW_FILES, FEW_USERS, MAX_SEARCHED = HOLDER_LIMITS = 4, 8, 48
+_MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
 # The bindings' own headers, which projects often keep a copy of.
 BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
@@ -25,18 +30,39 @@ _ODD_INCLUDE = re.compile(
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
 
 
-def words_in(data: bytes) -> set[bytes]:
-    """Also `#name` for each file that is included, and `:name` for each base class."""
+class _Spelled(NamedTuple):
+    words: bytes = b""  # each between two line feeds; empty for the bindings' headers
+    odd_includes: Sequence[bytes] = ()
+    pastes: Sequence[Paste] = ()
+
+
+class Asked(NamedTuple):
+    """The words that analyses asked about. A string of marks has one character for each file, its number."""
+
+    stamps: Mapping[str, int] = {}  # of the files, in order
+    spelled: Mapping[bytes, str] = {}
+    held: Mapping[str, str] = {}  # also by pasting
+
+
+def _spelled(file: SourceFile) -> _Spelled:
+    """With `#name` for each file that is included, and `:name` for each base class."""
+    with open(file.path, "rb") as stream:
+        data = stream.read()
     words = word_set(data)
-    words.update(b"#" + name.lower() for name in _INCLUDE.findall(data))
+    if BINDINGS.search(file.name) and not words.isdisjoint((b"Khronos", b"Boost")):
+        return _Spelled()
+    words.update([LAUNCH_WORD] * (LAUNCH_WORD in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
-    return words | {LAUNCH_WORD} if LAUNCH_WORD in data else words
+    if file.kind == "python":
+        return _Spelled(b"\n%b\n" % b"\n".join(words))
+    pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []
+    return _Spelled(b"\n%b\n" % b"\n".join(words), _ODD_INCLUDE.findall(data), pastes)
 
 
-def _oddly_named(tree: Tree, includer: SourceFile, data: bytes) -> Iterator[SourceFile]:
+def _oddly_named(tree: Tree, includer: SourceFile, targets: Iterable[bytes]) -> Iterator[SourceFile]:
     """The files that it includes, and that are not scanned because of their suffix."""
-    for target in _ODD_INCLUDE.findall(data):
+    for target in targets:
         for directory in (os.path.dirname(includer.path), *tree.directories):
             file = tree.lookup(os.path.join(directory, os.fsdecode(target.replace(b"\\", b"/"))))
             if file and file.name not in tree.files and tree.is_inside(file):
@@ -62,83 +88,109 @@ def word_of(name: str) -> str:
 
 
 class Words:
-    def __init__(self, tree: Tree) -> None:
-        self.files = {name: file for name, file in tree.files.items() if file.kind != "kernel"}
-        # A string has one character for each file, its number. That is a third of a list's size, and no work for `gc`.
-        self._holders: dict[bytes, str] = {}
-        self._names: list[str] = []
-        self.texts_read: set[str] = set()
-        self.pastes: list[Paste] = []
-        pending = list(self.files.items())
-        for name, file in pending:
-            with open(file.path, "rb") as stream:
-                data = stream.read()
-            words = words_in(data)
-            if BINDINGS.search(name) and not words.isdisjoint((b"Khronos", b"Boost")):
-                del self.files[name]
-                continue
-            self._add(chr(len(self._names)), words)
-            self._names.append(name)
-            for other in _oddly_named(tree, file, data) if file.kind != "python" else ():
-                pending += [(other.name, other)] * (other.name not in self.files)
-                self.files.setdefault(other.name, other)
-            if b"##" in data and file.kind != "python":
-                self.texts_read.add(name)
-                self.pastes += pastes_in(data.decode("latin-1"))
-        self._sets: dict[str, dict[str, None]] = {}
+    def __init__(self, tree: Tree, workspace: Workspace, before: Asked) -> None:
+        self.files: dict[str, SourceFile] = {}
+        self._texts: dict[str, bytes] = {}  # the words of each file, by its mark
+        pastes: dict[Paste, None] = {}
+        pending = [file for file in tree.files.values() if file.kind != "kernel"]
+        while pending:
+            odd: dict[SourceFile, None] = {}
+            for file, found in zip(pending, workspace.map("words", _spelled, pending), strict=True):
+                if found.words:
+                    self._texts[chr(len(self.files))], self.files[file.name] = found.words, file
+                    odd |= dict.fromkeys(_oddly_named(tree, file, found.odd_includes))
+                    pastes |= dict.fromkeys(found.pastes)
+            pending = [file for file in odd if file.name not in self.files]
+        self._names, self._before = list(self.files), before
+        self._spelled = self._carried_over(before) if list(before.stamps) == self._names else {}
+        self._scans_left = _MAX_SCANS if self._spelled else 0
+        self._pasting: dict[str, str] = defaultdict(str)
         self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
-        self._add_pasted()
+        self._add_pasted(pastes, workspace)
+        self._held = {word: self._holding(word) for word in before.held}
+        self._sets: dict[str, dict[str, None]] = {}
         sources = (
             name
             for name, file in self.files.items()
             if file.kind == "c" or name.endswith(_FRAGMENTS) or name in tree.extra
         )
         # Code that is included, and so sees what its includer sees.
-        self.fragments = dict.fromkeys(name for name in sources if _encoded(include_word(name)) in self._holders)
+        self.fragments = dict.fromkeys(name for name in sources if self._marks(_encoded(include_word(name))))
 
-    def _add(self, mark: str, words: Collection[bytes]) -> None:
-        marked = map(add, map(self._holders.get, words, repeat("")), repeat(mark))
-        self._holders.update(zip(words, marked, strict=True))
+    def _carried_over(self, before: Asked) -> dict[bytes, str]:
+        spelled = dict(before.spelled)
+        for (mark, text), file in zip(self._texts.items(), self.files.values(), strict=True):
+            words = set(text.split(b"\n")) if file.stamp != before.stamps[file.name] else None
+            for word, marks in spelled.items() if words else ():
+                if words and (mark in marks) != (word in words):
+                    spelled[word] = "".join(sorted({*marks} ^ {mark}))
+        return spelled
 
-    def _holding(self, word: bytes) -> list[str]:
-        return [self._names[ord(mark)] for mark in self._holders.get(word, "")]
+    @cached_property
+    def _index(self) -> dict[bytes, str]:
+        """Strings of marks are a third of a list's size, and no work for `gc`."""
+        found: dict[bytes, str] = {}
+        for mark, text in self._texts.items():
+            words = text[1:-1].split(b"\n")
+            found.update(zip(words, map(add, map(found.get, words, repeat("")), repeat(mark)), strict=True))
+        return found
 
-    def _add_pasted(self) -> None:
+    def _marks(self, word: bytes) -> str:
+        if word and word not in self._spelled:
+            self._scans_left, line = self._scans_left - 1, b"\n%b\n" % word
+            scanned = (mark for mark, text in self._texts.items() if line in text)
+            self._spelled[word] = self._index.get(word, "") if self._scans_left < 0 else "".join(scanned)
+        return self._spelled.get(word, "")
+
+    def _holding(self, word: str) -> str:
+        marks = self._marks(_encoded(word))
+        return "".join(dict.fromkeys(marks + self._pasting[word])) if word in self._pasting else marks
+
+    def _add_pasted(self, pastes: Iterable[Paste], workspace: Workspace) -> None:
         """Only names that some file also spells out can matter."""
-        by_macro = defaultdict(list)
-        for paste in dict.fromkeys(self.pastes):
-            by_macro[paste.macro].append(paste)
-        by_file: dict[str, dict[str, list[Paste]]] = defaultdict(dict)
-        for macro, pastes in by_macro.items():
-            for mark in self._holders.get(macro.encode(), ""):
-                by_file[mark][macro] = pastes
-        for mark, macros in sorted(by_file.items()):
-            name = self._names[ord(mark)]
-            for word, at, paste in pasted(macros, self.read(name)):
-                if marks := self._holders.get(word.encode()):
+        used: dict[str, dict[str, list[Paste]]] = defaultdict(lambda: defaultdict(list))
+        for paste in pastes:
+            for mark in self._marks(paste.macro.encode()):
+                used[mark][paste.macro].append(paste)
+        marks = {self._names[ord(mark)]: mark for mark in sorted(used)}
+
+        def work(file: SourceFile) -> list[tuple[str, int, Paste]]:
+            return list(pasted(used[marks[file.name]], self.read(file.name)))
+
+        keys = [ascii(list(used[mark].values())) for mark in marks.values()]
+        made = workspace.each("pasted", work, [self.files[name] for name in marks], keys, "here")
+        for (name, mark), listed in zip(marks.items(), made, strict=True):
+            for word, at, paste in listed:
+                if self._marks(word.encode()):
                     self.pasted.setdefault((name, word), []).append((at, paste))
-                    self._add(mark, [word.encode()] * (mark not in marks))
+                    self._pasting[word] += mark
+
+    def asked(self) -> Asked:
+        return Asked({name: file.stamp for name, file in self.files.items()}, self._spelled, self._held)
+
+    def moved(self) -> Iterator[tuple[str, set[str], int]]:
+        """Each word that was asked about, the files that have gained or lost it since, and how many had it."""
+        names = list(self._before.stamps)
+        is_numbered_alike = names == self._names
+        for word, marks in self._before.held.items():
+            if marks != self._held[word] or not is_numbered_alike:
+                old, new = [names[ord(mark)] for mark in marks], list(self.files_with(word))
+                yield from [(word, {*old} ^ {*new}, len(old))] * (old != new)
 
     def files_with(self, word: str) -> Collection[str]:
         if word not in self._sets:
-            self._sets[str(word)] = dict.fromkeys(self._holding(_encoded(word)))
+            marks = self._held[str(word)] = self._holding(word)
+            self._sets[word] = {self._names[ord(mark)]: None for mark in marks}
         return self._sets[word]
 
     def read(self, name: str) -> str:
-        self.texts_read.add(name)
         return read_text(self.files[name].path)
 
-    def holders(self, asked: Iterable[bytes]) -> dict[str, int]:
-        """For each file, a checksum of those of the words that it holds."""
-        held: dict[str, list[bytes]] = {name: [] for name in self.files}
-        for word in asked:
-            for name in self._holding(word):
-                held[name].append(word)
-        return {name: checksum(words) for name, words in held.items()}
-
-    def containing(self, part: bytes) -> Iterable[str]:
-        """The names that have this in them."""
-        return (word.decode() for word in self._holders if part in word and word != part and word[0] not in b"#:")
+    def containing(self, part: bytes) -> Iterator[str]:
+        """The names that have `LAUNCH_WORD` in them."""
+        for text in map(self._texts.__getitem__, self._marks(part)):
+            words = (word for word in text.split(b"\n") if part in word)
+            yield from (word.decode() for word in words if word != part and word[0] not in b"#:")
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
         """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""

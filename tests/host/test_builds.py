@@ -3,6 +3,7 @@
 import pytest
 
 from clspec.host import analysis, budget
+from clspec.host.solve import search
 from clspec.model import Inputs
 from clspec.pipeline import load
 from clspec.workspace import Workspace
@@ -33,12 +34,14 @@ def analyses(monkeypatch):
         ("void f(void)", '#define make(x) make("c")\nvoid f(void)', True),
     ],
 )
-def test_an_edit_repeats_the_analysis_only_if_it_may_matter(tmp_path, analyses, old, new, is_repeated):
+def test_an_edit_repeats_the_analysis_only_if_it_may_matter(tmp_path, monkeypatch, old, new, is_repeated):
     inputs, workspace = Inputs((str(write_tree(tmp_path, {"main.c": HOST, "k.cl": KERNELS})),)), Workspace(1)
     load(inputs, workspace, thorough=False)
     write_tree(tmp_path, {"main.c": HOST.replace(old, new) + "\n" * is_repeated})
+    runs, start = [], search.start
+    monkeypatch.setattr(search, "start", lambda run: runs.append(run) or start(run))
     launches = load(inputs, workspace, thorough=False).plan.launches
-    assert len(analyses) == 1 + is_repeated
+    assert bool(runs) == is_repeated
     assert launches == load(inputs, thorough=False).plan.launches
 
 

@@ -109,10 +109,6 @@ class CFunction(Function):
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
         return statements.parameters(self._lowerer(()), _parameter_list(parse(f"void f{text}{{}}")))
 
-    @property
-    def was_read(self) -> bool:
-        return "body" in vars(self) or bool(self._assigns)
-
     def may_assign(self, parameter: Parameter) -> bool:
         name = parameter.name
         self.unit.index.memo.read(body_read(self.unit.name, self.name))

@@ -64,6 +64,8 @@ class _Call:
         if self.pastes and self.has_values:
             self.expands_values, self._found = True, {}
             result = expand(tokens, self._lookup, limit)
+        for name in self._found.keys() - set(tokens) if self.pastes else ():
+            self.unit.index.pasted_by.setdefault(name, set()).add(tokens[0])
         return Expanded(_RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::")), self.choices, self.pastes_hole)
 
 

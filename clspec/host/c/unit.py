@@ -16,15 +16,15 @@ from clspec.host.c.macros import Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.options import Options
+from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, closing, without_braced_values
-from clspec.host.edits import Outline, outline
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Expression, Type
-from clspec.host.symbols import Class, Definition, Function, Parameter, Site, Unit, Use, Variable
-from clspec.host.words import include_word
+from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
+from clspec.host.words import MAX_SEARCHED, include_word
 from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
 
@@ -44,7 +44,6 @@ _PROTOTYPE = re.compile(
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
-_MAX_SEARCHED = 48  # a name that no header declares is looked for in at most this many files
 _MAX_MACRO_DEPTH = 3
 _END = 1 << 62
 
@@ -73,17 +72,11 @@ class CUnit(Unit):
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
 
-    def outline(self) -> Outline:
-        number, known = self.directives.number, self._functions
-        items = (
-            (item for item in self.skim.items if item.kind == "function")
-            if "skim" in vars(self) and not self._versions
-            else ()
-        )
-        unread = (item for item in items if item.start not in known or not known[item.start].was_read)
-        return outline(
-            self.directives.text, self.directives.masked, ((number(i.body), number(i.end - 1) - 1) for i in unread)
-        )
+    def depth(self) -> Depth:
+        return Depth.VERSIONS if self._versions else Depth.CODE if "skim" in vars(self) else Depth.DIRECTIVES
+
+    def pieces(self, depth: Depth) -> Iterable[Piece]:
+        return pieces(self, depth)
 
     def has_text(self, text: str) -> bool:
         self.index.memo.read(file_read(self.name))
@@ -378,7 +371,7 @@ class CUnit(Unit):
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
         if found and not (is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
-        if name in _KEYWORDS or (not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > _MAX_SEARCHED)):
+        if name in _KEYWORDS or (not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > MAX_SEARCHED)):
             return found if is_declared else ()
         for group in self.definers(name):
             others = (unit for unit in group if unit not in self.macros.included)
@@ -403,7 +396,7 @@ class CUnit(Unit):
             holders = self.index.files_with(name)
             visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
             found = [member for unit in visible for member in unit._own_members(name)]
-            if not found and self.is_header and len(holders) <= _MAX_SEARCHED:
+            if not found and self.is_header and len(holders) <= MAX_SEARCHED:
                 groups = (
                     [member for unit in group for member in unit._own_members(name)] for group in self.definers(name)
                 )

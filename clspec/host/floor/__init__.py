@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def _lacking(outcomes: Sequence[Outcome]) -> list[Outcome]:
     live = [one for one in outcomes if not one.is_uncalled] or outcomes
     sized = {one.kernel for one in live if (items(one.size) <= MAX_LIKELY if one.size else not one.size_gap)} - {None}
     wanting = (one for one in live if one.kernel not in sized or (one.size_gap and one.size_gap.is_given))
-    return [one for one in wanting if one.size_gap is not UNCALLED]
+    return [one for one in wanting if one.size_gap != UNCALLED]
 
 
 class Floor:
@@ -46,6 +47,11 @@ class Floor:
         self.sources, self._steps = Sources(index), total_steps(index.finder.tree) // _SHARE
 
     def likely(self, site: At, steps: int) -> Answer:
+        memo = self.sources.index.memo
+        with memo.budget.share(1):  # It takes none of the interpreter's steps.
+            return memo.replayed((site, steps), partial(self._likely, site, steps))
+
+    def _likely(self, site: At, steps: int) -> Answer:
         text, search = self.sources.text(site[0]), Search(self.sources, steps)
         found = launch_in(self.sources, Place(text, text.offset(site[1])), text.offset(site[1] + 1))
         if not found:
@@ -82,7 +88,7 @@ class Floor:
         """The kernels that host code names and no site launches go to the nearest sites that lack theirs."""
         index, found = self.sources.index, defaultdict(list)
         for name in (name for name in index.kernels if name not in named):
-            files = islice(index.holders_of(name), _MAX_NAMING_FILES)
+            files = islice(index.files_with(name), _MAX_NAMING_FILES)
             home = next((file for file in files if name in self.sources.quoted(file)), None)
             near = set(nearest(home, [file for file, _ in sites])) if home else set()
             for site in listed if len(listed := [one for one in sites if one[0] in near]) <= _MAX_SHARING else ():

@@ -5,15 +5,16 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
 from heapq import nsmallest
 from itertools import islice
 from posixpath import commonpath
 from typing import Generic, NamedTuple, TypeVar
 
+from clspec.host.budget import rough_size
 from clspec.host.effects import READS_ONLY
 from clspec.host.floor.texts import Assignment, Call, Scope, Text
 from clspec.host.index import Index
+from clspec.host.memo import file_read
 from clspec.host.nodes import At
 from clspec.kernels.includes import nearest
 
@@ -52,31 +53,32 @@ class Sources:
     """Finds the texts that assign, define or call a name."""
 
     def __init__(self, index: Index) -> None:
-        self.index, self._holders, self.quoted = index, cache(self._nearest_holders), cache(self._quoted)
-        self.text, self.callers, self.definitions = cache(self._text), cache(self._callers), cache(self._definitions)
+        self.index, pure = index, index.memo.pure
+        self._holders, self.quoted = pure(self._nearest_holders), pure(self._quoted)
+        self.text, self.callers, self.definitions = pure(self._text), pure(self._callers), pure(self._definitions)
 
     def _text(self, name: str) -> Text:
-        self.index.texts_searched.add(name)
+        self.index.memo.read(file_read(name))
         return Text(self.index.named(name))
 
     def _nearest_holders(self, word: str, home: Text, limit: int) -> list[str]:
         files = self.index.files
-        names = [name for name in self.index.holders_of(word) if (files[name].kind == "python") == home.is_python]
+        names = [name for name in self.index.files_with(word) if (files[name].kind == "python") == home.is_python]
         return nsmallest(limit, names, lambda name: -len(commonpath(("/" + name, "/" + home.unit.name))))
 
     def _quoted(self, name: str) -> set[str]:
-        self.index.texts_searched.add(name)
+        self.index.memo.read(file_read(name))
         return set(QUOTED.findall(self.index.read(name)))
 
     def size(self, word: str, home: Text) -> int:
         names = self._holders(word, home, _MAX_CALLING_FILES)
-        return sum(self.index.files[name].size for name in names if name != home.unit.name)
+        return sum(rough_size(self.index.files[name]) for name in names if name != home.unit.name)
 
     def around(self, word: str, home: Text) -> Iterator[list[Text]]:
         """The files that hold a word: the file itself, its header or source, and then groups ever further away."""
         yield [home]
         own, stem = home.unit.name, home.unit.name.rpartition("/")[2].partition(".")[0]
-        twins = [name for name in self.index.holders_of(word) if f"/{stem}." in f"/{name}" and name != own]
+        twins = [name for name in self.index.files_with(word) if f"/{stem}." in f"/{name}" and name != own]
         yield list(map(self.text, nearest(own, twins)[:_MAX_FILES]))
         names = [name for name in self._holders(word, home, _MAX_FILES) if name != own]
         while group := nearest(own, names):

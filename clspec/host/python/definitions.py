@@ -22,7 +22,7 @@ from clspec.host.nodes import (
 from clspec.host.python import statements
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
-from clspec.host.symbols import Class, Definition, Function, Parameter, Variable, functions_among
+from clspec.host.symbols import Class, Definition, Function, Parameter, Variable, functions_among, module_name
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
@@ -59,7 +59,7 @@ class Module(Function):
     unit: "PythonUnit"
 
     def __init__(self, unit: "PythonUnit") -> None:
-        self.unit, self.name, self.at, self.last_line = unit, f"the module {unit.name}", (unit.name, 1), 1 << 30
+        self.unit, self.name, self.at, self.last_line = unit, module_name(unit.name), (unit.name, 1), 1 << 30
         self.is_setup = True
 
     @property

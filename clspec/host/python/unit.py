@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from clspec.ctext.lex import read_text, unix_lines
-from clspec.host.edits import Outline, outline
+from clspec.ctext.lex import read_text
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Type
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lowering import Lowering
+from clspec.host.python.pieces import pieces
 from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
-from clspec.host.symbols import Class, Definition, Function, Site, Unit, Use, Variable
+from clspec.host.symbols import Class, Definition, Depth, Function, Piece, Site, Unit, Use, Variable, checksum
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
@@ -42,8 +42,15 @@ class PythonUnit(Unit):
         self._variables: dict[str, Variable] = {}
         self.launch_calls: dict[int, ast.Call] = {}  # those that may be launches, by line
 
-    def outline(self) -> Outline:
-        return outline(unix_lines(self.text))
+    def depth(self) -> Depth:
+        return Depth.CODE if "tree" in vars(self) else Depth.DIRECTIVES
+
+    def pieces(self, depth: Depth) -> Iterable[Piece]:
+        yield Piece("frame", checksum(*sorted(self._imported_words)), 0, 0)
+        if depth >= Depth.CODE:
+            facts = (*map(sorted, (*self._handles, self._globals)), self._imports, [c.is_dynamic for c in self.classes])
+            yield Piece("frame", checksum(*facts, bool(self._errors)), 0, 0)
+            yield from pieces(self, self.tree.body, "")
 
     def has_text(self, text: str) -> bool:
         self.index.memo.read(file_read(self.name))

@@ -1,0 +1,226 @@
+"""After an edit, the analysis repeats little, and finds just what a cold one finds."""
+
+from random import Random
+
+import pytest
+
+from clspec.files import write_if_changed
+from clspec.host import analysis, index
+from clspec.host.solve.search import Search
+from clspec.model import Inputs
+from clspec.pipeline import load
+from clspec.workspace import Workspace
+from tests.host.generators.edits import SUFFIXES, edit
+from tests.host.programs import KERNELS, summary
+from tests.support import write_tree
+
+CPP = {
+    "sizes.h": """#pragma once
+#ifndef TILE
+#define TILE 16
+#endif
+#define WIDE (TILE * 32)
+#define SIZE_SMALL (8 * 8)
+#define JOIN(a, b) a##b
+#define SIZE(name) JOIN(SIZE_, name)
+enum { ROWS = 4, MORE_ROWS };
+struct range { size_t x, y; };
+extern size_t shared;
+void launch(cl_kernel k, size_t n);
+""",
+    "launch.cpp": """#include "sizes.h"
+size_t shared = 128;
+static void fit(size_t &n)
+{
+    n = n * 2;
+}
+void launch(cl_kernel k, size_t n)
+{
+    size_t whole = n * ROWS;
+    clEnqueueNDRangeKernel(q, k, 1, NULL, &whole, &n, 0, NULL, NULL);
+}
+void fitted(cl_kernel k)
+{
+    size_t n = 48;
+    fit(n);
+    launch(k, n);
+}
+int idle(int n)
+{
+    return n;
+}
+""",
+    "stage.h": """#include "sizes.h"
+class Stage {
+public:
+    Stage();
+    void widen(size_t n = 320);
+    virtual void run();
+    void tiles();
+private:
+    cl_kernel first, second;
+    size_t group;
+    range local;
+};
+""",
+    "stage.cpp": """#include "stage.h"
+Stage::Stage() : group(256)
+{
+    first = clCreateKernel(p, "a", 0);
+    second = clCreateKernel(p, "b", 0);
+    local.x = TILE;
+    local.y = MORE_ROWS;
+}
+void Stage::widen(size_t n)
+{
+    group = n;
+}
+void Stage::run()
+{
+    clEnqueueNDRangeKernel(q, first, 1, NULL, &group, &group, 0, NULL, NULL);
+}
+void Stage::tiles()
+{
+    size_t sizes[2] = {local.x, local.y};
+    clEnqueueNDRangeKernel(q, second, 2, NULL, sizes, sizes, 0, NULL, NULL);
+}
+""",
+    "main.cpp": """#include "stage.h"
+void fitted(cl_kernel k);
+static void wide()
+{
+    launch(clCreateKernel(p, "c", 0), WIDE);
+    launch(clCreateKernel(p, "c", 0), SIZE(SMALL));
+}
+static void other(const char *name)
+{
+    launch(clCreateKernel(p, "d", 0), shared);
+    launch(mystery(name), 192);
+}
+int main()
+{
+    Stage stage;
+    stage.widen();
+    stage.run();
+    stage.tiles();
+    wide();
+    other("d");
+    fitted(clCreateKernel(p, "d", 0));
+}
+""",
+    "unrelated.c": "int twice(int n)\n{\n    return 2 * n;\n}\n",
+}
+PYTHON = {
+    "sizes.py": "TILE = 16\nWIDE = 512\n\ndef grow(sizes):\n    sizes.append(384)\n\ndef pick(n=64):\n    return n\n",
+    "stage.py": """import pyopencl as cl
+from sizes import TILE
+
+class Stage:
+    group = 128
+
+    def __init__(self, prg):
+        self.prg = prg
+        self.local = (TILE, 4)
+        self.kernel = cl.Kernel(prg, "b")
+
+    def widen(self, n):
+        self.group = n
+
+    def run(self, queue):
+        self.prg.a(queue, (1024,), (self.group,))
+
+    def tiles(self, queue):
+        self.kernel(queue, (64, 64), self.local)
+""",
+    "main.py": """import pyopencl as cl
+import sizes
+from stage import Stage
+
+def launch(n):
+    prg.c(queue, (n * 4,), (n,))
+
+def several():
+    listed = [32]
+    sizes.grow(listed)
+    for n in listed:
+        launch(n)
+
+def main():
+    stage = Stage(prg)
+    stage.widen(sizes.WIDE)
+    stage.run(queue)
+    stage.tiles(queue)
+    launch(sizes.pick())
+    several()
+
+if __name__ == "__main__":
+    main()
+""",
+}
+
+
+@pytest.fixture
+def scan(tmp_path, monkeypatch):
+    """Gives the launches, the diagnostics and the steps spent. A warm scan goes through files, as `gen` does."""
+    spent, facts = [], analysis.Analysis.facts
+    monkeypatch.setattr(analysis.Analysis, "facts", lambda self: (facts(self), spent.append(self.budget.spent))[0])
+
+    def run(is_warm):
+        workspace = Workspace(1, str(tmp_path / "state") if is_warm else None)
+        plan = load(Inputs((str(tmp_path / "src"),)), workspace, thorough=False).plan
+        for name, data in workspace.changes() if is_warm else ():
+            write_if_changed(str(tmp_path / "state" / name), data)
+        return plan.launches, plan.diagnostics, spent[-1]
+
+    return run
+
+
+@pytest.mark.parametrize("steps", [170_000, 1500])
+@pytest.mark.parametrize("files", [CPP, PYTHON], ids=["cpp", "python"])
+@pytest.mark.parametrize("seed", range(3))
+def test_warm_equals_cold(tmp_path, scan, monkeypatch, seed, files, steps):
+    monkeypatch.setattr(index, "total_steps", lambda _: steps)
+    source, random = write_tree(tmp_path / "src", {"k.cl": KERNELS} | files), Random(f"{seed} {steps}")
+    paths = sorted(path for path in source.iterdir() if path.suffix in SUFFIXES)
+    scan(True)
+    for _ in range(8):
+        made = [edit(random, paths) for _ in range(random.choice([1, 1, 2]))]
+        assert scan(True) == scan(False), made
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "settled", "sizes"),
+    [
+        ("launch.cpp", "size_t shared", "// two\n// lines\nsize_t shared", "", "c: 64 512"),
+        ("launch.cpp", "    return n;", "    n += 3;\n    return n;", "", "c: 64 512"),
+        ("launch.cpp", "int idle", "int added() { return 1; }\nint idle", "", "c: 64 512"),
+        ("unrelated.c", "2 * n", "n + n", "", "c: 64 512"),
+        ("sizes.h", "void launch", "int added(void);\nvoid launch", "", "c: 64 512"),
+        ("main.cpp", "WIDE", "640", "wide", "c: 64 640"),
+        ("sizes.h", "(8 * 8)", "(8 * 12)", "wide", "c: 96 512"),
+        ("sizes.h", "TILE 16", "TILE 20", "Stage main run tiles wide", "c: 64 640"),
+        ("launch.cpp", "    return n;", '    launch(clCreateKernel(p, "c", 0), 32);', "idle main wide", "c: 32 64 512"),
+        ("stage.cpp", "group = n", "group = n + 1", "main run widen", "a: 321"),
+        ("sizes.py", "WIDE = 512", "WIDE = 640", "main run", "a: 640"),
+    ],
+)
+def test_an_edit_repeats_only_the_work_that_it_reaches(tmp_path, scan, monkeypatch, file, old, new, settled, sizes):
+    files = PYTHON if file in PYTHON else CPP
+    write_tree(tmp_path / "src", {"k.cl": KERNELS} | files)
+    scan(True)
+    write_tree(tmp_path / "src", {file: files[file].replace(old, new)})
+    names, settle = set(), Search._settle
+    monkeypatch.setattr(Search, "_settle", lambda *given: names.add(given[2].name) or settle(*given))
+    warm = scan(True)
+    assert " ".join(sorted(names)) == settled
+    assert sizes in summary(warm[0]).replace("?", "").split("; ")
+    assert warm == scan(False)
+
+
+def test_a_damaged_state_is_dropped(tmp_path, scan):
+    write_tree(tmp_path / "src", {"k.cl": KERNELS} | CPP)
+    scan(True)
+    for path in (tmp_path / "state").iterdir():
+        path.write_bytes(path.read_bytes().replace(b"i\x00\x01\x00\x00", b"i\x00\x02\x00\x00"))  # 256 becomes 512.
+    write_tree(tmp_path / "src", {"unrelated.c": "int n;\n"})
+    assert scan(True) == scan(False)
