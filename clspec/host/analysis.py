@@ -106,12 +106,20 @@ class Analysis:
     def _unreached(self, sites: Sequence[_Site], outcomes: Sequence[Outcome]) -> Iterable[Outcome]:
         """No site vanishes."""
         reached = {at for outcome in outcomes for at in outcome.chain}
+        elsewhere = {one.chain[0] for one in outcomes}.difference(at for at, *_ in sites)
         for at, holders, is_call in sites:
             if at and at not in reached:
                 runs = [self._first_run(holder) for holder in holders]
                 damage = next((run.damage for run in runs if run.damage), "")
-                if is_call or not any(run.launches for run in runs):
-                    yield lost(at, damage or ("code that is never reached" if runs else "code that did not parse"))
+                if (
+                    damage and not is_call and not at[0].endswith(".py")
+                ):  # It may be a macro, whose launch then lacks what it adds.
+                    lines = {place: self.index.named(place[0]).line(place[1]) for place in sorted(elsewhere)}
+                    in_macros = (place for place, line in lines.items() if self.index.launchers.pattern.search(line))
+                    yield from (lost(place, damage, False)._replace(chain=(place, at)) for place in in_macros)
+                if is_call or damage or not (any(run.launches for run in runs) or at[0].endswith(".py")):
+                    why = damage or ("code that is never reached" if runs else "code that did not parse")
+                    yield lost(at, why, not damage)
 
     def _sites_in(self, file: str, _: str) -> Iterable[_Site]:
         for unit in self.index.named(file).versions():

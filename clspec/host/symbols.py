@@ -228,7 +228,7 @@ class Site(NamedTuple):
 
     at: At | None  # None: the functions only may launch
     holders: Sequence[Function]
-    is_call: bool = True  # otherwise a macro or a functor's ranges, whose launch may be recorded at another line
+    is_call: bool = True  # otherwise a macro, a functor's ranges, or a call in Python that only a run can judge
 
 
 class Depth(IntEnum):

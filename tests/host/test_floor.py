@@ -38,3 +38,14 @@ def test_a_macro_sends_the_api_call_through_a_wrapper(tmp_path):
     assert {one.where.file: (one.kernel, one.sizes) for one in launches} == dict.fromkeys(
         ("main.c", "timed.c"), ("a", ((512, 1, 1),))
     )
+
+
+def test_a_macro_stays_open_if_a_function_that_uses_it_was_not_run(tmp_path, monkeypatch):
+    launches, first_run = Analysis._launches, Analysis._run_first
+    monkeypatch.setattr(Analysis, "_launches", lambda self, holders: launches(self, holders[:-1]))
+    monkeypatch.setattr(Analysis, "_run_first", lambda *given: first_run(*given)._replace(damage="no budget"))
+    source = "#define GO(n) { size_t l = n; clEnqueueNDRangeKernel(q, k, 1, 0, &l, &l, 0, 0, 0); }\n"
+    source += "".join(f'void f{n}() {{ cl_kernel k = clCreateKernel(p, "a", 0); GO({n}) }}\n' for n in (64, 512))
+    result = plan(tmp_path, {"main.c": source}).launches
+    assert summary(result) == "a?: 64 512"
+    assert [one.complete for one in result if one.where.line == 1] == [False]

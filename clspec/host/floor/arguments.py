@@ -61,7 +61,8 @@ def launch_in(sources: Sources, place: Place, end: int) -> tuple[Arguments, Plac
         is_launch = name in launchers.words or name in ("run", "run_")
         if is_launch and (found := _of_c(name, call, name in launchers.names)):
             return found, place._replace(at=call.at)
-        if name in launchers.macros and len(place.calls) < _MAX_MACROS:
+        is_head = text.scope_at(call.at) is not text.scope_at(call.opening)
+        if name in launchers.macros and not is_head and len(place.calls) < _MAX_MACROS:
             for home, scope in sources.definitions(name, text)[:1]:
                 return launch_in(sources, Place(home, scope.start, (call, *place.calls)), scope.end)
     return None

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from clspec.host.arithmetic import fold
 from clspec.host.floor.texts import Assignment, Text
-from clspec.host.floor.tracing import QUOTED, Place, Tracer, union
+from clspec.host.floor.tracing import OTHER_ITEMS, QUOTED, Place, Tracer, union
 from clspec.host.nodes import At
 from clspec.host.python.syntax import SYMBOLS, last_name
 
@@ -127,7 +127,10 @@ class Ranges(Tracer[Range]):
         items: dict[int, dict[Range, At]] = {}
         for one, later in zip(listed, [*(one.key for one in listed[1:]), ""], strict=False):
             values = self.values(one.value, place._replace(at=one.at))
-            if one.key in ("[0]", "[1]", "[2]"):
+            if one.key in ("", OTHER_ITEMS):
+                items = {n: {(size,): at} for whole, at in values.items() for n, size in enumerate(whole)}
+                values = {} if one.key else values
+            elif one.key in ("[0]", "[1]", "[2]"):
                 items[int(one.key[1])] = values
                 values = _rows([items.get(n, {}) for n in range(max(items) + 1)]) if later <= one.key else {}
             found |= values

@@ -54,6 +54,7 @@ class Search:
     def pairs(self, given: Arguments, place: Place) -> list[Pair]:
         """Each caller is asked apart while that can tell which kernel has which size."""
         self._ranges.asked.clear()
+        self._kernels.owner = self._ranges.owner = place.text.owner_at(place.at)
         kernels, sizes = self._kernels.values(given.kernel, place), self._sizes(given, place)
         outer = Place(place.calls[-1].text, place.calls[-1].at) if place.calls else place
         scope, found = outer.scope, list[Pair]()

@@ -42,6 +42,7 @@ _TARGET = re.compile(
 _DECLARES = re.compile(r"([*&\s]++)(?:>(?!-)|(?!nruter\b|esle\b)\w++\s*+(?:[\w;{}<:]|\(\s*rof|\Z))")
 _CALL = re.compile(r"\s*(?:<[^;()]*>)?\s*(?:\w+\s*|>\s*)?(?=[({])")
 _RECEIVER = re.compile(r"\s*(?:\.|>-)\s*((?:\w+|\.|>-|\][^\[\]]*\[|\)[^()]*\()+)")  # matches reversed text
+_CHAINED = re.compile(r"(?:\s*[\w.\[\]>-]+ *=(?!=)(?<![>-]=))+")
 _KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)")
 _TO_PYTHON = [
     (re.compile(pattern), new)
@@ -253,7 +254,8 @@ class Text:
         if before.endswith("define"):
             return "", None if code.startswith("(", end) else self.value_at(end, True)
         if match and match["assigns"]:
-            return key, self.value_at(match.end(), is_line)
+            chained = _CHAINED.match(code, match.end())
+            return key, self.value_at((chained or match).end(), is_line)
         if match and match["loops"] and re.search(r"\bfor\b[^;\n]*\Z", before):
             return "", ast.Subscript(self.value_at(match.end(), True), NOTHING)
         if match and (match["adds"] or (match["makes"] == "" and self._is_made(at, match.end(), is_declared))):

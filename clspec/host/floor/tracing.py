@@ -21,6 +21,7 @@ from clspec.kernels.includes import nearest
 V = TypeVar("V")
 
 QUOTED = re.compile(r"""["'](\w+)["']""")
+OTHER_ITEMS = "[1:]"  # the key of a whole range whose first item is overwritten
 _MAX_DEPTH = 16
 _MAX_FILES = 16  # that are searched for a name's value
 _MAX_CALLING_FILES = 200
@@ -114,6 +115,7 @@ class Tracer(ABC, Generic[V]):
     def __init__(self, sources: Sources, steps: int) -> None:
         self.sources, self.steps_left, self._depth = sources, steps, 0
         self.asked: set[Scope | None] = set()  # the functions whose callers were all taken together
+        self.owner = ""  # the class that launches
         self._paid: set[tuple[str, Text]] = set()
         self._known: dict[object, dict[V, At]] = {}
 
@@ -194,6 +196,8 @@ class Tracer(ABC, Generic[V]):
     def _given(self, name: str, place: Place, argument: Callable[[Call], ast.expr | None]) -> dict[V, At]:
         def work() -> dict[V, At]:
             calls = place.calls[:1] or (self.callers(scope, place.text) if scope else ())
+            if scope and scope.owner not in ("", self.owner):  # A base class serves each derived class apart.
+                calls = [call for call in calls if call.text.owner_at(call.at) == self.owner != ""] or calls
             return union(self.values(argument(call), Place(call.text, call.at, place.calls[1:])) for call in calls)
 
         scope = place.scope
@@ -239,7 +243,10 @@ def _reaching(listed: Sequence[Assignment], place: Place) -> tuple[list[Assignme
     """Those that no later one overwrites on every path, and whether one always runs."""
     found, done = [], set[str]()
     for one in reversed(listed):
-        if "" in done or (not one.key and "[0]" in done):
+        if "" in done:
+            break
+        if not one.key and "[0]" in done:
+            found.append(one._replace(key=OTHER_ITEMS))
             break
         if one.key not in done:
             found.append(one)

@@ -10,7 +10,7 @@ from clspec.host.values import UNSET, Unknown, Value, among
 
 _SYMBOLS = {
     **dict.fromkeys(("int", "int32", "uint32", "int64", "uint64", "intp", "size_t", "cl_uint", "cl_int"), "int"),
-    **dict.fromkeys(("uint", "uint32_t", "uint64_t", "int32_t", "int64_t", "cl_ulong", "long"), "int"),
+    **dict.fromkeys(("uint", "uint32_t", "uint64_t", "int32_t", "int64_t", "cl_ulong", "long", "gsize"), "int"),
     **{name + tail: name for name in ("ceil", "floor", "sqrt", "log2", "log", "round") for tail in ("", "f")},
     **{"abs": "abs", "float": "float", "pow": "**", "powf": "**"},
 }

@@ -23,6 +23,7 @@ from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
 _QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
+_HOLDS_KERNELS = re.compile(r"(?i)pro?g|kern")
 _NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
 _ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
 _LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
@@ -316,7 +317,11 @@ class PythonUnit(Unit):
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
             for call in (node for node in listed if type(node) is ast.Call and self._may_launch(node, is_near)):
                 self.launch_calls[call.lineno] = call
-                yield Site((self.name, call.lineno) if self._surely_launches(call) else None, [function])
+                is_sure = self._surely_launches(call)
+                is_likely = is_sure or (
+                    self.looks_like_launch(call) and not last_name(call.func).startswith("enqueue_")
+                )
+                yield Site((self.name, call.lineno) if is_likely else None, [function], is_sure)
 
     def _surely_launches(self, call: ast.Call) -> bool:
         """The project's own functions take a queue too."""
@@ -327,6 +332,8 @@ class PythonUnit(Unit):
             return False
         is_plain = isinstance(leading(call)[2], ast.Tuple | ast.Constant)
         if type(call.func) is ast.Call or name in self._handles[1] or (is_plain and name in self.index.kernels):
+            return True
+        if name in self.index.kernels and _HOLDS_KERNELS.search(last_name(getattr(call.func, "value", call))):
             return True
         found = self.members(name) if type(call.func) is ast.Attribute else self.find(name)
         return (is_plain or name in self.index.kernels) and all(isinstance(one, Variable) for one in found)

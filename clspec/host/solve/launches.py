@@ -48,9 +48,9 @@ class Outcome(NamedTuple):
     is_uncalled: bool = False
 
 
-def lost(at: At, why: str) -> Outcome:
+def lost(at: At, why: str, is_uncalled: bool = True) -> Outcome:
     """For a site that no run got to."""
-    return Outcome((at,), None, kernel_gap=Gap(why, at), size_gap=Gap(why, at), is_uncalled=True)
+    return Outcome((at,), None, kernel_gap=Gap(why, at), size_gap=Gap(why, at), is_uncalled=is_uncalled)
 
 
 def _gap(leaf: Value) -> Gap:
