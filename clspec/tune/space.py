@@ -65,6 +65,7 @@ class Steps(NamedTuple):
     adjacent: bool = False
     unroll: int = 0
     aligned: bool = False
+    whole_groups: bool = False  # `coarsening` counts groups, and `group` is the application's
 
     @property
     def is_folded(self) -> bool:
@@ -76,8 +77,8 @@ class Steps(NamedTuple):
 
     def without(self, fields: Iterable[str]) -> "Steps":
         steps = self._replace(**{field: self._field_defaults[field] for field in fields})
-        if not steps.group:
-            steps = steps._replace(coarsening=_ONE)
+        if not steps.group or (self.whole_groups and (steps.coarsening == _ONE or not steps.whole_groups)):
+            steps = steps._replace(group=None, coarsening=_ONE, whole_groups=False)
         return steps._replace(
             adjacent=steps.adjacent and steps.coarsening != _ONE, aligned=steps.aligned and steps.restrict
         )
@@ -159,8 +160,8 @@ class Space:
             device=self._limits.name,
             aligned=steps.aligned,
         )
-        reads_group, whole_groups = self._traits.reads_group or self._can_group, self._can_group
-        remap = steps.group and Remap(steps.group, steps.coarsening, steps.adjacent, reads_group, whole_groups)
+        reads_group = self._traits.reads_group or steps.whole_groups
+        remap = steps.group and Remap(steps.group, steps.coarsening, steps.adjacent, reads_group, steps.whole_groups)
         is_proved = self._traits.is_proved and bool(remap or steps.restrict or not kind.size)
         return Copy(kind.kernel, assumes, remap, steps.unroll, self._parameters, is_proved=is_proved)
 
@@ -200,8 +201,8 @@ class Space:
         group, coarsening = steps.group or _ONE, steps.coarsening
         if min(*group, *coarsening) < 1 or items(group) > _LARGEST_GROUP or items(coarsening) > _MOST_COARSENING:
             return False
-        if self._can_group:
-            if (group, steps.adjacent) != (self._kind.size, False) or coarsening == _ONE:
+        if steps.whole_groups:
+            if group != self._kind.size or steps.adjacent:
                 return False
         elif coarsening != _ONE and self._traits.not_coarsened:
             return False
@@ -214,7 +215,8 @@ class Space:
     def shapes(self, start: Steps) -> list[Steps]:
         """`start` on groups that lie far apart."""
         if self._can_group and not self.is_short:
-            return self._distinct(start._replace(group=self._kind.size, coarsening=by) for by in _WHOLE_GROUPS)
+            whole = start._replace(group=self._kind.size, whole_groups=True)
+            return self._distinct(whole._replace(coarsening=by) for by in _WHOLE_GROUPS)
         if not self.can_remap:
             return []
         pairs = [(group, _ONE) for group in (_SHORT_GROUPS if self.is_short else _GROUPS)]

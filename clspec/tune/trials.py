@@ -217,11 +217,16 @@ class Trials:
         return sum(not agrees for agrees in self._agreeing.values())
 
     def afresh(self, runnables: Sequence[Runnable], sample: Sample) -> list[Timing]:
-        """They take turns, so that a change of clock speed meets them all."""
+        """They take turns, so that a change of clock speed meets them all.
+
+        The first is the baseline. Its best round counts and the others' median, so that noise favours no copy.
+        """
         count = 1 if self._reference(sample).microseconds > LONG_MICROSECONDS else _CONFIRMING_ROUNDS
         with self._station.turn:
             rounds = [[self._time(runnable, sample) for runnable in runnables] for _ in range(count)]
-        return [Timing(*map(statistics.median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
+        baseline, *others = zip(*rounds, strict=True)
+        best = Timing(min(each.warm for each in baseline), min(each.cold for each in baseline))
+        return [best, *(Timing(*map(statistics.median, zip(*own, strict=True))) for own in others)]
 
     def build_together(self, finalists: Sequence[Steps]) -> dict[Steps, Runnable]:
         if not finalists:

@@ -108,6 +108,7 @@ def test_a_kernel_whose_items_cooperate_keeps_its_group_and_plays_several(space)
     (best,) = search(own, judge)
     assert (own.copy(best).remap, best.unroll) == (Remap((32, 8, 1), (8, 1, 1), False, True, True), UNROLL_ALL)
     assert {(steps.group, steps.adjacent) for steps in judge.seen} == {(None, False), ((32, 8, 1), False)}
+    assert all(steps.whole_groups and items(steps.coarsening) > 1 for steps in judge.seen if steps.group)
 
 
 def test_buffers_are_aligned_only_with_restrict(space):
