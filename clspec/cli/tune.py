@@ -70,7 +70,7 @@ def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> l
     "--budget",
     metavar="SECONDS",
     type=click.FloatRange(0, min_open=True),
-    help="About how long to search. Default: up to 10 for each kernel.",
+    help="How long to start new kernels; a started one is finished. Default: 10 for each kernel.",
 )
 @click.option("--fresh", is_flag=True, help="Drop what FILE holds, and tune every kernel anew.")
 @click.option("-j", "--jobs", metavar="N", type=click.IntRange(0), default=0, help="Build in at most N processes.")
