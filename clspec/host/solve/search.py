@@ -118,6 +118,16 @@ class Search:
         self._trim()
         return run
 
+    def may_store(self, function: Function, names: Iterable[str]) -> bool:
+        """Whether its first run writes one of the members or globals. The answer outlasts the run."""
+
+        def stored() -> list[str] | None:
+            run = self.run(function)
+            return None if run.damage else sorted(run.stores)
+
+        found = self.memo.shared(("stored", function), stored)
+        return found is None or any(name in found for name in names)
+
     def _interpreted(self, function: Function, plan: Plan) -> Interpreter:
         run = Interpreter(function, plan, self.index, self.budget, LANGUAGES)
         run.resolve = lambda value: self._resolve(run, value)

@@ -43,8 +43,7 @@ class SkippedCalls:
         """A function whose text suggests a write counts unless its run shows none."""
 
         def writes(function: Function) -> bool:
-            run = self.search.run(function) if self.search.can_run(function) else None
-            return run is None or bool(run.damage or run.stores.get(step.field))
+            return not self.search.can_run(function) or self.search.may_store(function, [step.field])
 
         uses = self.references.writers(step.field, step.variables)
         writers = filter(writes, {use.function: None for use in uses if use.function})

@@ -279,7 +279,8 @@ class Stores:
         levels = _SOURCE_LEVELS if columns[0][1] == "source" else MAX_LEVELS
         for _ in range(4):
             unseen = dict.fromkeys(writers)
-            found = self.search.explore(question, self._runnable(unseen), levels)
+            storing = (one for one in self._runnable(unseen) if self.search.may_store(one, (s.field for s in steps)))
+            found = self.search.explore(question, storing, levels)
             rows = list({_row_identity(one.row): one.row for one in found}.values())
             if question.trusts_order and len({one.writer for one in found if one.writer in question.flagged}) > 1:
                 question.trusts_order = False
