@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 
 from clspec.capture.model import Program, relative_path
 from clspec.capture.objects import Blob
@@ -12,10 +11,8 @@ from clspec.kernels.library import Library
 from clspec.kernels.literals import Piece
 from clspec.kernels.outline import Outline, outline
 from clspec.kernels.scope import Source
-from clspec.model import CLOSING, OPENING, SourceFile
+from clspec.model import SourceFile, without_insertions
 from clspec.workspace import Workspace
-
-_INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}", re.S)
 
 
 class Texts:
@@ -28,7 +25,7 @@ class Texts:
     def text(self, blob: Blob) -> str:
         """An application that loads `OUT/kernels/` gives the driver source with copies, which are taken out."""
         if blob.name not in self._texts:
-            self._texts[blob.name] = _INSERTED.sub("", blob.read().decode("latin-1"))
+            self._texts[blob.name] = without_insertions(blob.read().decode("latin-1"))
         return self._texts[blob.name]
 
     def piece(self, blob: Blob | None, name: str) -> Piece:

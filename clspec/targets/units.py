@@ -1,16 +1,13 @@
 """The programs to build, and what came of each build."""
 
 import posixpath
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from clspec.ctext.options import build_options
-from clspec.model import CLOSING, OPENING, Copy, InputError, Program
+from clspec.model import Copy, InputError, Program, without_insertions
 from clspec.workspace import Progress
-
-_INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}".encode(), re.DOTALL)
 
 
 class Unit(NamedTuple):
@@ -112,7 +109,7 @@ def write_files(directory: str, files: Mapping[str, bytes]) -> None:
 
 
 def without_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {name: _INSERTED.sub(b"", content) for name, content in files.items()}
+    return {name: without_insertions(content.decode("latin-1")).encode("latin-1") for name, content in files.items()}
 
 
 def joined(files: Iterable[str]) -> str:

@@ -15,10 +15,9 @@ from typing import NamedTuple
 from clspec.capture.model import Program
 from clspec.capture.objects import Blob
 from clspec.ctext import lex
-from clspec.model import CLOSING, OPENING, Location
+from clspec.model import OPENING, Location, without_insertions
 from clspec.targets.table import Table
 
-_INSERTED = re.compile(f"{re.escape(OPENING)}.*?{re.escape(CLOSING)}", re.S)
 _LEAST_ALIKE = 0.5  # the share of a file's words that a captured text must have, in order, to be its earlier version
 _SHORT = 4096
 _PIECE = re.compile(r"\w+|\S")
@@ -27,10 +26,6 @@ _PIECE = re.compile(r"\w+|\S")
 class Edits(NamedTuple):
     replaced: dict[str, bytes]  # by the name of the captured object
     places: tuple[Location, ...]  # the first changed line of each file
-
-
-def _original(text: str) -> str:
-    return _INSERTED.sub("", text)
 
 
 def _carried(captured: str, current: str) -> tuple[float, int, str]:
@@ -69,7 +64,7 @@ class Editor:
     def _read(self, name: str) -> str:
         """As `gen` read it."""
         mirrored = os.path.join(self._mirror, name)
-        return _original(lex.read_text(mirrored if os.path.isfile(mirrored) else self._files[name].path))
+        return without_insertions(lex.read_text(mirrored if os.path.isfile(mirrored) else self._files[name].path))
 
     def _candidates(self, program: Program, kernels: Collection[str]) -> Iterator[tuple[Blob, frozenset[str]]]:
         """Each captured text, with groups of files of which it may hold one."""
@@ -85,7 +80,7 @@ class Editor:
         """A program that was loaded from an earlier OUT gets this one's copies in place of those."""
         blobs = (blob for unit in program.units for blob in (unit.source, *(file.content for file in unit.files)))
         texts = {blob.name: blob.read().decode("latin-1") for blob in blobs if blob}
-        return {name: _original(text).encode("latin-1") for name, text in texts.items() if OPENING in text}
+        return {name: without_insertions(text).encode("latin-1") for name, text in texts.items() if OPENING in text}
 
     def edits(self, program: Program, kernels: Collection[str], since: float) -> Edits:
         """Of files that were written after the time `since`."""
@@ -95,7 +90,7 @@ class Editor:
             newer = sorted(name for name in names if os.path.getmtime(self._files[name].path) >= since)
             if not newer:
                 continue
-            captured = texts.get(blob.name) or _original(blob.read().decode("latin-1"))
+            captured = texts.get(blob.name) or without_insertions(blob.read().decode("latin-1"))
             code = lex.significant(captured)
             if any(lex.significant(self._text(name)) in code for name in names):
                 continue
