@@ -23,7 +23,7 @@ def main() -> None:
     if sys.argv[1:2] == ["gen"] and stamp.replay(sys.argv[1:]):
         return
     # A run builds many small values that live to its end, which the default threshold would scan again and again.
-    gc.set_threshold(700_000, 50, 50)
+    gc.set_threshold(3_000_000, 50, 50)
     try:
         _run_command()
     finally:

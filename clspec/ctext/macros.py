@@ -16,6 +16,7 @@ MAX_VARIANTS = 32
 
 _DEFINITION = re.compile(r"\s*([A-Za-z_]\w*)(?:\(([^)]*)\))?(.*)", re.A | re.S)
 _BRACKETS = {"{": 1, "(": 1, "}": -1, ")": -1}
+_PUNCTUATORS = frozenset(",;=+-*/<>.[]&")
 _SEPARATORS = {"(", ")", ",", "\n"}
 _FUNCTION_NAME = re.compile(r"(?!__attribute|__declspec|_Pragma|reqd_)[A-Za-z_]\w*")
 
@@ -89,6 +90,7 @@ class _Expander:
         self.lookup, self.in_body = lookup, in_body or lookup
         self.limit = self.budget = limit
         self.active: set[str] = set()
+        self.plain = set(_PUNCTUATORS)  # tokens that need no look
 
     def run(self, tokens: Sequence[str], depth: int) -> list[str]:
         if depth > MAX_NESTING:
@@ -96,10 +98,12 @@ class _Expander:
         self.spend(len(tokens))
         pending = list(reversed(tokens))
         out: list[str] = []
-        lookup, nesting, is_own = self.lookup, 0, False
+        lookup, plain, nesting, is_own = self.lookup, self.plain, 0, False
         while pending:
             token = pending.pop()
-            if type(token) is not str:
+            if token in plain:
+                out.append(token)
+            elif type(token) is not str:
                 (self.active.discard if type(token) is _End else out.append)(token)
             elif not token.isidentifier() or (macro := lookup(token)) is None:
                 if token in _BRACKETS and not depth:
@@ -107,6 +111,8 @@ class _Expander:
                         is_own = token == "{" or bool(out and _FUNCTION_NAME.fullmatch(out[-1]))
                     nesting = max(0, nesting + _BRACKETS[token])
                     lookup = self.in_body if nesting and is_own else self.lookup
+                elif lookup is self.lookup and token not in _BRACKETS:
+                    plain.add(token)
                 out.append(token)
             elif token in self.active:
                 out.append(_Final(token))
@@ -248,10 +254,13 @@ def variants(tokens: Sequence[str], candidates: Callable[[str], Sequence[Macro |
         return balanced[name]
 
     def in_body(name: str) -> Macro | None:
+        if not candidates(name):
+            expander.plain.add(name)
         return None if name not in chosen and len(candidates(name)) > 1 and is_balanced(name) else lookup(name)
 
     while choices:
         chosen = choices.popleft()
         forks = [macro for macro in chosen.values() if macro and macro.branches]
-        results.append(Variant(_Expander(lookup, MAX_TOKENS, in_body).run(tokens, 0), chosen))
+        expander = _Expander(lookup, MAX_TOKENS, in_body)
+        results.append(Variant(expander.run(tokens, 0), chosen))
     return results

@@ -1,13 +1,15 @@
 """Analyses a tree: first every function that launches, once, and then as much more as the budget allows."""
 
+import gc
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from clspec.ctext.lex import read_text
 from clspec.host import interpreter, library
+from clspec.host.budget import Window
 from clspec.host.findings import Findings
 from clspec.host.floor import Floor
 from clspec.host.index import Index
@@ -30,8 +32,9 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
-_OVERDRAFT = 1.0625
-_BATCH_STEPS = KEPT_STEPS // 2
+# Parts of the budget for the first round, and for all rounds if the first settles most. Both spare the floor work.
+_FIRST_ROUND, _FRUITFUL = 1.2, 1.35
+_RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
 
 def _read(file: SourceFile, index: Index) -> Unit:
@@ -62,6 +65,7 @@ def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
 class Holder(NamedTuple):
     """A function that may launch. It stays packed, so that its file is not opened while its work can be replayed."""
 
+    magnitude: int  # of its length
     file: str
     function: bytes
 
@@ -72,6 +76,7 @@ class _FirstRun(NamedTuple):
     damage: str = ""
 
 
+_NOT_RUN = _FirstRun(damage="more code than the budget allows")
 _Site = tuple[At | None, list[Holder], bool]  # a `Site`, in a form that can be stored
 
 
@@ -84,7 +89,7 @@ class Analysis:
         self.index, self.thorough = Index(tree, kernels, inputs, workspace, before, _read), thorough
         self.memo, self.budget, self.program = self.index.memo, self.index.memo.budget, Program(self.index)
         self._sites, self._problems = self.memo.search(self._sites_in), self.memo.search(self._problems_in)
-        self._first_run = cache(self._run_first)
+        self._first_runs: dict[Holder, _FirstRun] = {}
         self._found: dict[Holder, list[Outcome]] = {}
         self._seen: dict[Holder, list[Outcome]] = defaultdict(list)  # in any round
         self.failures: list[Diagnostic] = []
@@ -93,6 +98,9 @@ class Analysis:
         index = self.index
         files = sorted(index.launchers.files())
         sites = [site for name in files for site in self._guarded(name, partial(self._sites, [name], name))]
+        for name in files:
+            index.charge(name)
+        gc.freeze()  # What was read so far stays to the end.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
@@ -109,7 +117,7 @@ class Analysis:
         elsewhere = {one.chain[0] for one in outcomes}.difference(at for at, *_ in sites)
         for at, holders, is_call in sites:
             if at and at not in reached:
-                runs = [self._first_run(holder) for holder in holders]
+                runs = [self._first_runs.get(holder, _NOT_RUN) for holder in holders]
                 damage = next((run.damage for run in runs if run.damage), "")
                 if (
                     damage and not is_call and not at[0].endswith(".py")
@@ -124,7 +132,8 @@ class Analysis:
     def _sites_in(self, file: str, _: str) -> Iterable[_Site]:
         for unit in self.index.named(file).versions():
             for at, holders, is_call in unit.sites:
-                yield at, [Holder(function.unit.name, self.memo.codec.pack(function)) for function in holders], is_call
+                packed = [Holder(one.size.bit_length(), one.unit.name, self.memo.codec.pack(one)) for one in holders]
+                yield at, packed, is_call
 
     def _problems_in(self, file: str) -> Iterable[Diagnostic]:
         return self.index.named(file).problems()
@@ -159,49 +168,51 @@ class Analysis:
         Within a round, those that may exceed the cap go first.
         """
         budget = self.budget
-        short = self._quick_round(functions)
+        with budget.within(Window(int(budget.total * _FIRST_ROUND) - budget.spent, _LEAST_SHARE)):
+            short = self._quick_round(functions)
+        is_fruitful = 2 * sum(not _rank(found)[1] for found in self._found.values()) >= len(functions)
+        with budget.within(Window(int(budget.total * (_FRUITFUL if is_fruitful else 1)) - budget.spent, _LEAST_SHARE)):
+            self._later_rounds(short)
+        for function in short:
+            self._add_likely_sizes(function)
+        return [outcome for function in functions for outcome in self._found.get(function, ())]
+
+    def _later_rounds(self, short: list[Holder]) -> None:
+        """Takes out the functions that get all that they ask for."""
+        budget = self.budget
         for budget.is_sharpening in (False, True):
             self.program.stores.forget_short()
             unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
             others = [f for f in short if f not in unnamed and (budget.is_sharpening or _rank(self._found[f])[1])]
             for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
                 for done, function in enumerate(group):
-                    steps = int((budget.total - budget.spent) * part) // min(
-                        len(group) - done, 2 if group is unnamed else 5
-                    )
-                    if not _rank(self._found[function])[1] and budget.spent < budget.total * _OVERDRAFT:
-                        steps = max(steps, _LEAST_SHARE)  # Ruling out results of a complete answer is often quick.
-                    if steps >= _LEAST_SHARE and not self._explore(function, steps):
+                    steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
+                    if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                         short.remove(function)
-        for function in short:
-            self._add_likely_sizes(function)
-        return [outcome for function in functions for outcome in self._found[function]]
 
     def _add_likely_sizes(self, function: Holder) -> None:
         """An answer that the budget cut short may lack sizes that an earlier one gave. It stays open."""
         found = self._found[function]
         bare = {(one.chain[0], one.kernel) for one in found if one.kernel and one.size_gap}
         bare -= {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
-        if bare:
-            self._seen[function] += self._outcomes(function, 0)
         found += dict.fromkeys(one for one in self._seen[function] if one.size and (one.chain[0], one.kernel) in bare)
 
     def _quick_round(self, functions: Sequence[Holder]) -> list[Holder]:
-        """Runs each function, and asks about its launches while the run is still kept. Returns those cut short."""
-        budget = self.budget
-        reserve, asking = budget.total // 3, 0
-        is_small: dict[Holder, bool] = {}
+        """Runs functions, short ones first, and asks about each while its run is kept. Returns those cut short."""
+        budget, runs = self.budget, self._first_runs
         batch, short, start = list[Holder](), list[Holder](), budget.spent
-        for function in functions:
-            is_small[function], is_last = self._first_run(function).is_small, function is functions[-1]
+        for done, function in enumerate(sorted(functions, key=lambda one: one.magnitude), 1):
+            with budget.share(max(_LEAST_SHARE, budget.left // min(len(functions) - done + 2, _RUN_PART))):
+                runs[function] = self._run_first(function)
             batch.append(function)
-            if is_last or budget.spent - start > _BATCH_STEPS:
-                budget.total = max(budget.total, budget.spent - asking + reserve)
-                left, start = budget.total - budget.spent + asking, budget.spent
-                quick = max(_LEAST_SHARE, min(_QUICK_SHARE, left // (len(functions) + 1)))
-                short += [one for one in sorted(batch, key=is_small.__getitem__) if self._explore(one, quick)]
-                batch, start, asking = [], budget.spent, asking + budget.spent - start
-        return sorted(short, key=is_small.__getitem__)
+            if done == len(functions) or budget.spent - start > min(budget.left, KEPT_STEPS) // 3:
+                for one in sorted(batch, key=lambda one: runs[one].is_small):
+                    steps = budget.left // (len(functions) - len(self._found) + 1)
+                    short += [one] * self._explore(one, max(_LEAST_SHARE, min(_QUICK_SHARE, steps)))
+                batch, start = [], budget.spent
+                if not budget.allows():
+                    break
+        return sorted(short, key=lambda one: runs[one].is_small)
 
     def _explore(self, function: Holder, steps: int) -> bool:
         """Keeps the best answer so far. True if some work was left out."""
@@ -215,7 +226,7 @@ class Analysis:
     def _allocations(self) -> Iterable[Allocation]:
         index = self.index
         for name in sorted({name for word in BUFFER_WORDS for name in index.files_with(word)}):
-            with self.budget.share(_LEAST_SHARE + index.files[name].size):
+            with self.budget.within(Window(_LEAST_SHARE + index.files[name].size, _LEAST_SHARE)):
                 yield from self._guarded(name, partial(self._allocations_in, name))
 
     def _allocations_in(self, file: str) -> list[Allocation]:

@@ -1,28 +1,34 @@
-"""Limits the work on a tree. It counts steps, not time, so results do not depend on the machine."""
+"""Limits the work on a tree. It counts steps, not time, so results do not depend on the machine.
 
-from collections.abc import Iterator
+A step is about the work of evaluating one expression, and tree-sitter parses about 55 bytes in that time.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from clspec.model import SourceFile
+from clspec.model import Kernel, SourceFile
 from clspec.sources import Tree
 
-_LEAST_STEPS = 170_000
-_LARGE = 5_000_000  # bytes beyond which the budget grows a quarter as fast
+_LEAST_STEPS = 140_000
+_SMALL, _LARGE = 1_750_000, 5_000_000  # bytes from which the budget grows, and from which a quarter as fast
+_TREE_BYTES_A_STEP = 11
+_KERNEL_STEPS, _ONE_LINE_KERNEL_STEPS = 160, 360  # that the rest of `gen` takes. Macros make those of one line.
 _LEAST_GRACE = 3000
-_TREE_BYTES_A_STEP = 10
-BYTES_A_STEP = 8  # reading a function costs about this much
-_SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 24, 3072
+BYTES_A_STEP = 8  # of a function that is parsed and lowered
+_SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 10, 6144
+_FILE_STEPS, _SKIMMED_BYTES_A_STEP, _PYTHON_BYTES_A_STEP = 130, 64, 12
 _SMALL_FILE = 2048
 _FEW_USES = 8
 
 
-def total_steps(tree: Tree) -> int:
-    """It grows with the tree in steps of an eighth at most, so that an edit seldom changes it."""
-    size = sum(file.size for file in tree.files.values())
-    steps = min(size, _LARGE) // _TREE_BYTES_A_STEP + max(0, size - _LARGE) // (4 * _TREE_BYTES_A_STEP)
-    steps = max(_LEAST_STEPS, steps)
-    return steps - steps % (1 << steps.bit_length() - 4)
+def total_steps(tree: Tree, kernels: Iterable[Kernel]) -> int:
+    """It changes by a thirtieth or more at a time, so that an edit seldom changes it."""
+    size = sum(file.size * (2 if file.kind == "python" else 1) for file in tree.files.values())
+    steps = _LEAST_STEPS + max(0, min(size, _LARGE) - _SMALL + max(0, size - _LARGE) // 4) // _TREE_BYTES_A_STEP
+    taken = sum(_KERNEL_STEPS if one.end_line > one.where.line else _ONE_LINE_KERNEL_STEPS for one in kernels)
+    steps = max(steps * 2 // 5, steps - taken)
+    return steps - steps % (1 << steps.bit_length() - 5)
 
 
 def rough_size(file: SourceFile) -> int:
@@ -33,6 +39,12 @@ def rough_size(file: SourceFile) -> int:
 def search_steps(file: SourceFile) -> int:
     """What it costs to look for a name's uses in a file."""
     return _SEARCH_STEPS + rough_size(file) // _SEARCHED_BYTES_A_STEP
+
+
+def file_steps(file: SourceFile) -> int:
+    """What it costs to find a file's definitions and headers."""
+    rate = _PYTHON_BYTES_A_STEP if file.kind == "python" else _SKIMMED_BYTES_A_STEP
+    return _FILE_STEPS + rough_size(file) // rate
 
 
 def uses_steps(count: int) -> int:
@@ -59,7 +71,7 @@ class Budget:
     def __init__(self, total: int) -> None:
         self.spent = 0
         self.total = self._limit = total
-        self._grace = _LEAST_GRACE
+        self._grace = total // 16
         self.is_sharpening = False  # work that only rules out results is done too
         self.denials = 0  # how often work was left out
         self.looks = 0  # how often work asked what is left, and so may depend on that
@@ -89,8 +101,10 @@ class Budget:
         return self.spent < self._limit + self._grace or self.allows()
 
     def share(self, steps: int) -> AbstractContextManager[None]:
-        """Lets one piece of work take at most so many steps."""
-        return self.within(Window(steps, max(_LEAST_GRACE, steps // 2)))
+        """Lets one piece of work take at most so many steps. Its grace ends with that of the work around it."""
+        most = sum(self.window)
+        self.looks += steps + max(_LEAST_GRACE, steps // 2) > most
+        return self.within(Window(min(steps, most), min(max(_LEAST_GRACE, steps // 2), max(0, most - steps))))
 
     @contextmanager
     def within(self, window: Window) -> Iterator[None]:

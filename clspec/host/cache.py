@@ -56,7 +56,7 @@ def host_facts(
     kept = store.remember(
         "host",
         "",
-        (key, stamps, total_steps(tree)),
+        (key, stamps, total_steps(tree, kernels)),
         lambda: store.update("history", key, analyse)[0],
         lambda kept: stamp.is_current(kept.watched),
     )

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from clspec.ctext.lex import BOM, read_text, unix_lines
-from clspec.host.budget import Budget, total_steps
+from clspec.host.budget import Budget, file_steps, total_steps
 from clspec.host.c.options import Build
 from clspec.host.c.text import is_qualified, only_calls
 from clspec.host.codec import Codec
@@ -37,7 +37,7 @@ class Index(Words):
         before: Asked,
         read: Callable[[SourceFile, "Index"], Unit],
     ) -> None:
-        self.memo = Memo(Codec(self.named), Budget(total_steps(tree)))
+        self.memo = Memo(Codec(self.named), Budget(total_steps(tree, kernels)))
         super().__init__(tree, workspace, before)
         self.build = Build(inputs)
         self.finder = FileFinder(tree)
@@ -69,6 +69,10 @@ class Index(Words):
         if file.name not in self.units:
             self.units[file.name] = self._read(file, self)
         return self.units[file.name]
+
+    def charge(self, name: str) -> None:
+        """For reading a file, once in an analysis."""
+        self.memo.charge(("read", name), file_steps(self.file(name)))
 
     def has(self, unit: Unit) -> bool:
         return unit.name in self.files

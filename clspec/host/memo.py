@@ -180,10 +180,13 @@ class Memo:
         return state and self._values[cell, state]
 
     def shared(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Does the work only for the first that asks."""
+        """Does the work only for the first that asks, unless the budget cuts it short."""
         cell = self.name(key)
         if not self.get(cell):
-            self.put(cell, self.codec.pack(work()))
+            denials, made = self.budget.denials, work()
+            if self.budget.denials > denials:
+                return made
+            self.put(cell, self.codec.pack(made))
         value: T = self.load(cell)
         return value
 

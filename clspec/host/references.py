@@ -35,6 +35,8 @@ class References:
         def charged(files: Sequence[str], *arguments: object) -> list[T]:
             steps = sum(search_steps(index.file(name)) for name in files)
             index.memo.charge(index.memo.name((method.__name__, arguments, len(files))), steps)
+            for name in files:
+                index.charge(name)
             return search(files, *arguments)
 
         return charged
@@ -189,7 +191,7 @@ class References:
         """The writers of a variable and the functions that lead to them, and whether those are all."""
         found = list(writers)
         for function in found:
-            if len(found) > _MAX_ANCESTORS:
+            if len(found) > _MAX_ANCESTORS or not self.index.memo.budget.allows_first_runs():
                 return frozenset(found), False
             is_own = function.is_constructor and any(v.is_member and v.owner is function.owner for v in variables)
             callers = [] if is_own else self.callers(function)  # A constructor writes only the object that it makes.

@@ -127,6 +127,7 @@ class Variable:
         self.home: Function | None = None  # the only function that sees it
         self.scope = ""  # its namespace or enumeration
         self.is_private = False  # other files cannot see it
+        self.cost = 0  # the steps that its declaration took to read
         self.kinds: dict[int, Any] = {}  # for `Kind.written_in`
 
     @cached_property
@@ -137,7 +138,7 @@ class Variable:
     def initializer(self) -> Function:
         """The code that computes its first value."""
         function = Lowered(self.name, self.unit, self.at, (), [Initialize(self, True)], self.owner)
-        function.scope = self.scope
+        function.scope, function.cost = self.scope, self.cost
         return function
 
     @cached_property
@@ -145,6 +146,7 @@ class Variable:
         """The code that initializes it."""
         function = Lowered(self.name, self.unit, self.at, (), [Initialize(self)], self.owner)
         function.is_setup, function.is_constructor, function.is_static = True, self.is_member, not self.is_member
+        function.cost = self.cost
         return function
 
 

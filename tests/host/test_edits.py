@@ -179,7 +179,7 @@ def scan(tmp_path, monkeypatch):
 @pytest.mark.parametrize("files", [CPP, PYTHON], ids=["cpp", "python"])
 @pytest.mark.parametrize("seed", range(3))
 def test_warm_equals_cold(tmp_path, scan, monkeypatch, seed, files, steps):
-    monkeypatch.setattr(index, "total_steps", lambda _: steps)
+    monkeypatch.setattr(index, "total_steps", lambda *_: steps)
     source, random = write_tree(tmp_path / "src", {"k.cl": KERNELS} | files), Random(f"{seed} {steps}")
     paths = sorted(path for path in source.iterdir() if path.suffix in SUFFIXES)
     scan(True)

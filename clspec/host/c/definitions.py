@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node as Syntax
 
-from clspec.host.budget import BYTES_A_STEP
 from clspec.host.c import statements
 from clspec.host.c.expressions import type_of
 from clspec.host.c.lowering import Lowering
@@ -135,7 +134,7 @@ class CFunction(Function):
         item = self.item
         prepared = prepare(self.unit, item.opening, item.end, item.body)
         self.is_damaged = prepared.is_partial
-        self.cost = sum(len(version.text) for version in prepared.versions) // BYTES_A_STEP
+        self.cost = prepared.cost
         block: list[Statement] = []
         parsed = [(one, parse(("f::f" if self.is_constructor else "auto f") + one.text)) for one in prepared.versions]
         for version, root in reversed(
@@ -243,7 +242,7 @@ class CClass(Class):
                 if isinstance(found, Function) and found.owner is self:
                     inside.append(found)
                 elif variable and isinstance(found, Variable) and found.scope == self.name:
-                    variable.initial, variable.unit = found.initial, found.unit
+                    variable.initial, variable.unit, variable.cost = found.initial, found.unit, found.cost
 
 
 def _enumerators(unit: "CUnit", item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
@@ -277,12 +276,16 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     skipped = _MACRO_CALL.match(unit.code, item.start, item.end)
     start = template_end(unit.code, skipped.end() if skipped else item.start, item.end)
     found: list[tuple[str, Definition]] = []
-    for version in prepare(unit, start, item.end).versions:
+    prepared = prepare(unit, start, item.end)
+    for version in prepared.versions:
         lowerer = unit.lowering(start)
         for parameter in owner.template if owner else ():
             lowerer.declare(parameter.name, parameter.type)
         for node in parse(" ".join(item.text.split()) + " " + version.text).named_children:
             found += _definitions(lowerer, node, item, owner)
+    for _, definition in found:
+        if isinstance(definition, Variable):
+            definition.cost = prepared.cost // len(found)
     return found
 
 

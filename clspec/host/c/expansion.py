@@ -27,6 +27,7 @@ class Expanded(NamedTuple):
     text: str
     choices: int  # the most definitions that a macro in it has
     pastes_hole: bool
+    work: int  # about the number of tokens that were handled
 
 
 class _Call:
@@ -34,11 +35,12 @@ class _Call:
 
     def __init__(self, unit: "CUnit", offset: int, choice: int) -> None:
         self.unit, self.position, self.choice = unit, (offset,), choice
-        self.choices = 1
+        self.choices, self.work = 1, 0
         self.pastes = self.has_values = self.expands_values = self.pastes_hole = False
         self._found: dict[str, Macro | None] = {}
 
     def _lookup(self, name: str) -> Macro | None:
+        self.work += 2
         if name not in self._found:
             self._found[name] = self._find(name)
         return self._found[name]
@@ -66,7 +68,8 @@ class _Call:
             result = expand(tokens, self._lookup, limit)
         for name in self._found.keys() - set(tokens) if self.pastes else ():
             self.unit.index.pasted_by.setdefault(name, set()).add(tokens[0])
-        return Expanded(_RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::")), self.choices, self.pastes_hole)
+        text = _RAW_PREFIX.sub('R"', " ".join(result).replace(": :", "::"))
+        return Expanded(text, self.choices, self.pastes_hole, self.work + len(result))
 
 
 class Expansion:
@@ -74,7 +77,7 @@ class Expansion:
         self.unit, self.text, self.line = unit, text, line
         self.choices = 1
         self.is_cut = False  # some macros were too large, and stay as they are
-        self._left = _LEAST_TOKENS + _TOKENS_A_BYTE * len(text)
+        self.work, self._most = 0, _LEAST_TOKENS + _TOKENS_A_BYTE * len(text)
 
     def texts(self) -> list[str]:
         """One for each choice among the definitions of its macros."""
@@ -114,11 +117,11 @@ class Expansion:
                 unit.expansions[key] = _Call(unit, offset, choice).expand(pattern, _LEAST_TOKENS)
             found = unit.expansions.get(key) if len(tokens) <= _MAX_PATTERN else None
             if not found or found.pastes_hole:
-                found = _Call(unit, offset, choice).expand(tokens, self._left)
+                found = _Call(unit, offset, choice).expand(tokens, self._most - self.work)
         except ExpansionLimit:
             self.is_cut = True
             return call
-        self._left -= len(found.text) // 2
-        self.is_cut = self._left < 0
+        self.work += found.work
+        self.is_cut = self.work > self._most
         self.choices = max(self.choices, found.choices)
         return _HOLE.sub(lambda hole: names[int(hole[1])] if int(hole[1]) < len(names) else hole[0], found.text)

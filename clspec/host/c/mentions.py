@@ -111,7 +111,7 @@ class Mentions:
             elif item is None:
                 yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)
             elif at == item.named_at or item.kind == "enum":
-                continue
+                yield from [Use(None, False)] * (item.kind == "function" and name in unit.macros)
             elif item.kind == "function":
                 function = unit.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
@@ -221,7 +221,7 @@ class Mentions:
             start = max(text.rfind(mark, 0, at) for mark in ";{}#") + 1
             before, after = text[start:at], masked[at + len(name) : at + len(name) + 100]
             is_text = before.endswith('"')
-            if not is_text and (masked[at] == " " or after.lstrip().startswith("(")):
+            if not is_text and (masked[at] == " " or _ARGUMENTS.match(after)):
                 continue
             if not is_text and (match := _DECLARES.match(after)):
                 yield match[1]

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.ctext.cxx import masked
+from clspec.host.budget import BYTES_A_STEP
 from clspec.host.c.directives import Branch
 from clspec.host.c.expansion import MAX_VERSIONS, Expansion
 from clspec.host.c.macros import both, negated
@@ -23,6 +24,7 @@ Arm = tuple[Expression, list[Edit]]  # its condition, and what drops the other a
 
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
+_PARSER_STEPS = 32
 _CASE = re.compile(r"\s*case\b")
 
 
@@ -37,6 +39,7 @@ class Prepared(NamedTuple):
     versions: Sequence[Version]
     tests: Sequence[Expression]  # the conditions that `TEST` and a number stand for
     is_partial: bool  # some choices were left out
+    cost: int  # the steps that it takes to prepare, parse and lower
 
 
 def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: int) -> bool:
@@ -127,17 +130,20 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         edits += [edit for edit in idle_statements(code, body, end) if directives.masked.find("#", *edit[:2]) < 0]
 
     choices, is_partial = _choices(forks)
-    versions = []
+    versions, work = [], 0
     for choice in choices:
         test, text = TRUE, _applied(directives.text, start, end, edits + [e for _, dropped in choice for e in dropped])
         for condition, _ in choice:
             test = both(test, condition)
         expansion = Expansion(unit, text, directives.number(start))
         expansions, is_partial = expansion.texts(), is_partial or expansion.is_cut
+        work += expansion.work
         for number, expanded in enumerate(expansions, 1):
             expanded = expanded if body is None else pruned(expanded)
             is_last = number == len(expansions)
             versions.append(Version(expanded, test if is_last else both(test, Flag(f"definition {number}"))))
     if len(versions) > 1:  # Arms that do not fit together cannot be built.
         versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
-    return Prepared(versions, tests, is_partial)
+    parsed = sum(len(version.text) - version.text.count(" ") for version in versions)
+    cost = _PARSER_STEPS + (parsed + work + (end - start) // 8) // BYTES_A_STEP
+    return Prepared(versions, tests, is_partial, cost)

@@ -298,7 +298,7 @@ class CUnit(Unit):
             start = item.start
             while (call := CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
                 start = closing(self.code, call.end() - 1)
-                spans.append((call.start(1), start))
+                spans += [(call.start(1), start)] * (call.start(1) != item.named_at)  # not `TEST(a, b) { ... }`
         return spans
 
     def _may_generate(self, name: str) -> bool:

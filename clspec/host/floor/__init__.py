@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from clspec.host.budget import total_steps
 from clspec.host.floor.arguments import launch_in
 from clspec.host.floor.pairs import MAX_SIZES, Pair, Search, size_of
 from clspec.host.floor.tracing import Place, Sources
@@ -44,7 +43,7 @@ def _lacking(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 class Floor:
     def __init__(self, index: Index) -> None:
-        self.sources, self._steps = Sources(index), total_steps(index.finder.tree) // _SHARE
+        self.sources, self._steps = Sources(index), index.memo.budget.total // _SHARE
 
     def likely(self, site: At, steps: int) -> Answer:
         memo = self.sources.index.memo

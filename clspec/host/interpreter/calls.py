@@ -157,6 +157,7 @@ def _is_worth_entering(it: Interpreter, function: Function, call: Invocation) ->
 
 def _pass_over(it: Interpreter, functions: Sequence[Function], this: Value | None, call: Invocation) -> Value:
     function, memory = functions[0], it.memory
+    it.budget.spent += 2 + len(call.arguments)
     wants = frozenset(one for one in functions if one not in it.plan) if len(functions) <= _MAX_OVERLOADS else NO_WANTS
     inputs = [this or UNSET, *call.values, *call.keywords.values()]
     output = Unknown(f"what {function.name}() writes", call.at, wants, inputs)
@@ -223,8 +224,9 @@ def enter(
     it.frame = frame = Frame(function, memory.new("frame"), this, it.chain(call.at) if call else caller.chain)
     frame.outer, frame.result, it.language = outer, memory.cell(UNSET), it.languages[function.unit.language]
     it.stack.append(function)
+    it.sure_until += 0 if function in it.entered else function.size // 2
     it.entered.add(function)
-    it.budget.spent += 3
+    it.budget.spent += 4 + len(call.arguments if call else ())
     body = function.body
     _bind_template(it, function, this, call)
     if call:

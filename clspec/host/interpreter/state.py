@@ -42,6 +42,7 @@ Chain = tuple[At, ...]  # a line, and the calls that lead to it, innermost first
 ANY_CONSTRUCTOR = "*()"  # among the missed calls
 _DATA = re.compile(r"(?:cl_)?(?:float|double)\d*|cl_mem|cl_event")
 _MAX_STEPS = 100_000  # of one run, which a long function may double
+_START_STEPS, _SURE_STEPS = 20, 1000
 _MAX_PLACES = 16
 
 
@@ -181,7 +182,7 @@ def handles(*kinds: type) -> Callable[[H], H]:
 def _holds_data(array: Object) -> bool:
     """No size or kernel lies in an array of floats or of buffers."""
     kind = array.kind
-    return bool(kind and kind.is_indirect and _DATA.fullmatch(kind.type.name))
+    return bool(kind and _DATA.fullmatch(kind.type.name))
 
 
 class Interpreter:
@@ -192,6 +193,8 @@ class Interpreter:
     ) -> None:
         """`plan` holds the functions to enter and the loops to unroll."""
         self.function, self.plan, self.index, self.budget, self.languages = function, plan, index, budget, languages
+        budget.spent += _START_STEPS
+        self.sure_until = budget.spent + _SURE_STEPS  # it grows with the text that is entered
         self._last_step = budget.spent + _MAX_STEPS + min(function.size, _MAX_STEPS)
         self.memory = Memory(budget)
         self.flow = Flow(self.memory)
@@ -281,7 +284,9 @@ class Interpreter:
         for node in block:
             if flow.is_alive or type(node) is Label:
                 budget.spent += 1
-                if budget.spent > self._last_step:
+                if budget.spent > self.sure_until and (
+                    budget.spent > self._last_step or not budget.allows_first_runs()
+                ):
                     raise TooLong
                 if handler := _HANDLERS.get(type(node)):
                     handler(self, node)

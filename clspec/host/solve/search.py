@@ -18,12 +18,15 @@ from clspec.host.values import CALLERS, Value, Want
 R = TypeVar("R")
 Plan = frozenset[Want]
 
+_QUESTION_STEPS = 25
 _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
 _NO_LIMIT = Window(1 << 40, 0)
-KEPT_STEPS = 200_000  # of the runs that are kept for other questions
+KEPT_STEPS = 120_000  # of the runs that are kept for other questions, in a tree whose files take much memory
+_ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
+_RERUN_PART = 4
 
 
 class Verdict(NamedTuple, Generic[R]):
@@ -89,6 +92,7 @@ class Search:
         self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
         self._runs: OrderedDict[bytes, tuple[Interpreter, Trace, int]] = OrderedDict()
         self._kept = self._dropped = 0
+        self._drops = self.budget.total > _ALL_KEPT
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
@@ -113,7 +117,8 @@ class Search:
                 memo.put(cell, _NO_LIMIT if is_whole and steps < given.left else given)
             self._runs[cell], self._kept = (run, trace, steps), self._kept + steps
         self._runs.move_to_end(cell)
-        run, trace, _ = self._runs[cell]
+        run, trace, steps = self._runs[cell]
+        budget.spent += steps // _RERUN_PART if window and self._drops else 0  # It may have had to be made again.
         memo.include(trace)
         self._trim()
         return run
@@ -137,12 +142,13 @@ class Search:
             run.damage, run.memory.reads = "a function that is too long or too deep", None
         for entered in run.entered:
             self.memo.read(entered.name, body := body_read(entered.unit.name, entered.name))
+            self.index.charge(entered.unit.name)
             if entered.cost:
                 self.memo.charge((body, entered.cost), entered.cost)
         return run
 
     def _trim(self) -> None:
-        while self._kept > KEPT_STEPS and len(self._runs) > 1:
+        while self._drops and self._kept > KEPT_STEPS and len(self._runs) > 1:
             steps = self._runs.popitem(last=False)[1][2]
             self._kept, self._dropped = self._kept - steps, self._dropped + steps
         if self._dropped > KEPT_STEPS:
@@ -160,6 +166,7 @@ class Search:
     def _settled(
         self, question: Question[E, R], function: Function, plan: Plan, below: _Level | None, key: bytes
     ) -> _Settled:
+        self.budget.spent += _QUESTION_STEPS
         work = partial(self._settle, question, function, plan, below)
         settled = self.memo.replayed((question.key, function, plan, key), work)
         question.flagged.update([function] * settled.is_flagged)

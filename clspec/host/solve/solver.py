@@ -47,6 +47,7 @@ from clspec.host.values import (
 )
 
 T = TypeVar("T")
+_START_STEPS = 6
 _FUEL = 6000
 _BRIEF_FUEL = 150
 _TEST_FUEL = 400
@@ -96,6 +97,7 @@ class Solver:
     def __init__(self, run: Interpreter, around: Surroundings, asked: Iterable[tuple[Value, Role]]) -> None:
         """A symbol that the `asked` values rest on is listed in tests too."""
         self.run, self.around = run, around
+        run.budget.spent += _START_STEPS
         self.needs: set[Want] = set()  # what would make an unknown value known
         self.doubts: set[Want] = set()  # what might rule out some of the values
         self.hints: set[Want] = set()  # what might tell a kernel's file, or a global size
@@ -153,7 +155,7 @@ class Solver:
             self._flat, self._fuel = flat, fuel
 
     def spend(self, steps: int) -> None:
-        self.run.budget.spent += steps
+        self.run.budget.spent += self._fuel // 2 - (self._fuel - steps) // 2  # These are half steps.
         self._fuel -= steps
         if self._fuel < 0:
             raise _Exhausted
