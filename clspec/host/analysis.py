@@ -57,9 +57,10 @@ def _is_small(launch: Launched) -> bool:
 
 
 def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
-    """Lower for a better answer: one with more kernels, fewer gaps, and then fewer sizes."""
+    """Lower for a better answer: a complete one, or one with more kernels and fewer gaps; and then with fewer sizes."""
     gaps = {one.kernel for one in outcomes if one.kernel_gap or one.size_gap}
-    return -len({one.kernel for one in outcomes} - {None}), len(gaps), len({(one.kernel, one.size) for one in outcomes})
+    named = len({one.kernel for one in outcomes} - {None}) if gaps or not outcomes else sys.maxsize
+    return -named, len(gaps), len({(one.kernel, one.size) for one in outcomes})
 
 
 class Holder(NamedTuple):
@@ -100,8 +101,9 @@ class Analysis:
         sites = [site for name in files for site in self._guarded(name, partial(self._sites, [name], name))]
         for name in files:
             index.charge(name)
-        gc.freeze()  # What was read so far stays to the end.
+        gc.freeze()  # The collections of dropped runs need not look at what was read so far.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
+        gc.unfreeze()
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
         findings = Findings(index.line)
