@@ -47,6 +47,10 @@ class _TooWide(Exception):
     """An edit may have changed anything."""
 
 
+def _named(piece: Piece) -> tuple[str, ...]:
+    return *piece.names, *piece.leaks, *(name for name, *_ in piece.sets)
+
+
 def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
@@ -157,13 +161,14 @@ class Edits:
         for before, after in pairs:
             if before.body != after.body:
                 self._reads.add(body_read(file, after.function))
-                self._names += [(name, False) for name in (*before.leaks, *after.leaks)]
+                attributes = (name for name, *_ in sorted({*before.sets} ^ {*after.sets}))
+                self._names += [(name, False) for name in (*after.leaks, *attributes)]
         kept = {id(piece) for pair in pairs for piece in pair}
         gone, come = ([piece for piece in pieces if id(piece) not in kept] for pieces in (old, new))
         if depth < Depth.CODE:  # Its code can matter only to a lookup that will now find something there.
             seen = set(self.index.named(file).pieces(Depth.DIRECTIVES)) if depth else ()
             asked = self.before.asked.held
-            self._names += [(name, False) for piece in come for name in (*piece.names, *piece.leaks) if name in asked]
+            self._names += [(name, False) for piece in come for name in _named(piece) if name in asked]
             come = [piece for piece in come if piece in seen]
         counts = [Counter(piece.names[0] for piece in pieces if piece.kind == "macro") for pieces in (gone, come)]
         for name in counts[0] | counts[1]:
@@ -194,7 +199,7 @@ class Edits:
     def _change(self, file: str, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
             self._reads.add(body_read(file, piece.function))
-            self._names += [(name, piece.kind == "macro") for name in (*piece.names, *piece.leaks)]
+            self._names += [(name, piece.kind == "macro") for name in _named(piece)]
 
     def _replace(self, file: str, pieces: Sequence[Piece]) -> None:
         """Only a C or C++ source that no other file sees can be replaced without the rest."""
@@ -225,6 +230,10 @@ class Edits:
             number for number, line in enumerate(self.index.lines(file), 1) if name in line and occurrences(line, name)
         ]
 
+    def _is_seen(self, file: str, line: int) -> bool:
+        """Whether callers that do not enter a function see this line of its head. In Python they see decorators."""
+        return not file.endswith(".py") or self.index.line((file, line)).lstrip().startswith("@")
+
     def _mentioned(self, file: str, piece: Piece, name: str, is_macro: bool, line: int) -> None:
         self._reads.add(body_read(file, piece.function))
         if piece.kind in ("if", "ifdef"):
@@ -235,7 +244,7 @@ class Edits:
                 old = self._pieces(file)
                 self._replace(file, [*old, *self._outlined(file, self._outline(file).depth)])
                 self._pieces.cache_clear()
-        elif not piece.function or line <= piece.head_end:
+        elif not piece.function or (line <= piece.head_end and self._is_seen(file, line)):
             self._names += [(other, piece.kind == "macro") for other in piece.names if other != name]
         elif piece.leaks and any(other.function == name for other in self._pieces(file)):
             self._names.append((piece.function, False))  # It may hand a parameter on to one that changes it.

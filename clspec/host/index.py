@@ -4,7 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from clspec.ctext.lex import BOM, read_text, unix_lines
@@ -49,7 +49,9 @@ class Index(Words):
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
         self._read = read
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
-        self.lines = cache(self._lines)
+        self.lines, self._whole_text = cache(self._lines), lru_cache(1)(lambda name: read_text(self.file(name).path))
+        self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
+        self.mentioners = self.memo.search(self._mentioners_in)
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
         self._may_define = cache(self._find_may_define)
         self.macro_homes: dict[str, list[Any]] = {}  # the units read so far that define each macro
@@ -114,6 +116,15 @@ class Index(Words):
                 if file.kind != "python" and (file.name in self.files or not BINDINGS.search(file.name))
             ]
         return list(map(self.unit, self._included[key]))
+
+    def _has_text(self, file: str, text: str) -> bool:
+        return bool(self._texts_held([file], text))
+
+    def _text_in(self, file: str, text: str) -> list[bool]:
+        return [True] * (text in self._whole_text(file))
+
+    def _mentioners_in(self, file: str, name: str) -> list[tuple[str, str]]:
+        return [(file, function) for function in dict.fromkeys(("", *self.named(file).mentioners(name)))]
 
     def _has_main(self) -> bool:
         """Whether the tree is a program, whose functions only it calls, or else a library."""

@@ -231,9 +231,10 @@ class Memo:
         """Brings a search of the last analysis up to date."""
         if key not in self._is_valid:
             self._is_valid[key] = False
-            if (old := self._past.searches.get(key)) and self._holds(old.trace):
-                answers = {file: one for file, one in old.answers.items() if file_read(file) not in self._edited}
-                self._searches[key] = new = old._replace(answers=answers)
+            if old := self._past.searches.get(key):
+                is_sound = self._holds(old.trace)
+                answers = {f: one for f, one in old.answers.items() if is_sound and file_read(f) not in self._edited}
+                self._searches[key] = new = old._replace(answers=answers, trace=old.trace if is_sound else _trace())
                 with suppress(Exception):  # Whoever asks for that file's answer meets it again.
                     for file in sorted(old.answers.keys() - answers.keys()):
                         self._ask(new, file, self.codec.unpack(old.arguments))

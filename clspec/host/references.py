@@ -28,6 +28,7 @@ class References:
         self._writes, self._copies = self._search(self._writes_in), self._search(self._copies_in)
         self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
         self._calls, self._derives = self._search(self._calls_in), self._search(self._heirs_in)
+        self.alias_copiers = index.memo.search(self._alias_copies_in)
 
     def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
         index, search = self.index, self.index.memo.search(method)
@@ -94,6 +95,9 @@ class References:
 
     def _copies_in(self, file: str, name: str) -> Iterable[Use]:
         return dict.fromkeys(self.index.named(file).copiers(name))
+
+    def _alias_copies_in(self, file: str, alias: str) -> Iterable[Use]:
+        return dict.fromkeys(self.index.named(file).copiers(alias, True))
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit is variables[0].unit:

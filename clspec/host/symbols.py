@@ -257,6 +257,7 @@ class Piece(NamedTuple):
     body: int = 0  # a checksum of a function's text
     head_end: int = 0  # the last line of its parameters
     leaks: tuple[str, ...] = ()  # other names whose meaning changes with its text
+    sets: tuple[tuple[str, ...], ...] = ()  # each attribute that Python code sets, with what that declares about it
 
 
 def checksum(*parts: object) -> int:
@@ -305,11 +306,15 @@ class Unit:
     def symbols(self, name: str) -> Sequence[Definition]:
         """All that this file defines by that name outside its functions, in an order that only the text decides."""
 
+    def mentioners(self, name: str) -> Iterable[str]:
+        """The name of the function around each mention of a macro or a type, which is empty outside any."""
+        return ()
+
     def makers(self, name: str) -> Iterable[Use]:
         """The places that may make or hold objects of the named class."""
         return self.uses(name)
 
-    def copiers(self, name: str) -> Iterable[Use]:
+    def copiers(self, name: str, is_alias: bool = False) -> Iterable[Use]:
         """The places that may assign a whole struct of the named class, to a global or through a pointer."""
         return ()
 
@@ -341,9 +346,6 @@ class Unit:
 
     @abstractmethod
     def pieces(self, depth: Depth) -> Iterable[Piece]: ...
-
-    @abstractmethod
-    def has_text(self, text: str) -> bool: ...
 
     @abstractmethod
     def line(self, number: int) -> str: ...

@@ -80,6 +80,14 @@ class Mentions:
                     places = (at for at in occurrences(text, name) if not _is_suffix(text, at))
                     yield from ((macro, line.rest + at) for at in places)
 
+    def holders(self, name: str) -> Iterator[str]:
+        unit = self.unit
+        for at in (*occurrences(unit.bare, name), *(at for at, _ in unit.index.pasted.get((unit.name, name), ()))):
+            item = self._item_at(at)
+            yield (
+                item.name if item and item.kind == "function" else "" if item else f"line {unit.directives.number(at)}"
+            )
+
     def _everywhere(self, name: str) -> Iterator[Use]:
         return (use for unit in self.unit.others(name) for use in unit.uses(name))
 
@@ -177,11 +185,11 @@ class Mentions:
                 yield from (alias for alias, type in declared if isinstance(type, Type) and type.name == name)
 
     def copiers(self, name: str) -> Iterator[Use]:
-        yield from self._copiers(name)
+        yield from self.plain_copiers(name)
         for alias in self._type_names(name):
-            yield from (use for other in self.unit.others(alias) for use in other.mentions._copiers(alias))
+            yield from self.unit.index.references.alias_copiers(self.unit.sharing(alias), alias)
 
-    def _copiers(self, name: str) -> Iterator[Use]:
+    def plain_copiers(self, name: str) -> Iterator[Use]:
         code = self.unit.code
         holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
         declared = (self.unit.declared(item) for item in self._after_braces(name))
@@ -249,7 +257,7 @@ class Mentions:
                     yield Site(place, [])
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield Site(None, self._generated_at(at) or self._setups(item))
-        for match in _OPENCV_RUN.finditer(code) if unit.has_text("ocl::") else ():
+        for match in _OPENCV_RUN.finditer(code) if "ocl::" in unit.directives.text else ():
             if (item := self._item_at(match.start())) and item.kind == "function":
                 place = (unit.name, unit.directives.number(match.start(1)))
                 yield Site(place if match[2] else None, [unit.function(item)])

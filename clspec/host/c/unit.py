@@ -21,7 +21,7 @@ from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, closing, without_braced_values
 from clspec.host.index import Index
-from clspec.host.memo import file_read
+from clspec.host.memo import body_read
 from clspec.host.nodes import Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
 from clspec.host.words import MAX_SEARCHED, include_word
@@ -77,10 +77,6 @@ class CUnit(Unit):
 
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         return pieces(self, depth)
-
-    def has_text(self, text: str) -> bool:
-        self.index.memo.read(file_read(self.name))
-        return text in self.directives.text
 
     def line(self, number: int) -> str:
         return self.directives.line(number)
@@ -270,14 +266,20 @@ class CUnit(Unit):
             if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
                 yield read_prototype(self, item, name)
 
-    def others(self, name: str) -> list["CUnit"]:
+    def sharing(self, name: str) -> list[str]:
         """The files that may use a macro or a type alias of this one."""
-        index = self.index
-        names = index.mentioning(name, "c")
-        names = [one for one in names if self.is_header or one == self.name or index.is_included(index.files[one])]
-        index.memo.read(*map(file_read, (one for one in names if one != self.name)))
-        units = index.units_of(names, "c")
-        return [unit for unit in units if isinstance(unit, CUnit)]
+        index, names = self.index, self.index.mentioning(name, "c")
+        return [one for one in names if self.is_header or one == self.name or index.is_included(index.files[one])]
+
+    def others(self, name: str) -> list["CUnit"]:
+        """Those files, for a look at the functions that mention the name."""
+        index, names = self.index, self.sharing(name)
+        for file, function in index.mentioners(names, name):
+            index.memo.read(body_read(file, function))
+        return [unit for unit in index.units_of(names, "c") if isinstance(unit, CUnit)]
+
+    def mentioners(self, name: str) -> Iterable[str]:
+        return self.mentions.holders(name)
 
     def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
         """In groups, the nearest first. With an `owner`, of a member outside its class."""
@@ -413,8 +415,8 @@ class CUnit(Unit):
     def makers(self, name: str) -> Iterable[Use]:
         return self.mentions.makers(name)
 
-    def copiers(self, name: str) -> Iterable[Use]:
-        return self.mentions.copiers(name)
+    def copiers(self, name: str, is_alias: bool = False) -> Iterable[Use]:
+        return self.mentions.plain_copiers(name) if is_alias else self.mentions.copiers(name)
 
     def fills(self, name: str) -> bool:
         return self.mentions.fills(name)

@@ -220,7 +220,11 @@ def _bound(it: Interpreter, ranges: Sequence[Value], kernel: Value = UNSET) -> V
 def _bind(it: Interpreter, call: Invocation) -> Value | None:
     """The functor of the first C++ bindings holds its ranges."""
     kernel = call.this if call.name == "bind" else call.values[0]
-    return _bound(it, _ranges(it, call, call.arguments[-2:]), kernel) if it.unit.has_text("KernelFunctor") else None
+    return (
+        _bound(it, _ranges(it, call, call.arguments[-2:]), kernel)
+        if it.index.has_text(it.unit.name, "KernelFunctor")
+        else None
+    )
 
 
 def _holds_ranges(value: Value) -> bool:
@@ -241,7 +245,7 @@ def call_functor(it: Interpreter, callee: Value, call: Invocation) -> Value | No
 
 
 def uses_opencv(it: Interpreter) -> bool:
-    return it.unit.has_text("ocl::")
+    return it.index.has_text(it.unit.name, "ocl::")
 
 
 @c_method("create", 2, 4)

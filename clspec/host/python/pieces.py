@@ -1,28 +1,40 @@
 """Cuts a Python file into the pieces by which two versions of it are compared."""
 
 import ast
-import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from clspec.host.python.definitions import PythonFunction
-from clspec.host.python.syntax import Definer, own_nodes
+from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.symbols import SIZE_LIMITS, Piece, PieceKind, checksum
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
-# The attributes that a text may set, and some more.
-_SET = re.compile(r"\.(\w+)\s*[-+*/]*=(?!=)|\bself\s*\.\s*(\w+)(?=[^=\n]*(?:=(?!=)|:\s*$)|\s*(?:,\s*)?$)", re.M)
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def _text(unit: "PythonUnit", first: int, last: int) -> str:
-    return "\n".join(map(unit.line, range(first, last + 1)))
+    return "\n".join(unit.lines[first - 1 : last])
 
 
-def _attributes(text: str) -> list[str]:
-    return [one or other for one, other in _SET.findall(text)]
+def _attributes(statement: ast.stmt) -> tuple[tuple[str, ...], ...]:
+    """Those that it sets, each with its object and with the call that gives its value."""
+    found, pending = list[tuple[str, ...]](), list[ast.AST]([statement])
+    for node in pending:
+        parts = vars(node)
+        pending += [inner for block in _BLOCKS for inner in parts.get(block, ())]
+        targets = [
+            *parts.get("targets", ()),
+            parts.get("target"),
+            *(one.optional_vars for one in parts.get("items", ())),
+        ]
+        made = last_name(value) if type(value := parts.get("value")) is ast.Call else ""
+        for target in (one for whole in targets if whole and type(whole) is not ast.Name for one in walked(whole)):
+            if type(target) is ast.Attribute and type(target.ctx) is ast.Store:
+                found.append((target.attr, last_name(target.value), made, type(node).__name__))
+    return tuple(found)
 
 
 def pieces(unit: "PythonUnit", body: Sequence[ast.stmt], owner: str) -> Iterator[Piece]:
@@ -32,11 +44,9 @@ def pieces(unit: "PythonUnit", body: Sequence[ast.stmt], owner: str) -> Iterator
         if isinstance(node, Definer):
             name, end = owner if owner and node.name == "__init__" else node.name, max(first, node.body[0].lineno - 1)
             seen = checksum(owner, _text(unit, first, end), bisect(SIZE_LIMITS, PythonFunction(unit, node, None).size))
-            names: tuple[str, ...] = (
-                (owner,) if owner and node.name.startswith("__") and node.name.endswith("__") else (name,)
-            )
+            names: tuple[str, ...] = (owner,) if owner and node.name[:2] == node.name[-2:] == "__" else (name,)
             kind: PieceKind = "function" if names == (node.name,) else "frame"
-            yield Piece(kind, seen, first, last, names, name, checksum(text), end, (name, *_attributes(text)))
+            yield Piece(kind, seen, first, last, names, name, checksum(text), end, (name,), _attributes(node))
         elif isinstance(node, ast.ClassDef):
             end = max(node.lineno, node.body[0].lineno - 1)
             yield Piece("frame", checksum(owner, _text(unit, first, end)), first, end, (node.name,))
@@ -45,8 +55,7 @@ def pieces(unit: "PythonUnit", body: Sequence[ast.stmt], owner: str) -> Iterator
             nodes = list(own_nodes([node]))
             names = tuple(one.id for one in nodes if type(one) is ast.Name and type(one.ctx) is not ast.Load)
             names += tuple(one.asname for one in nodes if type(one) is ast.alias and one.asname)
-            if any(isinstance(one, Definer | ast.ClassDef) for one in nodes):
-                yield Piece("frame", checksum(owner, text), first, last, ("*",))
-            else:
-                leaks = (*_attributes(text), *[owner] * bool(owner and names))
-                yield Piece("declaration", checksum(owner, text), first, last, names, leaks=leaks)
+            definers = (one for one in nodes if isinstance(one, Definer | ast.ClassDef))
+            inner = [one.name for whole in definers for one in walked(whole) if isinstance(one, Definer | ast.ClassDef)]
+            kind, leaks = "frame" if inner else "declaration", (owner,) * bool(owner and names)
+            yield Piece(kind, checksum(owner, text), first, last, (*names, *inner), leaks=leaks, sets=_attributes(node))

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from clspec.ctext.lex import read_text
+from clspec.host.c.text import names_in
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Type
@@ -53,16 +54,12 @@ class PythonUnit(Unit):
             yield Piece("frame", checksum(*facts, bool(self._errors)), 0, 0)
             yield from pieces(self, self.tree.body, "")
 
-    def has_text(self, text: str) -> bool:
-        self.index.memo.read(file_read(self.name))
-        return text in self.text
-
     @cached_property
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
         return re.split(r"\r\n?|\n", self.text)
 
     def line(self, number: int) -> str:
-        return "".join(self._lines[number - 1 : number])
+        return "".join(self.lines[number - 1 : number])
 
     def segment(self, node: ast.AST) -> str:
         """As much of its text as stands on its first line."""
@@ -81,8 +78,9 @@ class PythonUnit(Unit):
             return ast.Module([], [])
 
     def problems(self) -> Iterable[Diagnostic]:
-        self.index.memo.read(*(file_read(unit.name) for unit in self._visible[1:]))
-        return [error for unit in self._visible if not unit.tree.body for error in unit._errors]
+        units = self._visible if self.sites else [self]
+        self.index.memo.read(*(file_read(unit.name) for unit in units[1:]))
+        return [error for unit in units if not unit.tree.body for error in unit._errors]
 
     @cached_property
     def _top(self) -> list[ast.AST]:
@@ -341,10 +339,10 @@ class PythonUnit(Unit):
     @cached_property
     def _handles(self) -> tuple[set[str], set[str]]:
         """The names that this file gives to queues, and to kernels."""
-        kernels = {
-            name for name, made in _ASSIGNED.findall(self.text) if made == "Kernel(" or made in self.index.kernels
-        }
-        return set(_NEW_QUEUE.findall(self.text)), kernels
+        words = names_in(self.text)
+        made = _ASSIGNED.findall(self.text) if "Kernel" in words or self.index.kernels.keys() & words else ()
+        kernels = {name for name, value in made if value == "Kernel(" or value in self.index.kernels}
+        return set(_NEW_QUEUE.findall(self.text) if "CommandQueue" in words else ()), kernels
 
     def looks_like_launch(self, call: ast.Call) -> bool:
         """A queue, a global size and a local size come first."""

@@ -170,9 +170,9 @@ class Kernels:
             for file in self._meant(text, files)
         }
         if not found:
-            home = self.index.named(handle.at[0])
-            named = [file for file in files if file == home.name or home.has_text(file.rpartition("/")[2])]
-            found = set(nearest(home.name, named or files))
+            home = handle.at[0]
+            named = [file for file in files if file == home or self.index.has_text(home, file.rpartition("/")[2])]
+            found = set(nearest(home, named or files))
             solver.hints |= finder.needs if len(found) > 1 else set()
         return tuple(sorted(found))
 
