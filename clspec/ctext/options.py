@@ -35,7 +35,7 @@ def _read(words: Iterable[str], define: tuple[str, ...], include: tuple[str, ...
 
 def build_options(text: str) -> Options:
     """The options of an OpenCL build. Quotes around a word or in a path go, and those in a macro's value stay."""
-    words = (word.replace('"', "") if word.startswith(('"', "-I")) else word for word in _WORD.findall(text))
+    words = (word.replace('"', "") if word.startswith(('"', "-I", '-D"')) else word for word in _WORD.findall(text))
     return _read(words, ("-D",), ("-I",))
 
 

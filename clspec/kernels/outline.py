@@ -25,6 +25,7 @@ _AT_TOP = re.compile(rf"(?:[\w$]++|{_UTF8_LETTER})++|{_GROUP}|[!-~]", re.A)
 _IN_PARENTHESES = re.compile(r"[()#]")
 _NAMES = re.compile(r"\(\s*+\w++\s*+(?:,\s*+\w++\s*+)*+\)")
 _DIRECTIVE = re.compile(r"#[ \t]*([A-Za-z_]*)([^\n]*)")
+_MACRO_NAME = re.compile(r"[\w$\x80-\xff]+", re.A)
 _LITERAL = re.compile(f"{lex.STRING}|{lex.CHARACTER}", re.S)
 _FIRST_WORD_OF_BRANCH = re.compile(r"\s*#[ \t]*if[^\n]*\s*(\w+)")
 
@@ -228,6 +229,8 @@ class _Walker:
             end += len(literal[0].rstrip()) - 1
         if '"' in text or keyword == "include":
             text = lex.uncommented(self.text[match.start(2) : match.end()]).strip()
+        if keyword.endswith("def") and (name := _MACRO_NAME.match(text)):
+            text = name[0]  # Compilers only warn of the rest, as in `#ifdef A && B` or `#undef A;`.
         line = self.line_at(start)
         self.directives.append(Directive(keyword, text, start, end, line, self.branches, self.depth > 0, self.dead))
         if keyword in OPENS:

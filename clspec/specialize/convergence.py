@@ -26,6 +26,7 @@ _UNIFORM = re.compile(
     r"|min|max|clamp|abs|mad24|mul24|clz|convert_\w+"
 )
 _CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?: \))*+ \(", re.A)
+_SUBSCRIPTED = re.compile(r"(\w++) \[", re.A)
 
 
 @dataclass
@@ -52,13 +53,20 @@ def _root(place: Node) -> set[str]:
     return {place.name} if isinstance(place, c_ast.ID) else set()
 
 
+def _addressed(kernel: Node, text: Reached) -> set[str]:
+    """The variables that a pointer may change. An array in a union gives one with no `&`."""
+    code = f"{text.kernel} {text.rest}"
+    arrays = set(_SUBSCRIPTED.findall(code) if "union" in code.split() else ())
+    taken = [node.expr for node in walk(kernel) if isinstance(node, c_ast.UnaryOp) and node.op == "&"]
+    taken += [node for node in walk(kernel) if isinstance(node, c_ast.StructRef) and node.field.name in arrays]
+    return set[str]().union(*map(_root, taken))
+
+
 class _Walk:
     """Goes through the code in order. A variable that has varied stays so until it is declared anew."""
 
-    def __init__(self, kernel: Node, size: Size, uniform: Set[str]) -> None:
-        self._size, self._uniform = size, uniform
-        taken = (node.expr for node in walk(kernel) if isinstance(node, c_ast.UnaryOp) and node.op == "&")
-        self._addressed = set[str]().union(*map(_root, taken))
+    def __init__(self, size: Size, uniform: Set[str], addressed: Set[str]) -> None:
+        self._size, self._uniform, self._addressed = size, uniform, addressed
         # Parameters and constants stand in the first scope, once they vary.
         self._scopes: list[dict[str, bool]] = [{}]
         self._loops: list[_Loop] = []
@@ -163,6 +171,6 @@ def check_convergence(texts: Iterable[Reached], size: Size) -> None:
             if not isinstance(kernel, c_ast.FuncDef):
                 raise Hazard("its body cannot be parsed")
             try:
-                _Walk(kernel, size, _uniform_functions(text)).visit(kernel.body, False)
+                _Walk(size, _uniform_functions(text), _addressed(kernel, text)).visit(kernel.body, False)
             except RecursionError:
                 raise Hazard("its body nests too deeply") from None

@@ -59,7 +59,7 @@ def _reached(text: str, name: str) -> Reached | None:
 def reached(definition: Definition, main: Source, uses: Uses) -> Sequence[Reached]:
     """For each way in which a driver could preprocess the program whose source is `main`."""
     names = {function.name for function in definition.functions}
-    texts = expansions(main, uses.macros)
+    texts = expansions(main, uses.macros).texts
     found = [each for text in texts for name in sorted(names) if (each := _reached(text, name))]
     if not found:
         raise Hazard("it is not found in its preprocessed program")

@@ -1,11 +1,13 @@
 """Preprocesses a whole program, of which every file and option is known, in each way that a driver could.
 
-A condition that tests a name which drivers may predefine, such as `cl_khr_fp64`, is taken both ways.
+A condition that tests a name which drivers may predefine, such as `cl_khr_fp64`, is taken both ways. So are
+quotes in an option's value, which some drivers drop.
 """
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from clspec.ctext import lex
 from clspec.ctext.conditionals import Selection
@@ -29,8 +31,15 @@ _PREDEFINED = re.compile(
     r"(?:_|cl_|cles_|CLK?_|FP_|M_|FLT_|DBL_|HALF_|HUGE_|ATOMIC_|POCL_|LLVM_|AMD_)\w*"
     r"|[SU]?(?:CHAR|SHRT|INT|LONG)_(?:MAX|MIN|BIT)|MAXFLOAT|NULL"
 )
-_HIDDEN = re.compile(rf"\?\?[=/'()!<>-]|\w{lex.CONTINUATION}\w|\b(?:push|pop)_macro\b")
+_HIDDEN = re.compile(rf"\?\?[=/'()!<>-]|\w{lex.CONTINUATION}\w|\b(?:push|pop)_macro\b|_Pragma\W+once\b")
+_UNSIGNED = re.compile(r"\d\w*[uU][lL]*|\d\w{17,}")
+_DROPPED_QUOTES = ("", '"', "\"'", "\\")  # as in source/options.c
 _ANSWERS = {name: Macro(name, ("...",), f"{ANSWERED}{name}(__VA_ARGS__)") for name in COARSENED_FUNCTIONS}
+
+
+class Expansions(NamedTuple):
+    texts: Sequence[str]  # each that the compiler may see, with a blank between tokens and 0 for each literal text
+    unset: Sequence[str]  # the names that conditions test, and that no driver is taken to predefine
 
 
 class _Stopped(Exception):
@@ -40,13 +49,15 @@ class _Stopped(Exception):
 class _Way:
     """One run of the preprocessor. Open conditions get the `given` outcomes, and any others are false."""
 
-    def __init__(self, table: MacroTable, given: Mapping[str, bool]) -> None:
-        self._macros = {name: macros[-1] for name, macros in table.options.items()}
+    def __init__(self, options: Sequence[Macro], given: Mapping[str, bool]) -> None:
+        self._macros = {macro.name: macro for macro in options}
         self._undefined: set[str] = set()
+        self._once: set[Source] = set()  # those that have had their `#pragma once`
         self._selection = Selection()
         self._waiting: list[str] = []  # a macro's arguments can go on past an #if
         self.outcomes = dict(given)
         self.tokens: list[str] = []
+        self.unset: set[str] = set()
         self.bytes_read = 0
 
     def _is_open(self, word: str) -> bool:
@@ -55,13 +66,17 @@ class _Way:
 
     def _holds(self, directive: Directive) -> bool:
         def defined(match: re.Match[str]) -> str:
-            name = match[1] or match[2]
+            tested.add(name := match[1] or match[2])
             return f" __defined_{name} " if self._is_open(name) else f" {int(name in self._macros)} "
 
+        tested: set[str] = set()
         is_name, is_negated = directive.keyword.endswith("def"), directive.keyword.endswith("ndef")
         text = _DEFINED.sub(defined, "defined " * is_name + directive.text)
         tokens = expand(lex.tokenize(text), self._macros.get, _MAX_TOKENS)
-        if any(map(self._is_open, tokens)):
+        tested.update(token for token in tokens if token.isidentifier() and not token.startswith("_"))
+        self.unset.update(n for n in tested if not (n in self._macros or n in self._undefined or self._is_open(n)))
+        may_wrap = not {"-", "~"}.isdisjoint(tokens) and any(map(_UNSIGNED.fullmatch, tokens))  # `evaluate` never does.
+        if may_wrap or any(map(self._is_open, tokens)):
             is_repeatable = {"__LINE__", "__COUNTER__"}.isdisjoint(tokens)
             key = " ".join(tokens if is_repeatable else [*tokens, str(len(self.outcomes) + self.bytes_read)])
             return self.outcomes.setdefault(key, False) != is_negated
@@ -92,7 +107,10 @@ class _Way:
                 self._macros.pop(directive.text, None)
                 self._undefined.add(directive.text)
             case "include" if len(targets := source.includes[directive.start]) == 1 and depth < _MAX_INCLUDE_DEPTH:
-                self.read(targets[0], depth + 1)
+                if targets[0] not in self._once:
+                    self.read(targets[0], depth + 1)
+            case "pragma" if directive.text.startswith("once"):
+                self._once.add(source)
             case "error":
                 raise _Stopped
             case "define" | "include" | "include_next" | "import":
@@ -100,7 +118,7 @@ class _Way:
 
     def read(self, source: Source, depth: int = 0) -> None:
         if _HIDDEN.search(source.text):
-            raise Hazard(f"{source.file.name} has a trigraph, a word on two lines or a macro stack")
+            raise Hazard(f"{source.file.name} has a trigraph, a word on two lines or a pragma that is not followed")
         code, at = lex.blank(source.text), 0
         for directive in source.outline.directives:
             self._take(code[at : directive.start])
@@ -114,13 +132,21 @@ class _Way:
         self._expand()
 
 
+def _spellings(table: MacroTable) -> list[Sequence[Macro]]:
+    """The macros that a driver may take the options to define."""
+    options = [macros[-1] for macros in table.options.values()]
+    removals = (str.maketrans("", "", dropped) for dropped in _DROPPED_QUOTES)
+    found = (tuple([macro._replace(body=macro.body.translate(each)) for macro in options]) for each in removals)
+    return list(dict.fromkeys(found))
+
+
 @lru_cache(maxsize=4)
-def expansions(source: Source, table: MacroTable) -> Sequence[str]:
-    """The distinct texts that the compiler may see, with a blank between tokens and 0 for each literal text."""
-    texts: dict[str, None] = {}
-    waiting, ways, bytes_read = [dict[str, bool]()], 0, 0
+def expansions(source: Source, table: MacroTable) -> Expansions:
+    texts, unset = dict[str, None](), set[str]()
+    waiting, ways, bytes_read = [(options, dict[str, bool]()) for options in _spellings(table)], 0, 0
     while waiting:
-        way = _Way(table, given := waiting.pop())
+        options, given = waiting.pop()
+        way = _Way(options, given)
         try:
             way.read(source)
             texts[" ".join(way.tokens)] = None
@@ -129,8 +155,9 @@ def expansions(source: Source, table: MacroTable) -> Sequence[str]:
         except _Stopped:
             pass
         met = list(way.outcomes.items())
-        waiting += [dict(met[:at]) | {met[at][0]: True} for at in range(len(given), len(met))]
+        unset |= way.unset
+        waiting += [(options, dict(met[:at]) | {met[at][0]: True}) for at in range(len(given), len(met))]
         ways, bytes_read = ways + 1, bytes_read + way.bytes_read
         if waiting and (ways >= _MAX_WAYS or bytes_read > _MAX_BYTES):
             raise Hazard("too many of its program's conditions depend on the driver")
-    return list(texts)
+    return Expansions(list(texts), sorted(unset))

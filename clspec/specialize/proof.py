@@ -22,7 +22,11 @@ from clspec.specialize.folding import check_clonable
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.reach import Part, Reach
 
-_IGNORED_ATOMIC = re.compile(rf"(?:(?<=[;{{}})])|\belse\b)\s*{ATOMIC.pattern}\s*\((?=[^;]*\)\s*;)")
+_LEADING_ATOMIC = re.compile(rf"(?:(?<=[;{{}})])|\belse\b)\s*{ATOMIC.pattern}\s*\(")
+_FOR_START = re.compile(r"(\bfor\s*\([^;]*);")
+_PARENTHESIS = re.compile(r"[()]")
+_STATEMENT_END = re.compile(r"\s*;(\s*\}\s*\))?")
+_STATEMENT_EXPRESSION = re.compile(r"\(\s*\{")
 _CAST = re.compile(r"(\b(?:if|while)\s*)?\((?!\s*void\b)[\w\s]+\)(?=\s*atom)")
 _DIRECTIVE = re.compile(r"#[^\n]*")
 _ELSE = re.compile(r"#\s*else\b")
@@ -30,8 +34,19 @@ _POINTER_CAST = re.compile(r"\*\s*(?:const\s*)?\)")
 _WIDE_INTEGER = re.compile(r"u?long\d*|u?intptr_t")
 
 
+def _is_statement(call: re.Match[str]) -> bool:
+    """Whether a call that starts a statement is all of it, and does not give `({ ... })` its value."""
+    code, depth = call.string, 1
+    for each in _PARENTHESIS.finditer(code, call.end()):
+        if not (depth := depth + (1 if each[0] == "(" else -1)):
+            end = _STATEMENT_END.match(code, each.end())
+            return bool(end and not (end[1] and _STATEMENT_EXPRESSION.search(code)))
+    return False
+
+
 def uses_atomic_result(code: str) -> bool:
-    rest = _IGNORED_ATOMIC.sub("", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code))
+    code = _FOR_START.sub(r"\1=", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code))
+    rest = _LEADING_ATOMIC.sub(lambda call: "" if _is_statement(call) else call[0], code)
     return bool(re.search(rf"\b{ATOMIC.pattern}", rest))
 
 

@@ -14,6 +14,7 @@ def test_build_options_in_each_spelling():
     options = build_options('-D A -DB=2 "-DC=x y" -DS="s" -I "a b" -I"c" -U D -cl-std=CL2.0')
     assert options == Options(("A", "B=2", "C=x y", 'S="s"'), ("a b", "c"), ("-UD", "-cl-std=CL2.0"))
     assert [(macro.name, macro.body) for macro in defined_macros(options.defines[:2])] == [("A", "1"), ("B", "2")]
+    assert build_options('-D"C=x y"').defines == ("C=x y",)
     assert options.within("top").directories == (str(Path("top/a b")), str(Path("top/c")))
 
 

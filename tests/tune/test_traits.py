@@ -1,5 +1,6 @@
 """Which steps are valid by construction, from a kernel's text."""
 
+import numpy as np
 import pytest
 
 from clspec.capture.reader import read_captures
@@ -9,6 +10,7 @@ from clspec.model import Assumptions, Copy, Integer, Parameter
 from clspec.specialize.loops import innermost_loops
 from tests.splice.harness import build
 from tests.tune.captures import buffer, forge
+from tests.verify.forged import Forged
 
 
 def load(tmp_path, source):
@@ -57,6 +59,10 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
         ("p[1] = atomic_inc(p);", (True, False, False)),
         ("p[1] = (unsigned int)atomic_inc(p);", (True, False, False)),
         ("while (atomic_cmpxchg(p, 0, 1)); p[1]++; atomic_xchg(p, 0);", (False, False, False)),
+        ("for (int i = 0; i < 2; i++) atomic_add(p, min(1, (p[1])));", (True, True, True)),
+        ("for (int i = 0; atomic_or(p, 0) < get_group_id(0); i++);", (False, False, False)),
+        ("atomic_dec(p) || (p[1] = 1);", (True, False, False)),
+        ("p[1] = ({ atomic_inc(p); });", (True, False, False)),
         ("barrier(CLK_GLOBAL_MEM_FENCE);", (False, False, False)),
     ],
 )
@@ -120,6 +126,7 @@ def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before,
         ("int i = 0; while (i < n) { i++; if (p[x]) break; } if (i) SYNC;", False),
         ("int *q = &n; *q = x; if (n) SYNC;", False),
         ("int2 v = 0; v.y = x; if (v.x + v.y) SYNC;", False),
+        ("union { int w; uchar b[4]; } u; vstore4((uchar4)x, 0, u.b); if (u.w) return; SYNC;", False),
         ("n = x; { int n = 0; } if (n) SYNC;", False),
         ("if (x) goto end; SYNC; end:;", False),
         ("wait();", False),
@@ -142,6 +149,29 @@ def test_a_macro_that_the_options_take_back_is_not_defined(tmp_path):
     for options, why in (("-D ALONE=1", ""), ("-D ALONE=1 -U ALONE", "it uses barrier")):
         library = program_library(program._replace(options=options))
         assert Candidates(library, library.main).traits(library.kernels[0]).not_remapped == why
+
+
+@pytest.mark.parametrize(
+    ("before", "options"),
+    [
+        ("#define A\n#ifdef A && B", ""),
+        ("#define B 1\n#ifndef A || B", ""),
+        ("#define A\n#undef A;\n#ifndef A", ""),
+        ("#define A(x) x\n#undef A(x)\n#ifndef A", ""),
+        ('#include "once.h"\n#undef MODE\n#define MODE 1\n#include "once.h"\n#if MODE', "-I /app"),
+        ("#define N 4u\n#if N - 5 > 0", ""),
+        ("#if 0", '-DOTHERWISE="get_local_id(0)"'),
+        ("#if 0", '-D"OTHERWISE=get_local_id(0)"'),
+    ],
+)
+def test_the_exact_program_is_read_as_a_compiler_reads_it(tmp_path, before, options):
+    helper = f"{before}\nint f(void) {{ return get_local_id(0); }}\n#else\nint f(void) {{ return OTHERWISE; }}\n#endif"
+    capture, block = Forged(tmp_path), np.float32([0])
+    source = f"{helper}\nkernel void k(global int *p) {{ *p = f(); }}"
+    program = capture.program(source, {"/app/once.h": "#pragma once\n#define MODE 0\n"}, options=options)
+    root = capture.launch(program, "k", (1,), (1,), (block, block)).write()
+    library = program_library(read_captures([str(root)]).kinds[0].program)
+    assert not Candidates(library, library.main).traits(library.kernels[0]).is_proved
 
 
 def test_a_parameter_may_have_its_kernels_name(tmp_path):
