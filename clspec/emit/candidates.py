@@ -12,6 +12,7 @@ from clspec.model import Assumptions, Copy, Kernel, Remap, Size
 from clspec.specialize.additions import Outcome
 from clspec.specialize.convergence import check_convergence
 from clspec.specialize.exact import reached
+from clspec.specialize.expansion import expansions
 from clspec.specialize.freshness import contents, fingerprint
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.loops import innermost_loops
@@ -49,8 +50,16 @@ def _why(outcome: Outcome) -> str:
 class Candidates:
     """For one program, whose source is the file `main` of the library. Only a kernel's own file gets additions."""
 
-    def __init__(self, library: Library, main: str) -> None:
-        self._library, self._main = library, library.by_file[main][0]
+    def __init__(self, library: Library, main: str, doubt: str = "") -> None:
+        """`doubt` says why the program's preprocessed text may not be what the driver compiles."""
+        self._library, self._main, self._doubt = library, library.by_file[main][0], doubt
+
+    def unset_macros(self) -> Sequence[str]:
+        """The names that the preprocessed text rests on the driver's not defining."""
+        try:
+            return expansions(self._main, self._library.uses.macros).unset
+        except Hazard:
+            return ()
 
     def definitions(self, name: str) -> list[Kernel]:
         """There are several if `#if` chooses among them, and none if they are in several files.
@@ -80,7 +89,7 @@ class Candidates:
         if size and _why(remapped):
             whole = Copy(kernel.name, _ANY._replace(size=size), Remap(size, (2, 1, 1), whole_groups=True))
             plain, outcome = self._best(kernel, whole)
-            grouped = _why(outcome) or self._divergence(kernel, size)
+            grouped = _why(outcome) or self._doubt or self._divergence(kernel, size)
         reads_group = any(copy.remap and copy.remap.reads_group for copy in remapped.copies)
         has_loops = not copied and bool(innermost_loops(definition))
         steps = copied, _why(remapped), coarsened, restricted, reads_group, has_loops
@@ -90,8 +99,9 @@ class Candidates:
     def _best(self, kernel: Kernel, copy: Copy) -> tuple[Copy, Outcome]:
         """The exact program's proof comes first, since the dispatcher may doubt gen's at a build."""
         proved = copy._replace(is_proved=True)
-        outcome = self._outcome(kernel, proved)
-        return (copy, self._outcome(kernel, copy)) if _why(outcome) else (proved, outcome)
+        if self._doubt or _why(outcome := self._outcome(kernel, proved)):
+            return copy, self._outcome(kernel, copy)
+        return proved, outcome
 
     def _divergence(self, kernel: Kernel, size: Size) -> str:
         try:

@@ -10,14 +10,20 @@ from typing import NamedTuple
 from clspec.capture.model import Kind, Program
 from clspec.capture.model import Parameter as Declared
 from clspec.captured.library import ProgramLibrary, program_library
+from clspec.ctext.options import parse_define
 from clspec.device import BuildError, Device, cl
 from clspec.device import Program as Built
-from clspec.emit.candidates import Candidates, Text
+from clspec.emit.candidates import Candidates, Text, Traits
 from clspec.model import Copy, Kernel, Parameter
 from clspec.replay.builds import build
 from clspec.replay.compare import BYTES, SCALARS, Layout
 from clspec.replay.elements import Elements
 from clspec.tune.space import Freedom, Limits
+
+_PREDEFINED = "clspec_predefined_"
+# PoCL 3.1 lets the first item decide `if (i < n && a[i])` for its group when a turn's barrier follows. Samples in
+# which the items agree do not show that.
+_NO_TURNS = "a CPU's driver may miscompile the barrier between one group and the next"
 
 
 class Untunable(Exception):
@@ -42,8 +48,8 @@ def _library(program: Program) -> ProgramLibrary:
     return program_library(program.units[0])
 
 
-def _candidates(program: Program) -> Candidates:
-    return Candidates(_library(program), _library(program).main)
+def _candidates(program: Program, doubt: str = "") -> Candidates:
+    return Candidates(_library(program), _library(program).main, doubt)
 
 
 def _parameter(declared: Declared) -> Parameter:
@@ -63,6 +69,7 @@ class Builder:
 
     def __init__(self, wanted: str) -> None:
         self._device = Device(wanted)
+        self._doubt = functools.cache(self._find_doubt)
         os.chdir(tempfile.mkdtemp())  # PoCL looks here for includes first.
 
     def limits(self) -> Limits:
@@ -97,9 +104,33 @@ class Builder:
             raise Untunable("the definition that its build uses cannot be copied")
         return found
 
+    def _find_doubt(self, program: Program) -> str:
+        """Why the program may not be what its preprocessed text says. The driver tells which macros it predefines."""
+        unit, options = program.units[0], _library(program).layout.options
+        if "c++" in f"{unit.options} {unit.driver_options}".lower():
+            return "it is C++"
+        # A program's identity does not say which -D a -U takes back.
+        if not all(map(parse_define, options.defines)) or any(each.startswith("-U") for each in options.others):
+            return "its options define macros in a way that is not followed"
+        if not (names := _candidates(program).unset_macros()):
+            return ""
+        assert unit.source
+        tests = (f"#ifdef {name}\n__kernel void {_PREDEFINED}{name}(void) {{}}\n#endif\n" for name in names)
+        probe = "".join([*tests, "__kernel void clspec_probe(void) {}\n"]).encode("latin-1")
+        try:
+            found = build(self._device, program, {unit.source.name: probe}).kernel_names()
+        except BuildError:
+            return "the driver does not tell which macros it defines"
+        return next((f"the driver defines {name}" for name in names if _PREDEFINED + name in found), "")
+
+    def _traits(self, kind: Kind, definition: Kernel) -> Traits:
+        traits = _candidates(kind.program, self._doubt(kind.program)).traits(definition, kind.size)
+        is_gpu = self._device.handle.type & cl.device_type.GPU
+        return traits if is_gpu or traits.not_grouped else traits._replace(not_grouped=_NO_TURNS)
+
     def describe(self, kind: Kind) -> Description:
         definition = self._definition(kind.program, kind.kernel)
-        traits = _candidates(kind.program).traits(definition, kind.size)
+        traits = self._traits(kind, definition)
         if traits.not_copied:
             raise Untunable(f"it cannot be copied: {traits.not_copied}")
         if not kind.size and (traits.not_remapped or traits.reads_group):

@@ -91,6 +91,26 @@ def test_a_kernel_with_local_memory_is_folded_and_unrolled(judge, driver_env):
     assert own.agrees(steps)
 
 
+@pytest.mark.parametrize(("name", "is_proved"), [("CLANG_MAJOR", False), ("NOBODYS", True)])
+def test_a_macro_that_only_this_driver_predefines_voids_the_exact_proof(judge, pocl_env, name, is_proved):
+    helper = f"int f(void) {{\n#ifdef {name}\nreturn get_local_id(0);\n#endif\nreturn 1; }}"
+    judge("out[get_global_id(0)] = f();", pocl_env, before=helper)
+    copy = judge.space.copy(Steps(group=(8, 1, 1)))
+    assert (copy.is_proved, copy.remap.reads_group) == (is_proved, not is_proved)
+
+
+def test_groups_take_no_turns_on_a_cpu(judge, pocl_env):
+    """PoCL's copy would agree with the original here, and write past an `n` that ends within a group."""
+    body = """local float own[32];
+        int i = get_global_id(0);
+        own[i % 32] = in[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < 32 * n && in[i]) out[i] = own[31 - i % 32];"""
+    judge(body, pocl_env)
+    judge.space.is_short = False
+    assert judge.space.shapes(PLAIN) == []
+
+
 def test_an_image_is_perturbed_and_put_back(judge, pocl_env):
     shape = {"type": 0x10F1, "order": 0x10B0, "channel_type": 0x10DE, "width": COUNT, "height": 1, "depth": 0}
     image = buffer(2, 4 * COUNT) | shape | {"kind": "image", "array_size": 0, "row_pitch": 0, "from_buffer": False}
