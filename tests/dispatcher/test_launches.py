@@ -131,6 +131,12 @@ def test_a_build_error_reads_as_it_does_without_clspec(request, driver, runner, 
     assert "clspec" not in results[0].stderr
 
 
+def test_an_included_file_keeps_its_lines_in_the_log(grinding, app):
+    """Its name ends as Oclgrind's for the source does."""
+    grinding.write({"read_input.cl": "\n" * 8 + "wrong;\n", "main.cl": f'{SOURCE}\n#include "read_input.cl"\n'})
+    assert "read_input.cl:9:" in "\n".join(grinding(app, "load=main.cl", "build=-I.").lines)
+
+
 @pytest.mark.parametrize("size", [517, 300])
 def test_a_partial_last_group_sees_its_true_size(grinding, app, size):
     result = grinding(app, BUILT[0], "build=-cl-std=CL2.0", "kernel=group", f"launch={size}/{size + 10}")

@@ -25,12 +25,13 @@ static void clspec_list_own_lines(const char *spliced, clspec_buffer *lines)
 
 static void clspec_renumber(const char *log, const char *name, const clspec_buffer *lines, clspec_buffer *into)
 {
-    for (const char *place; (place = strstr(log, name)) != NULL;) {
+    for (const char *first = log, *place; (place = strstr(log, name)) != NULL;) {
+        int is_whole_name = place == first || strchr(" \r\n", place[-1]); /* An included file's may end so. */
         char *end;
         unsigned long line = strtoul(place += strlen(name), &end, 10);
         clspec_append(into, log, (size_t)(place - log));
         log = place;
-        if (*end == ':' && line >= 1 && line <= CLSPEC_COUNT(*lines, uint32_t)) {
+        if (is_whole_name && *end == ':' && line >= 1 && line <= CLSPEC_COUNT(*lines, uint32_t)) {
             clspec_append_number(into, CLSPEC_ITEMS(*lines, uint32_t)[line - 1]);
             log = end;
         }
