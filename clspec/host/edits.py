@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from clspec.host.budget import rough_size
@@ -20,7 +21,7 @@ from clspec.host.memo import Past, body_read, file_read, holders_read
 from clspec.host.symbols import Depth, Piece, module_name
 from clspec.host.words import HOLDER_LIMITS, Asked, include_word
 
-_MAX_NAMES = 400  # With more changed ones, little is left to reuse.
+_MAX_NAMES = 200  # With more changed ones, little is left to reuse.
 
 
 class Outline(NamedTuple):
@@ -76,6 +77,7 @@ class Edits:
         self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
         self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
+        self._text = cache(lambda file: "\n".join(index.lines(file)))
         self._reads: set[str] = set()
         self._names: list[tuple[str, bool]] = []  # that are changed, each with whether it is a macro
         self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
@@ -218,17 +220,17 @@ class Edits:
         self._names += [(macro, True) for macro in self.before.pasted_by.get(name, ())]
         outside = (file for file in self._outlines if file not in index.files)
         for file in [*filter(self._outlines.__contains__, index.files_with(name)), *outside]:
-            lines = self._mentions(file, name)
-            self._touch(file) if lines else None
-            for piece in self._pieces(file) if lines else ():
-                line = lines[bisect_left(lines, piece.first) :][:1]
-                if line and line[0] <= piece.last:
-                    self._mentioned(file, piece, name, is_macro, line[0])
+            if lines := self._mentions(file, name):
+                self._touch(file)
+                for piece in self._pieces(file):
+                    if piece.first <= lines[-1] and (line := lines[bisect_left(lines, piece.first)]) <= piece.last:
+                        self._mentioned(file, piece, name, is_macro, line)
 
     def _mentions(self, file: str, name: str) -> list[int]:
-        return [
-            number for number, line in enumerate(self.index.lines(file), 1) if name in line and occurrences(line, name)
-        ]
+        """The lines that hold it."""
+        text = self._text(file)
+        places = occurrences(text, name)
+        return list(accumulate((text.count("\n", *span) for span in pairwise([0, *places])), initial=1))[1:]
 
     def _is_seen(self, file: str, line: int) -> bool:
         """Whether callers that do not enter a function see this line of its head. In Python they see decorators."""

@@ -108,6 +108,9 @@ class Index(Words):
         return is_qualified(self.read(file), word_of(name)) if is_member else not only_calls(self.read(file), name)
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
+        return list(map(self.unit, self.found(includer, target, directories)))
+
+    def found(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[SourceFile]:
         key = (includer.name.rpartition("/")[0], target, directories)
         if key not in self._included:
             self._included[key] = [
@@ -115,7 +118,7 @@ class Index(Words):
                 for file in self.finder.search(includer, target, directories, True)
                 if file.kind != "python" and (file.name in self.files or not BINDINGS.search(file.name))
             ]
-        return list(map(self.unit, self._included[key]))
+        return self._included[key]
 
     def _has_text(self, file: str, text: str) -> bool:
         return bool(self._texts_held([file], text))

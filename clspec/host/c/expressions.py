@@ -7,7 +7,7 @@ from tree_sitter import Node as Syntax
 from clspec.ctext.scalars import host_size
 from clspec.host import nodes
 from clspec.host.c.lowering import MAX_TEXT, Lowering, expression, unparsed
-from clspec.host.c.marks import TEST, unmarked
+from clspec.host.c.marks import TEST, unmarked, without_marks
 from clspec.host.c.syntax import LIBRARIES, child, declarator, number, parse, spelling
 from clspec.host.nodes import (
     FALSE,
@@ -356,5 +356,5 @@ def _suffixed(low: Lowering, node: Syntax) -> Expression:
 
 
 def _short(node: Syntax) -> str:
-    text = (node.text or b"")[: 2 * MAX_TEXT].decode(errors="replace")
+    text = without_marks((node.text or b"")[: 2 * MAX_TEXT].decode(errors="replace"))
     return text if len(text) <= MAX_TEXT and "\n" not in text else " ".join(text.split())[:MAX_TEXT] + "..."

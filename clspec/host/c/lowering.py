@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from tree_sitter import Node as Syntax
 
+from clspec.host.c.marks import without_marks
 from clspec.host.c.syntax import spelling
 from clspec.host.nodes import Assign, At, Compound, Expression, Local, Name, Opaque, Statement, Type
 from clspec.host.symbols import Function, Unit
@@ -49,7 +50,7 @@ class Text(Protocol):
 
 
 def unparsed(text: str, at: At) -> Opaque:
-    return Opaque(f"`{' '.join(text.split())[:MAX_TEXT]}`", at, (), frozenset(_CALLED.findall(text)))
+    return Opaque(f"`{' '.join(without_marks(text).split())[:MAX_TEXT]}`", at, (), frozenset(_CALLED.findall(text)))
 
 
 class Lowering:

@@ -6,12 +6,18 @@ from clspec.host.nodes import At
 
 TEST = "__clspec_test_"  # with a number, it stands for the condition of an `#if`
 _PLACE = "__at_"
+_MARK = re.compile(rf"{_PLACE}[\da-f]*(?:_\d*)?")
 
 
 def marked(text: str, at: At, launches: re.Pattern[str]) -> str:
-    """The text, which starts at `at`, with the place of each launch in its name."""
+    """The text, which starts at `at`, with the place of each launch in its name. Its length is the same at any line."""
     file, newline = at[0].encode(errors="surrogateescape").hex(), "\n"
-    return launches.sub(lambda m: f"{m[0]}{_PLACE}{file}_{at[1] + text.count(newline, 0, m.start())}", text)
+    return launches.sub(lambda m: f"{m[0]}{_PLACE}{file}_{at[1] + text.count(newline, 0, m.start()):07}", text)
+
+
+def without_marks(text: str) -> str:
+    """For a message."""
+    return _MARK.sub("", text) if _PLACE in text else text
 
 
 def unmarked(name: str, at: At) -> tuple[str, At]:

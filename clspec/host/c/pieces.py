@@ -45,7 +45,7 @@ def _directives(unit: "CUnit") -> Iterator[Piece]:
             tested = names_in(directives.masked[line.rest : line.end]) if line.start in forks else ()
             used = (directives.uses_value(name) for name in tested if name != "defined" and not name[0].isdigit())
             yield Piece(kind, checksum(text, *used), first, first + text.count("\n"))
-        elif line.kind == "include":
+        elif line.kind == "include" and unit.may_find(line):
             yield Piece("frame", checksum(text), first, first - 1)
 
 

@@ -144,6 +144,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             versions.append(Version(expanded, test if is_last else both(test, Flag(f"definition {number}"))))
     if len(versions) > 1:  # Arms that do not fit together cannot be built.
         versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
-    parsed = sum(len(version.text) - version.text.count(" ") for version in versions)
-    cost = _PARSER_STEPS + (parsed + work + (end - start) // 8) // BYTES_A_STEP
+    texts = [version.text.lstrip() for version in versions]  # A comment before it costs nothing.
+    parsed = sum(len(text) - text.count(" ") for text in texts)
+    cost = _PARSER_STEPS + (parsed + work + len(code[start:end].lstrip()) // 8) // BYTES_A_STEP
     return Prepared(versions, tests, is_partial, cost)

@@ -90,6 +90,13 @@ class CUnit(Unit):
                     found += [(line, self._configured(unit, line)) for unit in units if isinstance(unit, CUnit)]
         return self._headers[directories]
 
+    def may_find(self, include: Line) -> bool:
+        """False for a header of the system's, which means nothing here."""
+        match, finder = _INCLUDED.match(self.directives.rest(include)), self.index.finder
+        if not match or match[1] or match[2].rpartition("/")[2].lower() in finder.by_base:
+            return bool(match)
+        return any(self.index.found(self.file, match[2], paths) for paths in {one.directories for one in self.options})
+
     @cached_property
     def _settings(self) -> set[str]:
         """The macros that it gives a default, with `#ifndef`."""
