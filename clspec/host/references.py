@@ -103,7 +103,8 @@ class References:
         if unit is variables[0].unit:
             return True
         if unit.language == "python" and (owner := variables[0].owner):
-            return any(unit.name in self.index.files_with(kind.name) for kind in (*owner.lineage, *self.heirs(owner)))
+            kinds = (*owner.lineage, *self.heirs(owner))  # A function of their modules may return such an object.
+            return any(unit.name in self.index.files_with(kind.name) or unit.imports(kind.unit) for kind in kinds)
         if variables[0].is_private and not variables[0].unit.is_header:
             return False
         if unit.language == "python":

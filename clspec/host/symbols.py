@@ -326,6 +326,10 @@ class Unit:
         """Whether a type that the project does not define is surely a library's, and no template parameter."""
         return False
 
+    def imports(self, other: "Unit") -> bool:
+        """Whether an import statement names the other file."""
+        return False
+
     def may_import(self, other: "Unit") -> bool:
         """False if the text shows that this file cannot reach the other's definitions."""
         return True

@@ -64,7 +64,8 @@ LAUNCH = 'size_t n = 512; clEnqueueNDRangeKernel(0, clCreateKernel(0, "a", 0), 1
 )
 def test_a_site_beyond_the_budget_is_reported(tmp_path, body):
     result = plan(tmp_path, {"main.c": f"void f(int m) {{ {body} }}"})
-    assert [(one.code, one.where.line) for one in result.diagnostics] == [("kernel-unknown", 1)]
+    assert [(one.code, one.where.line) for one in result.diagnostics] == [("size-unknown", 1)]
+    assert [(one.kernel, one.complete) for one in result.launches] == [("a", False)]
     assert "too long or too deep" in result.launches[0].reason
 
 

@@ -128,10 +128,38 @@ FLAGGED = (
 )
 
 
-def test_a_class_is_made_through_its_module(tmp_path):
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        ("lib.R(512).go()", "a: 64 512"),
+        ("r = lib.make()\nr.n = 512\nr.go()", "a: 64 512"),
+        ("__import__('lib').R(512).go()", "a?: 64"),
+        ("class A:\n    r = lib.R(512)", "a?: 64"),
+    ],
+)
+def test_a_class_is_used_through_its_module(tmp_path, use, expected):
     library = "class R:\n    def __init__(self, n): self.n = n\n    def go(self): prg.a(queue, (1024,), (self.n,))\n"
-    files = {"lib.py": PYTHON_HEAD + library + "R(64).go()\n", "app.py": "import lib\nlib.R(512).go()\n"}
-    assert found(tmp_path, files) == "a: 64 512"
+    files = {"lib.py": PYTHON_HEAD + library + "def make(): return R(64)\nmake().go()\n"}
+    assert found(tmp_path, files | {"app.py": f"import lib\n{use}\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        ("R r({16, 32}); r.go();", "a: 16x32 64"),
+        ("using X = R; X r(cl::NDRange(512)); r.go();", "a?: 64"),
+        ("struct D : R { D() : R(cl::NDRange(512)) {} } d; d.go();", "a?: 64"),
+        ("R r(cl::NDRange(64)); cl::NDRange old = r.n; r.n = big; big = old; r.go();", "a: 64 512"),
+    ],
+)
+def test_ways_to_set_a_member_from_another_file(tmp_path, use, expected):
+    go = 'void R::go() { q.enqueueNDRangeKernel(cl::Kernel(p, "a"), cl::NullRange, whole, n); }\n'
+    files = {
+        "r.h": "struct R { cl::NDRange n; R(cl::NDRange m); void go(); };\nvoid plain();\n",
+        "r.cpp": f'#include "r.h"\nR::R(cl::NDRange m) : n(m) {{}}\n{go}void plain() {{ R(cl::NDRange(64)).go(); }}\n',
+        "main.cpp": f'#include "r.h"\ncl::NDRange big(512);\nint main() {{ plain(); {use} }}\n',
+    }
+    assert found(tmp_path, files) == expected
 
 
 def test_a_package_exports_from_a_package_inside_it(tmp_path):

@@ -13,7 +13,7 @@ from clspec.host.c.marks import TEST
 from clspec.host.c.syntax import child, declarator, spelling
 from clspec.host.c.text import names_in
 from clspec.host.nodes import FALSE, TRUE, At, Capture, Declare, Expression, If, Jump, Label, Local, Statement, Type
-from clspec.host.symbols import Lowered, Parameter, Variable
+from clspec.host.symbols import Class, Lowered, Parameter, Variable
 
 _VALUE_NAME = re.compile(r"[A-Z_0-9]+|[a-z_]\w*(?<!_t)|k[A-Z]\w*")
 _PARAMETER = re.compile(r"\w\s+\w|[*&]\s*$|^(?:void|int|char|float|double|bool|long)\b")
@@ -118,9 +118,17 @@ def _statement_expression(low: Lowering, node: Syntax) -> Expression:
     return nodes.Compound(body, last) if isinstance(last, Expression) else nodes.Compound([*body, last], FALSE)
 
 
-@statement("type_definition", "alias_declaration", "using_declaration", "static_assert_declaration", "union_specifier")
+@statement("using_declaration", "static_assert_declaration", "union_specifier")
 def _nothing(_: Lowering, __: Syntax) -> list[Statement]:
     return []
+
+
+@statement("type_definition", "alias_declaration", "base_class_clause")
+def _local_type(low: Lowering, node: Syntax) -> list[Statement]:
+    """It is not followed, so the constructors of the classes that it names may get calls that are not seen."""
+    found = (one for name in dict.fromkeys(names_in(spelling(node))) for one in low.unit.find(name))
+    made = frozenset(one.name for one in found if isinstance(one, Class) and one.constructors)
+    return [nodes.Opaque("a local type", low.at(node), (), made)] if made else []
 
 
 @statement("expression_statement")
@@ -329,7 +337,8 @@ def _local_class(low: Lowering, node: Syntax) -> list[Statement]:
     """Its methods count as lambdas that other code calls."""
     body = node.child_by_field_name("body")
     methods = [item for item in (body.named_children if body else ()) if item.type == "function_definition"]
-    return [_closure(low, item, declarator(child(item, "declarator")).parameters, []) for item in methods]
+    bases = (one for item in node.children if item.type == "base_class_clause" for one in low.statement(item))
+    return [*bases, *(_closure(low, one, declarator(child(one, "declarator")).parameters, []) for one in methods)]
 
 
 @expression("lambda_expression")

@@ -241,17 +241,20 @@ def _initialize(it: Interpreter, this: Value, members: Sequence[Variable], at: A
             enter(it, member.setup, this, Invocation(member.name, (), at), None)
 
 
+def _takes_braces(it: Interpreter, definition: Class | None, braces: Object) -> bool:
+    """Whether a braced list is one argument of a constructor, and not all of them."""
+    constructors, keys = definition.constructors if definition else (), it.memory.keys(braces)
+    if any("list" in p.type.name or "vector" in p.type.name for one in constructors for p in one.parameters):
+        return True
+    call = Invocation("", [Argument(it.memory.read(braces, key)) for key in keys], it.function.at)
+    is_designated = any(type(key) is Field for key in keys)
+    return bool(constructors and keys) and (is_designated or not it.language.overloads(it, constructors, call))
+
+
 def construct(it: Interpreter, to: TypeValue, call: Invocation) -> Value:
     kind, arguments, at = to.kind, call.arguments, call.at
-    is_braced = len(arguments) == 1 and type(first := arguments[0].value) is Object and first.shape == "braces"
-    if is_braced and not (
-        kind.value_class
-        and any(
-            "list" in p.type.name or "vector" in p.type.name
-            for f in kind.value_class.constructors
-            for p in f.parameters
-        )
-    ):
+    first = arguments[0].value if len(arguments) == 1 else None
+    if type(first) is Object and first.shape == "braces" and not _takes_braces(it, kind.value_class, first):
         return converted(it, arguments[0], kind, at, to.bound, is_declared=True)
     if kind.type.form == "[]":
         return it.memory.new("array", kind, {COUNT: it.evaluate(kind.type.length)} if kind.type.length else {})
@@ -290,6 +293,7 @@ def _run_constructor(it: Interpreter, definition: Class, this: Value, call: Invo
     if fitting:
         invoke(it, fitting, this, call._replace(is_dropped=True, bound=()))
         return
+    it.missed.update([definition.name] * bool(definition.constructors and call.arguments))
     if len(it.stack) < 32 and definition not in (base for known in definition.bases for base in known.lineage):
         for base in definition.bases:  # It may inherit their constructors.
             _run_constructor(it, base, this, call)

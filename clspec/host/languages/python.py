@@ -325,6 +325,7 @@ class Python:
             return launch_kernel(it, call, callee, call.values[1], call.values[2])
         if not call.receiver or it.unit.sets(call.name):
             it.memory.skip([None])
+        it.missed.update([call.name] * call.name[:1].isupper())  # It may be a class, of a module that is not known.
         return self._unknown(it, call._replace(receiver=call.receiver or Argument(callee)))
 
     def _unknown(self, it: Interpreter, call: Invocation) -> Value:

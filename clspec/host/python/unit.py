@@ -270,7 +270,8 @@ class PythonUnit(Unit):
                 self._mentioned[function] = self._mentions(function, nodes)
             if (writes := self._mentioned[function].get((name, is_attribute))) is not None:
                 found.append(Use(function, writes))
-        return found
+        in_classes = (node for known in self.classes if name in self.text for node in own_nodes(known.node.body))
+        return found + [Use(None, False) for node in in_classes if type(node) is ast.Call and last_name(node) == name]
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
@@ -278,12 +279,15 @@ class PythonUnit(Unit):
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
         return [*self._uses(name, True), *plain, *[Use(None)] * bool(self._errors)]
 
+    def imports(self, other: Unit) -> bool:
+        return posixpath.basename(other.name.removesuffix(".py").removesuffix("/__init__")) in self._imported_words
+
     def may_import(self, other: Unit) -> bool:
         """It lies beside the other, or imports it or a package that names it."""
         directory, name = posixpath.split(other.name.removesuffix(".py"))
         if posixpath.dirname(self.name) == directory or not directory:
             return True
-        if (posixpath.basename(directory) if name == "__init__" else name) in self._imported_words:
+        if self.imports(other):
             return True
         packages = (p for p in PurePosixPath(other.name).parents if not p.name or p.name in self._imported_words)
         heads = [head for package in packages if (head := str(package / "__init__.py")) in self.index.files_with(name)]

@@ -181,7 +181,8 @@ class Search:
             levels: dict[Chain, int] = {}
             done.missed.update(run.missed, "*" * bool(run.damage))
             if below and not question.keeps_unreached:
-                done.reached.update(one[:2] for one in below.opens if one.function in run.entered)
+                called = run.entered - {function}
+                done.reached.update(one[:2] for one in below.opens if one.function in called)
             for event in question.events(run):
                 chain = event.chain
                 answered = [one for n in range(1, len(chain)) for one in below.at.get(chain[:n], ())] if below else []
