@@ -44,7 +44,9 @@ def _of_c(name: str, call: Call, is_api: bool) -> Arguments | None:
     if name == "EnqueueArgs":
         functor = _FUNCTOR.search(code, max(0, call.at - 200), call.at)
         ranges = [one for one in given if not re.search("(?i)queue|event|^c?q$", last_name(one))]
-        return Arguments(ast.Name(functor[1]) if functor else NOTHING, ranges[-1] if ranges[1:] else NULL)
+        return Arguments(
+            ast.Name(functor[1]) if functor else NOTHING, ranges[-1] if ranges[1:] or NOTHING in ranges else NULL
+        )
     return None
 
 

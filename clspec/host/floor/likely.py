@@ -7,7 +7,7 @@ from itertools import islice, product
 
 from clspec.host.arithmetic import fold
 from clspec.host.floor.texts import Assignment, Text
-from clspec.host.floor.tracing import OTHER_ITEMS, QUOTED, Place, Tracer, union
+from clspec.host.floor.tracing import OTHER_ITEMS, QUOTED, Place, Sources, Tracer, union
 from clspec.host.nodes import At
 from clspec.host.python.syntax import SYMBOLS, last_name
 
@@ -71,8 +71,13 @@ class Kernels(Tracer[str]):
         return self.all((part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)), place)
 
 
+def _is_zipped(columns: Sequence[dict[Range, At]]) -> bool:
+    """Columns with equally many numbers are taken to be chosen together, unless one piece of code gives them all."""
+    several = [column for column in columns if len(column) > 1]
+    return len(set(map(len, several))) <= 1 and not (several[1:] and several[0] == several[1])
+
+
 def _rows(columns: Sequence[dict[Range, At]]) -> dict[Range, At]:
-    """Columns with equally many numbers are taken to be chosen together."""
     at = next((at for column in columns for at in column.values()), None)
     if not at:
         return {}
@@ -89,6 +94,10 @@ def _computed(symbol: str, columns: Sequence[dict[Range, At]]) -> dict[Range, At
 
 
 class Ranges(Tracer[Range]):
+    def __init__(self, sources: Sources, steps: int) -> None:
+        super().__init__(sources, steps)
+        self._bound: dict[object, dict[Range, At]] = {}
+
     def evaluate(self, node: ast.expr, place: Place) -> dict[Range, At]:
         name = last_name(node)
         match node:
@@ -97,11 +106,11 @@ class Ranges(Tracer[Range]):
             case ast.Constant(None) | ast.Tuple([]):
                 return {(): place.line}
             case ast.Name() | ast.Attribute():
-                return {(): place.line} if name in _NULLS else self.named(name, place, type(node) is ast.Attribute)
+                if name in _NULLS:
+                    return {(): place.line}
+                return self._bound.get((name, place.scope)) or self.named(name, place, type(node) is ast.Attribute)
             case ast.Tuple(parts) | ast.List(parts):
-                columns = [self.values(part, place) for part in parts[:_MAX_SIZES]]
-                is_table = len(parts) == 1 or any(len(one) > 1 for column in columns for one in column)
-                return union(columns) if is_table else _rows(columns)
+                return self._range(parts[:_MAX_SIZES], place)
             case ast.Subscript(base, key):
                 found, position = self.values(base, place), key.value if type(key) is ast.Constant else None
                 if isinstance(position, int) and any(len(one) > 1 for one in found):
@@ -120,6 +129,21 @@ class Ranges(Tracer[Range]):
                     return self.all(arguments[1:] or [callee.value], place)
                 return self.result(name, place)
         return {}
+
+    def _range(self, parts: Sequence[ast.expr], place: Place) -> dict[Range, At]:
+        """Where the sides are not chosen together, each value of a variable is tried in the other sides."""
+        columns = [self.values(part, place) for part in parts]
+        if len(parts) == 1 or any(len(one) > 1 for column in columns for one in column):
+            return union(columns)
+        first = next((n for n, part in enumerate(parts) if type(part) is ast.Name and len(columns[n]) > 1), None)
+        if first is None or len(parts) > 3 or (_is_zipped(columns) and not self._bound):
+            return _rows(columns)
+        found, key = dict[Range, At](), (last_name(parts[first]), place.scope)
+        for value, at in columns[first].items():
+            self._bound[key] = {value: at}
+            found |= self._range(parts, place) if self.steps_left > 0 else {}
+        del self._bound[key]
+        return found
 
     def assigned(self, listed: Sequence[Assignment], place: Place) -> dict[Range, At]:
         """Items that are set one after another make one range."""

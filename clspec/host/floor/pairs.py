@@ -7,6 +7,7 @@ from clspec.host.floor.arguments import Arguments
 from clspec.host.floor.likely import Kernels, Range, Ranges
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.nodes import At
+from clspec.host.python.syntax import last_name
 from clspec.host.solve.worlds import MAX_LIKELY
 from clspec.model import Size, items
 
@@ -61,6 +62,9 @@ class Search:
         if scope and not kernels:
             named = self._kernels.quoted(outer.text, scope.start, scope.end)
             kernels = named if len(named) <= _MAX_NAMED else {}
+        if not kernels and place.calls and place.scope and place.scope.is_macro:  # It may make a string of a name.
+            names = map(last_name, place.calls[-1].arguments)
+            kernels = {name: outer.line for name in names if name in self.sources.index.kernels}
         is_telling = len(kernels) > 1 and any(sizes) and scope in self._ranges.asked
         if scope and len(place.calls) < _MAX_LEVELS and (is_telling or not (kernels or scope in self._searched)):
             self._searched.add(scope)

@@ -65,7 +65,11 @@ class Sources:
     def _nearest_holders(self, word: str, home: Text, limit: int) -> list[str]:
         files = self.index.files
         names = [name for name in self.index.files_with(word) if (files[name].kind == "python") == home.is_python]
-        return nsmallest(limit, names, lambda name: -len(commonpath(("/" + name, "/" + home.unit.name))))
+
+        def distance(name: str) -> tuple[int, bool]:
+            return -len(commonpath(("/" + name, "/" + home.unit.name))), files[name].kind != "header"
+
+        return nsmallest(limit, names, distance)
 
     def _quoted(self, name: str) -> set[str]:
         self.index.memo.read(file_read(name))
