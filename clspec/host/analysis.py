@@ -103,6 +103,7 @@ class Analysis:
             index.charge(name)
         gc.freeze()  # The collections of dropped runs need not look at what was read so far.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
+        self.program.search.trim(0)
         gc.unfreeze()
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []

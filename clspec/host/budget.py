@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clspec.model import Kernel, SourceFile
 from clspec.sources import Tree
 
-_LEAST_STEPS = 140_000
+_LEAST_STEPS, _MOST_STEPS = 140_000, 1_000_000  # The second bounds the memory.
 _SMALL, _LARGE = 1_750_000, 5_000_000  # bytes from which the budget grows, and from which a quarter as fast
 _TREE_BYTES_A_STEP = 11
 _KERNEL_STEPS, _ONE_LINE_KERNEL_STEPS = 160, 360  # that the rest of `gen` takes. Macros make those of one line.
@@ -27,7 +27,7 @@ def total_steps(tree: Tree, kernels: Iterable[Kernel]) -> int:
     size = sum(file.size * (2 if file.kind == "python" else 1) for file in tree.files.values())
     steps = _LEAST_STEPS + max(0, min(size, _LARGE) - _SMALL + max(0, size - _LARGE) // 4) // _TREE_BYTES_A_STEP
     taken = sum(_KERNEL_STEPS if one.end_line > one.where.line else _ONE_LINE_KERNEL_STEPS for one in kernels)
-    steps = max(steps * 2 // 5, steps - taken)
+    steps = min(_MOST_STEPS, max(steps * 2 // 5, steps - taken))
     return steps - steps % (1 << steps.bit_length() - 5)
 
 

@@ -1,5 +1,6 @@
 """Keeps the result of the host analysis, and what the next analysis can reuse after an edit."""
 
+import gc
 import os
 import zlib
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from clspec.workspace import Workspace
 
 if TYPE_CHECKING:
     from clspec.host.edits import History
+
+_MANY_FILES = 1500
 
 
 class Kept(NamedTuple):
@@ -60,6 +63,8 @@ def host_facts(
         lambda: store.update("history", key, analyse)[0],
         lambda kept: stamp.is_current(kept.watched),
     )
+    if len(tree.files) > _MANY_FILES:
+        gc.collect()  # The analysis is garbage by now, and what follows can use its memory.
     for name, data in store.changes() if state else ():
         write_if_changed(os.path.join(state or "", name), data)
     tree.watched |= kept.watched

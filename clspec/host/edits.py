@@ -114,6 +114,7 @@ class Edits:
         return self._outlines.get(file) or Outline()
 
     def _outlined(self, file: str, depth: int) -> list[Piece]:
+        self.index.make_room(self.index.file(file))
         pieces = list(self.index.named(file).pieces(Depth(depth)))
         self._outlines[file] = Outline(int(depth), marshal.dumps(list(map(tuple, pieces))))
         return pieces

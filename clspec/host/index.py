@@ -24,6 +24,7 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
+_MAX_UNSHRUNK = 4_000_000  # bytes of files that are opened before all are shrunk
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 
@@ -47,7 +48,7 @@ class Index(Words):
         for kernel in kernels:
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
-        self._read = read
+        self._read, self._unshrunk = read, 0
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines, self._whole_text = cache(self._lines), lru_cache(1)(lambda name: read_text(self.file(name).path))
         self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
@@ -69,8 +70,16 @@ class Index(Words):
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
+            self.make_room(file)
             self.units[file.name] = self._read(file, self)
         return self.units[file.name]
+
+    def make_room(self, file: SourceFile) -> None:
+        """For the forms of its text."""
+        self._unshrunk += file.size
+        for unit in self.units.values() if self._unshrunk > _MAX_UNSHRUNK else ():
+            self._unshrunk = 0
+            unit.shrink()
 
     def charge(self, name: str) -> None:
         """For reading a file, once in an analysis."""

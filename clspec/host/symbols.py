@@ -291,6 +291,9 @@ class Unit:
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         """The places that mention a name, outside its declarations."""
 
+    def shrink(self) -> None:
+        """Drops the forms of its text that are quickly made again."""
+
     def versions(self) -> Sequence["Unit"]:
         """Itself, and a twin for each way in which the files that include it override its settings."""
         return [self]

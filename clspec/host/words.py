@@ -20,6 +20,7 @@ LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
 # A name that no header declares is looked for in at most `MAX_SEARCHED` files.
 FEW_FILES, FEW_USERS, MAX_SEARCHED = HOLDER_LIMITS = 4, 8, 48
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
+_LAST_DIGIT = ord("9")
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
 # The bindings' own headers, which projects often keep a copy of.
 BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
@@ -48,7 +49,7 @@ def _spelled(file: SourceFile) -> _Spelled:
     """With `#name` for each file that is included, and `:name` for each base class."""
     with open(file.path, "rb") as stream:
         data = stream.read()
-    words = word_set(data)
+    words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
     if BINDINGS.search(file.name) and not words.isdisjoint((b"Khronos", b"Boost")):
         return _Spelled()
     words.update([LAUNCH_WORD] * (LAUNCH_WORD in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))

@@ -1,6 +1,7 @@
 """The preprocessor lines of one file."""
 
 import re
+import zlib
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
@@ -38,7 +39,7 @@ class Line(NamedTuple):
 class Directives:
     def __init__(self, text: str) -> None:
         self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
-        self.masked = masked(self.text)
+        self._packed = b""
         self._values: dict[str, bool] = {}
         self.lines: list[Line] = []
         self.groups: list[list[Branch]] = []
@@ -62,6 +63,19 @@ class Directives:
             elif kind in ("define", "undef") and (name := _NAME.match(match[2])):
                 self.macros[name[1]].append(line)
         self.macros = dict(self.macros)
+
+    def shrink(self) -> None:
+        self._packed = self._packed or zlib.compress(self.text.encode("latin-1"), 1)
+        for name in ("text", "masked"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def text(self) -> str:
+        return zlib.decompress(self._packed).decode("latin-1")
+
+    @cached_property
+    def masked(self) -> str:
+        return masked(self.text)
 
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()

@@ -57,6 +57,7 @@ class Skim:
         self.classes: list[Item] = []
         self.strays: list[tuple[int, int]] = []  # blocks with no head, such as those of old-style definitions
         self._block(0, len(code), None, "", 0)
+        del self.code
 
     def _block(self, start: int, end: int, owner: Item | None, scope: str, depth: int) -> None:
         code, position = self.code, start

@@ -78,6 +78,12 @@ class CUnit(Unit):
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         return pieces(self, depth)
 
+    def shrink(self) -> None:
+        self.directives.shrink()
+        vars(self.macros).pop("included", None)
+        for name in ("bare", "code"):
+            vars(self).pop(name, None)
+
     def line(self, number: int) -> str:
         return self.directives.line(number)
 

@@ -24,7 +24,7 @@ MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
 _NO_LIMIT = Window(1 << 40, 0)
-KEPT_STEPS = 120_000  # of the runs that are kept for other questions, in a tree whose files take much memory
+KEPT_STEPS = 60_000  # of the runs that are kept for other questions, in a tree whose files take much memory
 _ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
 _RERUN_PART = 4
 
@@ -120,7 +120,7 @@ class Search:
         run, trace, steps = self._runs[cell]
         budget.spent += steps // _RERUN_PART if window and self._drops else 0  # It may have had to be made again.
         memo.include(trace)
-        self._trim()
+        self.trim()
         return run
 
     def may_store(self, function: Function, names: Iterable[str]) -> bool:
@@ -147,11 +147,11 @@ class Search:
                 self.memo.charge((body, entered.cost), entered.cost)
         return run
 
-    def _trim(self) -> None:
-        while self._drops and self._kept > KEPT_STEPS and len(self._runs) > 1:
+    def trim(self, kept: int = KEPT_STEPS) -> None:
+        while self._drops and self._kept > kept and len(self._runs) > 1:
             steps = self._runs.popitem(last=False)[1][2]
             self._kept, self._dropped = self._kept - steps, self._dropped + steps
-        if self._dropped > KEPT_STEPS:
+        if self._dropped > kept:
             self._dropped = 0
             gc.collect()  # The objects of a dropped run refer to each other.
 
