@@ -147,6 +147,9 @@ def test_a_class_is_used_through_its_module(tmp_path, use, expected):
     ("use", "expected"),
     [
         ("R r({16, 32}); r.go();", "a: 16x32 64"),
+        ("made().go();", "a: 64 512"),
+        ("make<R>()->go();", "a?: 64"),
+        ('library::bind<R>("R");', "a?: 64"),
         ("using X = R; X r(cl::NDRange(512)); r.go();", "a?: 64"),
         ("struct D : R { D() : R(cl::NDRange(512)) {} } d; d.go();", "a?: 64"),
         ("R r(cl::NDRange(64)); cl::NDRange old = r.n; r.n = big; big = old; r.go();", "a: 64 512"),
@@ -154,10 +157,15 @@ def test_a_class_is_used_through_its_module(tmp_path, use, expected):
 )
 def test_ways_to_set_a_member_from_another_file(tmp_path, use, expected):
     go = 'void R::go() { q.enqueueNDRangeKernel(cl::Kernel(p, "a"), cl::NullRange, whole, n); }\n'
+    makers = {
+        "made(": "R made() { return {cl::NDRange(512)}; }",
+        "make<": "template<class T> T *make() { return new T(big); }",
+    }
+    maker = makers.get(use[:5], "")
     files = {
         "r.h": "struct R { cl::NDRange n; R(cl::NDRange m); void go(); };\nvoid plain();\n",
         "r.cpp": f'#include "r.h"\nR::R(cl::NDRange m) : n(m) {{}}\n{go}void plain() {{ R(cl::NDRange(64)).go(); }}\n',
-        "main.cpp": f'#include "r.h"\ncl::NDRange big(512);\nint main() {{ plain(); {use} }}\n',
+        "main.cpp": f'#include "r.h"\ncl::NDRange big(512);\n{maker}\nint main() {{ plain(); {use} }}\n',
     }
     assert found(tmp_path, files) == expected
 

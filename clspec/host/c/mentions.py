@@ -30,6 +30,7 @@ _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|sync)?")
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
+_RESULT = re.compile(r"\s+\w")  # follows the type that a function returns by value
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
@@ -155,7 +156,7 @@ class Mentions:
         unit = self.unit
         for at in occurrences(unit.code, name):
             item = self._item_at(at)
-            if item and item.kind == "function" and at > item.opening:
+            if item and item.kind == "function" and (at > item.opening or _RESULT.match(unit.code, at + len(name))):
                 yield Use(unit.function(item))
             for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):

@@ -164,6 +164,8 @@ def _pass_over(it: Interpreter, functions: Sequence[Function], this: Value | Non
     if function.is_constructor and type(this) is Object:
         this.base = memory.outside(Unknown(output.what, call.at, wants, inputs, kind=this.kind))
     memory.share(this or UNSET)
+    for given in call.bound:
+        give_away(it, given)
     for position, argument in enumerate(call.arguments):
         if type(argument.value) is not Const or argument.place:
             give_away(it, argument.value)

@@ -10,7 +10,7 @@ from clspec.host.kinds import FLOAT, INTEGER, Kind
 from clspec.host.library.containers import spoil
 from clspec.host.library.strings import text_of
 from clspec.host.nodes import At
-from clspec.host.symbols import CONVERSION, Function, Parameter
+from clspec.host.symbols import CONVERSION, Function, Parameter, Variable
 from clspec.host.values import (
     Argument,
     Closure,
@@ -22,6 +22,7 @@ from clspec.host.values import (
     Outside,
     Ref,
     Status,
+    TypeValue,
     Unknown,
     Value,
     among,
@@ -181,7 +182,7 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
         return Unknown(f"`{call.text}`", at, inputs=call.values if "Program" in name else ())
     values = [text_of(it, value) for value in call.values]
     inputs = [call.this, *values]
-    for value in values:
+    for value in (*values, *call.bound):
         if type(value) is not Const:
             give_away(it, value)
         if type(value) is Object and value.shape == "struct":
@@ -192,8 +193,12 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
         f" for {value.name}" for value in values if type(value) is External and value.name.startswith("CL_")
     )
     output = Unknown(f"what {name}() writes{asked}", at, inputs=inputs)
+    for made in (one.kind for one in call.bound if type(one) is TypeValue and one.kind.value_class):
+        _fill_members(it, it.memory.new("struct", made), output, at)  # as `json.get<Options>()` does
     takes_references = not is_api and not READS_ONLY.fullmatch(name) and it.unit.takes_references(name)
     for value, place in () if READS_ONLY.fullmatch(name) else call.arguments:
+        for pointer in _pointers_in(value):
+            _write_through(it, pointer, output, at)
         if name in BYTE_READERS or name == "operator.*":
             _fill_members(it, value, output, at)
         if place and takes_references and _may_be_output(value):
@@ -210,6 +215,14 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
     if values[1:] and "%" in (string(values[0]) or ""):
         likely = [compute("percent", values)]
     return Unknown(f"`{call.text}`", at, inputs=inputs, likely=likely)
+
+
+def _pointers_in(table: Value) -> list[Value]:
+    """A table of options holds the addresses of their variables."""
+    array = table.holder if type(table) is Ref else table
+    rows = array.slots.values() if type(array) is Object and array.shape == "array" else ()
+    cells = ((row.slots.values() if type(row) is Object else getattr(row, "inputs", ())) for row in rows)
+    return [cell for row in cells for cell in row if type(cell) is Ref and isinstance(cell.key, str | Variable)]
 
 
 def _is_kernel(it: Interpreter, value: Value) -> bool:

@@ -174,8 +174,8 @@ def _iterator(it: Interpreter, call: Invocation) -> Value:
 
 
 @c_method("get value release lock load", 0, 0)
-def _held(_: Interpreter, call: Invocation) -> Value:
-    return call.this
+def _held(_: Interpreter, call: Invocation) -> Value | None:
+    return None if call.bound else call.this
 
 
 @c_method("has_value", 0, 0)
