@@ -7,8 +7,8 @@ mentions the name: a body, or a declaration whose own names are then changed too
 import marshal
 import posixpath
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate, pairwise
@@ -19,7 +19,7 @@ from clspec.host.c.text import occurrences
 from clspec.host.index import Index
 from clspec.host.memo import Past, body_read, file_read, holders_read
 from clspec.host.symbols import Depth, Piece, module_name
-from clspec.host.words import HOLDER_LIMITS, Asked, include_word
+from clspec.host.words import HOLDER_LIMITS, Asked, include_word, word_of
 
 _MAX_NAMES = 200  # With more changed ones, little is left to reuse.
 
@@ -40,6 +40,7 @@ class History(NamedTuple):
     outlines: Mapping[str, Outline] = {}
     origins: Mapping[str, Sequence[int]] = {}  # see `Codec.follow`
     pasted_by: Mapping[str, set[str]] = {}
+    glanced: Set[tuple[str, str]] = frozenset()
     sizes: Mapping[str, int] = {}
     lines_used: int = 1 << 30  # Lines that an edit adds are numbered from here.
 
@@ -89,6 +90,7 @@ class Edits:
         else:
             index.memo.codec.follow(self._origins)
             index.memo.resume(before.past, self._reads)
+            index.glanced |= before.glanced
             for name, macros in before.pasted_by.items():
                 index.pasted_by.setdefault(name, set()).update(macros)
 
@@ -106,6 +108,7 @@ class Edits:
             self._outlines,
             self._origins,
             index.pasted_by,
+            index.glanced,
             self._sizes,
             self._lines_used,
         )
@@ -128,14 +131,16 @@ class Edits:
             module = posixpath.basename(name.removesuffix(".py").removesuffix("/__init__")) * name.endswith(".py")
             if index.files_with(include_word(name)) or index.files_with(module):
                 raise _TooWide
+        moved: dict[str, set[str]] = defaultdict(set)
         for word, files, count in list(index.moved()):
             self._reads.add(holders_read(word))
-            is_unknown = any(self._outline(file).depth < Depth.CODE for file in files)
-            if word.isidentifier() and (is_unknown or self._is_found_otherwise(word, count)):
-                self._names.append((word, False))
+            self._names += [(word, False)] * (word.isidentifier() and self._is_found_otherwise(word, count))
+            for file in files:
+                moved[file].add(word)
         for name in sorted({*stamps, *index.files}):
             if name not in index.files or index.files[name].stamp != stamps.get(name):
                 self._compare(name)
+                self._look_for_news(name, moved[name])
         done = set[tuple[str, bool]]()
         for name, is_macro in self._names:
             if not name.isidentifier() or len(done) > _MAX_NAMES:
@@ -157,7 +162,7 @@ class Edits:
             self._replace(file, old)
             self._outlines.pop(file, None)
             return
-        new = self._outlined(file, max(depth, Depth.CODE))
+        new = self._outlined(file, depth) if depth else []
         self._pieces.cache_clear()
         pairs = [(old[a], new[b]) for a, b in _matches(old, new)]
         self._follow_lines(file, pairs)
@@ -168,17 +173,24 @@ class Edits:
                 self._names += [(name, False) for name in (*after.leaks, *attributes)]
         kept = {id(piece) for pair in pairs for piece in pair}
         gone, come = ([piece for piece in pieces if id(piece) not in kept] for pieces in (old, new))
-        if depth < Depth.CODE:  # Its code can matter only to a lookup that will now find something there.
-            seen = set(self.index.named(file).pieces(Depth.DIRECTIVES)) if depth else ()
-            asked = self.before.asked.held
-            self._names += [(name, False) for piece in come for name in _named(piece) if name in asked]
-            come = [piece for piece in come if piece in seen]
         counts = [Counter(piece.names[0] for piece in pieces if piece.kind == "macro") for pieces in (gone, come)]
         for name in counts[0] | counts[1]:
             self._redefined.setdefault(name, set()).add(file * (counts[0][name] == counts[1][name]))
         if any(piece.kind in ("frame", "if", "ifdef") for piece in (*gone, *come)):
             self._replace(file, [*old, *new])
         self._change(file, [*gone, *come])
+
+    def _look_for_news(self, file: str, words: Set[str]) -> None:
+        """Code that was never looked at matters only to a lookup that will now find something there.
+
+        `words` are those that the file has gained or lost. A unit of its own leaves it as unread as it was.
+        """
+        index = self.index
+        if file in index.files and self._outline(file).depth < Depth.CODE:
+            names = {name for one in index.opened(index.files[file], index).pieces(Depth.CODE) for name in _named(one)}
+            asked = self.before.asked.held if file.endswith(".py") else words
+            found = [name for name in names if word_of(name) in asked or (file, name) in self.before.glanced]
+            self._names += [(name, False) for name in (*found, *(words if "*" in names else ())) if name[0] not in "#:"]
 
     def _follow_lines(self, file: str, pairs: Iterable[tuple[Piece, Piece]]) -> None:
         """The lines of a piece that is unchanged keep their numbers, and so does the head of a function."""

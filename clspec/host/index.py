@@ -48,7 +48,8 @@ class Index(Words):
         for kernel in kernels:
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
-        self._read, self._unshrunk = read, 0
+        self.opened, self._unshrunk = read, 0
+        self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines, self._whole_text = cache(self._lines), lru_cache(1)(lambda name: read_text(self.file(name).path))
         self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
@@ -71,7 +72,7 @@ class Index(Words):
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
             self.make_room(file)
-            self.units[file.name] = self._read(file, self)
+            self.units[file.name] = self.opened(file, self)
         return self.units[file.name]
 
     def make_room(self, file: SourceFile) -> None:
@@ -114,6 +115,7 @@ class Index(Words):
         """Judged by its raw text, which costs far less than skimming it."""
         if language_of(self.files[file]) != "c" or not is_common:
             return language_of(self.files[file]) == "c"
+        self.glanced.add((file, str(name)))
         return is_qualified(self.read(file), word_of(name)) if is_member else not only_calls(self.read(file), name)
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:

@@ -195,6 +195,7 @@ def test_warm_equals_cold(tmp_path, scan, monkeypatch, seed, files, steps):
         ("launch.cpp", "    return n;", "    n += 3;\n    return n;", "", "c: 64 512"),
         ("launch.cpp", "int idle", "int added() { return 1; }\nint idle", "", "c: 64 512"),
         ("sizes.h", "#pragma once", "#pragma once\n#include <cmath>", "", "c: 64 512"),
+        ("launch.cpp", "    return n;", "#ifdef DEBUG\n    n = 0;\n#endif\n    return n;", "", "c: 64 512"),
         ("unrelated.c", "2 * n", "n + n", "", "c: 64 512"),
         ("sizes.h", "void launch", "int added(void);\nvoid launch", "", "c: 64 512"),
         ("main.cpp", "WIDE", "640", "wide", "c: 64 640"),

@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
@@ -19,7 +20,7 @@ _ANY = ("*",)
 
 
 def pieces(unit: "CUnit", depth: Depth) -> list[Piece]:
-    found = list(_directives(unit))
+    found = list(_directives(unit, set(_local_tests(unit)) if depth == Depth.CODE else set()))
     if depth == Depth.VERSIONS:
         found.append(Piece("frame", checksum(unit.directives.text), 0, unit.directives.text.count("\n") + 1, _ANY))
     elif depth == Depth.CODE:
@@ -31,11 +32,23 @@ def pieces(unit: "CUnit", depth: Depth) -> list[Piece]:
     return sorted(found, key=lambda piece: piece.first)
 
 
-def _directives(unit: "CUnit") -> Iterator[Piece]:
+def _local_tests(unit: "CUnit") -> Iterator[int]:
+    """The offsets of each `#if` and its `#endif` that only hold some statements, and so are part of a body."""
+    directives, items = unit.directives, unit.skim.items
+    following = {line.start: after for line, after in pairwise(directives.lines)}
+    for line, closer in ((group[0].line, group[0].closer) for group in directives.groups if not group[1:]):
+        item = items[bisect(items, line.start, key=lambda item: item.start) - 1] if items else None
+        if item and item.kind == "function" and item.body < line.start < closer.start < item.end:
+            arm = directives.masked[line.end : closer.start]
+            if following[line.start] is closer and arm.count("{") == arm.count("}"):
+                yield from (line.start, closer.start)
+
+
+def _directives(unit: "CUnit", left_out: set[int]) -> Iterator[Piece]:
     directives = unit.directives
     defined = {line.start: name for name, lines in directives.macros.items() for line in lines}
     forks = {branch.line.start for group in directives.groups if group[1:] for branch in group}
-    for line in directives.lines:
+    for line in (line for line in directives.lines if line.start not in left_out):
         text = directives.text[line.start : line.end]
         first = directives.number(line.start)
         kind: PieceKind = "ifdef" if line.kind.endswith("def") else "if"

@@ -165,7 +165,11 @@ class PythonUnit(Unit):
             return self, name
         for alias, source in self._imports.items():
             module = self._module(*source) if alias[0] == "*" else None
-            if module and name in module.text and (found := module.origin(name, depth + 1)) != (None, name):
+            if (
+                module
+                and module.name in self.index.files_with(name)
+                and (found := module.origin(name, depth + 1)) != (None, name)
+            ):
                 return found
         package = self._module(1, name) if self.name.endswith("__init__.py") else None
         return (package, "") if package else (None, name)
