@@ -117,20 +117,19 @@ class Analysis:
     def _unreached(self, sites: Sequence[_Site], outcomes: Sequence[Outcome]) -> Iterable[Outcome]:
         """No site vanishes."""
         reached = {at for outcome in outcomes for at in outcome.chain}
-        elsewhere = {one.chain[0] for one in outcomes}.difference(at for at, *_ in sites)
+        unfinished = []  # uses of macros, which may add to what a macro's launch has
         for at, holders, is_call in sites:
             if at and at not in reached:
-                runs = [self._first_runs.get(holder, _NOT_RUN) for holder in holders]
+                runs, is_python = [self._first_runs.get(holder, _NOT_RUN) for holder in holders], at[0].endswith(".py")
                 damage = next((run.damage for run in runs if run.damage), "")
-                if (
-                    damage and not is_call and not at[0].endswith(".py")
-                ):  # It may be a macro, whose launch then lacks what it adds.
-                    lines = {place: self.index.named(place[0]).line(place[1]) for place in sorted(elsewhere)}
-                    in_macros = (place for place, line in lines.items() if self.index.launchers.pattern.search(line))
-                    yield from (lost(place, damage, False)._replace(chain=(place, at)) for place in in_macros)
-                if is_call or damage or not (any(run.launches for run in runs) or at[0].endswith(".py")):
+                unfinished += [(at, damage)] * bool(damage and not is_call and not is_python)
+                if is_call or damage or not (is_python or any(run.launches for run in runs)):
                     why = damage or ("code that is never reached" if runs else "code that did not parse")
                     yield lost(at, why, not damage)
+        in_macros = {one.chain[0] for one in outcomes}.difference(at for at, *_ in sites) if unfinished else ()
+        for place in sorted(in_macros):
+            if self.index.launchers.pattern.search(self.index.line(place)):
+                yield lost(place, unfinished[0][1], False)._replace(chain=(place, unfinished[0][0]))
 
     def _sites_in(self, file: str, _: str) -> Iterable[_Site]:
         for unit in self.index.named(file).versions():

@@ -21,6 +21,11 @@ def test_text_alone(tmp_path, monkeypatch, title, source, expected):
     assert summary(one for one in launches if one.kernel) == expected
 
 
+def test_tabs_and_windows_line_ends(tmp_path, monkeypatch):
+    title, source, expected = next(case for case in CASES if case[0] == "py: members, defaults and keywords")
+    test_text_alone(tmp_path, monkeypatch, title, source.replace("    ", "\t").replace("\n", "\r\n"), expected)
+
+
 def test_a_python_site_that_no_run_reaches_stays(tmp_path):
     source = "def f():\n    prg.a(queue, (64,), (64,))\n    raise Stop\n    prg.b(queue, (64,), (32,))\n"
     assert found(tmp_path, {"main.py": PYTHON_HEAD + source}) == "a: 64; b?: 32"

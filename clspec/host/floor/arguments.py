@@ -4,7 +4,8 @@ import ast
 import re
 from typing import NamedTuple
 
-from clspec.host.floor.texts import NOTHING, Call
+from clspec.host.floor.expressions import NOTHING
+from clspec.host.floor.texts import Call
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.python.syntax import last_name, leading
 

@@ -1,19 +1,17 @@
-"""What the text of one file says about a name: where it is given a value, and where it is called.
-
-Nothing is preprocessed or parsed but single expressions, which are all read as Python's.
-"""
+"""What the unpreprocessed text of one file says about a name: where it is given a value, and where it is called."""
 
 import ast
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from clspec.ctext.lex import unix_lines
 from clspec.host.c.skim import Skim
-from clspec.host.c.text import blanked, cleaned, closing, occurrences
+from clspec.host.c.text import blanked, closing, occurrences
+from clspec.host.floor.expressions import NOTHING, parsed
 from clspec.host.symbols import Unit
 
 if TYPE_CHECKING:
@@ -21,12 +19,11 @@ if TYPE_CHECKING:
 
 _MAX_EXPRESSION = 6000
 _PYTHON_LEXEME = re.compile(r"""#.*|\\\n|(?s:(\"\"\"|''').*?\1)|(["'])(?:\\.|(?!\2).)*+\2""")
-_DEF = re.compile(r"(?m)^( *)(def|class) +(\w+) *(?=[(:])")
+_DEF = re.compile(r"(?m)^([ \t]*)(def|class) +(\w+) *(?=[(:])")
 _GROUP = r"[(\[{](?:[^()\[\]{}]++|GROUP)*+[)\]}]"
 _GROUP = _GROUP.replace("GROUP", _GROUP).replace("GROUP", _GROUP.replace("GROUP", _GROUP)).replace("|GROUP", "")
 _ITEM = re.compile(rf"(?:[^()\[\]{{}},;<]++|<[\w\s:,*]*>(?=\s*[\w(:{{&*.])|<|{_GROUP})*+")
 _LINE = re.compile(rf"(?:[^()\[\]{{}};\n]++|{_GROUP})*+")
-_CONDITIONAL = re.compile(r"#[ \t]*(?:if|el|endif).*")
 _BLOCK_END = re.compile(r"[{}]")
 _ARM = re.compile(r"#[ \t]*(if|el).*\s*(?:\w+[\s*&]+)*\Z")
 _COPIES = re.compile(r"(?:cpy|printf)\w*\s*\(\Z")
@@ -44,36 +41,6 @@ _CALL = re.compile(r"\s*(?:<[^;()]*>)?\s*(?:\w+\s*|>\s*)?(?=[({])")
 _RECEIVER = re.compile(r"\s*(?:\.|>-)\s*((?:\w+|\.|>-|\][^\[\]]*\[|\)[^()]*\()+)")  # matches reversed text
 _CHAINED = re.compile(r"(?:\s*[\w.\[\]>-]+ *=(?!=)(?<![>-]=))+")
 _KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)")
-_TO_PYTHON = [
-    (re.compile(pattern), new)
-    for pattern, new in (
-        (r'"(\w*)[^"]*?(?<![\w"])[^"]*"(?=[^"]*(?:"[^"]*"[^"]*)*$)', r'"\1%"'),
-        (r"(?<=\w)\s*<[\w\s:,*&<>]*>(?=\s*[({:])|\bnew\b|\w*\s*::|#(?=\w)|(?<=[{,])\s*\.\w+\s*=", " "),
-        (r"(?<![\w)\]])\s*\([A-Za-z_][\w\s]*\**\s*(?:\[\w*\])?\)(?=\s*[\w({&])", " "),
-        (r"(^|[(,\[?:{])\s*[&*]+|!(?!=)", r"\1"),
-        (r"(?<=\d)(?:[uUlL]+|(?<=\.\d)f)\b", ""),
-        (r"\{\s*\}", "()"),
-        (r",?\s*\}", ",)"),
-        (r"\{", "("),
-        (r"->", "."),
-        (r"##", "+"),
-        (r"\?|&&|\|\|", " and "),
-        (r":", " or "),
-    )
-]
-NOTHING = ast.Constant(...)
-
-
-@lru_cache(maxsize=4096)
-def parsed(text: str, is_python: bool = False) -> ast.expr:
-    if not is_python:
-        text = _CONDITIONAL.sub("", cleaned(text))
-        for pattern, new in _TO_PYTHON:
-            text = pattern.sub(new, text)
-    try:
-        return ast.parse(f"({text}\n)".replace("\\", " "), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return NOTHING
 
 
 class Scope(NamedTuple):
@@ -191,7 +158,7 @@ class Text:
                 yield Scope(match.end(), end, owner if match[3] == "__init__" else match[3], owner * bool(match[1]))
 
     def _outdent(self, start: int, indent: int, end: int) -> int:
-        match = re.compile(rf"\n {{0,{max(0, indent - 1)}}}[\w@]").search(self.code, start, end) if indent else None
+        match = re.compile(rf"\n[ \t]{{0,{max(0, indent - 1)}}}[\w@]").search(self.code, start, end) if indent else None
         return match.start() if match else end
 
     def _scope_at(self, offset: int) -> Scope | None:

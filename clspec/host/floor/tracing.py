@@ -104,7 +104,7 @@ class Sources:
         for text in texts:
             if text is home or home.unit.name not in definers or home.unit.name in _meant(text.unit.name, definers):
                 found += text.calls(name)
-                for alias in () if is_alias else re.findall(rf"define +(\w+) +[\w:]*\b{name} *\n", text.code):
+                for alias in () if is_alias else re.findall(rf"define\s+(\w+)[ \t]+[\w:]*\b{name}\s*\n", text.code):
                     found += [call for call in self._callers(alias, text, True) if call.text is not home]
         return found
 
