@@ -137,7 +137,7 @@ static int clspec_is_on_device(const clspec_held_copy *held, const clspec_launch
     return 0;
 }
 
-CLSPEC_HOT int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch)
+CLSPEC_FAST int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch)
 {
     const clspec_assumptions *assumes = &held->copy->assumes;
     if (!clspec_meets_sizes(held, launch))

@@ -7,4 +7,4 @@
 #include "launch/launch.h"
 
 /* All of the kernel's arguments must be known. */
-CLSPEC_HOT int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch);
+CLSPEC_INTERNAL int clspec_meets_assumptions(const clspec_held_copy *held, const clspec_launch *launch);
