@@ -34,6 +34,7 @@ _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
 # Parts of the budget for the first round, and for all rounds if the first settles most. Both spare the floor work.
 _FIRST_ROUND, _FRUITFUL = 1.2, 1.35
+_SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
 
@@ -186,9 +187,11 @@ class Analysis:
             self.program.stores.forget_short()
             unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
             others = [f for f in short if f not in unnamed and (budget.is_sharpening or _rank(self._found[f])[1])]
+            others.sort(key=lambda f: _rank(self._found[f])[1] > 0)  # Sharpening a complete answer is often quick.
             for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
                 for done, function in enumerate(group):
                     steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
+                    steps = steps if _rank(self._found[function])[1] else min(steps, budget.total // _SHARPENING_PART)
                     if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                         short.remove(function)
 

@@ -27,7 +27,7 @@ def total_steps(tree: Tree, kernels: Iterable[Kernel]) -> int:
     size = sum(file.size * (2 if file.kind == "python" else 1) for file in tree.files.values())
     steps = _LEAST_STEPS + max(0, min(size, _LARGE) - _SMALL + max(0, size - _LARGE) // 4) // _TREE_BYTES_A_STEP
     taken = sum(_KERNEL_STEPS if one.end_line > one.where.line else _ONE_LINE_KERNEL_STEPS for one in kernels)
-    steps = min(_MOST_STEPS, max(steps * 2 // 5, steps - taken))
+    steps = min(_MOST_STEPS, max(steps // 3, steps - taken))
     return steps - steps % (1 << steps.bit_length() - 5)
 
 

@@ -24,7 +24,7 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
-_MAX_UNSHRUNK = 4_000_000  # bytes of files that are opened before all are shrunk
+_ROOM = 4_000_000  # bytes of files that are opened before all are shrunk again
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 
@@ -48,7 +48,7 @@ class Index(Words):
         for kernel in kernels:
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
-        self.opened, self._unshrunk = read, 0
+        self.opened, self._room = read, 3 * _ROOM
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines, self._whole_text = cache(self._lines), lru_cache(1)(lambda name: read_text(self.file(name).path))
@@ -77,10 +77,11 @@ class Index(Words):
 
     def make_room(self, file: SourceFile) -> None:
         """For the forms of its text."""
-        self._unshrunk += file.size
-        for unit in self.units.values() if self._unshrunk > _MAX_UNSHRUNK else ():
-            self._unshrunk = 0
-            unit.shrink()
+        self._room -= file.size
+        if self._room < 0:
+            self._room = _ROOM
+            for unit in self.units.values():
+                unit.shrink()
 
     def charge(self, name: str) -> None:
         """For reading a file, once in an analysis."""
