@@ -1,14 +1,15 @@
 """The state of lowering one piece of C or C++, and the tables that say what lowers each kind of syntax."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from tree_sitter import Node as Syntax
 
 from clspec.host.c.marks import without_marks
 from clspec.host.c.syntax import spelling
+from clspec.host.handlers import Handlers
 from clspec.host.nodes import Assign, At, Compound, Expression, Local, Name, Opaque, Statement, Type
 from clspec.host.symbols import Function, Unit
 
@@ -17,28 +18,8 @@ _CALLED = re.compile(r"(\w+)\s*[(<]")
 _WRITTEN = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:[-+*/|&<>]*=(?!=)|\+\+|--)|(?:&|\+\+|--)\s*(\w+)")
 _SERIOUS = re.compile(r"[{}]|nqueue|CreateKernel")
 
-LowerExpression = Callable[["Lowering", Syntax], Expression]
-LowerStatement = Callable[["Lowering", Syntax], list[Statement]]
-E = TypeVar("E", bound=LowerExpression)
-S = TypeVar("S", bound=LowerStatement)
-_EXPRESSIONS: dict[str, LowerExpression] = {}
-_STATEMENTS: dict[str, LowerStatement] = {}
-
-
-def expression(*kinds: str) -> Callable[[E], E]:
-    def register(lower: E) -> E:
-        _EXPRESSIONS.update(dict.fromkeys(kinds, lower))
-        return lower
-
-    return register
-
-
-def statement(*kinds: str) -> Callable[[S], S]:
-    def register(lower: S) -> S:
-        _STATEMENTS.update(dict.fromkeys(kinds, lower))
-        return lower
-
-    return register
+_EXPRESSIONS, _STATEMENTS = Handlers[Expression](), Handlers[list[Statement]]()
+expression, statement = _EXPRESSIONS.register, _STATEMENTS.register
 
 
 class Text(Protocol):

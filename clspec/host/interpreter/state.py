@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from clspec.host.budget import Budget
+from clspec.host.handlers import Handlers
 from clspec.host.index import Index
 from clspec.host.interpreter.flow import Flow
 from clspec.host.interpreter.memory import Memory, Slot
@@ -164,19 +165,8 @@ class Language(Protocol):
         """Marks what a function that is passed over may write through an argument."""
 
 
-Handler = Callable[["Interpreter", Any], Value | None]
-H = TypeVar("H", bound=Handler)
-_HANDLERS: dict[type, Handler] = {}
-
-
-def handles(*kinds: type) -> Callable[[H], H]:
-    """Registers the function that runs these kinds of node."""
-
-    def register(handler: H) -> H:
-        _HANDLERS.update(dict.fromkeys(kinds, handler))
-        return handler
-
-    return register
+_HANDLERS = Handlers[Value | None]()
+handles = _HANDLERS.register
 
 
 def _holds_data(array: Object) -> bool:

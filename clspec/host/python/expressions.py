@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Sequence
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from clspec.host import nodes
 from clspec.host.nodes import (
@@ -35,9 +34,6 @@ from clspec.host.python.lowering import Lowering, expression
 from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name
 from clspec.host.symbols import Field, Lowered, Parameter
 
-if TYPE_CHECKING:
-    from clspec.host.python.unit import PythonUnit
-
 YIELDED = Local("#yielded")
 _MAX_STRING = 400
 
@@ -59,13 +55,6 @@ def store(low: Lowering, target: ast.AST, value: Expression) -> list[Statement]:
     if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
         return [method_call(low, low.lower(target.value), "splice", [value], at)]
     return [Assign(low.target(target), value, at)]
-
-
-def global_name(unit: "PythonUnit", name: str, at: At) -> Expression:
-    home, name = unit.origin(name)
-    if home and not name:
-        return ModuleName(home, at)
-    return Name(name, at, ModuleName(home, at) if home else LIBRARY)
 
 
 @expression(ast.Yield, ast.YieldFrom)
@@ -90,15 +79,14 @@ def _constant(low: Lowering, node: ast.Constant) -> Expression:
 
 @expression(ast.Name)
 def _name(low: Lowering, node: ast.Name) -> Expression:
-    return Local(low.scope[node.id]) if node.id in low.scope else global_name(low.unit, node.id, low.at(node))
+    return Local(low.scope[node.id]) if node.id in low.scope else low.global_name(node.id, low.at(node))
 
 
 @expression(ast.Attribute)
 def _attribute(low: Lowering, node: ast.Attribute) -> Expression:
     base, at = low.lower(node.value), low.at(node)
     if type(base) is ModuleName:
-        home: PythonUnit = base.unit  # type: ignore[assignment]
-        return global_name(home, node.attr, at)
+        return low.global_name(node.attr, at, base.unit)
     if type(base) is Name and base.scope is LIBRARY:
         if node.attr not in low.unit.index.kernels or low.unit.is_imported(node.value):
             return base._replace(text=f"{base.text}.{node.attr}")

@@ -1,38 +1,19 @@
 """The state of lowering one Python scope, and the tables that say what lowers each kind of syntax."""
 
 import ast
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from clspec.host.nodes import At, Expression, Local, Opaque, Statement
+from clspec.host.handlers import Handlers
+from clspec.host.nodes import LIBRARY, At, Expression, Local, ModuleName, Name, Opaque, Statement
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
 _MAX_TEXT = 60
 
-LowerExpression = Callable[["Lowering", Any], Expression]
-LowerStatement = Callable[["Lowering", Any], list[Statement]]
-E = TypeVar("E", bound=LowerExpression)
-S = TypeVar("S", bound=LowerStatement)
-_EXPRESSIONS: dict[type[ast.AST], LowerExpression] = {}
-_STATEMENTS: dict[type[ast.AST], LowerStatement] = {}
-
-
-def expression(*kinds: type[ast.AST]) -> Callable[[E], E]:
-    def register(lower: E) -> E:
-        _EXPRESSIONS.update(dict.fromkeys(kinds, lower))
-        return lower
-
-    return register
-
-
-def statement(*kinds: type[ast.AST]) -> Callable[[S], S]:
-    def register(lower: S) -> S:
-        _STATEMENTS.update(dict.fromkeys(kinds, lower))
-        return lower
-
-    return register
+_EXPRESSIONS, _STATEMENTS = Handlers[Expression](), Handlers[list[Statement]]()
+expression, statement = _EXPRESSIONS.register, _STATEMENTS.register
 
 
 class Lowering:
@@ -59,6 +40,13 @@ class Lowering:
     def opaque(self, node: ast.AST) -> Expression:
         operands = [self.lower(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         return Opaque(f"`{self.text(node)}`", self.at(node), operands)
+
+    def global_name(self, name: str, at: At, module: Any = None) -> Expression:
+        """In this file, or in another module."""
+        home, name = (module or self.unit).origin(name)
+        if home and not name:
+            return ModuleName(home, at)
+        return Name(name, at, ModuleName(home, at) if home else LIBRARY)
 
     def target(self, node: ast.AST) -> Expression:
         place = self.lower(node)

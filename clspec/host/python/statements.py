@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from clspec.host import nodes
 from clspec.host.nodes import At, Declare, Expression, If, Label, Literal, Local, Opaque, Return, Statement, Try, Type
-from clspec.host.python.expressions import YIELDED, call, global_name, method_call, store
+from clspec.host.python.expressions import YIELDED, call, method_call, store
 from clspec.host.python.lowering import Lowering, expression, statement
 from clspec.host.python.syntax import SYMBOLS, Definer, bound_names, last_name, own_nodes
 from clspec.host.symbols import Lowered, Parameter
@@ -54,7 +54,7 @@ def _closure(low: Lowering, node: Definer | ast.Lambda) -> Expression:
 def _import(low: Lowering, node: ast.Import | ast.ImportFrom) -> list[Statement]:
     """Only where the function also assigns the name."""
     bound, at = [name for alias in node.names if (name := alias.asname or alias.name) in low.scope], low.at(node)
-    return [nodes.Assign(Local(low.scope[name]), global_name(low.unit, name, at), at) for name in bound]
+    return [nodes.Assign(Local(low.scope[name]), low.global_name(name, at), at) for name in bound]
 
 
 @statement(ast.Delete)
