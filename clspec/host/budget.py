@@ -17,7 +17,7 @@ _KERNEL_STEPS, _ONE_LINE_KERNEL_STEPS = 160, 360  # that the rest of `gen` takes
 _LEAST_GRACE = 3000
 BYTES_A_STEP = 8  # of a function that is parsed and lowered
 _SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 10, 6144
-_FILE_STEPS, _SKIMMED_BYTES_A_STEP, _PYTHON_BYTES_A_STEP = 130, 64, 12
+_FILE_STEPS, _SKIMMED_BYTES_A_STEP, _PYTHON_BYTES_A_STEP = 130, 64, 15
 _SMALL_FILE = 2048
 _FEW_USES = 8
 
@@ -43,8 +43,12 @@ def search_steps(file: SourceFile) -> int:
 
 def file_steps(file: SourceFile) -> int:
     """What it costs to find a file's definitions and headers."""
-    rate = _PYTHON_BYTES_A_STEP if file.kind == "python" else _SKIMMED_BYTES_A_STEP
-    return _FILE_STEPS + rough_size(file) // rate
+    return _FILE_STEPS + rough_size(file) // _SKIMMED_BYTES_A_STEP
+
+
+def module_steps(file: SourceFile) -> int:
+    """What it costs beyond that to parse a Python file, which is done whole."""
+    return rough_size(file) // _PYTHON_BYTES_A_STEP
 
 
 def uses_steps(count: int) -> int:

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from clspec.ctext.lex import BOM, read_text, unix_lines
-from clspec.host.budget import Budget, file_steps, total_steps
+from clspec.host.budget import Budget, file_steps, module_steps, total_steps
 from clspec.host.c.options import Build
 from clspec.host.c.text import is_qualified, only_calls
 from clspec.host.codec import Codec
@@ -83,9 +83,12 @@ class Index(Words):
             for unit in self.units.values():
                 unit.shrink()
 
-    def charge(self, name: str) -> None:
-        """For reading a file, once in an analysis."""
-        self.memo.charge(("read", name), file_steps(self.file(name)))
+    def charge(self, name: str, is_run: bool = True) -> None:
+        """For reading a file, once in an analysis. `is_run`: its code is needed, and not only searched."""
+        file = self.file(name)
+        self.memo.charge(("read", name), file_steps(file))
+        if is_run and file.kind == "python":
+            self.memo.charge(("parsed", name), module_steps(file))
 
     def has(self, unit: Unit) -> bool:
         return unit.name in self.files

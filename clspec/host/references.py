@@ -37,7 +37,7 @@ class References:
             steps = sum(search_steps(index.file(name)) for name in files)
             index.memo.charge(index.memo.name((method.__name__, arguments, len(files))), steps)
             for name in files:
-                index.charge(name)
+                index.charge(name, is_run=False)
             return search(files, *arguments)
 
         return charged
