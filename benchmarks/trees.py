@@ -23,7 +23,7 @@ from clspec.sources import Tree
 from clspec.workspace import Workspace
 
 _LEAST_PARSE_S = 0.25
-_LAUNCH = re.compile(r"nqueue(?:NDRangeKernel|_nd_range_kernel|Args)\s*\((?!\s*cl_command_queue)")
+_LAUNCH = re.compile(r"nqueue(?:NDRangeKernel|_nd_range_kernel|Args)\s*[(,](?!\s*cl_command_queue)")
 _PYTHON_LAUNCH = re.compile(r"(?m)^( +)(?:\w+ = |return )?[\w.]+\(\s*[\w.]*queue, *[\w(]")
 
 
@@ -50,11 +50,12 @@ def _parse(paths: list[Path]) -> tuple[float, int]:
 
 def _after_edit(tree: Path, output: Path, paths: list[Path]) -> float:
     """With a statement added before the middle launch of the host file that names most launches."""
-    hosts = (path for path in paths if path.suffix != ".cl" and not BINDINGS.search(path.as_posix()))
-    texts = {path: read_text(str(path)) for path in hosts}
-    launches = {path: _launches(path, text) for path, text in texts.items()}
+    texts = {path: read_text(str(path)) for path in paths if path.suffix != ".cl"}
+    own = (path for path, text in texts.items() if not (BINDINGS.search(path.as_posix()) and "Khronos" in text))
+    launches = {path: _launches(path, texts[path]) for path in own}
     path = max(launches, key=lambda path: len(launches[path]))
-    text, (at, statement) = texts[path], launches[path][len(launches[path]) // 2]
+    text, found = texts[path], launches[path] or [(len(texts[path]), "\nint edited = 1;")]  # Some trees have none.
+    at, statement = found[len(found) // 2]
     path.unlink()  # It is a link to the user's file.
     path.write_bytes((text[:at] + statement + text[at:]).encode("latin-1"))
     return _gen(tree, output)[0]
