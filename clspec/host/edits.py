@@ -45,8 +45,18 @@ class History(NamedTuple):
     lines_used: int = 1 << 30  # Lines that an edit adds are numbered from here.
 
 
+class _Name(NamedTuple):
+    text: str
+    is_python: bool
+    is_macro: bool
+
+
 class _TooWide(Exception):
     """An edit may have changed anything."""
+
+
+def _is_python(file: str) -> bool:
+    return file.lower().endswith(".py")
 
 
 def _named(piece: Piece) -> tuple[str, ...]:
@@ -80,7 +90,7 @@ class Edits:
         self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
         self._text = cache(lambda file: "\n".join(index.lines(file)))
         self._reads: set[str] = set()
-        self._names: list[tuple[str, bool]] = []  # that are changed, each with whether it is a macro
+        self._names: list[_Name] = []  # that are changed
         self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
         self._replaced: set[str] = set()  # the files of which everything counts as changed
         try:
@@ -134,20 +144,24 @@ class Edits:
         moved: dict[str, set[str]] = defaultdict(set)
         for word, files, count in list(index.moved()):
             self._reads.add(holders_read(word))
-            self._names += [(word, False)] * (word.isidentifier() and self._is_found_otherwise(word, count))
+            is_changed = word.isidentifier() and self._is_found_otherwise(word, count)
+            self._names += [_Name(word, is_python, False) for is_python in (False, True) if is_changed]
             for file in files:
                 moved[file].add(word)
         for name in sorted({*stamps, *index.files}):
             if name not in index.files or index.files[name].stamp != stamps.get(name):
                 self._compare(name)
                 self._look_for_news(name, moved[name])
-        done = set[tuple[str, bool]]()
-        for name, is_macro in self._names:
-            if not name.isidentifier() or len(done) > _MAX_NAMES:
+        done = set[_Name]()
+        for one in self._names:
+            if not one.text.isidentifier() or len(done) > _MAX_NAMES:
                 raise _TooWide
-            if (name, is_macro) not in done:
-                done.add((name, is_macro))
-                self._follow(name, is_macro)
+            if one not in done:
+                done.add(one)
+                self._follow(*one)
+
+    def _add(self, file: str, names: Iterable[str], is_macro: bool = False) -> None:
+        self._names += [_Name(name, _is_python(file), is_macro) for name in names]
 
     def _is_found_otherwise(self, word: str, count: int) -> bool:
         """Whether its number of files has passed a limit. With more files, a lookup can only find less."""
@@ -170,7 +184,7 @@ class Edits:
             if before.body != after.body:
                 self._reads.add(body_read(file, after.function))
                 attributes = (name for name, *_ in sorted({*before.sets} ^ {*after.sets}))
-                self._names += [(name, False) for name in (*after.leaks, *attributes)]
+                self._add(file, (*after.leaks, *attributes))
         kept = {id(piece) for pair in pairs for piece in pair}
         gone, come = ([piece for piece in pieces if id(piece) not in kept] for pieces in (old, new))
         counts = [Counter(piece.names[0] for piece in pieces if piece.kind == "macro") for pieces in (gone, come)]
@@ -188,9 +202,9 @@ class Edits:
         index = self.index
         if file in index.files and self._outline(file).depth < Depth.CODE:
             names = {name for one in index.opened(index.files[file], index).pieces(Depth.CODE) for name in _named(one)}
-            asked = self.before.asked.held if file.endswith(".py") else words
+            asked = self.before.asked.held if _is_python(file) else words
             found = [name for name in names if word_of(name) in asked or (file, name) in self.before.glanced]
-            self._names += [(name, False) for name in (*found, *(words if "*" in names else ())) if name[0] not in "#:"]
+            self._add(file, (*found, *(word for word in words if "*" in names and word.isidentifier())))
 
     def _follow_lines(self, file: str, pairs: Iterable[tuple[Piece, Piece]]) -> None:
         """The lines of a piece that is unchanged keep their numbers, and so does the head of a function."""
@@ -214,26 +228,26 @@ class Edits:
     def _change(self, file: str, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
             self._reads.add(body_read(file, piece.function))
-            self._names += [(name, piece.kind == "macro") for name in _named(piece)]
+            self._add(file, _named(piece), piece.kind == "macro")
 
     def _replace(self, file: str, pieces: Sequence[Piece]) -> None:
         """Only a C or C++ source that no other file sees can be replaced without the rest."""
         source = self.index.files.get(file)
-        if pieces and (file.endswith(".py") or file in self._shared or (source and self.index.is_included(source))):
+        if pieces and (_is_python(file) or file in self._shared or (source and self.index.is_included(source))):
             raise _TooWide
         self._replaced.add(file)
         self._change(file, pieces)
         for name in (piece.names[0] for piece in pieces if piece.kind == "macro"):
             self._redefined.setdefault(name, set()).add("")
 
-    def _follow(self, name: str, is_macro: bool) -> None:
+    def _follow(self, name: str, is_python: bool, is_macro: bool) -> None:
         """Marks the pieces that mention a changed name."""
         index = self.index
         self._reads.update((name, holders_read(name)))
-        self._names += [(macro, True) for macro in self.before.pasted_by.get(name, ())]
+        self._names += [_Name(macro, False, True) for macro in self.before.pasted_by.get(name, ()) if not is_python]
         outside = (file for file in self._outlines if file not in index.files)
         for file in [*filter(self._outlines.__contains__, index.files_with(name)), *outside]:
-            if lines := self._mentions(file, name):
+            if _is_python(file) == is_python and (lines := self._mentions(file, name)):
                 self._touch(file)
                 for piece in self._pieces(file):
                     if piece.first <= lines[-1] and (line := lines[bisect_left(lines, piece.first)]) <= piece.last:
@@ -247,7 +261,7 @@ class Edits:
 
     def _is_seen(self, file: str, line: int) -> bool:
         """Whether callers that do not enter a function see this line of its head. In Python they see decorators."""
-        return not file.endswith(".py") or self.index.line((file, line)).lstrip().startswith("@")
+        return not _is_python(file) or self.index.line((file, line)).lstrip().startswith("@")
 
     def _mentioned(self, file: str, piece: Piece, name: str, is_macro: bool, line: int) -> None:
         self._reads.add(body_read(file, piece.function))
@@ -259,7 +273,9 @@ class Edits:
                 old = self._pieces(file)
                 self._replace(file, [*old, *self._outlined(file, self._outline(file).depth)])
                 self._pieces.cache_clear()
+        elif piece.kind == "declaration" and _is_python(file):
+            self._reads.update(piece.names)  # A name has no type, so only the code that gives its value is concerned.
         elif not piece.function or (line <= piece.head_end and self._is_seen(file, line)):
-            self._names += [(other, piece.kind == "macro") for other in piece.names if other != name]
+            self._add(file, (other for other in piece.names if other != name), piece.kind == "macro")
         elif piece.leaks and any(other.function == name for other in self._pieces(file)):
-            self._names.append((piece.function, False))  # It may hand a parameter on to one that changes it.
+            self._add(file, [piece.function])  # It may hand a parameter on to one that changes it.

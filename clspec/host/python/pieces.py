@@ -54,8 +54,8 @@ def pieces(unit: "PythonUnit", body: Sequence[ast.stmt], owner: str) -> Iterator
         else:
             nodes = list(own_nodes([node]))
             names = tuple(one.id for one in nodes if type(one) is ast.Name and type(one.ctx) is not ast.Load)
-            names += tuple(one.asname for one in nodes if type(one) is ast.alias and one.asname)
             definers = (one for one in nodes if isinstance(one, Definer | ast.ClassDef))
             inner = [one.name for whole in definers for one in walked(whole) if isinstance(one, Definer | ast.ClassDef)]
+            inner += [one.asname for one in nodes if type(one) is ast.alias and one.asname]
             kind, leaks = "frame" if inner else "declaration", (owner,) * bool(owner and names)
             yield Piece(kind, checksum(owner, text), first, last, (*names, *inner), leaks=leaks, sets=_attributes(node))
