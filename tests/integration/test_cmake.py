@@ -273,7 +273,7 @@ def test_targets_with_the_same_sources_share_the_host_analysis(project, build):
     states = []
     for target in ("app", "twin"):
         compile_(build, "--target", f"{target}_clspec_gen")
-        states.append({path: path.stat().st_ino for path in build.glob("CMakeFiles/clspec_state/*")})
+        states.append({path: path.stat().st_ino for path in build.glob("CMakeFiles/clspec_state/*/*")})
         assert sizes(build / f"{target}_clspec") == {"fill": [517]}
     assert states[0] == states[1] != {}
 
