@@ -25,8 +25,7 @@ static cl_int clspec_try_argument(const clspec_kernel *kernel, cl_uint index, co
     cl_kernel probe = kernel->program->traits.keeps_failed_arguments
                           ? clspec_next()->CreateKernel(kernel->program->handle, kernel->name.data, NULL)
                           : NULL;
-    cl_int status =
-        probe ? clspec_next()->SetKernelArg(probe, index, sizeof(cl_mem), value) : CL_INVALID_OPERATION;
+    cl_int status = probe ? clspec_next()->SetKernelArg(probe, index, sizeof(cl_mem), value) : CL_INVALID_OPERATION;
     if (probe)
         clspec_next()->ReleaseKernel(probe);
     return status;
