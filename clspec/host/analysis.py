@@ -32,8 +32,8 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
-# Parts of the budget for the first round, and for all rounds if the first settles most. Both spare the floor work.
-_FIRST_ROUND, _FRUITFUL = 1.2, 1.35
+_FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
+_FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
@@ -93,6 +93,7 @@ class Analysis:
         self._sites, self._problems = self.memo.search(self._sites_in), self.memo.search(self._problems_in)
         self._first_runs: dict[Holder, _FirstRun] = {}
         self._found: dict[Holder, list[Outcome]] = {}
+        self._open: set[Holder] = set()  # those whose answer has a gap
         self._seen: dict[Holder, list[Outcome]] = defaultdict(list)  # in any round
         self.failures: list[Diagnostic] = []
 
@@ -173,12 +174,18 @@ class Analysis:
         budget = self.budget
         with budget.within(Window(int(budget.total * _FIRST_ROUND) - budget.spent, _LEAST_SHARE)):
             short = self._quick_round(functions)
-        is_fruitful = 2 * sum(not _rank(found)[1] for found in self._found.values()) >= len(functions)
-        with budget.within(Window(int(budget.total * (_FRUITFUL if is_fruitful else 1)) - budget.spent, _LEAST_SHARE)):
+        with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
             self._later_rounds(short)
         for function in short:
             self._add_likely_sizes(function)
         return [outcome for function in functions for outcome in self._found.get(function, ())]
+
+    def _allowance(self) -> int:
+        """A tree that settles gets more than its budget. In one that does not, some is left for the floor."""
+        total, still_open = self.budget.total, len(self._open)
+        if 2 * still_open <= len(self._found):
+            return int(total * _SETTLING)
+        return total - min(still_open * _FLOOR_STEPS, total // 8)
 
     def _later_rounds(self, short: list[Holder]) -> None:
         """Takes out the functions that get all that they ask for."""
@@ -186,12 +193,12 @@ class Analysis:
         for budget.is_sharpening in (False, True):
             self.program.stores.forget_short()
             unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
-            others = [f for f in short if f not in unnamed and (budget.is_sharpening or _rank(self._found[f])[1])]
-            others.sort(key=lambda f: _rank(self._found[f])[1] > 0)  # Sharpening a complete answer is often quick.
+            others = [f for f in short if f not in unnamed and (budget.is_sharpening or f in self._open)]
+            others.sort(key=self._open.__contains__)  # Sharpening a complete answer is often quick.
             for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
                 for done, function in enumerate(group):
                     steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
-                    steps = steps if _rank(self._found[function])[1] else min(steps, budget.total // _SHARPENING_PART)
+                    steps = steps if function in self._open else min(steps, budget.total // _SHARPENING_PART)
                     if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                         short.remove(function)
 
@@ -206,16 +213,21 @@ class Analysis:
         """Runs functions, short ones first, and asks about each while its run is kept. Returns those cut short."""
         budget, runs = self.budget, self._first_runs
         batch, short, start = list[Holder](), list[Holder](), budget.spent
-        for done, function in enumerate(sorted(functions, key=lambda one: one.magnitude), 1):
+        ordered = sorted(functions, key=lambda one: one.magnitude)
+        for done, function in enumerate(ordered, 1):
             with budget.share(max(_LEAST_SHARE, budget.left // min(len(functions) - done + 2, _RUN_PART))):
                 runs[function] = self._run_first(function)
             batch.append(function)
-            if done == len(functions) or budget.spent - start > min(budget.left, KEPT_STEPS) // 3:
+            is_last = done == len(ordered) or 1 << ordered[done].magnitude > budget.left  # The next may take all.
+            if is_last or budget.spent - start > min(budget.left, KEPT_STEPS) // 3:
                 for one in sorted(batch, key=lambda one: runs[one].is_small):
+                    if budget.is_overrun() or budget.spent > max(budget.total, self._allowance()):
+                        runs[one] = runs[one] if runs[one].damage else _NOT_RUN
+                        continue
                     steps = budget.left // (len(functions) - len(self._found) + 1)
                     short += [one] * self._explore(one, max(_LEAST_SHARE, min(_QUICK_SHARE, steps)))
                 batch, start = [], budget.spent
-                if not budget.allows():
+                if not budget.allows() or budget.spent > max(budget.total, self._allowance()):
                     break
         return sorted(short, key=lambda one: runs[one].is_small)
 
@@ -226,6 +238,7 @@ class Analysis:
         self._seen[function] += outcomes
         if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
             self._found[function] = outcomes
+            (self._open.add if _rank(outcomes)[1] else self._open.discard)(function)
         return budget.denials > denials
 
     def _allocations(self) -> Iterable[Allocation]:

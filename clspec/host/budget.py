@@ -14,7 +14,7 @@ _LEAST_STEPS, _MOST_STEPS = 140_000, 1_000_000  # The second bounds the memory.
 _SMALL, _LARGE = 1_750_000, 5_000_000  # bytes from which the budget grows, and from which a quarter as fast
 _TREE_BYTES_A_STEP = 11
 _KERNEL_STEPS, _ONE_LINE_KERNEL_STEPS = 160, 360  # that the rest of `gen` takes. Macros make those of one line.
-_LEAST_GRACE = 3000
+_LEAST_GRACE, _MOST_OVERRUN = 3000, 8000
 BYTES_A_STEP = 8  # of a function that is parsed and lowered
 _SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 10, 6144
 _FILE_STEPS, _SKIMMED_BYTES_A_STEP, _PYTHON_BYTES_A_STEP = 130, 64, 15
@@ -103,6 +103,10 @@ class Budget:
     def allows_first_runs(self) -> bool:
         """Work that is under way, and running a function for the first time, may go over by some steps."""
         return self.spent < self._limit + self._grace or self.allows()
+
+    def is_overrun(self) -> bool:
+        """Even work that needs nothing new must stop."""
+        return self.spent > self._limit + self._grace + _MOST_OVERRUN and not self.allows()
 
     def share(self, steps: int) -> AbstractContextManager[None]:
         """Lets one piece of work take at most so many steps. Its grace ends with that of the work around it."""

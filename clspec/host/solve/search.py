@@ -96,7 +96,8 @@ class Search:
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
-        return bool(self.memo.get(self.memo.name((function, frozenset())))) or self.budget.allows_first_runs()
+        is_paid = self.memo.get(self.memo.name((function, frozenset())))
+        return not self.budget.is_overrun() if is_paid else self.budget.allows_first_runs()
 
     def run(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
         """A run is paid for once. Its cell holds the window that it had, so that it can be made again for nothing."""

@@ -157,7 +157,7 @@ class Solver:
     def spend(self, steps: int) -> None:
         self.run.budget.spent += self._fuel // 2 - (self._fuel - steps) // 2  # These are half steps.
         self._fuel -= steps
-        if self._fuel < 0:
+        if self._fuel < 0 or self.run.budget.is_overrun():
             raise _Exhausted
 
     def options(self, value: Value, world: World, role: Role) -> list[Option]:
