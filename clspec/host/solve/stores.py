@@ -251,6 +251,9 @@ class Stores:
             return Table([(CYCLE if running[-1] == cell else Unknown(CYCLE.what),) * len(columns)])
         table: Table | None = memo.load(cell)
         if not table or (table.short_in is not None and table.short_in != self._round()):
+            if running and not budget.allows_first_runs():  # Tables inside tables would multiply the work.
+                why = f"`{columns[0][0][-1].field}`, which is written by more code than the budget allows"
+                return table or Table([(Unknown(why),) * len(columns)])
             denials, left = budget.denials, budget.left
             steps = min(_STEPS[len(running)], _SOURCE_STEPS if columns[0][1] == "source" else left)
             memo.put(_RUNNING, (*running, cell))
