@@ -23,6 +23,11 @@ from clspec.sources import Tree
 from clspec.workspace import Workspace
 
 _LEAST_PARSE_S = 0.25
+# A small process starts `gen`, because a child's peak memory starts at that of its parent.
+_MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 _LAUNCH = re.compile(r"nqueue(?:NDRangeKernel|_nd_range_kernel|Args)\s*[(,](?!\s*cl_command_queue)")
 _PYTHON_LAUNCH = re.compile(r"(?m)^( +)(?:\w+ = |return )?[\w.]+\(\s*[\w.]*queue, *[\w(]")
 
@@ -30,12 +35,11 @@ _PYTHON_LAUNCH = re.compile(r"(?m)^( +)(?:\w+ = |return )?[\w.]+\(\s*[\w.]*queue
 def _gen(tree: Path, output: Path) -> tuple[float, float]:
     """Its seconds and megabytes, in one process."""
     command = [sys.executable, "-m", "clspec", "gen", "-q", "-j", "1", str(tree), "-o", str(output)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    measured = subprocess.run([sys.executable, "-c", _MEASURE, *command], capture_output=True, check=False)
+    if measured.returncode:
         raise click.ClickException(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    seconds, kilobytes = map(float, measured.stdout.split()[-2:])
+    return seconds, kilobytes / 1024
 
 
 def _parse(paths: list[Path]) -> tuple[float, int]:
