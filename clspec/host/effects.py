@@ -2,10 +2,12 @@
 
 import re
 
+from clspec.host.nodes import Type
+
 API = re.compile(r"cl[A-Z]\w+")
 READS_ONLY = re.compile(
     r"[A-Z_0-9]+|\w*(?:print|Log|assert|[eE]rror|[wW]arn|[dD]ebug|[tT]race|[fF]atal)\w*|(?:\w*_|sys)?log\w*"
-    r"|free|f?puts|fopen|fwrite|ato[ilf]|c?end|size|find|count|at|accumulate|format|to_string|min|max"
+    r"|free|f?puts|fopen|f?write|ato[ilf]|c?end|size|find|count|at|accumulate|format|to_string|min|max"
     r"|str(?:len|n?cmp|str|r?chr|to\w+)|memcmp|sto[uilfd]+|setArg|set_args?|delete|sizeof|if|while|switch|return|for"
     r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueue(?!Read)\w+|run|args|getInfo|getWorkGroupInfo"
 )
@@ -20,3 +22,8 @@ MUTATORS = {
 }
 # The functions of Python's libraries that change their first argument. The others are taken to change nothing.
 CHANGERS = {"heappush", "heappop", "heapify", "shuffle", "insort", "copyto", "setitem", "setattr", "delattr", "vars"}
+
+
+def is_bytes(parameter: Type) -> bool:
+    """Whether a function can fill a struct through it without naming a member."""
+    return parameter.form == "*" and not parameter.const and parameter.name in ("void", "char", "uint8_t")

@@ -5,7 +5,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from clspec.host.budget import search_steps, uses_steps
+from clspec.host.effects import BYTE_READERS
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
+from clspec.host.words import BINDING_WORD
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
@@ -28,6 +30,9 @@ class References:
         self._writes, self._copies = self._search(self._writes_in), self._search(self._copies_in)
         self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
         self._calls, self._derives = self._search(self._calls_in), self._search(self._heirs_in)
+        self._binds, self._renames = self._search(self._binds_in), self._search(self._renames_in)
+        self._overrides, self._reads = self._search(self._overrides_in), self._search(self._reads_in)
+        self._spellings, self.has_local_override = pure(self._find_spellings), pure(self._has_local_override)
         self.alias_copiers = index.memo.search(self._alias_copies_in)
 
     def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
@@ -73,7 +78,9 @@ class References:
         )
         found += [Use(caller) for lender in lenders for caller in self.callers(lender)]
         for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.owner and v.unit.language == "c"):
-            found += () if owner.constructors else self._copiers_of(owner)
+            found += self._copiers_of(owner)
+            if files := self.index.mentioning(BINDING_WORD, "c", [owner.unit.name]):
+                found += self._binds(files, len(owner.fields))
         return list(dict.fromkeys(found))
 
     def _writes_in(
@@ -88,13 +95,23 @@ class References:
         return dict.fromkeys(use for use in uses if use.may_write)
 
     def _find_copiers(self, owner: Class) -> list[Use]:
-        """The places that may assign a whole struct of this class."""
+        """The places that may assign a whole struct of this class, or fill it with bytes."""
+        if owner.constructors:  # A copy holds only what a constructor or a named write has stored.
+            readers = {file for reader in sorted(BYTE_READERS) for file in self.index.files_with(reader)}
+            files = [file for file in self._naming(owner) if file in readers]
+            return self._reads(files, owner.name) if len(files) <= _MAX_FILES else [_CUT]
         if self._is_everywhere(owner.name, [owner.unit.name]):
             return [_CUT]
         return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
 
     def _copies_in(self, file: str, name: str) -> Iterable[Use]:
         return dict.fromkeys(self.index.named(file).copiers(name))
+
+    def _reads_in(self, file: str, name: str) -> Iterable[Use]:
+        return dict.fromkeys(self.index.named(file).byte_readers(name))
+
+    def _binds_in(self, file: str, count: int) -> Iterable[Use]:
+        return dict.fromkeys(self.index.named(file).binders(count))
 
     def _alias_copies_in(self, file: str, alias: str) -> Iterable[Use]:
         return dict.fromkeys(self.index.named(file).copiers(alias, True))
@@ -206,12 +223,34 @@ class References:
     def _heirs(self, base: Class) -> list[Class]:
         found = [base]
         for known in found:
-            files = self.index.mentioning(f":{known.name}", known.unit.language)
-            found += [heir for heir in self._derives(files, known) if heir not in found]
+            for name in self._spellings(known):
+                files = self.index.mentioning(f":{name}", known.unit.language)
+                found += [heir for heir in self._derives(files, known, name) if heir not in found]
         return found[1:]
 
-    def _heirs_in(self, file: str, base: Class) -> Iterable[Class]:
-        return self.index.named(file).heirs(base)
+    def _heirs_in(self, file: str, base: Class, name: str) -> Iterable[Class]:
+        return self.index.named(file).heirs(base, name)
+
+    def _find_spellings(self, kind: Class) -> list[str]:
+        """The name of a class, and its aliases."""
+        found = [kind.name]
+        for name in found if kind.unit.language == "c" else ():
+            aliases = self._renames(self.index.mentioning(f":={name}", "c"), name)
+            found += [alias for alias in dict.fromkeys(aliases) if alias not in found]
+        return found
+
+    def _renames_in(self, file: str, name: str) -> Iterable[str]:
+        return self.index.named(file).type_aliases(name)
+
+    def _has_local_override(self, method: Function) -> bool:
+        """Whether a class inside a function may override it. No such class is among the heirs."""
+        owner = method.owner
+        kinds = (*owner.lineage, *self.heirs(owner)) if owner and owner.unit.language == "c" else ()
+        names = (name for kind in kinds for name in self._spellings(kind))
+        return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
+
+    def _overrides_in(self, file: str, base: str, method: str) -> Iterable[bool]:
+        return [True] * self.index.named(file).overrides_locally(base, method)
 
 
 def _is_plain(variable: Variable) -> bool:

@@ -321,6 +321,10 @@ class Unit:
         """The places that may assign a whole struct of the named class, to a global or through a pointer."""
         return ()
 
+    def byte_readers(self, name: str) -> Iterable[Use]:
+        """Those of them that read it from a file or a socket."""
+        return ()
+
     def sets(self, name: str) -> bool:
         """Whether the project assigns an attribute of that name, as far as this file can tell."""
         return False
@@ -358,8 +362,19 @@ class Unit:
     def line(self, number: int) -> str: ...
 
     @abstractmethod
-    def heirs(self, base: Class) -> Iterable[Class]:
-        """The classes of this file that derive straight from `base`."""
+    def heirs(self, base: Class, name: str) -> Iterable[Class]:
+        """The classes of this file that derive straight from `base`, under that name."""
+
+    def overrides_locally(self, base: str, method: str) -> bool:
+        """Whether a class inside a function derives from the named class and mentions the method."""
+        return False
+
+    def type_aliases(self, name: str) -> Iterable[str]:
+        return ()
+
+    def binders(self, count: int) -> Iterable[Use]:
+        """The places that may write through a structured binding of that many names."""
+        return ()
 
     @cached_property
     def sites(self) -> Sequence[Site]:

@@ -29,6 +29,12 @@ _ODD_INCLUDE = re.compile(
     rb'include[ \t]*"([^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
 )
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
+_ALIASED = (
+    re.compile(rb"typedef\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?\w++\s*+;"),
+    re.compile(rb"using\s++\w++\s*+=[\w\s:]{0,200}?\b(\w++)\s*+[<;]"),
+)
+_BINDS = re.compile(rb"auto\s*&&?\s*\[")
+BINDING_WORD = ":[]"  # stands for a structured binding by reference
 
 
 class _Spelled(NamedTuple):
@@ -46,7 +52,7 @@ class Asked(NamedTuple):
 
 
 def _spelled(file: SourceFile) -> _Spelled:
-    """With `#name` for each file that is included, and `:name` for each base class."""
+    """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type."""
     with open(file.path, "rb") as stream:
         data = stream.read()
     words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
@@ -57,6 +63,8 @@ def _spelled(file: SourceFile) -> _Spelled:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     if file.kind == "python":
         return _Spelled(b"\n%b\n" % b"\n".join(words))
+    words.update(b":=" + name for pattern in _ALIASED for name in pattern.findall(data))
+    words.update([BINDING_WORD.encode()] if _BINDS.search(data) else ())
     pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []
     return _Spelled(b"\n%b\n" % b"\n".join(words), _ODD_INCLUDE.findall(data), pastes)
 

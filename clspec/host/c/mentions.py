@@ -2,16 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import enclosing_call, names_in, occurrences
+from clspec.host.c.text import closing, enclosing_call, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
-from clspec.host.effects import API, BYTE_READERS, READS_ONLY
+from clspec.host.effects import API, BYTE_READERS, READS_ONLY, is_bytes
 from clspec.host.nodes import Type
-from clspec.host.symbols import Function, Site, Use, Variable
+from clspec.host.symbols import Function, Site, Use, Variable, functions_among
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -35,6 +35,10 @@ _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
 _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
+_BINDING = re.compile(r"auto\s*&&?\s*\[([\w\s,]+)\]")
+_DERIVED = re.compile(r"(?:class|struct)\b[\w\s]*:(?!:)([^;{}()]+)\{")
+_ENDS_ARGUMENT = re.compile(r"\w+\s*[,)]")
+_GIVEN_WHOLE = r"\b(?:{})\b(?!\s*(?:\[[^]]*\]\s*)?(?:\.|->)(?!data\b|get\b))"
 _OPENS_VALUE = re.compile(r"[={]")
 
 
@@ -122,6 +126,8 @@ class Mentions:
             elif at == item.named_at or item.kind == "enum":
                 yield from [Use(None, False)] * (item.kind == "function" and name in unit.macros)
             elif item.kind == "function":
+                if is_member and any(start < at < end for _, start, end in self._local_heirs):
+                    yield Use(None, self.writes(code, at, name, is_array))
                 function = unit.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
@@ -176,7 +182,7 @@ class Mentions:
             if item.text and item.kind == "declaration" and name in item.text.split()
         ]
 
-    def _type_names(self, name: str) -> Iterator[str]:
+    def type_names(self, name: str) -> Iterator[str]:
         """The other names that this file gives to a type."""
         unit, code = self.unit, self.unit.code
         for item in unit.skim.items if "typedef" in code or "using" in code else ():
@@ -187,25 +193,73 @@ class Mentions:
 
     def copiers(self, name: str) -> Iterator[Use]:
         yield from self.plain_copiers(name)
-        for alias in self._type_names(name):
+        for alias in self.type_names(name):
             yield from self.unit.index.references.alias_copiers(self.unit.sharing(alias), alias)
 
     def plain_copiers(self, name: str) -> Iterator[Use]:
-        code = self.unit.code
-        holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
-        declared = (self.unit.declared(item) for item in self._after_braces(name))
-        holders |= {(one.type.form, known) for found in declared for known, one in found if isinstance(one, Variable)}
+        code, holders = self.unit.code, self._holders(name)
         plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
         places = [at for at in plain if _ASSIGNED.match(code, at)]
-        holders.add(("*", "this"))
-        places += [match.start() for match in self._through_pointers if ("*", match[1]) in holders]
+        places += [one.start() for one in self._through_pointers if one[1] == "this" or ("*", one[1]) in holders]
         places = [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
-        readers = (reader for reader in BYTE_READERS if self.unit.name in self.unit.index.files_with(reader))
-        for at in (at for reader in readers for at in occurrences(code, reader)):
-            given = names_in(code[at : code.find(";", at)])
-            places += [at] * any(holder in given for _, holder in holders)
-        items = filter(None, map(self._item_at, sorted(places)))
+        places += [at for form, holder in holders for at in occurrences(code, holder) if self._is_filled(at, form)]
+        return self._functions_at([*places, *self._reads_into(holders)])
+
+    def byte_readers(self, name: str) -> Iterator[Use]:
+        return self._functions_at(self._reads_into(self._holders(name)))
+
+    def _holders(self, name: str) -> set[tuple[str, ...]]:
+        """The form and the name of each variable that is declared with a class."""
+        code = self.unit.code
+        holders = {match.groups() for at in occurrences(code, name) if (match := _HOLDER.match(code, at + len(name)))}
+        declared = (pair for item in self._after_braces(name) for pair in self.unit.declared(item))
+        return holders | {(one.type.form, known) for known, one in declared if isinstance(one, Variable)}
+
+    def _reads_into(self, holders: Iterable[tuple[str, ...]]) -> Iterator[int]:
+        """The calls like `fread` that are given one of them whole."""
+        code, names = self.unit.code, "|".join(["this", *(holder for _, holder in holders)])
+        for reader in (one for one in BYTE_READERS if self.unit.name in self.unit.index.files_with(one)):
+            for at in occurrences(code, reader):
+                if re.search(_GIVEN_WHOLE.format(names), code[at + len(reader) : code.find(";", at)]):
+                    yield at
+
+    def _functions_at(self, places: Iterable[int]) -> Iterator[Use]:
+        items = filter(None, map(self._item_at, sorted(set(places))))
         return (Use(self.unit.function(item)) for item in items if item.kind == "function")
+
+    def _is_filled(self, at: int, form: str) -> bool:
+        """Whether the address of a struct goes to a library, or to a function that takes it as bytes."""
+        unit, code = self.unit, self.unit.code
+        before = code[max(0, at - 8) : at].rstrip() if _ENDS_ARGUMENT.match(code, at) else ""
+        if not before.endswith(("&", "(", ",", ")") if form == "*" or unit.has_references else "&"):
+            return False
+        callee = enclosing_call(code, at)
+        if not callee.isidentifier() or READS_ONLY.fullmatch(callee):
+            return False
+        functions = functions_among((*unit.find(callee), *unit.members(callee)))
+        return not functions or any(is_bytes(given.type) for one in functions for given in one.parameters)
+
+    def binders(self, count: int) -> Iterator[Use]:
+        code = self.unit.code
+        for match in _BINDING.finditer(code):
+            item, names = self._item_at(match.start()), match[1].replace(",", " ").split()
+            if item and item.kind == "function" and len(names) == count:
+                rest = code[match.end() : item.end]
+                if any(self.writes(rest, at, name, "[" in rest) for name in names for at in occurrences(rest, name)):
+                    yield Use(self.unit.function(item))
+
+    @cached_property
+    def _local_heirs(self) -> list[tuple[str, int, int]]:
+        """The bases of each class that stands in a function, and where its body starts and ends."""
+        code, found = self.unit.code, []
+        for match in _DERIVED.finditer(code) if self.unit.has_references else ():
+            if (item := self._item_at(match.start())) and item.kind == "function" and match.start() > item.body:
+                found.append((match[1], match.end(), closing(code, match.end() - 1)))
+        return found
+
+    def overrides_locally(self, base: str, method: str) -> bool:
+        code = self.unit.code
+        return any(base in names_in(bases) and method in code[start:end] for bases, start, end in self._local_heirs)
 
     @cached_property
     def _through_pointers(self) -> list[re.Match[str]]:
@@ -214,7 +268,7 @@ class Mentions:
 
     def fills(self, name: str) -> bool:
         unit, code = self.unit, self.unit.code
-        if any(other.fills(alias) for alias in self._type_names(name) for other in unit.others(alias)):
+        if any(other.fills(alias) for alias in self.type_names(name) for other in unit.others(alias)):
             return True
         for at in occurrences(code, name):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]

@@ -419,8 +419,17 @@ class CUnit(Unit):
             self._members[name] = found
         return self._members[name]
 
-    def heirs(self, base: Class) -> Iterable[Class]:
-        return [known for known in self.classes.values() if base.name in known.item.text and base in known.bases]
+    def heirs(self, base: Class, name: str) -> Iterable[Class]:
+        return [known for known in self.classes.values() if name in known.item.text and base in known.bases]
+
+    def overrides_locally(self, base: str, method: str) -> bool:
+        return self.mentions.overrides_locally(base, method)
+
+    def type_aliases(self, name: str) -> Iterable[str]:
+        return self.mentions.type_names(name)
+
+    def binders(self, count: int) -> Iterable[Use]:
+        return self.mentions.binders(count)
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         return self.mentions.uses(name, is_array, variables, {name})
@@ -430,6 +439,9 @@ class CUnit(Unit):
 
     def copiers(self, name: str, is_alias: bool = False) -> Iterable[Use]:
         return self.mentions.plain_copiers(name) if is_alias else self.mentions.copiers(name)
+
+    def byte_readers(self, name: str) -> Iterable[Use]:
+        return self.mentions.byte_readers(name)
 
     def fills(self, name: str) -> bool:
         return self.mentions.fills(name)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.effects import API, BYTE_READERS, MUTATORS, READS_ONLY
+from clspec.host.effects import API, BYTE_READERS, MUTATORS, READS_ONLY, is_bytes
 from clspec.host.interpreter.calls import give_away
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import FLOAT, INTEGER, Kind
@@ -12,6 +12,7 @@ from clspec.host.library.strings import text_of
 from clspec.host.nodes import At
 from clspec.host.symbols import CONVERSION, Function, Parameter, Variable
 from clspec.host.values import (
+    UNSET,
     Argument,
     Closure,
     Const,
@@ -40,6 +41,7 @@ _CONVERSIONS = {
 }
 _RETURN_OBJECTS = ("clCreate", "clLink", "clEnqueueMap", "clSVM", "clGetExtension")
 _MAX_MEMBERS = 200
+_MAX_NESTING = 3
 
 
 def _category(kind: Kind) -> str:
@@ -123,6 +125,8 @@ def lend(it: Interpreter, argument: Argument, to: Function, taken: Parameter, ou
     value, place = argument
     if declared.const or (not declared.form and INTEGER.fullmatch(declared.name)):
         return
+    if is_bytes(declared):
+        _fill_members(it, value, output, at, is_sure=False)
     kind = Kind.written_in(to, declared)
     holds_no_members = not kind.definition or declared.is_double
     if kind.type.form == "&" or kind.type.name == "span":
@@ -164,11 +168,35 @@ def _is_writable_array(kind: Kind | None) -> bool:
     return (kind.is_indirect or kind.is_container) and kind.type.name != "void"
 
 
-def _fill_members(it: Interpreter, pointer: Value, output: Value, at: At) -> None:
+def _fill_members(it: Interpreter, pointer: Value, output: Value, at: At, is_sure: bool = True, depth: int = 0) -> None:
+    """Unless the call surely reads bytes, only the numbers of a plain struct are in doubt."""
+    array = pointer.holder if type(pointer) is Ref and pointer.key == 0 and not depth else pointer
+    if type(array) is Object and array.shape in ("array", "list") and not depth:
+        for key in it.memory.keys(array)[:_MAX_MEMBERS]:
+            if type(item := array.slots[key]) is Object and item.shape == "struct":
+                _fill_members(it, Ref(array, key), output, at, is_sure, 1)
+                pointer = UNSET
+    if not is_sure and not ((pointed := _pointed(it, pointer)) and pointed.definition):
+        return
     holder = it.memory.holder(pointer) if isinstance(unchanged(pointer), Ref | Outside | Unknown) else pointer
     kind = kind_of(holder)
-    for member in kind.definition.fields[:_MAX_MEMBERS] if kind and kind.definition else ():
-        _overwrite(it, it.memory.member(holder, member.field), output, at)
+    if not kind or not kind.definition or (kind.definition.constructors and not is_sure):
+        return
+    for member in kind.definition.fields[:_MAX_MEMBERS]:
+        own, place = Kind.of_variable(member), it.memory.member(holder, member.field)
+        if own.value_class and depth < _MAX_NESTING:
+            _fill_members(it, place, output, at, is_sure, depth + 1)
+        elif is_sure or (INTEGER.fullmatch(own.type.name) and own.type.form != "*" and own.type.name != "char"):
+            _overwrite(it, place, output, at)
+
+
+def _pointed(it: Interpreter, pointer: Value) -> Kind | None:
+    """The type behind a pointer. None for any other value."""
+    if type(pointer) is Ref:
+        kind = kind_of(it.memory.load(pointer)) or (pointer.holder.kind and pointer.holder.kind.element)
+        return None if kind and kind.type.const else kind
+    kind = kind_of(pointer)
+    return kind if kind and kind.is_indirect and not kind.type.const else None
 
 
 def call_unknown(it: Interpreter, call: Invocation) -> Value:
@@ -196,11 +224,15 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
     for made in (one.kind for one in call.bound if type(one) is TypeValue and one.kind.value_class):
         _fill_members(it, it.memory.new("struct", made), output, at)  # as `json.get<Options>()` does
     takes_references = not is_api and not READS_ONLY.fullmatch(name) and it.unit.takes_references(name)
+    only_keeps = name in MUTATORS or any(type(value) is Closure for value in values)  # as a callback's data
     for value, place in () if READS_ONLY.fullmatch(name) else call.arguments:
         for pointer in _pointers_in(value):
             _write_through(it, pointer, output, at)
         if name in BYTE_READERS or name == "operator.*":
             _fill_members(it, value, output, at)
+        elif not only_keeps:
+            is_lent = place and takes_references and (kind := kind_of(value)) and kind.value_class
+            _fill_members(it, place if place and is_lent else value, output, at, is_sure=False)
         if place and takes_references and _may_be_output(value):
             _overwrite(it, place, output, at)
         else:

@@ -1,10 +1,12 @@
 """The containers and smart pointers of C++, and C's functions on memory."""
 
+from functools import partial
+
 from clspec.ctext.scalars import host_size
-from clspec.host.arithmetic import compute
+from clspec.host.arithmetic import as_number, compute
 from clspec.host.interpreter.expressions import count_of, items_of
 from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Interpreter, Invocation
-from clspec.host.kinds import Kind
+from clspec.host.kinds import FLOAT, Kind
 from clspec.host.library.containers import any_item, append, computed, is_map, iterated, length, spoil
 from clspec.host.library.registry import c_function, c_method, c_type
 from clspec.host.library.strings import is_text, text_of
@@ -37,6 +39,18 @@ def _element(call: Invocation) -> Kind | None:
     return call.kind.element if call.kind else None
 
 
+def _converted(to: Kind | None, call: Invocation, item: Value) -> Value:
+    """What a container holds once it is given the item. A constructor that converts one class to another is not run."""
+    given = kind_of(item)
+    if not to or to.type.form:
+        return item
+    if to.is_integer or FLOAT.fullmatch(to.type.name):
+        return call.unknown([item]) if given and given.value_class else as_number(item, to.type)
+    if to.value_class and given and given.value_class and to.value_class not in given.value_class.lineage:
+        return call.unknown([item])
+    return item
+
+
 def _made(it: Interpreter, kind: Kind | None, call: Invocation, skipped: int = 0) -> Value:
     """An object of the kind, made from the call's arguments after the first few."""
     arguments = call.arguments[skipped:]
@@ -65,7 +79,8 @@ def _make_pointer(it: Interpreter, call: Invocation) -> Value | None:
 
 @c_type("unique_ptr shared_ptr weak_ptr scoped_ptr auto_ptr optional function atomic span reference_wrapper", 0, 2)
 def _wrapper(_: Interpreter, call: Invocation) -> Value:
-    return (*call.values, NULL)[0]
+    is_held = call.kind and call.kind.type.name in ("optional", "atomic") and call.values
+    return _converted(_element(call), call, call.values[0]) if is_held else (*call.values, NULL)[0]
 
 
 @c_function("move forward as_const static_pointer_cast dynamic_pointer_cast", 1, 1)
@@ -93,7 +108,8 @@ def _swap(it: Interpreter, call: Invocation) -> Value | None:
 @c_function("make_pair make_tuple dim", 1)
 @c_type("pair tuple", 2)
 def _tuple(it: Interpreter, call: Invocation) -> Value:
-    return it.memory.sequence([it.language.passed(it, argument, None, call.at) for argument in call.arguments])
+    items = enumerate(it.language.passed(it, argument, None, call.at) for argument in call.arguments)
+    return it.memory.sequence([_converted(call.kind and call.kind.argument(n), call, item) for n, item in items])
 
 
 @c_function("get", 1, 1)
@@ -126,14 +142,15 @@ def filled(it: Interpreter, count: Value, item: Value, kind: Kind | None) -> Obj
 def _sequence(it: Interpreter, call: Invocation) -> Value:
     kind, values = call.kind, call.values
     first = values[0] if values else ZERO
+    converted = partial(_converted, _element(call), call)
     if len(values) == 2 and (type(first) in (Ref, Object) or type(values[1]) is Ref):
         start = it.memory.item(first)
         return computed(
-            it, compute("-", (values[1], start)), lambda index: it.memory.load(it.memory.item(start, index))
+            it, compute("-", (values[1], start)), lambda index: converted(it.memory.load(it.memory.item(start, index)))
         )
     if len(values) == 1 and (((given := kind_of(first)) and given.is_container) or type(first) is Object):
         return it.language.passed(it, call.arguments[0], kind, call.at)
-    return filled(it, first, (*values, UNSET, UNSET)[1], kind)
+    return filled(it, first, converted(values[1]) if values[1:] else UNSET, kind)
 
 
 @c_type("array", 0, 0)
@@ -250,9 +267,13 @@ def _harmless(_: Interpreter, call: Invocation) -> Value:
 
 
 @c_function("memcpy memmove", 3, 3)
-def _copy_bytes(it: Interpreter, call: Invocation) -> Value:
+def _copy_bytes(it: Interpreter, call: Invocation) -> Value | None:
     memory, (to, source, size) = it.memory, call.values
     start = memory.item(to)
+    if (kind := kind_of(memory.load(start))) and kind.value_class:
+        given = kind_of(memory.load(memory.item(source)))
+        if not given or given.definition is not kind.definition:
+            return None  # The struct is filled with other bytes.
     holder = start.holder if type(start) is Ref else None
     element = holder.kind.element if holder and holder.kind else None
     each, total = host_size(element.type.name) if element else None, integer(size)

@@ -213,7 +213,7 @@ class PythonUnit(Unit):
             self._members[name] = list(dict.fromkeys(found))
         return self._members[name]
 
-    def heirs(self, base: Class) -> Iterable[Class]:
+    def heirs(self, base: Class, name: str) -> Iterable[Class]:
         is_possible = re.search(rf"\bclass\b[^:]*\([^)]*\b{base.name}\b", self.text)
         return [known for known in self.classes if base in known.bases] if is_possible else ()
 
