@@ -16,7 +16,8 @@ from clspec.host.solve.worlds import MAX_LIKELY
 from clspec.kernels.includes import nearest
 from clspec.model import items
 
-_SHARE = 64  # the sites together may take the tree's budget divided by this, in steps that cost more
+_SHARE = 32  # the sites together may take the tree's budget divided by this, in steps that cost more
+_LEAST_STEPS = 3000
 _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
 _MANY = 8  # kernels, which mark a site as a wrapper for any
 _MAX_SHARING = 4  # sites that get one spare kernel
@@ -27,6 +28,7 @@ class Answer(NamedTuple):
     pairs: Sequence[Pair] = ()
     is_short: bool = False  # more steps may find more
     indexed: str | None = None  # the kernel that the launch takes from a list by a stored index
+    steps: int = 0
 
     @property
     def kernels(self) -> set[str]:
@@ -43,7 +45,7 @@ def _lacking(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 class Floor:
     def __init__(self, index: Index) -> None:
-        self.sources, self._steps = Sources(index), index.memo.budget.total // _SHARE
+        self.sources, self._steps = Sources(index), max(_LEAST_STEPS, index.memo.budget.total // _SHARE)
 
     def likely(self, site: At, steps: int) -> Answer:
         memo = self.sources.index.memo
@@ -56,7 +58,8 @@ class Floor:
         if not found:
             return Answer()
         indexed = search.indexed(*found)
-        return Answer(list(dict.fromkeys(search.pairs(*found))), search.is_spent, indexed)
+        pairs = list(dict.fromkeys(search.pairs(*found)))
+        return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left)
 
     def completed(self, outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
         """Every outcome that is added or changed has a gap."""
@@ -66,9 +69,7 @@ class Floor:
         lacking = {site: found for site, listed in sites.items() if (found := _lacking(listed))}
         asked = (site for site, listed in sites.items() if site in lacking or len({one.kernel for one in listed}) > 2)
         answers = {site: self.likely(site, _FIRST_STEPS) for site in asked}
-        short = [site for site in lacking if answers[site].is_short]
-        steps = 1 << (self._steps // max(1, len(short))).bit_length()
-        answers |= {site: self.likely(site, steps) for site in short if steps > _FIRST_STEPS}
+        self._finish(answers, [site for site in lacking if answers[site].is_short])
         named = {one.kernel for one in outcomes}
         unnamed = {site: answers[site] for site in lacking if not all(o.kernel or o.is_uncalled for o in lacking[site])}
         needy = [site for site, one in unnamed.items() if one.is_short or not 0 < len(one.kernels) < _MANY]
@@ -82,6 +83,14 @@ class Floor:
             own = [one for one in found if one.kernel and one.kernel == answer.indexed]
             gap = Gap("an index into a list of kernels", site)
             yield from (one._replace(kernel_gap=gap) for one in own) if 0 < len(own) < len(found) else found
+
+    def _finish(self, answers: dict[At, Answer], short: Sequence[At]) -> None:
+        """The sites that need more steps divide the share. What one leaves over goes to the others."""
+        given, left = _FIRST_STEPS, self._steps
+        while short and (steps := 1 << (max(0, left) // len(short)).bit_length()) > given:
+            answers |= {site: self.likely(site, steps) for site in short}
+            left -= sum(answers[site].steps for site in short if not answers[site].is_short)
+            given, short = steps, [site for site in short if answers[site].is_short]
 
     def _spare(self, named: Set[str | None], sites: Sequence[At]) -> dict[At, list[str]]:
         """The kernels that host code names and no site launches go to the nearest sites that lack theirs."""

@@ -1,6 +1,7 @@
 """Reads one expression of C, C++ or Python as a Python syntax tree, dropping what has no bearing on its value."""
 
 import ast
+import keyword
 import re
 import warnings
 from functools import lru_cache
@@ -10,6 +11,9 @@ from clspec.host.c.text import cleaned
 NOTHING = ast.Constant(...)  # what cannot be read
 _CONDITIONAL = re.compile(r"#[ \t]*(?:if|el|endif).*")
 _STRING = re.compile(r'"(\w*+)((?:\\.|[^"\\])*+)"')
+# Python reads a keyword whose first letter is in full width as a name, and gives it the plain spelling.
+_RESERVED = re.compile(rf'(?<![\w"])(?=(?:{"|".join(filter(str.islower, keyword.kwlist))})\b)(?!and|or|not)[a-z]')
+_FULL_WIDTH = 0xFEE0
 _REWRITES = [
     (re.compile(pattern), new)
     for pattern, new in (
@@ -34,6 +38,7 @@ def parsed(text: str, is_python: bool) -> ast.expr:
     """A string of C keeps the name that it starts with, and `%` in place of any rest."""
     if not is_python:
         text = _STRING.sub(lambda string: f'"{string[1]}{"%" * bool(string[2])}"', _CONDITIONAL.sub("", cleaned(text)))
+        text = _RESERVED.sub(lambda letter: chr(ord(letter[0]) + _FULL_WIDTH), text)
         for pattern, new in _REWRITES:
             text = pattern.sub(new, text)
     try:

@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import dropwhile, islice, product
 
 from clspec.host.arithmetic import fold
+from clspec.host.floor.expressions import NOTHING
 from clspec.host.floor.texts import Assignment, Text
 from clspec.host.floor.tracing import OTHER_ITEMS, QUOTED, Place, Sources, Tracer, union
 from clspec.host.nodes import At
@@ -22,6 +23,10 @@ _CARRIER = re.compile(r"(?i)kern|name|knl|krn")
 _PREFIX = re.compile(r"(\w{4,})[%{].*|(\w{3,}_)")
 
 
+def _is_own(receiver: ast.expr) -> bool:
+    return receiver is NOTHING or last_name(receiver) in ("self", "this")
+
+
 class Kernels(Tracer[str]):
     """Any call or container passes a kernel or its name through."""
 
@@ -31,7 +36,8 @@ class Kernels(Tracer[str]):
         return {one[1]: Place(text, one.start()).line for one in matches if one[1] in self.sources.index.kernels}
 
     def of_object(self, place: Place) -> dict[str, At]:
-        calls = place.calls
+        """A method that another one calls with no object has that one's."""
+        calls = tuple(dropwhile(lambda call: _is_own(call.receiver), place.calls))
         return self.values(calls[0].receiver, Place(calls[0].text, calls[0].at, calls[1:])) if calls else {}
 
     def evaluate(self, node: ast.expr, place: Place) -> dict[str, At]:
@@ -93,6 +99,15 @@ def _computed(symbol: str, columns: Sequence[dict[Range, At]]) -> dict[Range, At
     return {(result,): at for result, at in results if isinstance(result, int)}
 
 
+def _scaled(firsts: dict[Range, At], lasts: dict[Range, At], test: str) -> dict[Range, At]:
+    """The values of a loop that doubles or halves. With no known end, it gives the first alone."""
+    found = dict(firsts)
+    for (first, last), at in _rows([firsts, lasts]).items():
+        steps = (first << n if "<" in test else first >> n for n in range(_MAX_SIZES) if (last,) in lasts)
+        found |= {(size,): at for size in steps if size and fold(test, (size, last))}
+    return found
+
+
 class Ranges(Tracer[Range]):
     def __init__(self, sources: Sources, steps: int) -> None:
         super().__init__(sources, steps)
@@ -116,6 +131,8 @@ class Ranges(Tracer[Range]):
                 if isinstance(position, int) and any(len(one) > 1 for one in found):
                     return {one[position : position + 1]: at for one, at in found.items() if one[position:]}
                 return {(n,): at for one, at in found.items() for n in one} if len(found) == 1 else found
+            case ast.Slice(first, last, ast.Constant(str(test))):
+                return _scaled(self.values(first, place), self.values(last, place), test)
             case ast.BinOp(left, operator, right):
                 symbol = SYMBOLS.get(type(operator), "").replace("divide", "//")
                 return _computed(symbol, [self.values(left, place), self.values(right, place)])

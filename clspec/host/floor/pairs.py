@@ -36,8 +36,8 @@ class Search:
         self._searched: set[object] = set()  # the functions whose callers were asked for any kernel
 
     @property
-    def is_spent(self) -> bool:
-        return min(self._kernels.steps_left, self._ranges.steps_left) <= 0
+    def steps_left(self) -> int:
+        return min(self._kernels.steps_left, self._ranges.steps_left)
 
     def _sizes(self, given: Arguments, place: Place) -> dict[Range, At]:
         found = self._ranges.values(given.local, place)
@@ -50,7 +50,7 @@ class Search:
         """The kernel whose index in a list a member or a global holds."""
         key = given.kernel.slice if type(given.kernel) is ast.Subscript else None
         found = self._kernels.values(key, place) if isinstance(key, ast.Name | ast.Attribute) else {}
-        return next(iter(found)) if len(found) == 1 and not self._kernels.asked and not self.is_spent else None
+        return next(iter(found)) if len(found) == 1 and not self._kernels.asked and self.steps_left > 0 else None
 
     def pairs(self, given: Arguments, place: Place) -> list[Pair]:
         """Each caller is asked apart while that can tell which kernel has which size."""
@@ -69,7 +69,7 @@ class Search:
         if scope and len(place.calls) < _MAX_LEVELS and (is_telling or not (kernels or scope in self._searched)):
             self._searched.add(scope)
             for call in self._kernels.callers(scope, outer.text):
-                if call not in place.calls and not self.is_spent:
+                if call not in place.calls and self.steps_left > 0:
                     inner = self.pairs(given, place._replace(calls=(*place.calls, call)))
                     found += [one for one in inner if one.kernel]
         calls, done = [Place(call.text, call.at).line for call in reversed(place.calls)], {one.kernel for one in found}

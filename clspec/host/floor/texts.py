@@ -40,6 +40,10 @@ _DECLARES = re.compile(r"([*&\s]++)(?:>(?!-)|(?!nruter\b|esle\b)\w++\s*+(?:[\w;{
 _CALL = re.compile(r"\s*(?:<[^;()]*>)?\s*(?:\w+\s*|>\s*)?(?=[({])")
 _RECEIVER = re.compile(r"\s*(?:\.|>-)\s*((?:\w+|\.|>-|\][^\[\]]*\[|\)[^()]*\()+)")  # matches reversed text
 _CHAINED = re.compile(r"(?:\s*[\w.\[\]>-]+ *=(?!=)(?<![>-]=))+")
+# The head of a loop that doubles or halves its variable.
+_SCALED = re.compile(
+    r"(\w+)\s*=(?P<first>[^;]+);\s*\1\s*(?P<test>[<>]=?)(?P<last>[^;]+);\s*\1\s*(?:[*/]=\s*2|(?:<<|>>)=\s*1)\s*\)"
+)
 _KEYWORD = re.compile(r"\s*(\w+)\s*=(?!=)")
 
 
@@ -221,6 +225,9 @@ class Text:
         if before.endswith("define"):
             return "", None if code.startswith("(", end) else self.value_at(end, True)
         if match and match["assigns"]:
+            if loop := _SCALED.match(code, at):
+                first, last = (self.expression(*loop.span(part)) for part in ("first", "last"))
+                return "", ast.Slice(first, last, ast.Constant(loop["test"]))
             chained = _CHAINED.match(code, match.end())
             return key, self.value_at((chained or match).end(), is_line)
         if match and match["loops"] and re.search(r"\bfor\b[^;\n]*\Z", before):
