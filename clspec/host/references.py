@@ -105,16 +105,16 @@ class References:
         return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
 
     def _copies_in(self, file: str, name: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).copiers(name))
+        return dict.fromkeys(self.index.named(file).objects.copiers(name))
 
     def _reads_in(self, file: str, name: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).byte_readers(name))
+        return dict.fromkeys(self.index.named(file).objects.byte_readers(name))
 
     def _binds_in(self, file: str, count: int) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).binders(count))
+        return dict.fromkeys(self.index.named(file).objects.binders(count))
 
     def _alias_copies_in(self, file: str, alias: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).copiers(alias, True))
+        return dict.fromkeys(self.index.named(file).objects.plain_copiers(alias))
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit is variables[0].unit:
@@ -240,7 +240,7 @@ class References:
         return found
 
     def _renames_in(self, file: str, name: str) -> Iterable[str]:
-        return self.index.named(file).type_aliases(name)
+        return self.index.named(file).objects.aliases(name)
 
     def _has_local_override(self, method: Function) -> bool:
         """Whether a class inside a function may override it. No such class is among the heirs."""
@@ -250,7 +250,7 @@ class References:
         return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
 
     def _overrides_in(self, file: str, base: str, method: str) -> Iterable[bool]:
-        return [True] * self.index.named(file).overrides_locally(base, method)
+        return [True] * self.index.named(file).objects.overrides_locally(base, method)
 
 
 def _is_plain(variable: Variable) -> bool:

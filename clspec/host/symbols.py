@@ -269,12 +269,41 @@ def module_name(file: str) -> str:
     return f"the module {file}"
 
 
+class ObjectUses:
+    """What a file does with whole objects, which changes members that it does not name. Python has none of it."""
+
+    def copiers(self, name: str) -> Iterable[Use]:
+        """The places that may assign or fill a struct of the named class, under that name or an alias."""
+        return ()
+
+    def plain_copiers(self, name: str) -> Iterable[Use]:
+        """Under that name alone."""
+        return ()
+
+    def byte_readers(self, name: str) -> Iterable[Use]:
+        """Those that read it from a file or a socket."""
+        return ()
+
+    def binders(self, count: int) -> Iterable[Use]:
+        """The places that may write through a structured binding of that many names."""
+        return ()
+
+    def aliases(self, name: str) -> Iterable[str]:
+        """The other names that the file gives to a type."""
+        return ()
+
+    def overrides_locally(self, base: str, method: str) -> bool:
+        """Whether a class inside a function derives from the named class and mentions the method."""
+        return False
+
+
 class Unit:
     """One source file."""
 
     name: str
     language: Literal["c", "python"]
     variant: tuple[object, ...] = ()  # tells a twin of a file, or the code that its macros generate, from the file
+    objects = ObjectUses()
     is_header = False
     has_references = False
     launch_calls: Mapping[int, Any] = MappingProxyType({})  # Python's calls that may launch, by line
@@ -317,14 +346,6 @@ class Unit:
         """The places that may make or hold objects of the named class."""
         return self.uses(name)
 
-    def copiers(self, name: str, is_alias: bool = False) -> Iterable[Use]:
-        """The places that may assign a whole struct of the named class, to a global or through a pointer."""
-        return ()
-
-    def byte_readers(self, name: str) -> Iterable[Use]:
-        """Those of them that read it from a file or a socket."""
-        return ()
-
     def sets(self, name: str) -> bool:
         """Whether the project assigns an attribute of that name, as far as this file can tell."""
         return False
@@ -364,17 +385,6 @@ class Unit:
     @abstractmethod
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
         """The classes of this file that derive straight from `base`, under that name."""
-
-    def overrides_locally(self, base: str, method: str) -> bool:
-        """Whether a class inside a function derives from the named class and mentions the method."""
-        return False
-
-    def type_aliases(self, name: str) -> Iterable[str]:
-        return ()
-
-    def binders(self, count: int) -> Iterable[Use]:
-        """The places that may write through a structured binding of that many names."""
-        return ()
 
     @cached_property
     def sites(self) -> Sequence[Site]:

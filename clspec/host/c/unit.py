@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from clspec.ctext.macros import Macro
+from clspec.host.c.declared import by_name, is_prototype
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.expansion import Expanded
@@ -15,11 +15,12 @@ from clspec.host.c.lowering import Lowering
 from clspec.host.c.macros import Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
+from clspec.host.c.objects import CObjectUses
 from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
-from clspec.host.c.text import blanked, closing, without_braced_values
+from clspec.host.c.text import blanked, closing
 from clspec.host.index import Index
 from clspec.host.memo import body_read
 from clspec.host.nodes import Expression, Type
@@ -29,18 +30,9 @@ from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>')
-_DECLARED = re.compile(
-    r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*"
-    r"|\b(\w++)(?=\s*[=;,\[({:])(?!\s*\(\s*\*\s*\w+\s*\)\s*\()"  # not the result of a pointer to a function
-)
-_OPERATOR = re.compile(r"operator\s*(?:\(\s*\)|[^\w\s(]+)")
 _LIBRARY = re.compile(
     r"f?(?:min|max|abs|open|close|read|write|seek|tell|printf|scanf)|std(?:err|out)|[mc]alloc|mem(?:cpy|set)|free|exit"
     r"|rewind|SEEK_\w+|cl[A-Z_]\w+|CL_\w+|\w+_t|std|cl|auto|void|bool|char|int|long|float|double|unsigned.*|.*\W.*|"
-)
-_PROTOTYPE = re.compile(
-    r"(?!typedef|[^(>]*<[^(>]*\()[\w\s:*&<>,~\"]+"
-    r"\(\s*(?:void\s*\)|\)|(?:const|struct|unsigned)\s|[\w:]+[\s*&]+\w+\s*[,)\[=])"
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
@@ -59,6 +51,7 @@ class CUnit(Unit):
         self.directives = Directives(text)
         self.options = options or index.build.of(file.path)
         self.macros, self.mentions = Macros(self, self.options), Mentions(self)
+        self.objects: CObjectUses = CObjectUses(self.mentions)
         for name in self.directives.macros:
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
@@ -224,19 +217,7 @@ class CUnit(Unit):
 
     @cached_property
     def named(self) -> dict[str, list[Item]]:
-        """The items that may declare each name."""
-        found: dict[str, list[Item]] = defaultdict(list)
-        for item in (*self.skim.items, *self.skim.classes):
-            text = self.code[item.start : item.end] if item.kind in ("enum", "declaration") else ""
-            if item.kind == "declaration":
-                names = [a or b for a, b in _DECLARED.findall(without_braced_values(text[:4000]))] + [
-                    "".join(found.split()) for found in _OPERATOR.findall(text)
-                ]
-            else:
-                names = re.findall(r"[{,]\s*(\w+)", text) if text else [item.name]
-            for name in dict.fromkeys(names):
-                found[name].append(item)
-        return dict(found)
+        return by_name(self.skim, self.code)
 
     def function(self, item: Item) -> CFunction:
         if item.start not in self._functions:
@@ -261,8 +242,7 @@ class CUnit(Unit):
         return found
 
     def is_prototype(self, item: Item) -> bool:
-        """Plainly so, which saves parsing it."""
-        return item.kind == "declaration" and bool(_PROTOTYPE.match(self.code, item.start, item.end))
+        return is_prototype(item, self.code)
 
     def takes_references(self, name: str) -> bool:
         if not self.has_references:
@@ -422,29 +402,14 @@ class CUnit(Unit):
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
         return [known for known in self.classes.values() if name in known.item.text and base in known.bases]
 
-    def overrides_locally(self, base: str, method: str) -> bool:
-        return self.mentions.overrides_locally(base, method)
-
-    def type_aliases(self, name: str) -> Iterable[str]:
-        return self.mentions.type_names(name)
-
-    def binders(self, count: int) -> Iterable[Use]:
-        return self.mentions.binders(count)
-
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         return self.mentions.uses(name, is_array, variables, {name})
 
     def makers(self, name: str) -> Iterable[Use]:
-        return self.mentions.makers(name)
-
-    def copiers(self, name: str, is_alias: bool = False) -> Iterable[Use]:
-        return self.mentions.plain_copiers(name) if is_alias else self.mentions.copiers(name)
-
-    def byte_readers(self, name: str) -> Iterable[Use]:
-        return self.mentions.byte_readers(name)
+        return self.objects.makers(name)
 
     def fills(self, name: str) -> bool:
-        return self.mentions.fills(name)
+        return self.objects.fills(name)
 
     @cached_property
     def _type_parameters(self) -> set[str]:
