@@ -1,7 +1,8 @@
 """Turns outcomes into the launches and diagnostics that the later stages read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 from clspec.host.nodes import At
 from clspec.host.solve.launches import Gap, Outcome
@@ -42,23 +43,19 @@ class Findings:
             at = outcome.chain[0]
             if not outcome.is_uncalled or at not in live:
                 sites[at][outcome.kernel or "", outcome.files].append(outcome)
-        return [self._launch(at, found[key], found) for at, found in sorted(sites.items()) for key in sorted(found)]
+        launches: list[Launch] = []
+        for at, found in sorted(sites.items()):
+            doubtful = [one for listed in found.values() for one in listed if _may_be_any_kernel(one)]
+            launches += (self._launch(at, found[key], doubtful) for key in sorted(found))
+        return launches
 
-    def _launch(
-        self, at: At, outcomes: Sequence[Outcome], site: Mapping[tuple[str, tuple[str, ...]], list[Outcome]]
-    ) -> Launch:
-        """A kernel that is not known may be any of the others, so its sizes keep them open too."""
+    def _launch(self, at: At, outcomes: Sequence[Outcome], doubtful: Sequence[Outcome]) -> Launch:
+        """`doubtful` holds the site's outcomes that may be of any kernel. Their sizes keep the others open too."""
         first = outcomes[0]
         if len({outcome.size for outcome in outcomes}) > MAX_VALUES:
             outcomes = [first._replace(size=None, size_gap=Gap(f"a set of more than {MAX_VALUES} sizes", None))]
         sizes = {outcome.size for outcome in outcomes if not outcome.size_gap}
-        doubtful = (
-            one
-            for listed in site.values()
-            for one in listed
-            if one.kernel_gap and not one.is_uncalled and not one.kernel_gap.what.startswith(PARTLY_KNOWN)
-        )
-        strays = [one for one in doubtful if one.size_gap or one.size not in sizes]
+        strays = islice((one for one in doubtful if one.size_gap or one.size not in sizes), 1)
         own = [(o, gap) for o in outcomes if (gap := (o.size_gap or o.kernel_gap) if first.kernel else o.kernel_gap)]
         own.sort(key=lambda found: (found[1].is_small, not found[0].size_gap))
         gaps = own or [(stray, stray.kernel_gap) for stray in strays if stray.kernel_gap]
@@ -92,6 +89,11 @@ class Findings:
                     found[size][whole, outcome.divides] = Shape(size, whole, outcome.divides, trail, likely)
         shapes = [shape for listed in found.values() for shape in listed.values()]
         return tuple(sorted(shapes, key=lambda shape: (shape.size or (), shape.global_size or (), shape.divides)))
+
+
+def _may_be_any_kernel(outcome: Outcome) -> bool:
+    gap = outcome.kernel_gap
+    return bool(gap and not outcome.is_uncalled and not gap.what.startswith(PARTLY_KNOWN))
 
 
 def _needs_action(outcome: Outcome) -> bool:

@@ -19,7 +19,7 @@ from clspec.host.references import References
 from clspec.host.symbols import Unit
 from clspec.host.values import Value
 from clspec.host.words import BINDINGS, FEW_FILES, FEW_USERS, Asked, Words, language_of, word_of
-from clspec.kernels.includes import FileFinder, nearest
+from clspec.kernels.includes import FileFinder, by_distance
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
@@ -108,10 +108,7 @@ class Index(Words):
         holders, users = self.files_with(word_of(name)), self.files_with(owner)
         is_common = len(holders) > FEW_FILES
         names = [other for other in (users if owner else holders) if other in holders]
-        while names:
-            group = names if owner and len(users) <= FEW_USERS else nearest(near, names)
-            taken = set(group)
-            names = [other for other in names if other not in taken]
+        for group in [names] if names and owner and len(users) <= FEW_USERS else by_distance(near, names):
             files = (other for other in group if self._may_define(other, name, is_common, bool(owner)))
             yield [unit for unit in map(self.named, files) if unit.may_define(name)]
 

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from clspec.kernels.scope import MacroTable, Source
 from clspec.model import SourceFile
@@ -20,6 +20,14 @@ def nearest(name: str, others: Iterable[str]) -> list[str]:
     while (end := name.find("/", end) + 1) and (nearer := [other for other in found if other.startswith(name[:end])]):
         found = nearer
     return list(dict.fromkeys(found))
+
+
+def by_distance(name: str, others: Sequence[str]) -> Iterator[list[str]]:
+    """All of `others`, in groups that share ever fewer directories with `name`."""
+    while group := nearest(name, others):
+        yield group
+        taken = set(group)
+        others = [other for other in others if other not in taken]
 
 
 class FileFinder:

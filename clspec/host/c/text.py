@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from clspec.ctext.cxx import LEXEME
 from clspec.ctext.lex import CONTINUATION
 
-_BRACKET = re.compile(r"[()]")
-_BRACE = re.compile(r"[{}]")
 _ANY_BRACKET = re.compile(r"[(){}]")
 _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
+_MAX_SCANS = 100  # of a large text for one word each, which take as long as indexing its long words
 _LONG = 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
@@ -25,7 +24,6 @@ def _nested(opening: str, closer: str, depth: int) -> str:
     return rf"\{opening}(?:[^{opening}{closer}]++{inner})*+\{closer}"
 
 
-# The usual cases of `closing`.
 _BLOCK = re.compile(_nested("{", "}", 6))
 _GROUP = re.compile(_nested("(", ")", 4))
 _BRACED_VALUE = re.compile(rf"=\s*(?:{_BLOCK.pattern}|\{{.*)", re.S)
@@ -59,14 +57,11 @@ def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = Fal
 
 def closing(code: str, start: int) -> int:
     """The offset after the bracket that closes the one at `start`."""
-    if match := (_BLOCK if code[start] == "{" else _GROUP).match(code, start):
-        return match.end()
-    depth = 0
-    for match in (_BRACE if code[start] == "{" else _BRACKET).finditer(code, start):
-        depth += 1 if match[0] in "({" else -1
-        if not depth:
-            return match.end()
-    return len(code)
+    opener, closer = "{}" if code[start] == "{" else "()"
+    end = code.find(closer, start)
+    while end >= 0 and (start := code.find(opener, start + 1, end)) >= 0:  # Each inner one takes a closer.
+        end = code.find(closer, end + 1)
+    return end + 1 or len(code)
 
 
 def without_braced_values(declaration: str) -> str:
@@ -82,18 +77,33 @@ def is_word(character: str) -> bool:
     return character.isalnum() or character == "_"
 
 
-@lru_cache(maxsize=2)
-def _places(code: str) -> dict[str, list[int]]:
-    """Where each long word of a large text stands."""
-    found: dict[str, list[int]] = {}
-    for match in _LONG_WORD.finditer(code):
-        found.setdefault(match[0], []).append(match.start())
-    return found
+class _LargeText:
+    """It is indexed once it has been searched often."""
+
+    def __init__(self, code: str) -> None:
+        self._code, self._scans = code, 0
+
+    def places(self, word: str) -> list[int]:
+        self._scans += 1
+        return self._index.get(word, []) if self._scans > _MAX_SCANS else _scanned(self._code, word)
+
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for match in _LONG_WORD.finditer(self._code):
+            found.setdefault(match[0], []).append(match.start())
+        return found
+
+
+_large_text = lru_cache(maxsize=4)(_LargeText)
 
 
 def occurrences(code: str, word: str) -> list[int]:
-    if len(code) > _LARGE and len(word) >= _LONG and word.isidentifier():
-        return _places(code).get(word, [])
+    is_indexed = len(code) > _LARGE and len(word) >= _LONG and word.isidentifier()
+    return _large_text(code).places(word) if is_indexed else _scanned(code, word)
+
+
+def _scanned(code: str, word: str) -> list[int]:
     found = []
     start = code.find(word)
     while start >= 0:

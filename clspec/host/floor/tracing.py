@@ -5,9 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from heapq import nsmallest
-from itertools import islice
-from posixpath import commonpath
+from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import rough_size
@@ -16,7 +14,7 @@ from clspec.host.floor.texts import Assignment, Call, Scope, Text
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import At
-from clspec.kernels.includes import nearest
+from clspec.kernels.includes import by_distance, nearest
 
 V = TypeVar("V")
 
@@ -65,11 +63,8 @@ class Sources:
     def _nearest_holders(self, word: str, home: Text, limit: int) -> list[str]:
         files = self.index.files
         names = [name for name in self.index.files_with(word) if (files[name].kind == "python") == home.is_python]
-
-        def distance(name: str) -> tuple[int, bool]:
-            return -len(commonpath(("/" + name, "/" + home.unit.name))), files[name].kind != "header"
-
-        return nsmallest(limit, names, distance)
+        names.sort(key=lambda name: (name != home.unit.name, files[name].kind != "header"))
+        return list(islice(chain.from_iterable(by_distance(home.unit.name, names)), limit))
 
     def _quoted(self, name: str) -> set[str]:
         self.index.memo.read(file_read(name))
@@ -86,8 +81,7 @@ class Sources:
         twins = [name for name in self.index.files_with(word) if f"/{stem}." in f"/{name}" and name != own]
         yield list(map(self.text, nearest(own, twins)[:_MAX_FILES]))
         names = [name for name in self._holders(word, home, _MAX_FILES) if name != own]
-        while group := nearest(own, names):
-            names = [name for name in names if name not in group]
+        for group in by_distance(own, names):
             yield list(map(self.text, group))
 
     def _definitions(self, name: str, home: Text) -> list[tuple[Text, Scope]]:
