@@ -36,8 +36,10 @@ def host_facts(
     store = workspace.beside(state) if state else workspace
     key = (setting, [(kernel.name, kernel.where.file) for kernel in kernels])
     stamps = {file.name: file.kind != "kernel" and file.stamp for file in tree.files.values()}
+    was_cold = False
 
     def analyse(last: "tuple[Kept, History] | None") -> "tuple[Kept, History]":
+        nonlocal was_cold
         from clspec.host.analysis import Analysis
         from clspec.host.edits import Edits, History
 
@@ -47,6 +49,7 @@ def host_facts(
         analysis = Analysis(tree, kernels, inputs, thorough, store, before.asked)
         edits = Edits(analysis.index, before)
         facts, is_warm = analysis.facts(), edits.before.common is not None
+        was_cold = not is_warm
         if is_warm and analysis.failures:
             return analyse(None)
         facts = facts._replace(consulted=tuple(sorted({*facts.consulted, *earlier.facts.consulted * is_warm})))
@@ -63,7 +66,7 @@ def host_facts(
         lambda: store.update("history", key, analyse)[0],
         lambda kept: stamp.is_current(kept.watched),
     )
-    if len(tree.files) > _MANY_FILES:
+    if was_cold and len(tree.files) > _MANY_FILES:
         gc.collect()  # The analysis is garbage by now, and what follows can use its memory.
     for name, data in store.changes() if state else ():
         write_if_changed(os.path.join(state or "", name), data)

@@ -55,7 +55,7 @@ class Index(Words):
         self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
         self.mentioners = self.memo.search(self._mentioners_in)
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
-        self._may_define = cache(self._find_may_define)
+        self._defining = self.memo.search(self._defined_in)
         self.macro_homes: dict[str, list[Any]] = {}  # the units read so far that define each macro
         self._included: dict[object, list[SourceFile]] = {}
 
@@ -109,15 +109,18 @@ class Index(Words):
         is_common = len(holders) > FEW_FILES
         names = [other for other in (users if owner else holders) if other in holders]
         for group in [names] if names and owner and len(users) <= FEW_USERS else by_distance(near, names):
-            files = (other for other in group if self._may_define(other, name, is_common, bool(owner)))
-            yield [unit for unit in map(self.named, files) if unit.may_define(name)]
+            yield list(map(self.named, self._defining(group, name, is_common, bool(owner))))
 
-    def _find_may_define(self, file: str, name: str, is_common: bool, is_member: bool) -> bool:
-        """Judged by its raw text, which costs far less than skimming it."""
-        if language_of(self.files[file]) != "c" or not is_common:
-            return language_of(self.files[file]) == "c"
-        self.glanced.add((file, str(name)))
-        return is_qualified(self.read(file), word_of(name)) if is_member else not only_calls(self.read(file), name)
+    def _defined_in(self, file: str, name: str, is_common: bool, is_member: bool) -> list[str]:
+        """The file, if it may define the name. Its raw text often tells, at far less cost than skimming it."""
+        if language_of(self.files[file]) != "c":
+            return []
+        if is_common:
+            self.glanced.add((file, str(name)))
+            text = self.read(file)
+            if not is_qualified(text, word_of(name)) if is_member else only_calls(text, name):
+                return []
+        return [file] * self.named(file).may_define(name)
 
     def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
         return list(map(self.unit, self.found(includer, target, directories)))

@@ -19,6 +19,7 @@ _CONVERTS = re.compile(r"()\b(operator)\s+(?!new|delete)\w[\w\s:]*[*&]?\s*$")
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
 _LABEL = re.compile(r"(?:\s*(?:public|private|protected|signals|slots|Q_OBJECT)\b\s*:?)*\s*")
+_TEMPLATE = re.compile(r"\s*template\s*<")
 _HANDLER = re.compile(r"\s*catch\s*\([^{]*\{")
 _ALIAS = re.compile(r"\s*(\w+)\s*[;,]")
 UNNAMED = "__unnamed"
@@ -42,11 +43,8 @@ class Item(NamedTuple):
 
 def template_end(code: str, start: int, end: int) -> int:
     """The offset after any `template <...>` at the start."""
-    while match := re.compile(r"\s*template\s*<").match(code, start, end):
-        depth, start = 1, match.end()
-        while depth and start < end:
-            depth += (code[start] == "<") - (code[start] == ">")
-            start += 1
+    while match := _TEMPLATE.match(code, start, end):
+        start = closing(code, match.end() - 1, end)
     return start
 
 
@@ -66,15 +64,15 @@ class Skim:
         while match := _BOUNDARY.search(code, position, end):
             at, position = match.start(), match.end()
             if match[0] == "(":
-                position = min(closing(code, at), end)
+                position = closing(code, at, end)
                 groups.append((at, position))
                 continue
             label = _LABEL.match(code, start, at)
             start = label.end() if label else start
             if match[0] == "{":
-                position = min(closing(code, at), end)
+                position = closing(code, at, end)
                 while handler := _HANDLER.match(code, position, end):
-                    position = min(closing(code, handler.end() - 1), end)
+                    position = closing(code, handler.end() - 1, end)
                 made = self._braces(start, at, position, groups, owner, scope, depth)
                 if made is None:
                     continue

@@ -1,19 +1,21 @@
 """Searches and trims the text of C and C++."""
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from clspec.ctext.cxx import LEXEME
 from clspec.ctext.lex import CONTINUATION
 
+_PAIRS = {"{": "{}", "<": "<>"}
 _ANY_BRACKET = re.compile(r"[(){}]")
 _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
-_MAX_SCANS = 100  # of a large text for one word each, which take as long as indexing its long words
+_MAX_SCANS = 24  # of a large text for one word each, which take as long as indexing its long words
 _LONG = 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
@@ -55,13 +57,13 @@ def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = Fal
     return "".join([*parts, text[done:]])
 
 
-def closing(code: str, start: int) -> int:
-    """The offset after the bracket that closes the one at `start`."""
-    opener, closer = "{}" if code[start] == "{" else "()"
-    end = code.find(closer, start)
+def closing(code: str, start: int, limit: int = sys.maxsize) -> int:
+    """The offset after the bracket that closes the one at `start`, or else the limit."""
+    opener, closer = _PAIRS.get(code[start], "()")
+    end = code.find(closer, start, limit)
     while end >= 0 and (start := code.find(opener, start + 1, end)) >= 0:  # Each inner one takes a closer.
-        end = code.find(closer, end + 1)
-    return end + 1 or len(code)
+        end = code.find(closer, end + 1, limit)
+    return end + 1 or min(limit, len(code))
 
 
 def without_braced_values(declaration: str) -> str:
