@@ -18,7 +18,7 @@ from tree_sitter import Language, Parser
 from benchmarks.tables import heading, row
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import read_text
-from clspec.host.words import BINDINGS
+from clspec.host.words import LIBRARIES
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
@@ -55,7 +55,7 @@ def _parse(paths: list[Path]) -> tuple[float, int]:
 def _after_edit(tree: Path, output: Path, paths: list[Path]) -> float:
     """With a statement added before the middle launch of the host file that names most launches."""
     texts = {path: read_text(str(path)) for path in paths if path.suffix != ".cl"}
-    own = (path for path, text in texts.items() if not (BINDINGS.search(path.as_posix()) and "Khronos " in text))
+    own = (path for path, text in texts.items() if not (LIBRARIES.search(path.as_posix()) and "Khronos " in text))
     launches = {path: _launches(path, texts[path]) for path in own}
     path = max(launches, key=lambda path: len(launches[path]))
     text, found = texts[path], launches[path] or [(len(texts[path]), "\nint edited = 1;")]  # Some trees have none.

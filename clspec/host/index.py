@@ -18,7 +18,17 @@ from clspec.host.nodes import At
 from clspec.host.references import References
 from clspec.host.symbols import Unit
 from clspec.host.values import Value
-from clspec.host.words import BINDINGS, FEW_FILES, FEW_USERS, Asked, Words, language_of, word_of
+from clspec.host.words import (
+    FEW_FILES,
+    FEW_USERS,
+    LIBRARIES,
+    MAX_IN_HEADERS,
+    MAX_IN_SOURCES,
+    Asked,
+    Words,
+    language_of,
+    word_of,
+)
 from clspec.kernels.includes import FileFinder, by_distance
 from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
@@ -107,9 +117,15 @@ class Index(Words):
         """The C and C++ files that may define a name, or a member of a class, in groups ever further from a file."""
         holders, users = self.files_with(word_of(name)), self.files_with(owner)
         is_common = len(holders) > FEW_FILES
-        names = [other for other in (users if owner else holders) if other in holders]
+        names = [other for other in users if other in holders] if owner else self._worth_searching(holders)
         for group in [names] if names and owner and len(users) <= FEW_USERS else by_distance(near, names):
             yield list(map(self.named, self._defining(group, name, is_common, bool(owner))))
+
+    def _worth_searching(self, holders: Collection[str]) -> list[str]:
+        """A library in the tree, such as Boost, has thousands of headers that declare a `T` or a `type`."""
+        if len(holders) > MAX_IN_SOURCES:
+            return []
+        return [name for name in holders if len(holders) <= MAX_IN_HEADERS or self.files[name].kind != "header"]
 
     def _defined_in(self, file: str, name: str, is_common: bool, is_member: bool) -> list[str]:
         """The file, if it may define the name. Its raw text often tells, at far less cost than skimming it."""
@@ -131,7 +147,7 @@ class Index(Words):
             self._included[key] = [
                 file
                 for file in self.finder.search(includer, target, directories, True)
-                if file.kind != "python" and (file.name in self.files or not BINDINGS.search(file.name))
+                if file.kind != "python" and (file.name in self.files or not LIBRARIES.search(file.name))
             ]
         return self._included[key]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import search_steps, uses_steps
 from clspec.host.effects import BYTE_READERS
@@ -15,8 +15,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _MAX_ANCESTORS = 96
 _MAX_FILES = 400  # that are searched for the uses of a member or a class
+_MAX_ALIASING_FILES = 100
 _MAX_USES = 20_000  # of a name in one file
 _CUT = Use(None, is_cut=True)
+
+
+class _Found(NamedTuple, Generic[T]):
+    items: list[T]
+    is_whole: bool  # The search ended before it had too many files to ask.
 
 
 class References:
@@ -24,7 +30,7 @@ class References:
 
     def __init__(self, index: "Index") -> None:
         self.index, pure = index, index.memo.pure
-        self.callers, self.heirs = pure(self._callers), pure(self._heirs)
+        self.callers, self._family = pure(self._callers), pure(self._find_family)
         self.makers, self.is_filled = pure(self._makers), pure(self._is_filled)
         self._writers, self._copiers_of = pure(self._find_writers), pure(self._find_copiers)
         self._writes, self._copies = self._search(self._writes_in), self._search(self._copies_in)
@@ -32,7 +38,7 @@ class References:
         self._calls, self._derives = self._search(self._calls_in), self._search(self._heirs_in)
         self._binds, self._renames = self._search(self._binds_in), self._search(self._renames_in)
         self._overrides, self._reads = self._search(self._overrides_in), self._search(self._reads_in)
-        self._spellings, self.has_local_override = pure(self._find_spellings), pure(self._has_local_override)
+        self._spellings, self.has_unseen_override = pure(self._find_spellings), pure(self._has_unseen_override)
         self.alias_copiers = index.memo.search(self._alias_copies_in)
 
     def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
@@ -154,6 +160,7 @@ class References:
             return list(function.owner.constructors) if function.owner and function.is_constructor else []
         found: list[Function | None] = []
         for kind in self._kinds(function):
+            found += [None] * (kind is function.owner and not self._family(kind).is_whole)
             found += kind.constructors if kind is not function.owner else ()
             found += [use.function for use in self.makers(kind) if use.function is not function]
         if not self._kinds(function):
@@ -220,33 +227,46 @@ class References:
             found += [caller for caller in callers if caller and caller not in found]
         return frozenset(found), True
 
-    def _heirs(self, base: Class) -> list[Class]:
-        found = [base]
+    def heirs(self, base: Class) -> list[Class]:
+        return self._family(base).items
+
+    def _find_family(self, base: Class) -> _Found[Class]:
+        found, asked, is_whole = [base], set[str](), True
         for known in found:
-            for name in self._spellings(known):
+            spellings = self._spellings(known)
+            is_whole &= spellings.is_whole
+            for name in spellings.items:
                 files = self.index.mentioning(f":{name}", known.unit.language)
+                if len(asked.union(files)) > _MAX_FILES:
+                    is_whole = False
+                    continue
+                asked.update(files)
                 found += [heir for heir in self._derives(files, known, name) if heir not in found]
-        return found[1:]
+        return _Found(found[1:], is_whole)
 
     def _heirs_in(self, file: str, base: Class, name: str) -> Iterable[Class]:
         return self.index.named(file).heirs(base, name)
 
-    def _find_spellings(self, kind: Class) -> list[str]:
-        """The name of a class, and its aliases."""
-        found = [kind.name]
+    def _find_spellings(self, kind: Class) -> _Found[str]:
+        """The name of a class, and its aliases. An alias as common as `type` leads to those of every other class."""
+        found, asked = [kind.name], set[str]()
         for name in found if kind.unit.language == "c" else ():
-            aliases = self._renames(self.index.mentioning(f":={name}", "c"), name)
-            found += [alias for alias in dict.fromkeys(aliases) if alias not in found]
-        return found
+            asked.update(files := self.index.mentioning(f":={name}", "c"))
+            if len(asked) > _MAX_ALIASING_FILES:
+                return _Found(found, False)
+            found += [alias for alias in dict.fromkeys(self._renames(files, name)) if alias not in found]
+        return _Found(found, True)
 
     def _renames_in(self, file: str, name: str) -> Iterable[str]:
         return self.index.named(file).objects.aliases(name)
 
-    def _has_local_override(self, method: Function) -> bool:
-        """Whether a class inside a function may override it. No such class is among the heirs."""
+    def _has_unseen_override(self, method: Function) -> bool:
+        """Whether a class that is not among the heirs may override it: one inside a function, or one of too many."""
         owner = method.owner
-        kinds = (*owner.lineage, *self.heirs(owner)) if owner and owner.unit.language == "c" else ()
-        names = (name for kind in kinds for name in self._spellings(kind))
+        if not owner or not self._family(owner).is_whole:
+            return bool(owner)
+        kinds = (*owner.lineage, *self.heirs(owner)) if owner.unit.language == "c" else ()
+        names = (name for kind in kinds for name in self._spellings(kind).items)
         return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
 
     def _overrides_in(self, file: str, base: str, method: str) -> Iterable[bool]:

@@ -17,13 +17,15 @@ from clspec.workspace import Workspace
 
 LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
 # All that the number of files with a word means to a lookup is where it lies among these.
-# A name that no header declares is looked for in at most `MAX_SEARCHED` files.
-FEW_FILES, FEW_USERS, MAX_SEARCHED = HOLDER_LIMITS = 4, 8, 48
+# A name that no header declares is looked for in at most `MAX_SEARCHED` files. Of the files
+# that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
+FEW_FILES, FEW_USERS, MAX_SEARCHED, MAX_IN_HEADERS, MAX_IN_SOURCES = HOLDER_LIMITS = 4, 8, 48, 200, 1000
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
 _LAST_DIGIT = ord("9")
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
-# The bindings' own headers, which projects often keep a copy of.
-BINDINGS = re.compile(r"(?:^|/)(?:cl2?|opencl)\.hpp$|(?:^|/)(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|(?:^|/)boost/compute/")
+# Projects often keep a copy of the bindings or of Boost. It means no more than an installed one.
+LIBRARIES = re.compile(r"(?:^|/)(?:(?:cl2?|opencl)\.hpp$|(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|boost/.*\.(?:[hi]pp|h)$)")
+_LIBRARY_NOTICES = (b"The Khronos Group Inc", b"Boost Software", b"boost.org/LICENSE")
 _INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
 _ODD_INCLUDE = re.compile(
     rb'include[ \t]*"([^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
@@ -38,7 +40,7 @@ BINDING_WORD = ":[]"  # stands for a structured binding by reference
 
 
 class _Spelled(NamedTuple):
-    words: bytes = b""  # each between two line feeds; empty for the bindings' headers
+    words: bytes = b""  # each between two line feeds; empty for the headers of `LIBRARIES`
     odd_includes: Sequence[bytes] = ()
     pastes: Sequence[Paste] = ()
 
@@ -55,9 +57,9 @@ def _spelled(file: SourceFile) -> _Spelled:
     """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type."""
     with open(file.path, "rb") as stream:
         data = stream.read()
-    words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
-    if BINDINGS.search(file.name) and not words.isdisjoint((b"Khronos", b"Boost")):
+    if LIBRARIES.search(file.name) and any(notice in data for notice in _LIBRARY_NOTICES):
         return _Spelled()
+    words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
     words.update([LAUNCH_WORD] * (LAUNCH_WORD in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))

@@ -3,7 +3,7 @@
 import pytest
 
 from clspec.host import analysis, index
-from tests.host.programs import C_HEAD, plan, summary
+from tests.host.programs import C_HEAD, found, plan, summary
 
 LAUNCH = 'clEnqueueNDRangeKernel(q, make("a"), 1, NULL, &n, &n, 0, NULL, NULL);'
 
@@ -11,9 +11,9 @@ LAUNCH = 'clEnqueueNDRangeKernel(q, make("a"), 1, NULL, &n, &n, 0, NULL, NULL);'
 @pytest.fixture
 def budgets(monkeypatch):
     """Those of the analyses that a test makes."""
-    found, facts = [], analysis.Analysis.facts
-    monkeypatch.setattr(analysis.Analysis, "facts", lambda self: found.append(self.budget) or facts(self))
-    return found
+    made, facts = [], analysis.Analysis.facts
+    monkeypatch.setattr(analysis.Analysis, "facts", lambda self: made.append(self.budget) or facts(self))
+    return made
 
 
 def test_sites_beyond_the_budget_are_open_and_keep_their_sizes(tmp_path, monkeypatch, budgets):
@@ -51,3 +51,59 @@ def test_files_that_were_shrunk_give_the_same_result(tmp_path, monkeypatch):
         "main.c": '#include "sizes.h"\n' + C_HEAD + 'void f(void) { run(make("a"), group); }\n',
     }
     assert "a: 64 512" in summary(plan(tmp_path, files).launches)
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the files that a test's analyses read."""
+    names, read = [], analysis._read
+    monkeypatch.setattr(analysis, "_read", lambda file, index: names.append(file.name) or read(file, index))
+    return names
+
+
+TOOL = "struct Tool { virtual size_t group() { return 512; } };\n"
+USE_TOOL = '#include "tool.h"\n' + C_HEAD + 'void f(Tool *tool) { run(make("a"), tool->group()); }\n'
+
+
+def library(count, text):
+    return {f"ext/part{number}.hpp": text.replace("@", str(number)) for number in range(count)}
+
+
+def test_a_template_parameter_is_no_alias_of_the_class_of_its_name(tmp_path, opened):
+    files = library(300, "struct Part@ { typedef type other@; };\n")
+    files["ext/first.hpp"] = "template <class Tool> struct First { typedef Tool type; };\n"
+    assert found(tmp_path, files | {"tool.h": TOOL, "main.cpp": USE_TOOL}) == "a: 512"
+    assert len(opened) < 10
+
+
+@pytest.mark.parametrize("part", ["typedef type other@;", "struct Part@ : type {};"])
+def test_a_class_with_too_many_aliases_or_heirs_may_have_any_override(tmp_path, opened, part):
+    files = library(450, part) | {"tool.h": TOOL + "typedef Tool type;\n", "main.cpp": USE_TOOL}
+    assert found(tmp_path, files) == "a?: 512"
+    assert len(opened) < 30
+
+
+def test_a_common_name_is_looked_for_in_sources_and_not_in_every_header(tmp_path, opened):
+    files = library(300, "template <class T> struct Part@ { T group; };\n") | {
+        "group.cpp": "size_t group() { return 512; }\n",
+        "main.cpp": C_HEAD + 'size_t group();\nvoid f() { run(make("a"), group()); }\n',
+    }
+    assert found(tmp_path, files) == "a: 512"
+    assert len(opened) < 10
+
+
+def test_a_copy_of_boost_is_not_read_but_a_folder_of_that_name_is(tmp_path, opened):
+    files = {
+        "ext/boost/any.hpp": "// Distributed under the Boost Software License.\nstruct any {};\n",
+        "boost/trees.hpp": "// Gradient Boost.\nconst size_t leaves = 512;\n",
+        "main.cpp": '#include <boost/any.hpp>\n#include "boost/trees.hpp"\n'
+        + C_HEAD
+        + 'void f() { run(make("a"), leaves); }\n',
+    }
+    assert found(tmp_path, files) == "a: 512"
+    assert sorted(opened) == ["boost/trees.hpp", "main.cpp"]
+
+
+def test_a_projects_own_opencl_hpp_is_read_though_it_names_khronos(tmp_path):
+    header = "// Wraps the Khronos bindings.\n" + C_HEAD + 'void f() { run(make("a"), 512); }\n'
+    assert found(tmp_path, {"opencl.hpp": header}) == "a: 512"

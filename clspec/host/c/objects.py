@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from clspec.host.c.mentions import Mentions
-from clspec.host.c.skim import Item
+from clspec.host.c.skim import Item, template_end
 from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.effects import BYTE_READERS, READS_ONLY, is_bytes
 from clspec.host.nodes import Type
@@ -58,7 +58,7 @@ class CObjectUses(ObjectUses):
         unit, code = self.unit, self.unit.code
         for item in unit.skim.items if "typedef" in code or "using" in code else ():
             text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
-            if name in text and re.match(r"\s*(?:typedef|using)\b", text):
+            if name in text and re.match(r"\s*(?:typedef|using)\b", text) and not _is_parameter(name, item, code):
                 declared = unit.declared(item)
                 yield from (alias for alias, type in declared if isinstance(type, Type) and type.name == name)
 
@@ -145,3 +145,10 @@ class CObjectUses(ObjectUses):
         return any(
             base in names_in(bases) and method in code[start:end] for bases, start, end in self.mentions.local_heirs
         )
+
+
+def _is_parameter(name: str, member: Item, code: str) -> bool:
+    """Whether the name is a type parameter of the class template that the member stands in."""
+    owner = member.owner
+    head = code[owner.start : template_end(code, owner.start, owner.body)] if owner else ""
+    return bool(re.search(rf"\b(?:typename|class)\s+{name}\s*[,>=]", head))

@@ -197,10 +197,10 @@ class Text:
         if self.is_python:
             is_own = any(one.scope is scope and not one.is_member for one in self.assignments(name))
         else:
-            is_own = any(self._is_declared(at) for at in self._within(name, scope.start, scope.end))
+            is_own = any(self._is_declared(at) for at in self.within(name, scope.start, scope.end))
         return is_own or name in self.parameters(scope)
 
-    def _within(self, name: str, start: int, end: int) -> list[int]:
+    def within(self, name: str, start: int, end: int) -> list[int]:
         places = self.places(name)
         return places[bisect_left(places, start) : bisect_left(places, end)]
 
@@ -253,7 +253,7 @@ class Text:
     def lent(self, name: str, before: int) -> Iterator[tuple[str, Call, int]]:
         """The earlier calls in a function that are given the variable, the last one first."""
         scope = self.scope_at(before)
-        for at in reversed(self._within(name, scope.start if scope else before, before)):
+        for at in reversed(self.within(name, scope.start if scope else before, before)):
             if _ARGUMENT.search(self.code, max(0, at - 40), at) and _INDEXED.match(self.code, at + len(name)):
                 yield from self._around(at)
 

@@ -156,7 +156,7 @@ class Tracer(ABC, Generic[V]):
         found: dict[V, At] = {}
         call = next((call for call in place.text.calls(name) if call.at >= place.at), None) if name else None
         for home, scope in self.sources.definitions(name, place.text) if call and self.steps_left > 0 else ():
-            returns = [at + len("return") for at in home.places("return") if scope.start < at < scope.end]
+            returns = [at + len("return") for at in home.within("return", scope.start, scope.end)]
             for start in [home.code.find(")", scope.start) + 1] if scope.is_macro else returns:
                 node = home.value_at(start, home.is_python or scope.is_macro)
                 found |= self.values(node, Place(home, start, (*filter(None, [call]), *place.calls)))

@@ -97,18 +97,18 @@ def overrides(it: Interpreter, functions: Sequence[Function], this: Value) -> Se
 def invoke(
     it: Interpreter, functions: Sequence[Function], this: Value | None, call: Invocation, outer: Frame | None = None
 ) -> Value:
-    if functions and functions[0].is_virtual and this and it.index.references.has_local_override(functions[0]):
-        choices = [partial(_dispatch, it, functions, this, call, outer), partial(_call_local_override, it, call)]
+    if functions and functions[0].is_virtual and this and it.index.references.has_unseen_override(functions[0]):
+        choices = [partial(_dispatch, it, functions, this, call, outer), partial(_call_unseen_override, it, call)]
         return it.flow.fork([partial(_loaded, it, choice) for choice in choices], "the class of an object")
     return _dispatch(it, functions, this, call, outer)
 
 
-def _call_local_override(it: Interpreter, call: Invocation) -> Value:
+def _call_unseen_override(it: Interpreter, call: Invocation) -> Value:
     it.memory.skip([None])
     for value, place in call.arguments:
         for target in (value, place):
             it.keep(target or UNSET, call.at)
-    return Unknown(f"{call.name}() of a local class", call.at)
+    return Unknown(f"{call.name}() of a derived class", call.at)
 
 
 def _dispatch(
