@@ -73,7 +73,9 @@ class Emitter:
         for definition, additions in self._additions(name):
             layout, offsets = self._layouts(name)[definition.source][definition]
             key, points = keys.measure(definition, offsets)
-            rows.append(Row(key, shared.setdefault(layout, layout), points, additions.included, additions.premises))
+            names_kernel = any(f.is_kernel and f.name == definition.anchor.text for f in definition.functions)
+            layout = shared.setdefault(layout, layout)
+            rows.append(Row(key, layout, points, additions.included, additions.premises, names_kernel))
         return rows
 
     def copy_text(self, kernel: Kernel, copy: Copy) -> tuple[str, str]:

@@ -31,15 +31,14 @@ def _c_list(items: bytes) -> str:
 
 def _recipes(table: Table) -> str:
     """The part of the table that any edit to a kernel changes."""
-    rows = [
-        "{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}, {}, {}, {:d}}}".format(*r) for r in table.definitions
-    ]
+    form = "{{0x{:08x}u, {}, {}, 0x{:016x}ull, {:d}, {}, {}, {}, {}, {}, {}, {:d}, {:d}}}"
+    rows = [form.format(*row) for row in table.definitions]
     return (
         f"\n#define CLSPEC_TABLE_DEFINITION_COUNT {len(rows)}\n"
         f"#define CLSPEC_TABLE_PRELUDE {table.prelude}\n"
         f"#define CLSPEC_TABLE_INERT_WORDS {table.inert_words}\n"
         f"#define CLSPEC_TABLE_SHARING_QUALIFIERS {table.sharing_qualifiers}\n"
-        + c_array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}")
+        + c_array("clspec_definition clspec_table_definitions", rows, "{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}")
         + c_array("char *const clspec_table_texts", map(c_string, table.texts), "NULL")
         + c_array("uint32_t clspec_table_data", map(_c_list, table.lists), "0")
     )

@@ -14,7 +14,7 @@ from clspec.specialize.additions import Premises
 from clspec.specialize.builtins import INERT, SHARING_QUALIFIERS
 
 _MAX_TEXT = 500  # C99 promises string literals of 4095 characters, and MSVC lines of limited length.
-_BARE_HELPER = (True, 0, 0, 0, 0, 0, 0, False)
+_BARE_HELPER = (True, 0, 0, 0, 0, 0, 0, False, False)
 
 # A word of a recipe before the points are known: a mark, a factor for its point, and a term to add.
 _Word = tuple[int, int, int]
@@ -38,6 +38,7 @@ class Row(NamedTuple):
     points: tuple[int, ...]  # of the layout's marks
     included: tuple[int, ...]
     premises: dict[str, Premises]  # by their switches
+    names_kernel: bool
 
 
 def _resolved(words: Iterable[_Word], points: Sequence[int]) -> list[int]:
@@ -109,6 +110,7 @@ class _Builder:
             max(levels),
             sum(map(bool, levels)),
             any(special.copy.is_tuned for row in rows for special in row.layout.specials),
+            any(row.names_kernel for row in rows),
         )
 
 

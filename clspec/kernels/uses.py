@@ -72,6 +72,15 @@ class Uses:
         return dict(found)
 
     @cached_property
+    def kernel_prototypes(self) -> dict[str, list[Declared]]:
+        found: dict[str, list[Declared]] = defaultdict(list)
+        for source in self._sources:
+            for statement in source.outline.statements:
+                if not statement.opens and self.is_kernel(statement) and (name := function_name(statement)):
+                    found[name].append((source, statement))
+        return dict(found)
+
+    @cached_property
     def _function_words(self) -> dict[str, str]:
         return {
             name: "".join([s.words for statements in holders.values() for s in statements if s.opens])

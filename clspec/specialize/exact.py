@@ -14,10 +14,10 @@ from clspec.kernels.definitions import Definition, function_name
 from clspec.kernels.outline import Statement, outline
 from clspec.kernels.scope import Source
 from clspec.kernels.uses import Uses
+from clspec.specialize.atomics import uses_atomic_result
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, GROUP_FUNCTIONS, LOOPS, WITHIN_GROUP, is_built_in
 from clspec.specialize.expansion import ANSWERED, expansions
 from clspec.specialize.hazards import Hazard
-from clspec.specialize.proof import makes_pointers, uses_atomic_result
 from clspec.specialize.reach import Part
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*+) \(", re.A)
@@ -89,10 +89,10 @@ class ExactProof:
 
     def __init__(self, definition: Definition, main: Source, uses: Uses, whole_groups: bool) -> None:
         texts = reached(definition, main, uses)
-        self._code = [code for text in texts for code in (text.kernel, text.rest)]
-        self._words = set(lex.words(" ".join(self._code)).split())
+        self.code = [code for text in texts for code in (text.kernel, text.rest)]
+        self._words = set(lex.words(" ".join(self.code)).split())
         part = Part(uses, WITHIN_GROUP if whole_groups else frozenset())
-        part.code += self._code
+        part.code += self.code
         part.add_words(self._words)
         if escaped := self._words & COARSENED_FUNCTIONS:
             raise Hazard(f"it names {min(escaped)} without calling it")
@@ -112,8 +112,4 @@ class ExactProof:
 
     @property
     def uses_atomic_result(self) -> bool:
-        return any(map(uses_atomic_result, self._code))
-
-    @property
-    def may_make_pointers(self) -> bool:
-        return makes_pointers(self._words, self._code)
+        return any(map(uses_atomic_result, self.code))

@@ -10,6 +10,7 @@ from clspec.kernels.uses import Uses
 from clspec.specialize.hazards import Hazard, Subject, examine
 
 FOLDED = ("get_local_size", "get_enqueued_local_size", "get_local_id")
+_WEAK = ("weak", "__weak__")
 
 
 def check_clonable(name: str, source: Source, uses: Uses) -> None:
@@ -17,7 +18,9 @@ def check_clonable(name: str, source: Source, uses: Uses) -> None:
     declarations = uses.visible(source, name, anywhere=True)
     for holder, statement in declarations:
         head = lex.words(" ".join(token.text for token in statement.head)).split()
-        specifiers = uses.mentions(holder, head, ("overloadable", "inline", "static", "template"))
+        specifiers = uses.mentions(holder, head, ("overloadable", "inline", "static", "template", *_WEAK))
+        if not specifiers.isdisjoint(_WEAK):
+            raise Hazard(f"it calls {name}, which another unit may replace")
         if specifiers & {"overloadable", "template"}:
             raise Hazard(f"it calls {name}, which may be overloaded")
         if specifiers == {"inline"} and not all(other.opens for _, other in declarations):

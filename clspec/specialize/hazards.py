@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from clspec.ctext import lex
@@ -17,6 +18,8 @@ _STATIC = re.compile(r"\bstatic\b(?=([^;={\[]{0,999}))")
 _CONSTANT = re.compile(r"\b(?:const|(?:__)?constant)\b")
 _STATEFUL_PRAGMA = re.compile(r"\b(?:once|push_macro|pop_macro|pack|poison)\b")
 _STATEFUL_OPERATOR = re.compile(r"_Pragma[^)\n]{0,200}" + _STATEFUL_PRAGMA.pattern)
+_ATTRIBUTE = ("__attribute__", "__attribute")
+_STRINGIFIED = re.compile(r"(?<!#)#(?!#)")
 
 _OPENING_PRAGMA = re.compile(r"FP_CONTRACT|FENV_|float_control|clang\s+fp\b")
 
@@ -33,6 +36,7 @@ class Footprint(NamedTuple):
     words: frozenset[str]  # its own, and those of the files that it includes
     has_opening_pragma: bool = False  # it may have one that must come first in the body, so no code can be put there
     has_static: bool = False  # a body has `static`, for a constant or for a function that a macro makes
+    prints_code: bool = False  # as an assertion does, so the macros of a copy could show in its output
 
 
 class Subject(NamedTuple):
@@ -134,6 +138,31 @@ def _pragmas(definition: Definition, footprint: Footprint, uses: Uses) -> str:
     return "\n".join(texts)
 
 
+def _stringifies(body: str) -> bool:
+    return bool(_STRINGIFIED.search(lex.blank(body)))
+
+
+def _prints_code(source: Source, words: frozenset[str], uses: Uses) -> bool:
+    if not uses.macros_matching(source, words, _stringifies):
+        return False
+    return bool(uses.through_macros(source, words, uses.leading_to(("printf",), through_calls=True)))
+
+
+def _check_prototypes(definition: Definition, uses: Uses) -> None:
+    """A definition inherits the attributes of its prototypes, and a copy, with its new name, does not."""
+    own = {"".join(token.text.split()) for token in definition.head}
+    for function in definition.functions:
+        for holder, statement in uses.kernel_prototypes.get(function.name, ()):
+            texts = ["".join(token.text.split()) for token in statement.head]
+            added = [text for before, text in pairwise(["", *texts]) if text not in own and before != function.name]
+            if (
+                added
+                and holder in definition.source.related
+                and uses.mentions(holder, statement.words.split(), _ATTRIBUTE)
+            ):
+                raise Hazard("its prototype has attributes that a copy would not inherit")
+
+
 def _surplus(text: str) -> int:
     code = lex.blank(text)
     return code.count("{") - code.count("}")
@@ -170,10 +199,15 @@ def examine(definition: Definition, uses: Uses) -> Footprint:
         raise Hazard("it uses __func__ and has several names")
     if definition.expansions and "overloadable" in words:
         raise Hazard("the macro that makes it also defines overloads")
+    _check_prototypes(definition, uses)
     has_static = _check_statics(definition, footprint, uses)
     pragmas = _pragmas(definition, footprint, uses)
     if _STATEFUL_OPERATOR.search(pragmas) or (pragmas and uses.mentions(source, words, ("push_macro", "pop_macro"))):
         raise Hazard("it uses a _Pragma that would not act twice alike")
     if not definition.expansions:
         _check_braces(definition, uses)
-    return Footprint(footprint.changed, footprint.included, words, bool(_OPENING_PRAGMA.search(pragmas)), has_static)
+    return footprint._replace(
+        has_opening_pragma=bool(_OPENING_PRAGMA.search(pragmas)),
+        has_static=has_static,
+        prints_code=_prints_code(source, words, uses),
+    )

@@ -13,7 +13,13 @@ _POINTER_TYPE = re.compile(r"\btypedef\b[^;{}()]*\*[\w\s]*?(\w+)\s*;")
 _ENDS_IN_STAR = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*")
 _SUBSCRIPT = re.compile(r"\[[^][]*\]")
 _ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\(.*\)\)")
-_POINTER_MEMBER = re.compile(r"\b(?:struct|union)\b[\w\s]*\{[^}]*\*")
+_GROUP = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
+_AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w\s]*+\{{")
+_BRACE = re.compile(r"[{}]")
+_POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b__builtin_astype\b")
+_WIDE_INTEGER = re.compile(r"\b(?:(?:as_|convert_)?u?long\d*|u?intptr_t|upsample)\b")
+_ADDRESS_SIZED = re.compile(r"\b(?:size_t|ptrdiff_t)\b")
+_POINTS_TO_ADDRESS_SIZED = re.compile(rf"{_ADDRESS_SIZED.pattern}[\w\s]*\*|\btypedef\b[^;]*{_ADDRESS_SIZED.pattern}")
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -30,8 +36,22 @@ def _declarations(source: Source) -> Iterator[str]:
                 yield _SUBSCRIPT.sub("", declared)
 
 
-def may_store_pointers(sources: Iterable[Source], options: Iterable[Macro]) -> bool:
-    """Whether a program-scope variable, a member or what a pointer points to is a pointer. `a * b * c` is none."""
+def _members(code: str) -> Iterator[str]:
+    """The body of each struct and union."""
+    for head in _AGGREGATE.finditer(code):
+        depth, end = 1, len(code)
+        for brace in _BRACE.finditer(code, head.end()):
+            if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                end = brace.start()
+                break
+        yield _SUBSCRIPT.sub("", code[head.end() : end])
+
+
+def may_load_pointers(reached: Iterable[str], sources: Iterable[Source], options: Iterable[Macro]) -> bool:
+    """Whether memory may hold a pointer, or an integer that the `reached` code could cast to one.
+
+    A pointer is stored in a program-scope variable, in a member or behind another pointer. `a * b * c` is none.
+    """
     sources = list(sources)
     macros = [*options, *(macro for source in sources for macro in source.outline.macros)]
     code = "\n".join(lex.blank(source.text) for source in sources)
@@ -40,7 +60,12 @@ def may_store_pointers(sources: Iterable[Source], options: Iterable[Macro]) -> b
     if any(re.search(rf"\*|\b(?:{_any_of(aliases)})\b", text) for each in sources for text in _declarations(each)):
         return True
     # Each use of a name for a pointer type becomes a star. Where it is defined, a semicolon or a `define` marks it.
-    code = re.sub(rf"(?<!define )\b(?:{_any_of(aliases)})\b(?!\s*;)(?:\([^()]*\))?", "*", code)
+    alias = re.compile(rf"(?<!define )\b(?:{_any_of(aliases)})\b(?!\s*;)(?:\([^()]*\))?")
+    code, own = alias.sub("*", code), alias.sub("*", "\n".join(reached))
     qualifiers = _any_of(macro.name for macro in macros if _ONLY_WORDS.fullmatch(macro.body))
     to_pointer = rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*\*"
-    return bool(re.search(to_pointer, code) or _POINTER_MEMBER.search(_SUBSCRIPT.sub("", code)))
+    members = "\n".join(_members(code))
+    if re.search(to_pointer, code) or "*" in members:
+        return True
+    has_address = _WIDE_INTEGER.search(own + members) or _ADDRESS_SIZED.search(members)
+    return bool((has_address or _POINTS_TO_ADDRESS_SIZED.search(code)) and _POINTER_CAST.search(own))

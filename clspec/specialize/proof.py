@@ -17,42 +17,14 @@ from clspec.kernels.definitions import Definition
 from clspec.kernels.uses import Uses
 from clspec.specialize import pasting
 from clspec.specialize.additions import Premises, Redirect
+from clspec.specialize.atomics import uses_atomic_result
 from clspec.specialize.builtins import ATOMIC, GROUP_FUNCTIONS, INERT, LOOPS, WITHIN_GROUP, WORK_ITEM_FUNCTIONS
 from clspec.specialize.folding import check_clonable
 from clspec.specialize.hazards import Hazard
 from clspec.specialize.reach import Part, Reach
 
-_LEADING_ATOMIC = re.compile(rf"(?:(?<=[;{{}})])|\belse\b)\s*{ATOMIC.pattern}\s*\(")
-_FOR_START = re.compile(r"(\bfor\s*\([^;]*);")
-_PARENTHESIS = re.compile(r"[()]")
-_STATEMENT_END = re.compile(r"\s*;(\s*\}\s*\))?")
-_STATEMENT_EXPRESSION = re.compile(r"\(\s*\{")
-_CAST = re.compile(r"(\b(?:if|while)\s*)?\((?!\s*void\b)[\w\s]+\)(?=\s*atom)")
 _DIRECTIVE = re.compile(r"#[^\n]*")
 _ELSE = re.compile(r"#\s*else\b")
-_POINTER_CAST = re.compile(r"\*\s*(?:const\s*)?\)")
-_WIDE_INTEGER = re.compile(r"u?long\d*|u?intptr_t")
-
-
-def _is_statement(call: re.Match[str]) -> bool:
-    """Whether a call that starts a statement is all of it, and does not give `({ ... })` its value."""
-    code, depth = call.string, 1
-    for each in _PARENTHESIS.finditer(code, call.end()):
-        if not (depth := depth + (1 if each[0] == "(" else -1)):
-            end = _STATEMENT_END.match(code, each.end())
-            return bool(end and not (end[1] and _STATEMENT_EXPRESSION.search(code)))
-    return False
-
-
-def uses_atomic_result(code: str) -> bool:
-    code = _FOR_START.sub(r"\1=", _CAST.sub(lambda cast: ")" * bool(cast[1]) or "=", code))
-    rest = _LEADING_ATOMIC.sub(lambda call: "" if _is_statement(call) else call[0], code)
-    return bool(re.search(rf"\b{ATOMIC.pattern}", rest))
-
-
-def makes_pointers(words: Iterable[str], codes: Iterable[str]) -> bool:
-    """Whether code with these words could turn an integer from memory into a pointer."""
-    return any(map(_WIDE_INTEGER.fullmatch, words)) and any(map(_POINTER_CAST.search, codes))
 
 
 class Clone(NamedTuple):
@@ -104,8 +76,9 @@ class Proof:
         return any(uses_atomic_result(code) for part in parts for code in part.code)
 
     @property
-    def may_make_pointers(self) -> bool:
-        return makes_pointers(self._words, (code for part in self._reach.parts for code in part.code))
+    def code(self) -> list[str]:
+        """All that the kernel reaches."""
+        return [code for part in self._reach.parts for code in part.code]
 
     @cached_property
     def switch(self) -> str:

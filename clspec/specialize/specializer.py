@@ -17,7 +17,7 @@ from clspec.specialize.additions import Additions, FileAdditions, ItemClone, Out
 from clspec.specialize.builtins import COARSENED_FUNCTIONS, PADDED_FUNCTIONS
 from clspec.specialize.folding import FOLDED, Folding, clone_subject
 from clspec.specialize.hazards import Hazard, Subject, examine
-from clspec.specialize.pointers import may_store_pointers
+from clspec.specialize.pointers import may_load_pointers
 from clspec.specialize.proof import Clone, Proof
 from clspec.workspace import Workspace
 
@@ -49,6 +49,13 @@ def _completed(copy: Copy, reads_group: bool) -> Copy:
 def _check_unchanged(subject: Subject, redirects: Sequence[Redirect]) -> None:
     if changed := subject.footprint.changed.keys() & {redirect.name for redirect in redirects}:
         raise Hazard(f"it redefines {min(changed)}")
+    if redirects:
+        _check_unprinted(subject)
+
+
+def _check_unprinted(subject: Subject) -> None:
+    if subject.footprint.prints_code:
+        raise Hazard("it may print its own code, which differs in a copy")
 
 
 class Specializer:
@@ -112,6 +119,8 @@ class Specializer:
 
     def _add_special(self, definition: Definition, copy: Copy) -> Copy:
         """Returns the copy with what its proof adds to it."""
+        if copy.is_tuned:
+            _check_unprinted(self._subject(definition))
         if not (copy.remap or copy.assumes.disjoint or copy.assumes.null):  # With no size, a copy may get other groups.
             self._add_unproved(definition, copy)
             return copy
@@ -180,10 +189,8 @@ class Specializer:
         may_wait = copy.remap and (copy.remap.is_coarsened or proof.has_loop)
         if (may_wait or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
-        if copy.assumes.disjoint and (
-            proof.may_make_pointers
-            or may_store_pointers(definition.source.related, chain(*self._uses.macros.options.values()))
-        ):
+        options = chain(*self._uses.macros.options.values())
+        if copy.assumes.disjoint and may_load_pointers(proof.code, definition.source.related, options):
             raise Hazard("it may load a pointer from memory")
 
     def _subject(self, definition: Definition) -> Subject:
@@ -196,7 +203,8 @@ class Specializer:
         if definition not in self.additions:
             source, start = definition.source, definition.span[0]
             mentioned = self._uses.mentions(source, footprint.words, (*FOLDED, "enqueue_kernel"))
-            folds = "enqueue_kernel" not in mentioned  # A child's block has a size of its own.
+            # A child's block has a size of its own.
+            folds = "enqueue_kernel" not in mentioned and not footprint.prints_code
             conditions = [d.text for d in definition.directives if d.keyword.startswith(("if", "elif"))]
             helpers = self._folding.helpers(subject) if folds else ()
             folded = sorted({"get_local_size", *mentioned}.intersection(FOLDED)) if folds else []

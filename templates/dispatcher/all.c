@@ -32,6 +32,7 @@
 #include "source/defines.c"
 #include "source/expand.c"
 #include "source/formula.c"
+#include "source/hazards.c"
 #include "source/includes.c"
 #include "source/match.c"
 #include "source/members.c"

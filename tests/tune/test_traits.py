@@ -43,10 +43,30 @@ def traits(tmp_path, source, size=None):
         ("#define P(type) global type *", "P(float) global *p", False),
         ("struct node { global struct node *next; };", "global struct node *p", False),
         ("typedef global float *floats; struct row { floats values; };", "global struct row *p", False),
+        ("struct n { union { int a; float b; } v; global int *at; };", "global struct n *p", False),
+        ("struct __attribute__((aligned(16))) n { global int *at; };", "global struct n *p", False),
+        ("struct n { int a; }; struct n twice(struct n x) { x.a *= 2; return x; }", "global struct n *p", True),
     ],
 )
 def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can_restrict):
     found = traits(tmp_path, f"{before}\nkernel void k({parameter}, global int *out) {{ *out = 1; }}")
+    assert found.not_restricted == ("" if can_restrict else "it may load a pointer from memory")
+
+
+@pytest.mark.parametrize(
+    ("before", "parameter", "value", "can_restrict"),
+    [
+        ("", "global ulong *p", "*(global int *)*p", False),
+        ("typedef global int *ints;", "global ulong *p", "*(ints)*p", False),
+        ("", "global size_t *p", "*(global int *const)*p", False),
+        ("struct n { size_t at; };", "global struct n *p", "*(global int *)p->at", False),
+        ("", "global uint2 *p", "*(global int *)as_ulong(*p)", False),
+        ("", "global ulong *p", "*p", True),
+        ("", "global char *p", "((global int *)p)[(size_t)2]", True),
+    ],
+)
+def test_restrict_needs_no_cast_of_a_stored_address(tmp_path, before, parameter, value, can_restrict):
+    found = traits(tmp_path, f"{before}\nkernel void k({parameter}, global int *out) {{ *out = {value}; }}")
     assert found.not_restricted == ("" if can_restrict else "it may load a pointer from memory")
 
 
@@ -61,6 +81,10 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
         ("while (atomic_cmpxchg(p, 0, 1)); p[1]++; atomic_xchg(p, 0);", (False, False, False)),
         ("for (int i = 0; i < 2; i++) atomic_add(p, min(1, (p[1])));", (True, True, True)),
         ("for (int i = 0; atomic_or(p, 0) < get_group_id(0); i++);", (False, False, False)),
+        ("p[1] = (__typeof__(*p))atomic_inc(p);", (True, False, False)),
+        ("p[1] =\n#if (1)\natomic_inc(p);\n#else\natom_inc(p);\n#endif\n", (True, False, False)),
+        ("if ((p[1] + 1) * 2)\n#if 1\natomic_inc(p);\n#endif\n", (True, True, True)),
+        ("int seen = 0; atomic_compare_exchange_strong((global void *)p, &seen, 1);", (True, False, False)),
         ("atomic_dec(p) || (p[1] = 1);", (True, False, False)),
         ("p[1] = ({ atomic_inc(p); });", (True, False, False)),
         ("barrier(CLK_GLOBAL_MEM_FENCE);", (False, False, False)),

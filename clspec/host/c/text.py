@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from clspec.ctext.cxx import LEXEME
 from clspec.ctext.lex import CONTINUATION
 
-_PAIRS = {"{": "{}", "<": "<>"}
+_CLOSERS = {"(": ")", "{": "}", "<": ">"}
 _ANY_BRACKET = re.compile(r"[(){}]")
 _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
@@ -59,7 +59,8 @@ def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = Fal
 
 def closing(code: str, start: int, limit: int = sys.maxsize) -> int:
     """The offset after the bracket that closes the one at `start`, or else the limit."""
-    opener, closer = _PAIRS.get(code[start], "()")
+    opener = code[start] if code[start] in _CLOSERS else "("
+    closer = _CLOSERS[opener]
     end = code.find(closer, start, limit)
     while end >= 0 and (start := code.find(opener, start + 1, end)) >= 0:  # Each inner one takes a closer.
         end = code.find(closer, end + 1, limit)

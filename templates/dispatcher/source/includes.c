@@ -11,17 +11,16 @@
 
 #define CLSPEC_MAX_INPUTS 4096
 
-/* An include whose name comes from macros. */
 typedef struct {
     const clspec_input *from;
     clspec_range operand;
     int is_certain;
-} clspec_computed;
+} clspec_include;
 
 typedef struct {
     clspec_inputs *all;
     clspec_buffer directories; /* those of -I options, NUL-terminated */
-    clspec_buffer computed;    /* clspec_computed */
+    clspec_buffer computed;    /* clspec_include: those whose names come from macros */
     clspec_hash hash;
 } clspec_reader;
 
@@ -112,37 +111,48 @@ static int clspec_is_standard_header(const char *name)
 }
 
 typedef struct {
-    const clspec_input *from;
+    const clspec_include *include;
     const char *name;
-    int is_certain, found;
+    int found;
     const clspec_input *local; /* the file of this name in the working directory */
     int is_local_named;        /* the search reaches that file in another way too */
 } clspec_search;
 
+static void clspec_note_inclusion(clspec_inputs *all, clspec_search *search, const clspec_input *input)
+{
+    clspec_inclusion inclusion = {&search->include->from->text, &input->text, search->include->operand.first};
+    clspec_append(&all->inclusions, &inclusion, sizeof inclusion);
+    search->found = 1;
+}
+
 static const clspec_input *clspec_search_in(clspec_reader *reader, clspec_search *search, const char *directory,
                                             size_t size)
 {
-    const clspec_input *input = clspec_open_input(reader->all, directory, size, search->name, search->is_certain);
+    const clspec_include *include = search->include;
+    const clspec_input *input = clspec_open_input(reader->all, directory, size, search->name, include->is_certain);
     uint32_t number = 0;
     while (input && clspec_input_at(reader->all, number++) != input)
         continue;
     clspec_hash_add(&reader->hash, &number, sizeof number);
-    search->found |= input && input != search->from;
+    if (input && input != include->from)
+        clspec_note_inclusion(reader->all, search, input);
     search->is_local_named |= input && input == search->local;
     reader->all->is_bound_to_directory |= input && search->local && input != search->local;
     return input;
 }
 
 /* Reads every file that the name can stand for, and tells whether there was one. */
-static int clspec_include_name(clspec_reader *reader, const clspec_input *from, const char *name, int is_certain)
+static int clspec_include_name(clspec_reader *reader, const clspec_include *include, const char *name)
 {
     static const char *const shared[] = {"/usr/local/include", "/usr/include"};
-    clspec_search search = {from, name, is_certain, 0, NULL, 0};
+    const clspec_input *from = include->from;
+    clspec_search search = {include, name, 0, NULL, 0};
     clspec_inputs *all = reader->all;
     size_t size = from->path.size;
     clspec_list_text(&all->names, name);
     for (size_t i = 2; i < 2 + (size_t)all->unit->header_count && clspec_input_at(all, i); i++)
-        search.found |= clspec_input_at(all, i)->name == clspec_place_of(name);
+        if (clspec_input_at(all, i)->name == clspec_place_of(name))
+            clspec_note_inclusion(all, &search, clspec_input_at(all, i));
     if (clspec_is_absolute(name)) {
         clspec_search_in(reader, &search, "", 0);
         return search.found;
@@ -167,20 +177,20 @@ static int clspec_include_name(clspec_reader *reader, const clspec_input *from, 
 static void clspec_follow_operand(clspec_reader *reader, const clspec_input *from, clspec_range operand, int is_certain)
 {
     const clspec_text *text = &from->text;
+    clspec_include include = {from, operand, is_certain};
     clspec_buffer spelled = CLSPEC_EMPTY_BUFFER;
     char *end;
     if (operand.first >= operand.end)
         return;
     if (!strchr("\"<", text->bytes[operand.first])) {
-        clspec_computed computed = {from, operand, is_certain};
-        clspec_append(&reader->computed, &computed, sizeof computed);
+        clspec_append(&reader->computed, &include, sizeof include);
         return;
     }
     clspec_spell(text, operand, &spelled);
     end = spelled.failed ? NULL : strchr(spelled.data + 1, spelled.data[0] == '<' ? '>' : '"');
     if (end)
         *end = 0;
-    if (!end || (!clspec_include_name(reader, from, spelled.data + 1, is_certain) && is_certain))
+    if (!end || (!clspec_include_name(reader, &include, spelled.data + 1) && is_certain))
         reader->all->complete = 0;
     free(spelled.data);
 }
@@ -250,14 +260,15 @@ static void clspec_follow_includes(clspec_reader *reader, const clspec_input *in
 static int clspec_follow_computed(clspec_reader *reader, const clspec_buffer *macros)
 {
     int followed = 1;
-    for (size_t i = 0; i < CLSPEC_COUNT(reader->computed, clspec_computed); i++) {
-        clspec_computed computed = CLSPEC_ITEMS(reader->computed, clspec_computed)[i];
+    for (size_t i = 0; i < CLSPEC_COUNT(reader->computed, clspec_include); i++) {
+        clspec_include computed = CLSPEC_ITEMS(reader->computed, clspec_include)[i];
         clspec_buffer names = CLSPEC_EMPTY_BUFFER;
-        int found = 0;
+        int found = 0, is_certain = computed.is_certain;
+        computed.is_certain = 0; /* Each name is only one that it may have. */
         followed &= clspec_expand_include(macros, &computed.from->text, computed.operand, &names);
         for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1)
-            found |= clspec_include_name(reader, computed.from, names.data + at, 0);
-        followed &= found || !computed.is_certain;
+            found |= clspec_include_name(reader, &computed, names.data + at);
+        followed &= found || !is_certain;
         free(names.data);
     }
     return followed;
@@ -277,7 +288,8 @@ static void clspec_follow_all(clspec_reader *reader)
             clspec_index_macros(&clspec_input_at(reader->all, indexed)->text, &macros);
         followed = clspec_follow_computed(reader, &macros);
     }
-    reader->all->complete &= followed && !macros.failed && !reader->computed.failed && !reader->all->names.failed;
+    reader->all->complete &= followed && !macros.failed && !reader->computed.failed && !reader->all->names.failed &&
+                             !reader->all->inclusions.failed;
     free(macros.data);
 }
 
@@ -372,5 +384,6 @@ void clspec_free_inputs(clspec_inputs *all)
     for (size_t i = 0; clspec_input_at(all, i); i++)
         clspec_free_input(clspec_input_at(all, i));
     clspec_free_buffer(&all->inputs);
+    clspec_free_buffer(&all->inclusions);
     clspec_free_buffer(&all->names);
 }

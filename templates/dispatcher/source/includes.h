@@ -31,9 +31,16 @@ typedef struct {
     clspec_text text;
 } clspec_input;
 
+/* A file that an #include may stand for. */
+typedef struct {
+    const clspec_text *from, *to;
+    uint32_t at; /* the first significant byte of the operand */
+} clspec_inclusion;
+
 typedef struct {
     const clspec_unit *unit;
     clspec_buffer inputs;       /* clspec_input *: the -D options as directives, the source, its headers, the files */
+    clspec_buffer inclusions;   /* clspec_inclusion */
     clspec_buffer names;        /* every name that was looked for, NUL-terminated */
     int complete;               /* every text and -D option that the compiler can see is among the inputs */
     int uses_working_directory; /* a file was found only by searching it */

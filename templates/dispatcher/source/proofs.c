@@ -17,8 +17,8 @@ typedef struct {
 
 /* What the words of one build can mean. */
 typedef struct {
-    const clspec_buffer *matches;
-    clspec_buffer macros, live;
+    const clspec_buffer *macros, *matches;
+    clspec_buffer live;
     clspec_names names;
 } clspec_meanings;
 
@@ -43,10 +43,10 @@ static int clspec_is_inert(const clspec_meanings *meanings, const clspec_define 
         if (!clspec_is_word_byte(*first) || clspec_is_digit(*first) || in_number)
             continue;
         if (clspec_is_named(meanings, crc) ||
-            !(clspec_list_has(CLSPEC_TABLE_INERT_WORDS, crc) || clspec_first_define(&meanings->macros, crc) ||
+            !(clspec_list_has(CLSPEC_TABLE_INERT_WORDS, crc) || clspec_first_define(meanings->macros, crc) ||
               !strncmp(first, "convert_", 8)))
             return 0;
-        CLSPEC_EACH_DEFINE(other, &meanings->macros, crc) {
+        CLSPEC_EACH_DEFINE(other, meanings->macros, crc) {
             if (--*steps < 0 || !clspec_is_inert(meanings, other, steps))
                 return 0;
         }
@@ -56,8 +56,8 @@ static int clspec_is_inert(const clspec_meanings *meanings, const clspec_define 
 
 static void clspec_list_live_macros(clspec_meanings *meanings)
 {
-    for (size_t i = 0; i < CLSPEC_COUNT(meanings->macros, clspec_define); i++) {
-        const clspec_define *define = CLSPEC_ITEMS(meanings->macros, clspec_define) + i;
+    for (size_t i = 0; i < CLSPEC_COUNT(*meanings->macros, clspec_define); i++) {
+        const clspec_define *define = CLSPEC_ITEMS(*meanings->macros, clspec_define) + i;
         const char *rest = define->text->bytes + define->name.end;
         uint32_t key = clspec_crc(clspec_crc(define->crc, " ", 1), rest, define->end - define->name.end);
         clspec_live_macro macro = {define->crc, key, define};
@@ -133,7 +133,7 @@ static int clspec_proof_holds(const uint32_t *proof, const clspec_meanings *mean
     const uint32_t *words = clspec_table_data + proof[CLSPEC_PROOF_WORDS];
     const uint32_t *undefined = clspec_table_data + proof[CLSPEC_PROOF_UNDEFINED];
     for (uint32_t i = 1; i <= undefined[0]; i++)
-        if (!clspec_first_define(&meanings->macros, undefined[i]))
+        if (!clspec_first_define(meanings->macros, undefined[i]))
             return 0;
     if (proof[CLSPEC_PROOF_PASTES])
         return !meanings->names.pastes && clspec_accounts_for(proof, meanings, NULL);
@@ -153,17 +153,15 @@ static int clspec_has_proofs(const clspec_buffer *matches)
     return 0;
 }
 
-void clspec_check_proofs(const clspec_inputs *all, const clspec_buffer *matches, clspec_buffer *switches)
+void clspec_check_proofs(const clspec_inputs *all, const clspec_buffer *macros, const clspec_buffer *matches,
+                         clspec_buffer *switches)
 {
-    const clspec_input *input;
     clspec_meanings meanings;
     if (!clspec_has_proofs(matches))
         return;
     memset(&meanings, 0, sizeof meanings);
-    meanings.matches = matches;
-    for (size_t i = 0; (input = clspec_input_at(all, i)) != NULL; i++)
-        clspec_index_macros(&input->text, &meanings.macros);
-    clspec_list_names(all, &meanings.macros, &meanings.names);
+    meanings.macros = macros, meanings.matches = matches;
+    clspec_list_names(all, macros, &meanings.names);
     clspec_list_live_macros(&meanings);
     for (size_t i = 0; meanings.names.complete && !meanings.live.failed && i < CLSPEC_COUNT(*matches, clspec_match);
          i++) {
@@ -175,7 +173,6 @@ void clspec_check_proofs(const clspec_inputs *all, const clspec_buffer *matches,
                 clspec_append_text(switches, clspec_table_texts[proof[CLSPEC_PROOF_SWITCH]]);
             }
     }
-    clspec_free_buffer(&meanings.macros);
     clspec_free_buffer(&meanings.live);
     clspec_free_buffer(&meanings.names.names);
 }

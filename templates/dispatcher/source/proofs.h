@@ -10,6 +10,6 @@
 #include "base/buffer.h"
 #include "source/includes.h"
 
-/* Appends a -D for each proof that holds. The matches are those of all inputs, sorted by anchor. */
-CLSPEC_INTERNAL void clspec_check_proofs(const clspec_inputs *all, const clspec_buffer *matches,
-                                         clspec_buffer *switches);
+/* Appends a -D for each proof that holds. The macros and the sorted matches are those of all inputs. */
+CLSPEC_INTERNAL void clspec_check_proofs(const clspec_inputs *all, const clspec_buffer *macros,
+                                         const clspec_buffer *matches, clspec_buffer *switches);

@@ -17,7 +17,8 @@
 
 void clspec_cache_key(const unsigned char contents[32], cl_device_id device, unsigned char key[32])
 {
-    static const cl_uint facts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_DEVICE_VENDOR_ID};
+    static const cl_uint facts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_DEVICE_VENDOR_ID,
+                                    CL_DEVICE_WAVEFRONT_WIDTH_AMD};
     clspec_buffer text = CLSPEC_EMPTY_BUFFER;
     clspec_hash hash;
     size_t i;

@@ -1,0 +1,54 @@
+"""Tells whether code uses the result of an atomic operation, as a lock does."""
+
+import re
+
+from clspec.specialize.builtins import ATOMIC
+
+_CALL = re.compile(rf"\b{ATOMIC.pattern}")
+_ANSWERS_THROUGH_POINTER = re.compile(r"\batomic_compare_exchange")
+_CONDITIONAL = re.compile(r"#[ \t]*(?:if|el|endif)[^\n]*")
+_FOR_START = re.compile(r"(\bfor\s*\([^;]*);")
+_DISCARDED = re.compile(r"\(\s*void\s*\)(?=\s*atom)")
+_PARENTHESIS = re.compile(r"[()]")
+_STATEMENT_END = re.compile(r"\s*;(\s*\}\s*\))?")
+_STATEMENT_EXPRESSION = re.compile(r"\(\s*\{")
+# These match reversed text.
+_STATEMENT_START = re.compile(r"\s*(?:[;{}]|esle\b)")
+_CONTROL_WORD = re.compile(r"\s*(?:fi|elihw|rof)\b")
+
+
+def _after_group(code: str, start: int, opener: str) -> int:
+    """The offset after the parentheses that open at `start`, after any blanks; 0 if none do."""
+    depth = 0
+    for each in _PARENTHESIS.finditer(code, start):
+        if not depth and (each[0] != opener or code[start : each.start()].strip()):
+            break
+        if not (depth := depth + (1 if each[0] == opener else -1)):
+            return each.end()
+    return 0
+
+
+def _starts_statement(backwards: str, at: int) -> bool:
+    condition_end = _after_group(backwards, at, ")")
+    return bool(
+        _CONTROL_WORD.match(backwards, condition_end) if condition_end else _STATEMENT_START.match(backwards, at)
+    )
+
+
+def _ends_statement(code: str, name_end: int) -> bool:
+    """Whether a semicolon follows the arguments, and the call does not give `({ ... })` its value."""
+    call_end = _after_group(code, name_end, "(")
+    end = _STATEMENT_END.match(code, call_end) if call_end else None
+    return bool(end and not (end[1] and _STATEMENT_EXPRESSION.search(code)))
+
+
+def uses_atomic_result(code: str) -> bool:
+    """False only if each operation is plainly a statement by itself."""
+    if _ANSWERS_THROUGH_POINTER.search(code):
+        return True
+    code = _FOR_START.sub(r"\1=", _DISCARDED.sub("", _CONDITIONAL.sub("", code)))
+    backwards = code[::-1]
+    return not all(
+        _starts_statement(backwards, len(code) - call.start()) and _ends_statement(code, call.end())
+        for call in _CALL.finditer(code)
+    )
