@@ -62,6 +62,12 @@ def test_source_options_includes_size_and_driver_are_all_in_the_key(grinding, ca
     assert attempt() == (added(300, bias=1), 1)
 
 
+@pytest.mark.driver("amd")
+def test_the_wave_width_is_in_the_key(capped, app):
+    runs = [capped(app, *STEPS, FAKEHSA_EXEC=0, GPU_ENABLE_WAVE32_MODE=mode) for mode in (1, 0, 0)]
+    assert [each.builds for each in runs] == [2, 2, 1]
+
+
 def replace_by(make):
     return lambda entry: (entry.unlink(), make(entry))
 

@@ -46,6 +46,8 @@ def generated(tmp_path_factory):
         ("WIDE kernel void other(void) {}\n", False),
         ("#ifdef A\nWIDE\n#endif\nkernel void other(void) {}\n#ifdef B\n#endif\n", False),
         ("#define MAKE(name) WIDE kernel void name(void) {}\nMAKE(other)\n", False),
+        ("#define MAKE(a, name) a kernel void name(void) {}\n#define ALL(a) MAKE(a, b)\nALL(WIDE)\n", False),
+        ("#define MAKE(name) kernel void name(void) {}\nMAKE(other) WIDE\n", True),
         ("#define NOTHING\nNOTHING\n", False),
         ('#include "packed.h"\n', False),
         ('#include "missing.h"\n', False),

@@ -6,9 +6,10 @@
 #include "source/table.h"
 
 #define CLSPEC_MAX_TRAIT_DEPTH 64
+#define CLSPEC_MAX_STATEMENT_DEPTH 4
 
 /* Tells whether some code has a trait, and narrows the range to the words that would pass one on from their macros. */
-typedef int (*clspec_trait)(const clspec_text *text, clspec_range *code);
+typedef int (*clspec_trait)(const clspec_buffer *macros, const clspec_text *text, clspec_range *code);
 
 /* A search ends at its first find, so each macro is read once. */
 typedef struct {
@@ -29,7 +30,7 @@ static int clspec_leads_to_trait(clspec_trait_search *search, const clspec_text 
             if (*was_read)
                 continue;
             *was_read = 1;
-            if (depth > CLSPEC_MAX_TRAIT_DEPTH || search->trait(define->text, &body) ||
+            if (depth > CLSPEC_MAX_TRAIT_DEPTH || search->trait(search->macros, define->text, &body) ||
                 clspec_leads_to_trait(search, define->text, body, depth + 1))
                 return 1;
         }
@@ -45,9 +46,10 @@ static clspec_range clspec_matched_range(const clspec_match *match)
 
 /* Static variables. A copy makes `static` a compile error, but cannot where the definition has a harmless one. */
 
-static int clspec_declares_static_variable(const clspec_text *text, clspec_range *code)
+static int clspec_declares_static_variable(const clspec_buffer *macros, const clspec_text *text, clspec_range *code)
 {
     int is_static = 0, is_constant = 0, is_global = 0;
+    (void)macros;
     if (clspec_find(text->bytes, code->end, code->first, "static") == code->end)
         return 0;
     for (clspec_range rest = *code; rest.first < rest.end;) {
@@ -72,7 +74,7 @@ static int clspec_gains_static_variable(clspec_trait_search *search, const clspe
     for (size_t i = 0; i < CLSPEC_COUNT(*search->macros, clspec_define) && !is_possible; i++) {
         const clspec_define *define = CLSPEC_ITEMS(*search->macros, clspec_define) + i;
         clspec_range body = clspec_replacement(define);
-        is_possible = search->trait(define->text, &body);
+        is_possible = search->trait(search->macros, define->text, &body);
     }
     for (size_t i = 0; is_possible && i < CLSPEC_COUNT(*matches, clspec_match); i++) {
         const clspec_match *match = CLSPEC_ITEMS(*matches, clspec_match) + i;
@@ -84,24 +86,49 @@ static int clspec_gains_static_variable(clspec_trait_search *search, const clspe
 
 /* Attributes that a kernel gets from outside its definition, such as a sub-group size. */
 
-static int clspec_ends_statement(char c)
+/* Takes the parentheses, if there are any, off the front of `rest`. */
+static void clspec_skip_group(const clspec_text *text, clspec_range *rest)
 {
-    return c == ';' || c == '{' || c == '}';
+    for (int depth = 0; rest->first < rest->end && (depth || text->bytes[rest->first] == '('); rest->first++)
+        if (!(depth += (text->bytes[rest->first] == '(') - (text->bytes[rest->first] == ')'))) {
+            rest->first++;
+            return;
+        }
 }
 
-/* Where the last statement in a range of code starts. */
-static uint32_t clspec_statement_start(const clspec_text *text, clspec_range code)
+static int clspec_makes_statements(const clspec_buffer *macros, uint32_t crc, int depth);
+
+/* The offset after the last whole statement in a range of code, whether it is written or made by a macro. */
+static uint32_t clspec_after_statements(const clspec_buffer *macros, const clspec_text *text, clspec_range code,
+                                        int depth)
 {
-    while (code.end > code.first && !clspec_ends_statement(text->bytes[code.end - 1]))
-        code.end--;
-    return code.end;
+    uint32_t start = code.end;
+    while (start > code.first && !strchr(";{}", text->bytes[start - 1]))
+        start--;
+    for (code.first = start; code.first < code.end && depth < CLSPEC_MAX_STATEMENT_DEPTH;) {
+        uint32_t crc = clspec_range_crc(text, clspec_take_lexeme(text, &code));
+        clspec_skip_group(text, &code);
+        if (clspec_makes_statements(macros, crc, depth + 1))
+            start = code.first;
+    }
+    return start;
+}
+
+static int clspec_makes_statements(const clspec_buffer *macros, uint32_t crc, int depth)
+{
+    CLSPEC_EACH_DEFINE(define, macros, crc) {
+        clspec_range body = clspec_replacement(define);
+        if (body.first == body.end || clspec_after_statements(macros, define->text, body, depth) < body.end)
+            return 0;
+    }
+    return clspec_first_define(macros, crc) != NULL;
 }
 
 /* Only an attribute after the last statement applies to what follows. Pasting may make one. */
-static int clspec_ends_in_attribute(const clspec_text *text, clspec_range *code)
+static int clspec_ends_in_attribute(const clspec_buffer *macros, const clspec_text *text, clspec_range *code)
 {
     static const char *const signs[] = {"__attribute", "[[", "##"};
-    code->first = clspec_statement_start(text, *code);
+    code->first = clspec_after_statements(macros, text, *code, 0);
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
         if (clspec_find(text->bytes, code->end, code->first, signs[i]) < code->end)
             return 1;
@@ -110,7 +137,7 @@ static int clspec_ends_in_attribute(const clspec_text *text, clspec_range *code)
 
 static int clspec_holds_attribute(clspec_trait_search *search, const clspec_text *text, clspec_range code)
 {
-    return search->trait(text, &code) || clspec_leads_to_trait(search, text, code, 0);
+    return search->trait(search->macros, text, &code) || clspec_leads_to_trait(search, text, code, 0);
 }
 
 /* Whether the code that stands before a place, on any way through the #if groups, may end in an attribute. With
@@ -125,7 +152,7 @@ static int clspec_follows_attribute(clspec_trait_search *search, const clspec_te
         clspec_range code = {before ? directives[before - 1].end : 0, at}, directive;
         clspec_directive_kind kind;
         if (is_adjacent && code.first < code.end) {
-            clspec_range tail = {clspec_statement_start(text, code), at}, rest = tail;
+            clspec_range tail = {clspec_after_statements(search->macros, text, code, 0), at}, rest = tail;
             uint32_t word = clspec_range_crc(text, clspec_take_lexeme(text, &rest));
             if (clspec_holds_attribute(search, text, tail) ||
                 (any_word && tail.first < at && !clspec_first_define(search->macros, word)))
@@ -151,13 +178,11 @@ static int clspec_declares_attribute(clspec_trait_search *search, const clspec_t
 {
     const uint32_t head = kernel->definition->offset;
     clspec_range rest = {word.end, word.end + (uint32_t)strcspn(text->bytes + word.end, ";{}")};
-    int is_alike = head <= word.first && !memcmp(text->bytes + word.first - head, kernel->text->bytes + kernel->first, head);
-    int depth = 0;
+    int is_alike =
+        head <= word.first && !memcmp(text->bytes + word.first - head, kernel->text->bytes + kernel->first, head);
     if (text->bytes[rest.first] != '(' || text->bytes[rest.end] != ';')
         return 0;
-    do
-        depth += (text->bytes[rest.first] == '(') - (text->bytes[rest.first] == ')');
-    while (++rest.first < rest.end && depth);
+    clspec_skip_group(text, &rest);
     return clspec_holds_attribute(search, text, rest) ||
            clspec_follows_attribute(search, text, word.first - (is_alike ? head : 0), 0);
 }
@@ -244,15 +269,16 @@ int clspec_has_hazard(const clspec_inputs *all, const clspec_buffer *macros, con
     size_t count = CLSPEC_COUNT(*macros, clspec_define);
     clspec_trait_search statics = {macros, clspec_declares_static_variable, CLSPEC_EMPTY_BUFFER};
     clspec_trait_search attributes = {macros, clspec_ends_in_attribute, CLSPEC_EMPTY_BUFFER};
-    int found = macros->failed || !clspec_make_room(&statics.was_read, count) ||
-                !clspec_make_room(&attributes.was_read, count);
+    int found =
+        macros->failed || !clspec_make_room(&statics.was_read, count) || !clspec_make_room(&attributes.was_read, count);
     for (size_t i = 0; i < count && !found; i++)
         found = clspec_uses_macro_stack(CLSPEC_ITEMS(*macros, clspec_define) + i);
     for (size_t i = 0; i < CLSPEC_COUNT(*matches, clspec_match) && !found; i++) {
         const clspec_match *match = CLSPEC_ITEMS(*matches, clspec_match) + i;
         found = match->definition && (clspec_includes_other_file(all, match) || clspec_is_renamed(macros, match));
     }
-    found = found || clspec_gains_static_variable(&statics, matches) || clspec_gains_attribute(&attributes, all, matches);
+    found =
+        found || clspec_gains_static_variable(&statics, matches) || clspec_gains_attribute(&attributes, all, matches);
     clspec_free_buffer(&statics.was_read);
     clspec_free_buffer(&attributes.was_read);
     return found;

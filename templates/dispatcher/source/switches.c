@@ -105,9 +105,10 @@ void clspec_choose_switches(const clspec_inputs *all, const char *options, const
     if (matches.failed || (matches.size && clspec_has_hazard(all, &macros, &matches))) {
         clspec_append_text(switches, CLSPEC_SWITCH_OFF);
     } else {
-        /* A call of a clone cannot reach the helper's overloads or replacement, and C++ calls functions that no word names. */
+        /* A clone's caller cannot reach an overload or a replacement, and C++ calls functions that no word names. */
         int is_weak = matches.size && clspec_has_weak_function(all);
-        int may_overload = has_helper && (is_cxx || is_weak || !all->complete || clspec_inputs_mention(all, "overloadable"));
+        int may_overload =
+            has_helper && (is_cxx || is_weak || !all->complete || clspec_inputs_mention(all, "overloadable"));
         if (may_overload)
             clspec_append_text(switches, " -DCLSPEC_NO_CLONES");
         if (!is_cxx && !is_weak)

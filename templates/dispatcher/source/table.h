@@ -37,8 +37,8 @@ typedef struct {
     uint32_t proofs;        /* a list with CLSPEC_PROOF_FIELDS items for each proof */
     uint32_t level;         /* its optional copies are compiled if CLSPEC_OPTIONAL is at least this */
     uint32_t optional;      /* how many it has */
-    uint32_t is_tuned;      /* it has a copy for one exact program */
-    uint32_t names_kernel;  /* the anchor is a kernel's own name, and no macro that gen knows */
+    uint16_t is_tuned;      /* it has a copy for one exact program */
+    uint16_t names_kernel;  /* the anchor is a kernel's own name, and no macro that gen knows */
 } clspec_definition;
 
 /* What the proof behind a remapped copy rests on. The lists are sorted. */
