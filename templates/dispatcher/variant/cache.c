@@ -17,8 +17,10 @@
 
 void clspec_cache_key(const unsigned char contents[32], cl_device_id device, unsigned char key[32])
 {
-    static const cl_uint facts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_DEVICE_VENDOR_ID,
-                                    CL_DEVICE_WAVEFRONT_WIDTH_AMD};
+    static const cl_uint facts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_DEVICE_VENDOR_ID};
+    /* These change the code that AMD's compiler makes, and no query shows them. */
+    static const char *const modes[] = {"GPU_ENABLE_WAVE32_MODE", "GPU_ENABLE_WGP_MODE", "GPU_ENABLE_LC",
+                                        "GPU_FORCE_64BIT_PTR"};
     clspec_buffer text = CLSPEC_EMPTY_BUFFER;
     clspec_hash hash;
     size_t i;
@@ -28,6 +30,8 @@ void clspec_cache_key(const unsigned char contents[32], cl_device_id device, uns
     for (i = 0; i < sizeof facts / sizeof *facts; i++)
         if (CLSPEC_FETCH(&text, GetDeviceInfo, device, facts[i]))
             clspec_hash_field(&hash, text.data, text.size);
+    for (i = 0; i < sizeof modes / sizeof *modes; i++)
+        clspec_hash_text(&hash, clspec_setting(modes[i], &text));
     clspec_hash_text(&hash, clspec_platform_text(device, CL_PLATFORM_VERSION, &text));
     clspec_hash_finish(&hash, key);
     free(text.data);
