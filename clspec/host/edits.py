@@ -83,7 +83,7 @@ class Edits:
         """Lets the index's memo replay all work that no edit has reached."""
         self.index, self.before = index, before
         includers = {name: list(index.files_with(include_word(name))) for name in index.fragments}
-        self._common = sorted(index.launchers.names), index.launchers.macros, includers
+        self._common = index.launchers.scopes, index.launchers.macros, includers
         self._sizes = {name: rough_size(file) for name, file in index.files.items()}
         self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used

@@ -1,16 +1,18 @@
 """The names that a project launches kernels by."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from clspec.host.c.text import definitions_in, occurrences
-from clspec.host.words import LAUNCH_WORD
+from clspec.host.c.text import argument_count, definitions_in, occurrences
+from clspec.host.words import FEW_USERS, LAUNCH_WORD
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
 
+LAUNCH_ARGUMENTS = 9
 _FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
 _MAX_POINTERS = 32  # names whose own aliases are looked for
 _OTHERS = (
@@ -27,18 +29,39 @@ class Launchers:
         return self.index.read(name)
 
     @cached_property
-    def names(self) -> frozenset[str]:
-        """Those that `clEnqueueNDRangeKernel` goes by, as a function or through pointers."""
-        found = set(self.index.containing(LAUNCH_WORD))
-        pending = sorted(filter(_FUNCTION.fullmatch, found))
+    def scopes(self) -> dict[str, list[str] | None]:
+        """The names of `clEnqueueNDRangeKernel`, as a function or through pointers, and where each means that.
+
+        None stands for everywhere. A name as common as `func` means it only where it is set or called so.
+        """
+        found: dict[str, list[str] | None] = dict.fromkeys(sorted(self.index.containing(LAUNCH_WORD)))
+        pending = list(filter(_FUNCTION.fullmatch, found))
         for word in islice(pending, _MAX_POINTERS):
             is_taken = re.compile(rf"{word}\b(?!\s*\()")
-            for name in self.index.files_with(word):
+            for name in found[word] or self.index.files_with(word):
                 if self.index.files[name].kind != "python" and is_taken.search(self._text(name)):
-                    fresh = set(self.index.named(name).aliases(word)) - found
-                    found |= fresh
-                    pending += sorted(fresh)
-        return frozenset(found)
+                    fresh = sorted(set(filter(str.isidentifier, self.index.named(name).aliases(word))) - found.keys())
+                    found |= {alias: self._scope(alias, name) for alias in fresh}
+                    pending += fresh
+        return found
+
+    def _scope(self, alias: str, home: str) -> list[str] | None:
+        holders = self.index.files_with(alias)
+        if len(holders) <= FEW_USERS:
+            return None
+        return [name for name in holders if name == home or self._calls(self._text(name), alias)]
+
+    @staticmethod
+    def _calls(text: str, alias: str) -> bool:
+        return any(argument_count(text, at + len(alias)) == LAUNCH_ARGUMENTS for at in occurrences(text, alias))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(self.scopes)
+
+    def holders(self, word: str) -> Collection[str]:
+        """The files in which a word, or a macro, may mark a site."""
+        return self.scopes.get(word) or self.index.files_with(word)
 
     @cached_property
     def words(self) -> list[str]:
@@ -54,7 +77,7 @@ class Launchers:
         """Those that hold a launch, or another of these macros."""
         words, defining = list(self.words), self.index.files_with("define")
         for word in words:
-            names = (name for name in self.index.files_with(word) if name in defining)
+            names = (name for name in self.holders(word) if name in defining)
             defined = (definition for name in names for definition in definitions_in(self._text(name)))
             found = {macro for macro, rest in defined if occurrences(rest, word)}
             words += sorted(found.difference(words))
@@ -63,7 +86,7 @@ class Launchers:
     def files(self) -> set[str]:
         """Those that may launch kernels."""
         index = self.index
-        names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in index.files_with(word)}
+        names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in self.holders(word)}
         for name in index.files_with("queue") if index.files_with("pyopencl") else ():
             if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self._text(name)):
                 names.add(name)

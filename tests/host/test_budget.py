@@ -107,3 +107,17 @@ def test_a_copy_of_boost_is_not_read_but_a_folder_of_that_name_is(tmp_path, open
 def test_a_projects_own_opencl_hpp_is_read_though_it_names_khronos(tmp_path):
     header = "// Wraps the Khronos bindings.\n" + C_HEAD + 'void f() { run(make("a"), 512); }\n'
     assert found(tmp_path, {"opencl.hpp": header}) == "a: 512"
+
+
+def test_a_common_name_for_the_launch_function_means_it_only_where_it_is_set_or_called_so(tmp_path):
+    call = 'size_t n = {}; func(q, make("a"), 1, NULL, &n, &n, 0, NULL, NULL);'.format
+    files = library(50, "#define APPLY@(x) func(x)\nint part@(Fn func) { Fn other@ = func; return APPLY@(1); }\n") | {
+        "load.cpp": f"{C_HEAD}Launch func;\nvoid load() {{ func = clEnqueueNDRangeKernel; {call(64)} }}\n"
+        "int other(Fn func) { return func(1, 2); }\n",
+        "use.cpp": f"{C_HEAD}extern Launch func;\nvoid use() {{ {call(512)} }}\n",
+    }
+    launches = [one for one in plan(tmp_path, files).launches if one.where.line != 4]  # not those of the head
+    assert [(one.where.file, one.kernel, one.sizes) for one in launches] == [
+        ("load.cpp", "a", ((64, 1, 1),)),
+        ("use.cpp", "a", ((512, 1, 1),)),
+    ]

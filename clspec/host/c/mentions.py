@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import closing, occurrences
+from clspec.host.c.text import argument_count, closing, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, READS_ONLY
+from clspec.host.launchers import LAUNCH_ARGUMENTS
 from clspec.host.symbols import Function, Site, Use, Variable
 
 if TYPE_CHECKING:
@@ -171,12 +172,15 @@ class Mentions:
     def sites(self) -> Iterator[Site]:
         unit, code = self.unit, self.unit.bare
         for word in unit.index.launchers.words:
-            if unit.name not in unit.index.files_with(word):
+            if unit.name not in unit.index.launchers.holders(word):
                 continue
             is_call = word not in ("EnqueueArgs", "KernelFunctor") and not any(
                 isinstance(found, Function) for found in unit.find(word)
             )
-            for at in occurrences(code, word):
+            places = occurrences(code, word)
+            if unit.index.launchers.scopes.get(word):  # The file may use so common a name for other things too.
+                places = [at for at in places if argument_count(code, at + len(word)) == LAUNCH_ARGUMENTS]
+            for at in places:
                 item, place = self.item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
                     is_launch = is_call and _ARGUMENTS.match(code, at + len(word))

@@ -19,6 +19,7 @@ _MAX_SCANS = 24  # of a large text for one word each, which take as long as inde
 _LONG = 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
+_MAX_CALL = 4000
 
 
 def _nested(opening: str, closer: str, depth: int) -> str:
@@ -29,6 +30,8 @@ def _nested(opening: str, closer: str, depth: int) -> str:
 _BLOCK = re.compile(_nested("{", "}", 6))
 _GROUP = re.compile(_nested("(", ")", 4))
 _BRACED_VALUE = re.compile(rf"=\s*(?:{_BLOCK.pattern}|\{{.*)", re.S)
+_OPENS_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
+_INNER = re.compile(f"{_GROUP.pattern}|{_BLOCK.pattern}")
 _STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
 
 
@@ -65,6 +68,14 @@ def closing(code: str, start: int, limit: int = sys.maxsize) -> int:
     while end >= 0 and (start := code.find(opener, start + 1, end)) >= 0:  # Each inner one takes a closer.
         end = code.find(closer, end + 1, limit)
     return end + 1 or min(limit, len(code))
+
+
+def argument_count(text: str, name_end: int) -> int:
+    """Of the call of the name, or of the pointer in parentheses, that ends here; 0 if it is not called."""
+    if not (opening := _OPENS_ARGUMENTS.match(text, name_end)):
+        return 0
+    inside = text[opening.end() : closing(text, opening.end() - 1, name_end + _MAX_CALL)]
+    return _INNER.sub("", cleaned(inside)).count(",") + 1
 
 
 def without_braced_values(declaration: str) -> str:

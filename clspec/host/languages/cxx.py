@@ -10,6 +10,7 @@ from clspec.host.interpreter.names import type_value
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import SMART_POINTER, Kind
 from clspec.host.languages import cxx_calls, cxx_objects
+from clspec.host.launchers import LAUNCH_ARGUMENTS
 from clspec.host.library import registry
 from clspec.host.library.containers import is_map
 from clspec.host.library.opencl import call_functor
@@ -198,7 +199,7 @@ class Cxx:
         if name.startswith("cl") and API.fullmatch(name) and (name in registry.c_function or not it.unit.find(name)):
             return name
         match = _API_POINTER.fullmatch(name) if "Create" in name or "Task" in name else None
-        if not match and not (count == 9 and name in it.index.launchers.names):
+        if not match and not (count == LAUNCH_ARGUMENTS and name in it.index.launchers.names):
             return ""
         found = (*it.unit.find(name), *it.unit.members(name)) if type(callee) is not Local else ()
         is_pointer = not functions_among(found) and (
@@ -216,7 +217,7 @@ class Cxx:
         if type(callee) is TypeValue:
             return self.construct(it, callee, call)
         if type(callee) is External:
-            if callee.name in it.index.launchers.names and len(call.arguments) == 9:
+            if callee.name in it.index.launchers.names and len(call.arguments) == LAUNCH_ARGUMENTS:
                 call = call._replace(name=_LAUNCH)
             if callee.name in registry.c_type:
                 written = Type(callee.name, library=True)
