@@ -18,7 +18,6 @@ from clspec.host.nodes import At
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
 from clspec.host.solve.launches import Launches, Outcome, lost
 from clspec.host.solve.program import Program
-from clspec.host.solve.search import KEPT_STEPS
 from clspec.host.symbols import Unit
 from clspec.host.values import NOWHERE, arms, integer
 from clspec.host.words import Asked
@@ -32,6 +31,7 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
+_BATCH_STEPS = 20_000  # of first runs that are made before any is asked about
 _FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
@@ -105,7 +105,7 @@ class Analysis:
             index.charge(name)
         gc.freeze()  # The collections of dropped runs need not look at what was read so far.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
-        self.program.search.trim(0)
+        self.program.search.drop_runs()
         gc.unfreeze()
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
@@ -219,7 +219,7 @@ class Analysis:
                 runs[function] = self._run_first(function)
             batch.append(function)
             is_last = done == len(ordered) or 1 << ordered[done].magnitude > budget.left  # The next may take all.
-            if is_last or budget.spent - start > min(budget.left, KEPT_STEPS) // 3:
+            if is_last or budget.spent - start > min(budget.left // 3, _BATCH_STEPS):
                 for one in sorted(batch, key=lambda one: runs[one].is_small):
                     if budget.is_overrun() or budget.spent > max(budget.total, self._allowance()):
                         runs[one] = runs[one] if runs[one].damage else _NOT_RUN

@@ -1,7 +1,7 @@
 """Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
 import gc
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -24,7 +24,7 @@ MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
 _NO_LIMIT = Window(1 << 40, 0)
-KEPT_STEPS = 60_000  # of the runs that are kept for other questions, in a tree whose files take much memory
+_MOST_KEPT_STEPS = 100_000  # of the runs that are kept for other questions, in a tree whose files take much memory
 _ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
 _RERUN_PART = 4
 
@@ -90,8 +90,8 @@ class _Settled(NamedTuple):
 class Search:
     def __init__(self, index: Index, resolve: Callable[[Interpreter, Value], Value]) -> None:
         self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
-        self._runs: OrderedDict[bytes, tuple[Interpreter, Trace, int]] = OrderedDict()
-        self._kept = self._dropped = 0
+        self._runs: dict[bytes, tuple[Interpreter, Trace, int]] = {}
+        self._kept = 0
         self._drops = self.budget.total > _ALL_KEPT
 
     def can_run(self, function: Function) -> bool:
@@ -105,6 +105,8 @@ class Search:
         cell = memo.name((function, plan))
         window: Window | None = memo.get(cell)
         if not window or cell not in self._runs:
+            if self._kept > _MOST_KEPT_STEPS:
+                self.drop_runs()
             before, given = (budget.spent, budget.denials, budget.looks), window or budget.window
             with budget.within(given):
                 run, trace = memo.recorded(partial(self._interpreted, function, plan))
@@ -117,11 +119,9 @@ class Search:
             else:
                 memo.put(cell, _NO_LIMIT if is_whole and steps < given.left else given)
             self._runs[cell], self._kept = (run, trace, steps), self._kept + steps
-        self._runs.move_to_end(cell)
         run, trace, steps = self._runs[cell]
         budget.spent += steps // _RERUN_PART if window and self._drops else 0  # It may have had to be made again.
         memo.include(trace)
-        self.trim()
         return run
 
     def may_store(self, function: Function, names: Iterable[str]) -> bool:
@@ -148,13 +148,13 @@ class Search:
                 self.memo.charge((body, entered.cost), entered.cost)
         return run
 
-    def trim(self, kept: int = KEPT_STEPS) -> None:
-        while self._drops and self._kept > kept and len(self._runs) > 1:
-            steps = self._runs.popitem(last=False)[1][2]
-            self._kept, self._dropped = self._kept - steps, self._dropped + steps
-        if self._dropped > kept:
-            self._dropped = 0
-            gc.collect()  # The objects of a dropped run refer to each other.
+    def drop_runs(self) -> None:
+        """Their objects refer to each other, so only a collection frees them. The next need not look at the rest."""
+        if self._drops:
+            self._runs.clear()
+            self._kept = 0
+            gc.collect()
+            gc.freeze()
 
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
         settled = [self._settled(question, function, frozenset(), None, b"") for function in functions]
