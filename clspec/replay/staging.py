@@ -33,7 +33,23 @@ def _scratch() -> str:
     return path
 
 
+@functools.cache
+def _link_to(directory: str) -> str:
+    link = os.path.join(os.path.realpath(tempfile.mkdtemp(dir=_scratch())), "link")
+    os.symlink(directory, link)
+    return link
+
+
+def _spaceless(directory: str) -> str:
+    """PoCL splits options at each space, quoted or not. The working directory must be a temporary one, and stay."""
+    if " " not in directory or os.name == "nt":
+        return directory
+    link = _link_to(directory)
+    return os.path.relpath(link) if " " in link else link
+
+
 def include_option(directory: str) -> str:
+    directory = _spaceless(directory)
     return f'-I "{directory}"' if " " in directory else f"-I {directory}"
 
 
@@ -81,7 +97,9 @@ class _Tree:
         if match[1] or match[3]:
             return include_option(self.folder((match[2] or match[4] or "").replace('"', "")))
         if match[5] and (path := match[6].strip('\\"<>')):
-            return match[5] + match[6].replace(path, self._moved(path))
+            if (moved := self._moved(path)) != path:
+                moved = posixpath.join(_spaceless(posixpath.dirname(moved)), posixpath.basename(moved))
+            return match[5] + match[6].replace(path, moved)
         return match[0]
 
     def write(self) -> None:
