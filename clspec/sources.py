@@ -26,6 +26,12 @@ _FOREIGN_IF_NAMED = (".js", ".mjs", ".ts", ".m", ".d", ".fs")  # Trees hold many
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
 _BUILD_DIRECTORY = re.compile(r"_?build|cmake-build-.*")
+
+
+def kind_of(name: str) -> FileKind | None:
+    return _KINDS.get(os.path.splitext(name)[1].lower())
+
+
 _WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){8}")
 _BUILD_MARKERS = {stamp.STATE_DIRECTORY, MARKER, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
 
@@ -203,7 +209,7 @@ class Tree:
         return is_named_so
 
     def _add_file(self, path: str, name: str, found: list[SourceFile], is_root: bool = False) -> None:
-        kind = _KINDS.get(os.path.splitext(name)[1].lower())
+        kind = kind_of(name)
         if not kind and (is_root or self._named.match("/" + name)):
             kind = "foreign" if name.lower().endswith(_FOREIGN_IF_NAMED) else "kernel"
         if not kind or path in self._by_path or not (is_root or not self._include or self._include.match("/" + name)):

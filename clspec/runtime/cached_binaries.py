@@ -7,18 +7,16 @@ import contextlib
 import os
 import shutil
 import tempfile
-import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
 import xxhash
 
-from clspec.capture import is_capture
 from clspec.model import Diagnostic, Location
+from clspec.runtime.nearby import files_under
 
 # Of CPU time. A program that ships its binaries may pay the first at each run.
 _SEARCH_SECONDS, _NEEDED_SEARCH_SECONDS = 0.5, 5.0
@@ -53,28 +51,6 @@ def _roots(processes: Iterable[Process]) -> Iterator[str]:
     yield from (platformdirs.user_data_dir(), platformdirs.user_config_dir(roaming=True))
     yield from map(str, Path(os.path.expanduser("~")).glob(".*"))
     yield tempfile.gettempdir()
-
-
-def _listings(root: str, seen: set[str]) -> Iterator[list[os.DirEntry[str]]]:
-    """The files of each folder under `root`, the shallowest first."""
-    pending = deque([os.path.realpath(root)])
-    while pending:
-        if (folder := pending.popleft()) in seen or is_capture(folder):
-            continue
-        seen.add(folder)
-        with contextlib.suppress(OSError), os.scandir(folder) as scan:
-            entries = list(scan)
-            pending += (each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name != "clspec")
-            yield [each for each in entries if each.is_file(follow_symlinks=False)]
-
-
-def _files(roots: Iterable[str], seconds: float) -> Iterator[os.DirEntry[str]]:
-    """The roots take turns, so that a large one does not use up the time."""
-    deadline, seen = time.process_time() + seconds, set[str]()
-    for turn in zip_longest(*(_listings(root, seen) for root in roots), fillvalue=[]):
-        yield from chain.from_iterable(turn)
-        if time.process_time() > deadline:
-            return
 
 
 def _found(binaries: Collection[Binary], files: Iterable[os.DirEntry[str]]) -> Iterator[tuple[Path, Binary, float]]:
@@ -122,7 +98,7 @@ def outdated(
     needs_source = (is_capturing or has_refusals) and not all(binary.has_source for binary in binaries)
     if not (generated or needs_source):
         return []
-    files = _files(_roots(processes), _NEEDED_SEARCH_SECONDS if needs_source else _SEARCH_SECONDS)
+    files = files_under(_roots(processes), _NEEDED_SEARCH_SECONDS if needs_source else _SEARCH_SECONDS)
     causes: dict[Path, str] = {}
     names = defaultdict(list)
     for path, binary, written in _found(binaries, files):

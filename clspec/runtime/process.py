@@ -1,5 +1,6 @@
 """`clspec.enable()`: puts the dispatcher into this process."""
 
+import atexit
 import contextlib
 import ctypes
 import os
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pyopencl  # It reads PYOPENCL_NO_CACHE now, before that is set for children.
 
-from clspec.runtime import environment, libraries, loader, pyopencl_cache
+from clspec.runtime import environment, libraries, loader, origins, pyopencl_cache
 from clspec.runtime.machines import machine_of, own_machine
 
 _TOO_LATE = (
@@ -48,6 +49,8 @@ def enable(output: str | None, settings: environment.Settings) -> None:
             del os.environ[name]
         os.environ.update({name: before[name] for name in variables if name in before})
         raise RuntimeError(_TOO_LATE)
+    if settings.capture is not None:
+        atexit.register(origins.watch(settings.capture, sys.argv))
     try:
         pyopencl_cache.connect(ctypes.CDLL(str(layer)))
     except OSError as error:

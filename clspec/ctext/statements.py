@@ -1,0 +1,74 @@
+"""Cuts unpreprocessed text into pieces that compare equal whatever their layout and comments."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from clspec.ctext import lex
+
+_STATEMENT = re.compile(r"#[^\n]*|[;{}]|[^\s;{}#][^;{}#]*[;{}]?")
+_ATTRIBUTE = re.compile(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
+_MACRO = re.compile(r"#\s*define\s+(\w+)")
+_FUNCTION = re.compile(r"[^=;{#]*?(\w+)\s*\([^;{]*\{")
+_VARIABLE = re.compile(r"[^=;{#(]*?(\w+)\s*(?:\[[^=;]*)?=")
+_TYPE = re.compile(r"\s*(?:typedef|struct|union|enum)\b.*?(\w+)\s*;", re.S)
+_TAG = re.compile(r"(?:struct|union|enum)\s+(\w+)\s*\{|enum\s*\{\s*(\w+)")
+
+
+class Statement(NamedTuple):
+    """A directive, or code up to the next `;`, `{` or `}`."""
+
+    code: bytes  # its significant bytes
+    start: int
+    end: int
+
+
+class Declaration(NamedTuple):
+    """A directive or a declaration at file scope, as a range of statements."""
+
+    name: str  # of a function, variable or type; `#NAME` for a macro; else empty
+    key: bytes  # what two versions of it have in common
+    first: int
+    last: int
+
+
+class Code:
+    def __init__(self, text: str) -> None:
+        self.text, self._blanked = text, lex.blank(text)
+        spans = (match.span() for match in _STATEMENT.finditer(self._blanked))
+        self.statements = [Statement(lex.significant(text[start:end]), start, end) for start, end in spans]
+        self.joined = b"".join(b"\n" + each.code for each in self.statements) + b"\n"
+
+    def places(self, part: "Code") -> Iterator[range]:
+        """The statements of each occurrence of `part`."""
+        at = self.joined.find(part.joined) if part.statements else -1
+        while at >= 0:
+            first = self.joined.count(b"\n", 0, at)
+            yield range(first, first + len(part.statements))
+            at = self.joined.find(part.joined, at + len(part.joined) - 1)
+
+    def _declaration(self, first: int, last: int) -> Declaration:
+        text = _ATTRIBUTE.sub(" ", self._blanked[self.statements[first].start : self.statements[last].end])
+        if macro := _MACRO.match(text):
+            name = f"#{macro[1]}"
+        else:
+            found = _TYPE.fullmatch(text) or _TAG.match(text) or _FUNCTION.match(text) or _VARIABLE.match(text)
+            name = found[found.lastindex or 1] if found else ""
+        key = name.encode() or b"".join(each.code for each in self.statements[first : last + 1])
+        return Declaration(name, key, first, last)
+
+    def declarations(self, within: Sequence[int] | None = None) -> list[Declaration]:
+        """Of all the text, or of a range of its statements."""
+        numbers = range(len(self.statements)) if within is None else within
+        found: list[Declaration] = []
+        first, depth = None, 0
+        for number in numbers:
+            first, code = number if first is None else first, self.statements[number].code
+            if not code.startswith(b"#"):
+                depth = max(0, depth + code.endswith(b"{") - code.endswith(b"}"))
+            head = self.statements[first].code
+            awaits_semicolon = code.endswith(b"}") and not head.endswith(b"){")
+            if (not depth and not awaits_semicolon) or number == numbers[-1]:
+                found.append(self._declaration(first, number))
+                first = None
+        return found
