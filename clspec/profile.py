@@ -12,6 +12,7 @@ _RECORD = re.compile(
     rf"(\S+) local=(null|{_SIZE}) global=(other|{_SIZE}) run=(\d{{1,20}}) refused=(\d{{1,20}})(?: \w+=\S+)*;",
     re.ASCII,
 )
+_BLANKS = "\0\ufeff \t\r\n"
 _VERSION = re.compile(r"clspec/(\d+) ")
 
 
@@ -35,6 +36,19 @@ def read_profiles(paths: Sequence[str]) -> tuple[Recorded, ...]:
     return tuple(sorted(totals.values(), key=lambda r: (r.kernel, r.size or (0, 0, 0), r.global_size)))
 
 
+def is_profile(path: str) -> bool:
+    """Whether records may be added to it. `record.c` has the same rule.
+
+    The first line that is no comment decides. A header may have no other lines, so then `#word` is no comment.
+    """
+    has_directive = False
+    for line in filter(None, (line.strip(_BLANKS) for line in text_lines(path))):
+        if not line.startswith("#"):
+            return _TAG.startswith(line.partition(_TAG)[0].rstrip("\0"))
+        has_directive |= line[1:2].isalpha()
+    return not has_directive
+
+
 def _size(text: str) -> Size:
     x, y, z = map(int, text.split("x"))
     return x, y, z
@@ -52,7 +66,7 @@ def _records(path: str) -> Iterator[tuple[Location, re.Match[str]]]:
 
 def _parse(line: str, where: Location) -> Iterator[re.Match[str]]:
     """A write that was cut short leaves a record without its `;`, and the next one follows on the same line."""
-    line = line.strip("\0\ufeff \t\r\n")
+    line = line.strip(_BLANKS)
     if line.startswith("#"):
         return
     if (version := _VERSION.match(line)) and version[0] != _TAG:

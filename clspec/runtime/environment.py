@@ -7,8 +7,21 @@ from typing import NamedTuple
 
 from clspec.capture import is_capture
 from clspec.model import InputError, Location
+from clspec.profile import is_profile
 from clspec.runtime import foreign_caches, prebuilt
 from clspec.runtime.machines import ansi_path
+
+
+def check_on_demand() -> None:
+    """The dispatcher goes on with `refused`, which would turn off the check that `never` asks for."""
+    if (value := os.environ.get("CLSPEC_ON_DEMAND", "")) not in ("", "refused", "always", "never"):
+        raise InputError("setting-invalid", Location(""), f"CLSPEC_ON_DEMAND={value} is not refused, always or never")
+
+
+def _make_profile(path: str) -> None:
+    if os.path.isdir(path) or (os.path.isfile(path) and not is_profile(path)):
+        raise InputError("profile-occupied", Location(path), "this is not a profile, so nothing is added to it")
+    open(path, "ab").close()
 
 
 def _make_capture_folder(path: str) -> None:
@@ -27,7 +40,7 @@ class Settings(NamedTuple):
         """Also makes the files, since a bad path should fail before the run and not during it."""
         variables = {}
         if self.record is not None:
-            open(self.record, "ab").close()
+            _make_profile(self.record)
             variables["CLSPEC_RECORD"] = os.path.abspath(self.record)
         if self.capture is not None:
             _make_capture_folder(self.capture)

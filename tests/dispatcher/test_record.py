@@ -1,5 +1,6 @@
 """Recording launches, and turning the profile into copies."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,3 +84,35 @@ def test_a_bad_profile_is_named(tmp_path, text, message):
     if text:
         (tmp_path / "profile").write_text(text)
     assert message in clspec("scan", KERNELS.parent, "--profile", tmp_path / "profile", status=1).stderr
+
+
+FOREIGN = ["kernel void k() {}\n", "#define GAIN 2\n", "# a note\nmax_size = 512\n", "\x89PNG\0\0", "clspec/2 k;\n"]
+
+
+@pytest.mark.parametrize("text", FOREIGN)
+def test_another_file_is_never_added_to(capped, app, text):
+    path = capped.write({"mine": text}) / "mine"
+    assert "[profile-occupied]" in clspec("run", "--record", path, "--", "true", status=1).stderr
+    enabled = run([sys.executable, "-c", "import clspec; clspec.enable(record='mine')"], capped.env, path.parent, 1)
+    assert "RuntimeError: mine: this is not a profile" in enabled.stderr
+    result = capped(app, *GROUP, *launch(517), CLSPEC_RECORD="mine")
+    assert (result.lines, result.stderr.count("is not a profile")) == (added(517), 1)
+    assert path.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (f"#merged {'by hand ' * 200}\r\n\r\n  {RECORD}\r\n", "utf-8-sig"),
+        (f"# a note\r\n{RECORD}\r\n", "utf-16"),
+        (f"\0\0clsp{RECORD}\n", "ascii"),
+        ("# a note\nclspec/1 gro", "ascii"),
+        ("# a note\n", "ascii"),
+    ],
+    ids=["marked", "wide", "cut", "only cut", "only a comment"],
+)
+def test_a_profile_in_any_saved_form_is_added_to(capped, app, text, encoding):
+    path = capped.write({"profile": text.encode(encoding)}) / "profile"
+    clspec("run", "--record", path, "--", "true", env=capped.env)
+    capped(app, *GROUP, *launch(64), CLSPEC_RECORD="profile")
+    assert list(totals(path).values()) == [(1 + 2 * (RECORD in text), 0)]

@@ -18,6 +18,7 @@
 #define CLSPEC_RECORDED_RANGES 16   /* for a kernel and size; as many again for ranges that need padding */
 #define CLSPEC_RECORDED_LINES 65536 /* distinct ones, in a process */
 #define CLSPEC_RECORD_BUCKETS 4096
+#define CLSPEC_RECORD_TAG "clspec/1 "
 
 typedef struct clspec_tally {
     struct clspec_tally *next;
@@ -41,12 +42,55 @@ static struct {
     size_t tallies;
     clspec_atomic process; /* whose counts these are: a forked child must not write its parent's */
     int exiting;
+    int is_foreign; /* the file is not a profile */
+    int is_wide;    /* it was saved as UTF-16 */
 } clspec_record;
 
 static void clspec_append_to_profile(const char *text)
 {
-    if (!clspec_append_to_file(clspec_settings()->record.data, text))
-        clspec_say("cannot write the profile %s", clspec_settings()->record.data);
+    clspec_buffer bytes = CLSPEC_EMPTY_BUFFER;
+    const char *path = clspec_settings()->record.data;
+    if (clspec_record.is_foreign)
+        return;
+    for (; *text; text++) {
+        clspec_append(&bytes, text, 1);
+        clspec_append(&bytes, "", (size_t)clspec_record.is_wide);
+    }
+    if (bytes.failed || !clspec_write_and_close(clspec_open_to_append(path), clspec_text_of(&bytes), bytes.size))
+        clspec_say("cannot write the profile %s", path);
+    free(bytes.data);
+}
+
+/* Whether a line starts with a record, perhaps after one that was cut short. */
+static int clspec_starts_record(const char *line)
+{
+    const char *tag = strstr(line, CLSPEC_RECORD_TAG);
+    return !strncmp(line, CLSPEC_RECORD_TAG, tag ? (size_t)(tag - line) : strcspn(line, "\r"));
+}
+
+/* The rule is that of `is_profile` in clspec/profile.py. Leaving out zeros and byte order marks reads UTF-16 too. */
+static void clspec_inspect_profile(clspec_file file)
+{
+    char block[512], line[2 * sizeof CLSPEC_RECORD_TAG] = "";
+    size_t length = 0;
+    long count, i;
+    int is_first = 1, is_done = 0;
+    for (; !is_done && (count = clspec_read(file, block, sizeof block)) > 0; is_first = 0) {
+        clspec_record.is_wide |= is_first && count > 1 && !memcmp(block, "\xff\xfe", 2);
+        for (i = 0; i < count && !is_done; i++) {
+            char c = block[i];
+            if (c == '\n' && (!length || *line == '#'))
+                length = 0;
+            else if (c == '\n' || length == sizeof line - 1)
+                is_done = *line != '#';
+            else if (c && (length || !strchr(" \t\r\xef\xbb\xbf\xff\xfe", c)))
+                line[length++] = c;
+            line[length] = 0;
+            clspec_record.is_foreign |= length == 2 && *line == '#' && (line[1] | ' ') >= 'a' && (line[1] | ' ') <= 'z';
+        }
+    }
+    if (length && *line != '#')
+        clspec_record.is_foreign = !clspec_starts_record(line);
 }
 
 static void clspec_write_tally(const clspec_use *use, clspec_tally *tally)
@@ -55,7 +99,7 @@ static void clspec_write_tally(const clspec_use *use, clspec_tally *tally)
     int i;
     if (!tally->run && !tally->refused)
         return;
-    clspec_append_text(&line, "clspec/1 ");
+    clspec_append_text(&line, CLSPEC_RECORD_TAG);
     clspec_append_text(&line, use->name.data);
     clspec_append_text(&line, " local=");
     clspec_append_text(&line, use->key ? clspec_label_of(use->key).text : "null");
@@ -102,6 +146,14 @@ void clspec_finish_recording(void)
 
 void clspec_start_recording(void)
 {
+    const char *path = clspec_settings()->record.data;
+    clspec_file file = clspec_open_to_read(path, 0);
+    if (file != CLSPEC_NO_FILE) {
+        clspec_inspect_profile(file);
+        clspec_close(file);
+    }
+    if (clspec_record.is_foreign)
+        clspec_say("%s is not a profile, so nothing is recorded; set CLSPEC_RECORD to a new file", path);
     clspec_store(&clspec_record.process, clspec_process_id());
     clspec_append_to_profile("");
 }

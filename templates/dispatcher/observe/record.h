@@ -6,7 +6,7 @@
 #include "driver/opencl.h"
 #include "launch/launch.h"
 
-/* Creates the profile. */
+/* Creates the profile. A file that is something else is left alone. */
 CLSPEC_INTERNAL void clspec_start_recording(void);
 
 /* Writes the last counts, if this process has any. */
