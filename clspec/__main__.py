@@ -1,6 +1,7 @@
 """The `clspec` command."""
 
 import gc
+import os
 import sys
 
 from clspec import stamp
@@ -17,9 +18,29 @@ def _run_command() -> None:
 _run_command.__code__ = _run_command.__code__.replace(co_stacksize=1 << 17)
 
 
+def _exit_in_order_on_signals() -> None:
+    """So that the workers are stopped and their folders removed. The status is the one that a shell would give."""
+    import signal
+
+    known = (getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+    numbers = [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
+
+    def leave(number: int, _: object) -> None:
+        for each in numbers:
+            signal.signal(each, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for number in numbers:
+        signal.signal(number, leave)
+
+
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.argv[1:2] in (["verify"], ["tune"]):
+        _exit_in_order_on_signals()
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It is closed, and stays so for a command that `run` starts.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["gen"] and stamp.replay(sys.argv[1:]):
         return
     # A run builds many small values that live to its end, which the default threshold would scan again and again.

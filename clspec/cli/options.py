@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import math
 import os
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -16,9 +17,19 @@ _Paths = str | tuple[str, ...] | None
 
 
 def not_empty(_: click.Context, __: click.Parameter, value: _Paths) -> _Paths:
-    """An unset variable in a script must not stand for the current directory."""
-    if "" in (value if isinstance(value, tuple) else [value]):
-        raise click.BadParameter("the path is empty")
+    """An unset variable in a script must not stand for the current directory, nor let the next word be the path."""
+    for path in value if isinstance(value, tuple) else [value]:
+        if path == "":
+            raise click.BadParameter("the path is empty")
+        if path and path.startswith("--"):
+            raise click.BadParameter(f"the path is missing before '{path}'")
+    return value
+
+
+def not_nan(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+    """A range lets it through."""
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("nan is not a number")
     return value
 
 

@@ -29,8 +29,12 @@ def _not_run(found: Diagnostic, words: tuple[str, ...]) -> Diagnostic:
 @click.command(
     short_help="Run an unmodified program through the dispatcher.", context_settings={"allow_interspersed_args": False}
 )
-@click.option("-b", "--build", "output", metavar="OUT", help="Use the table that `clspec gen` wrote into OUT.")
-@click.option("--record", metavar="FILE", help="Add the launches to a profile, for `clspec gen --profile`.")
+@click.option(
+    "-b", "--build", "output", metavar="OUT", callback=not_empty, help="Use the table that `clspec gen` wrote into OUT."
+)
+@click.option(
+    "--record", metavar="FILE", callback=not_empty, help="Add the launches to a profile, for `clspec gen --profile`."
+)
 @click.option("--capture", metavar="DIR", callback=not_empty, help="Add the programs, launches and data to a capture.")
 @click.option("--no-data", is_flag=True, help="Leave buffer contents and argument values out of the capture.")
 @click.option("--strict", is_flag=True, help="Fail if a launch stayed refused.")

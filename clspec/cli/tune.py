@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -11,16 +10,15 @@ import click
 
 from clspec.cli import console
 from clspec.cli.findings import defused
-from clspec.cli.options import not_empty
+from clspec.cli.options import not_empty, not_nan
 from clspec.diagnostics import count
 from clspec.model import InputError, Location
 
 if TYPE_CHECKING:
     from clspec.tune.output import TuningFile
     from clspec.tune.session import Outcome
+    from clspec.tune.summary import Titles
     from clspec.tune.workloads import Workload
-
-_INTERRUPTED = 130
 
 
 def _tell(line: str) -> None:
@@ -34,7 +32,7 @@ def _check_any(workloads: Sequence["Workload"], captures: Sequence[str]) -> None
         raise InputError("nothing-to-tune", Location(captures[0]), f"there is nothing to tune; {why}")
 
 
-def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> list["Outcome"]:
+def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile", titles: "Titles") -> list["Outcome"]:
     from clspec.tune.session import BUDGET_SPENT
     from clspec.tune.summary import row
 
@@ -46,7 +44,7 @@ def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> l
         if outcome.reason == BUDGET_SPENT:
             continue
         line = row(outcome)
-        _tell(f"[{len(done)}/{total}] {line.title}: {line.speedup:.2f}x, {line.why}")
+        _tell(f"[{len(done)}/{total}] {titles.of(outcome.workload)}: {line.speedup:.2f}x, {line.why}")
         for failure in outcome.failures[:1]:
             _tell(f"  note: {failure}")
     return done
@@ -70,6 +68,7 @@ def _collect(outcomes: Iterable["Outcome"], total: int, file: "TuningFile") -> l
     "--budget",
     metavar="SECONDS",
     type=click.FloatRange(0, min_open=True),
+    callback=not_nan,
     help="How long to start new kernels; a started one is finished. Default: 10 for each kernel.",
 )
 @click.option("--fresh", is_flag=True, help="Drop what FILE holds, and tune every kernel anew.")
@@ -90,7 +89,8 @@ def command(
     _check_any(workloads(capture.kinds, ""), captures)
     with Session(device, jobs) as session:
         file, outcomes, waiting = TuningFile(output, session.limits, fresh), [], []
-        for workload in workloads(capture.kinds, session.limits.name):
+        titles = summary.Titles(everything := workloads(capture.kinds, session.limits.name))
+        for workload in everything:
             if (known := file.find(workload)) or workload.obstacle:
                 outcomes.append(Outcome(workload, known, workload.obstacle))
             else:
@@ -99,10 +99,10 @@ def command(
         already = f"; {output} already has {resumed:,} more, which --fresh would tune again" if resumed else ""
         _tell(f"clspec: tuning {count(len(waiting), 'kernel')} on {session.limits.name}{already}")
         try:
-            outcomes += _collect(session.run(waiting, budget), len(waiting), file)
-        except KeyboardInterrupt:
+            outcomes += _collect(session.run(waiting, budget), len(waiting), file, titles)
+        except SystemExit:  # on a signal
             _tell(f"clspec: interrupted; to go on from {output}, run the command again{' without --fresh' * fresh}")
-            sys.exit(_INTERRUPTED)
+            raise
     file.save()
     if form == "json":
         click.echo(json.dumps(summary.document(outcomes, session.limits, time.monotonic() - start), indent=2))

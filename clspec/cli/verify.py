@@ -9,7 +9,7 @@ import click
 
 from clspec.cli import console
 from clspec.cli.findings import defused
-from clspec.cli.options import not_empty
+from clspec.cli.options import not_empty, not_nan
 
 _WIDTH = 100
 
@@ -62,7 +62,7 @@ def _types(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
 @click.option(
     "--type", "types", metavar="KERNEL.ARG=TYPE", multiple=True, callback=_types, help="Compare an argument as TYPE."
 )
-@click.option("--kernel", "only", metavar="GLOB", multiple=True, help="Verify only these: KERNEL or KERNEL@XxYxZ.")
+@click.option("--kernel", "only", metavar="GLOB", multiple=True, help="Verify only these: KERNEL or KERNEL@SIZE.")
 @click.option("--skip", metavar="GLOB", multiple=True, help="Leave these out.")
 @click.option("--as-captured", is_flag=True, help="Replay the captured source, without later edits that OUT has.")
 @click.option(
@@ -70,6 +70,7 @@ def _types(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
     metavar="SECONDS",
     type=click.FloatRange(0, 1e5, min_open=True),
     default=60.0,
+    callback=not_nan,
     help="When to take a launch for hung. Default: 60.",
 )
 @click.option("-j", "--jobs", metavar="N", type=click.IntRange(0), default=0, help="Replay N programs at once.")

@@ -6,13 +6,18 @@
 their `failures`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from clspec.capture.model import Kind
 from clspec.diagnostics import count
 from clspec.model import UNROLL_ALL, Copy, Size
 from clspec.tune.session import BUDGET_SPENT, Outcome
 from clspec.tune.space import Limits
+from clspec.tune.workloads import Workload
+
+_PROGRAM_DIGITS = 8
 
 
 def _extents(size: Size, dimensions: int) -> str:
@@ -37,6 +42,30 @@ def _steps(copy: Copy, dimensions: int) -> list[str]:
     return steps or ["folded the local size"]
 
 
+def _launch(kind: Kind) -> str:
+    return f"{kind.kernel} at {_extents(kind.size, kind.dimensions)}" if kind.size else kind.kernel
+
+
+def _program(kind: Kind) -> str:
+    """As the tuning file's `program` starts."""
+    return (kind.program.identity or kind.program.name)[:_PROGRAM_DIGITS]
+
+
+class Titles:
+    """Each names a kernel and its size, and whatever else tells it from the others."""
+
+    def __init__(self, workloads: Iterable[Workload]) -> None:
+        self._alike: dict[str, list[Kind]] = defaultdict(list)
+        for each in workloads:
+            self._alike[_launch(each.kind)].append(each.kind)
+
+    def of(self, workload: Workload) -> str:
+        kind = workload.kind
+        programs = list(map(_program, self._alike[_launch(kind)]))
+        program = f" in program {_program(kind)}" * (len(set(programs)) > 1)
+        return _launch(kind) + program + ", uneven" * (kind.uneven and programs.count(_program(kind)) > 1)
+
+
 class Row(NamedTuple):
     """Times are in microseconds for all of a kind's launches: by replay if it was searched, else as captured."""
 
@@ -44,11 +73,6 @@ class Row(NamedTuple):
     before: float
     after: float
     why: str
-
-    @property
-    def title(self) -> str:
-        kind = self.outcome.workload.kind
-        return f"{kind.kernel} at {_extents(kind.size, kind.dimensions)}" if kind.size else kind.kernel
 
     @property
     def speedup(self) -> float:
@@ -86,6 +110,7 @@ def _total(rows: Sequence[Row]) -> tuple[float, float]:
 def table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     """Its lines."""
     cells = [("Kernel", "Launches", "Before, ms", "After, ms", "Gain", "Why")]
+    titles = Titles(each.workload for each in outcomes)
 
     def add(title: str, rows: Sequence[Row], why: str) -> None:
         launches, (before, after) = sum(each.outcome.workload.kind.totals.launches for each in rows), _total(rows)
@@ -95,7 +120,7 @@ def table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     for capture, rows in _by_capture(outcomes).items():
         for each in rows:
             if each.outcome.reason != BUDGET_SPENT:
-                add(each.title, [each], each.why)
+                add(titles.of(each.outcome.workload), [each], each.why)
         if left := [each for each in rows if each.outcome.reason == BUDGET_SPENT]:
             add(count(len(left), "kernel"), left, left[0].why)
         add("Total", rows, f"of {capture}")

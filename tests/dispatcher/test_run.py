@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.dispatcher.harness import BUILT, GROUP, RUN, added, launch, loader_without_layers
-from tests.support import clspec
+from tests.support import clspec, run
 
 
 @pytest.fixture
@@ -104,3 +104,23 @@ def test_raise_limits_lifts_the_query_and_is_named_when_a_program_stops_after_it
 
 def test_no_data_alone_is_bad_usage():
     assert "needs --capture" in clspec("run", "--no-data", "--", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("setting", ["LANG=C", "LC_CTYPE=C", "LC_CTYPE=C.UTF-8"])
+def test_the_command_gets_the_locale_that_was_given(capped, setting):
+    given = "env", "-u", "LANG", "-u", "LC_ALL", "-u", "LC_CTYPE", setting
+    result = run([*given, *RUN, "--", "sh", "-c", "echo ${LC_CTYPE-unset}"], capped.env)
+    assert result.stdout.strip() == (setting.partition("LC_CTYPE=")[2] or "unset")
+
+
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_closed_stream_stays_closed(capped, descriptor):
+    command = "sh", "-c", f"test -e /proc/$$/fd/{descriptor} || exit 7"
+    result = run(["sh", "-c", f'"$@" {descriptor}>&-', "sh", *RUN, "--", *command], capped.env, status=7)
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--capture", "--record", "-b"])
+def test_an_option_does_not_take_the_separator_for_its_path(tmp_path, option):
+    assert "the path is missing before '--'" in clspec("run", option, "--", "true", cwd=tmp_path, status=2).stderr
+    assert list(tmp_path.iterdir()) == []

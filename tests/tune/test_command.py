@@ -151,3 +151,10 @@ def test_gen_names_stale_entries(tuned, tmp_path, old, new, message):
 def test_an_old_capture_does_not_hide_an_edit(tuned, tmp_path):
     write_tree(tmp_path, {"src/k.cl": SOURCE.replace("n * SCALE", "n"), "src/clspec.toml": 'tuning = ["../t.toml"]'})
     assert "note: 'slow' has changed" in tuned("gen", "src", "capture", "-o", "out").stderr
+
+
+def test_rows_of_two_programs_read_differently(tmp_path, pocl_env):
+    roots = [capture(tmp_path / digit, f"{SOURCE}// {digit}\n", identity=digit * 16) for digit in "12"]
+    result = clspec("tune", *roots, "-o", tmp_path / "t.toml", env=pocl_env)
+    assert "slow at 32 in program 11111111" in result.stdout and "slow at 32 in program 22222222" in result.stdout
+    assert "[1/2] slow at 32 in program " in result.stderr
