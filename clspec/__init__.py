@@ -42,6 +42,7 @@ def enable(
         process.enable(build, Settings(record, capture, data, raise_limits))
     except InputError as error:
         from clspec.advice import Advisor
+        from clspec.paths import reworded
 
-        found = error.diagnostic
+        found = reworded(error.diagnostic)
         raise RuntimeError(f"{found.where.file}: {found.message}; {Advisor(None, {}).fix(found)}") from None

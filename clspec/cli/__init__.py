@@ -27,7 +27,9 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            console.show([error.diagnostic], {}, ctx.meta.get("inputs"))
+            from clspec.paths import reworded
+
+            console.show([reworded(error.diagnostic)], {}, ctx.meta.get("inputs"))
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from clspec import stamp
+from clspec.capture import is_capture
 from clspec.emit.journal import Journal, checksum
 from clspec.files import has_content, write_if_changed
 from clspec.model import BANNER, Diagnostic, InputError, Location, SourceFile
@@ -33,6 +34,10 @@ class OutputDirectory:
         self.state = os.path.join(path, stamp.STATE_DIRECTORY)
         self._journal = Journal(os.path.join(self.state, "written"))
         self._real = os.path.realpath(path)
+        if is_capture(path):
+            raise InputError(
+                "output-unsafe", Location(path), "this is a capture, and the output would be written into it"
+            )
         for root in map(os.path.realpath, roots):
             if root == self._real or is_within(root, os.path.realpath(os.path.join(path, "kernels"))):
                 raise InputError(
