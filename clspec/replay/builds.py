@@ -34,7 +34,8 @@ class _Build:
 
     def _compiled(self, program: Program) -> Any:
         context, (source, options) = self._device.context, self._unit(program)
-        headers = [(each.path, cl._cl._Program(context, each.content.read())) for each in program.headers]
+        texts = ((each.path, self._replaced.get(each.content.name) or each.content.read()) for each in program.headers)
+        headers = [(path, cl._cl._Program(context, text)) for path, text in texts]
         handle = cl._cl._Program(context, source)
         try:
             handle.compile(os.fsencode(options), [self._device.handle], headers)

@@ -10,7 +10,15 @@ _SEVERITIES = ("error", "warning", "note")
 _WORST_CODES = (
     *("result-differs", "kernel-fault", "data-race", "local-overrun", "launch-refused", "replay-failed"),
     *("size-unrunnable", "required-mismatch", "size-indivisible", "local-too-large", "build-failed"),
-    *("result-unstable", "launch-unserved", "kernel-skipped", "size-too-large", "size-unknown", "kernel-unknown"),
+    *(
+        "source-unverified",
+        "result-unstable",
+        "launch-unserved",
+        "kernel-skipped",
+        "size-too-large",
+        "size-unknown",
+        "kernel-unknown",
+    ),
     *("not-compiled", "copy-spills"),
 )
 

@@ -28,6 +28,7 @@ class Verification(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
     has_table: bool
     written: float  # when, in Unix seconds
+    unverified_files: int  # for which OUT had other text than was replayed
 
     def results(self) -> dict[str, str]:
         """The worst of each kernel."""
@@ -61,7 +62,8 @@ def read_verification(path: str) -> Verification:
         verdict, device = str(document["verdict"]), str(document["device"]["device"])
         findings = tuple(map(_finding, document["diagnostics"]))
         has_table, written = bool(document["build"]), os.path.getmtime(path)
-        return Verification(document["passed"] is True, verdict, device, launches, findings, has_table, written)
+        passed, unverified = document["passed"] is True, len(document.get("unverified_files", ()))
+        return Verification(passed, verdict, device, launches, findings, has_table, written, unverified)
     except OSError as error:
         raise InputError("verification-unreadable", Location(path), f"{error.strerror}") from None
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -75,7 +75,8 @@ class _Judge:
             text = "Replay a capture on the target, then give `report` the file with `--verification`."
             return Step("Results", "pending", "Not verified", text, commands)
         agreeing = sum(each["result"] in ("identical", "close") for each in verification.launches.values())
-        tone: Tone = "error" if not verification.passed else "warning" if self._unverified else "good"
+        has_gaps = self._unverified or verification.unverified_files
+        tone: Tone = "error" if not verification.passed else "warning" if has_gaps else "good"
         return Step(
             "Results", tone, f"{agreeing:,} of {len(verification.launches):,} agree", f"On {verification.device}."
         )
@@ -113,6 +114,8 @@ class _Judge:
             text = "No error was found, but no result has been compared on the target."
             return "warning" if left else "pending", "Not verified yet" + (f": {', '.join(left)}" if left else ""), text
         left += [f"{count(len(self._unverified), 'kernel')} not verified"] * bool(self._unverified)
+        if verification.unverified_files:
+            left.append(f"{count(verification.unverified_files, 'file')} not verified")
         if not verification.has_table and any(entry.copies for entry in self._plan.entries):
             left.append("no copy verified")
         files = (file for file in self._plan.files.values() if file.kind == "kernel" and os.path.isfile(file.path))

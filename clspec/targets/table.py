@@ -28,17 +28,17 @@ class Table:
     def __init__(self, output: str) -> None:
         self.output = os.path.abspath(output)
         self.mirror = os.path.join(self.output, "kernels")
-        self._path = os.path.join(output, "clspec.json")
+        self.path = os.path.join(output, "clspec.json")
         try:
             self._read()
         except OSError as error:
-            raise InputError("table-unreadable", Location(self._path), f"{error.strerror}") from None
+            raise InputError("table-unreadable", Location(self.path), f"{error.strerror}") from None
         except (ValueError, LookupError, TypeError, AttributeError):
             message = "this is not a table that this version of clspec wrote"
-            raise InputError("table-unreadable", Location(self._path), message) from None
+            raise InputError("table-unreadable", Location(self.path), message) from None
 
     def _read(self) -> None:
-        self._document = document = json.loads(Path(self._path).read_bytes())
+        self._document = document = json.loads(Path(self.path).read_bytes())
         if document["format"] != FORMAT or not document["roots"]:
             raise ValueError
         self.files: list[str] = list(document["files"])
@@ -60,14 +60,14 @@ class Table:
             for key in ("roots", "include_dirs")
         )
         programs = [
-            Program(p["name"], Location(self._path), tuple(p["files"]), p["options"], p.get("captured", False))
+            Program(p["name"], Location(self.path), tuple(p["files"]), p["options"], p.get("captured", False))
             for p in document["programs"]
         ]
         self.settings = Settings(roots, programs, document["defines"], include_dirs)
 
     def write(self) -> None:
         binaries = [self.binaries[path] for path in sorted(self.binaries)]
-        write_if_changed(self._path, dumps(self._document | {"binaries": binaries}).encode())
+        write_if_changed(self.path, dumps(self._document | {"binaries": binaries}).encode())
 
     def source_files(self) -> dict[str, SourceFile]:
         """The user's files where they still exist, for excerpts."""

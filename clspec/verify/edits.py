@@ -3,99 +3,103 @@
 What ships is the source that `gen` read, so that is what has to give the captured results.
 """
 
-import os
 import posixpath
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from difflib import SequenceMatcher
-from functools import cache
+from collections.abc import Collection
 from typing import NamedTuple
 
+from clspec.capture import model
 from clspec.capture.model import Program
 from clspec.capture.objects import Blob
-from clspec.ctext import lex
+from clspec.ctext.options import build_options
+from clspec.ctext.statements import Code
 from clspec.model import OPENING, Location, without_insertions
-from clspec.targets.table import Table
-
-_LEAST_ALIKE = 0.5  # the share of a file's words that a captured text must have, in order, to be its earlier version
-_SHORT = 4096
-_PIECE = re.compile(r"\w+|\S")
+from clspec.runtime.origins import read_origins, text_of
+from clspec.verify import templates
+from clspec.verify.joined import Change, Joined, first_change, later_version
+from clspec.verify.mirror import File, Mirror, shared_ending
 
 
 class Edits(NamedTuple):
+    program: Program  # with the headers that the edits include
     replaced: dict[str, bytes]  # by the name of the captured object
-    places: tuple[Location, ...]  # the first changed line of each file
+    places: tuple[Location, ...]  # the first changed line of each file that is replaced
+    doubts: dict[Location, str]  # the files that differ and are not, each with the reason
 
 
-def _carried(captured: str, current: str) -> tuple[float, int, str]:
-    """How alike they are, the first line that changed, and `captured` with `current` for its earlier version.
-
-    The application may have put text before and after the file, so only as many lines go as the file has there.
-    """
-    old, new = captured.splitlines(keepends=True), current.removeprefix(lex.BOM).splitlines(keepends=True)
-    blocks = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new))).get_matching_blocks()[:-1]
-    blocks = [each for each in blocks if len("".join(new[each.b : each.b + each.size]).strip()) > 1]
-    if blocks:
-        first, last = blocks[0], blocks[-1]
-        start, end = max(0, first.a - first.b), last.a + len(new) - last.b
-    else:
-        start, end = 0, len(old)
-    shared = sum(len(line) for each in blocks for line in new[each.b : each.b + each.size]) / max(1, len(current))
-    if shared < _LEAST_ALIKE and len(current) < _SHORT:  # In a short file, one line may be most of it.
-        earlier = _PIECE.findall("".join(old[start:end])[: 2 * _SHORT])
-        shared = SequenceMatcher(None, earlier, _PIECE.findall(current), autojunk=False).ratio()
-    changed = (n for n, (a, b) in enumerate(zip(old[start:end], new, strict=False), 1) if a.strip() != b.strip())
-    return shared, next(changed, len(new)), "".join([*old[:start], *new, "\n", *old[end:]])
+def without_copies(program: Program) -> dict[str, bytes]:
+    """A program that was loaded from an earlier OUT gets this one's copies in place of those."""
+    blobs = (blob for unit in program.units for blob in (unit.source, *(file.content for file in unit.files)))
+    texts = {blob.name: blob.read().decode("latin-1") for blob in blobs if blob}
+    return {name: without_insertions(text).encode("latin-1") for name, text in texts.items() if OPENING in text}
 
 
-class Editor:
-    def __init__(self, table: Table) -> None:
-        self._mirror, self._files = table.mirror, table.source_files()
-        self._defining: dict[str, set[str]] = defaultdict(set)
-        self._by_base: dict[str, set[str]] = defaultdict(set)
-        for kernel in table.kernels:
-            if kernel.where.file in self._files:
-                self._defining[kernel.name].add(kernel.where.file)
-        for name in self._files:
-            self._by_base[posixpath.basename(name)].add(name)
-        self._text = cache(self._read)
+class _Editor:
+    def __init__(self, mirror: Mirror, kernels: Collection[str], since: float) -> None:
+        self._mirror, self._kernels, self._since = mirror, kernels, since
+        self.replaced: dict[str, bytes] = {}
+        self.changes: list[Change] = []
 
-    def _read(self, name: str) -> str:
-        """As `gen` read it."""
-        mirrored = os.path.join(self._mirror, name)
-        return without_insertions(lex.read_text(mirrored if os.path.isfile(mirrored) else self._files[name].path))
+    def _own(self, path: str, file: File) -> model.File:
+        """A header with the text of `file`. Its object is its own, since other headers may share the captured one."""
+        self.replaced[name := f"edited {file.name}"] = f"{file.code.text}\n".encode("latin-1")
+        return model.File(path, Blob(name, ""))
 
-    def _candidates(self, program: Program, kernels: Collection[str]) -> Iterator[tuple[Blob, frozenset[str]]]:
-        """Each captured text, with groups of files of which it may hold one."""
-        for unit in program.units:
-            assert unit.source
-            included = {posixpath.basename(file.path) for file in unit.files}
-            for names in sorted({frozenset(self._defining[kernel]) for kernel in kernels}, key=sorted):
-                yield unit.source, frozenset(name for name in names if posixpath.basename(name) not in included)
-            for file in unit.files:
-                yield file.content, frozenset(self._by_base[posixpath.basename(file.path)])
+    def _versions(self, headers: Collection[model.File]) -> dict[model.File, tuple[File, Code]]:
+        """The user's file for each captured header that has one. Of several for one file, the nearest gets it."""
+        claims: dict[File, list[tuple[int, bool, model.File, Code]]] = {}
+        for header in headers:
+            if namesakes := self._mirror.namesakes(header.path):
+                earlier = Code(text_of(header.content))
+                if file := later_version(namesakes, header.path, earlier, ()):
+                    rank = shared_ending(header.path, file.path), file.code.joined == earlier.joined
+                    claims.setdefault(file, []).append((*rank, header, earlier))
+        best = {file: max(each, key=lambda claim: claim[:2]) for file, each in claims.items()}
+        return {header: (file, earlier) for file, (_, _, header, earlier) in best.items()}
 
-    def without_copies(self, program: Program) -> dict[str, bytes]:
-        """A program that was loaded from an earlier OUT gets this one's copies in place of those."""
-        blobs = (blob for unit in program.units for blob in (unit.source, *(file.content for file in unit.files)))
-        texts = {blob.name: blob.read().decode("latin-1") for blob in blobs if blob}
-        return {name: without_insertions(text).encode("latin-1") for name, text in texts.items() if OPENING in text}
+    def _added(self, unit: Program, includers: list[tuple[str, File]], known: set[File]) -> list[model.File]:
+        """The headers that only the edited files include. Each includer comes with the folder to put those in."""
+        added = []
+        for folder, includer in includers:
+            for target, file in self._mirror.headers(includer):
+                if file not in known:
+                    known.add(file)
+                    path = posixpath.normpath(posixpath.join(unit.directory, folder, target).replace("\\", "/"))
+                    added.append(self._own(path, file))
+                    includers.append((posixpath.dirname(path), file))
+        return added
 
-    def edits(self, program: Program, kernels: Collection[str], since: float) -> Edits:
-        """Of files that were written after the time `since`."""
-        texts: dict[str, str] = {}
-        places = []
-        for blob, names in self._candidates(program, kernels):
-            newer = sorted(name for name in names if os.path.getmtime(self._files[name].path) >= since)
-            if not newer:
+    def edited(self, unit: Program) -> Program:
+        if not unit.source:
+            return unit._replace(inputs=tuple(map(self.edited, unit.inputs)))
+        versions, now = self._versions(unit.files + unit.headers), dict[model.File, model.File]()
+        includers: list[tuple[str, File]] = []
+        for header, (file, earlier) in versions.items():
+            if file.code.joined == earlier.joined:
                 continue
-            captured = texts.get(blob.name) or without_insertions(blob.read().decode("latin-1"))
-            code = lex.significant(captured)
-            if any(lex.significant(self._text(name)) in code for name in names):
-                continue
-            alike, line, text, name = max((*_carried(captured, self._text(name)), name) for name in names)
-            if alike >= _LEAST_ALIKE and name in newer:
-                texts[blob.name] = text
-                places.append(Location(name, line))
-        return Edits({name: text.encode("latin-1") for name, text in texts.items()}, tuple(places))
+            parts = templates.fixed_parts(file.code.text, lambda _: False)
+            if len(parts) == 1 or not templates.could_give(parts, earlier.text):
+                now[header] = self._own(header.path, file)
+                self.changes.append(Change(file, first_change(file, [each.code for each in earlier.statements])))
+                includers.append((posixpath.dirname(header.path), file))
+
+        known = {file for file, _ in versions.values()}
+        source = Joined(self._mirror, text_of(unit.source), read_origins(unit.source), known, self._since)
+        source.place(self._kernels)
+        self.changes += source.changes
+        if files := [each.file for each in source.changes if not each.doubt]:
+            self.replaced[unit.source.name] = source.edited().encode("latin-1")
+            searched = build_options(unit.options).directories
+            includers += [(next(iter(searched), "."), file) for file in files]
+        return unit._replace(
+            files=(*(now.get(each, each) for each in unit.files), *self._added(unit, includers, known)),
+            headers=tuple(now.get(each, each) for each in unit.headers),
+        )
+
+
+def edits(mirror: Mirror, program: Program, kernels: Collection[str], since: float) -> Edits:
+    """`kernels` are those that were launched, and `since` is the time of the capture."""
+    editor = _Editor(mirror, kernels, since)
+    program = editor.edited(program)
+    found = [(Location(each.file.name, each.line), each.doubt) for each in editor.changes]
+    places = tuple(dict.fromkeys(where for where, doubt in found if not doubt))
+    return Edits(program, editor.replaced, places, {where: doubt for where, doubt in found if doubt})

@@ -9,8 +9,9 @@ from clspec.model import Assumptions, Copy, Diagnostic, InputError, Location
 from clspec.replay.worker import WorkerLost
 from clspec.targets.table import Listed
 from clspec.verify.causes import Cause, find_cause, find_hidden_difference
-from clspec.verify.edits import Editor, Edits
-from clspec.verify.findings import Findings
+from clspec.verify.edits import edits, without_copies
+from clspec.verify.findings import Findings, edited, not_building, not_verified
+from clspec.verify.mirror import Mirror
 from clspec.verify.replayer import Concessions
 from clspec.verify.results import Outcome, Request, Result, Route
 from clspec.verify.session import Attempt, Sessions, Unserved
@@ -63,13 +64,14 @@ class Examiner:
         self,
         request: Request,
         sessions: Sessions,
-        editor: Editor | None,
+        mirror: Mirror | None,
         listed: Mapping[str, Sequence[Listed]],
         advance: Callable[[], None],
     ) -> None:
         self._request, self._sessions, self._served, self._bare = request, sessions, sessions.served, sessions.bare
-        self._editor, self._listed, self._advance = editor, listed, advance
-        self._edits = Edits({}, ())
+        self._mirror, self._listed, self._advance = mirror, listed, advance
+        self._edits: tuple[Location, ...] = ()  # those that the served program has
+        self.left_out: set[str] = set()  # the files whose text in OUT was not the one replayed
         self._accepts_bare: dict[object, bool | None] = {}
 
     def _findings(self, kind: Kind) -> Findings:
@@ -79,24 +81,30 @@ class Examiner:
 
     def _build(self, program: Program, kinds: Sequence[Kind]) -> tuple[Concessions, list[Diagnostic]]:
         """With the edits since the capture, if those build. The findings are about those edits."""
-        plain = self._editor.without_copies(program) if self._editor else {}
+        plain = without_copies(program) if self._mirror else {}
         self._bare.choose(program, plain)
         self._sessions.uncopied.choose(program, plain, "-DCLSPEC_NO_COPIES")
-        self._edits, found = Edits({}, ()), Edits({}, ())
-        if self._editor and not self._request.as_captured:
-            found = self._editor.edits(program, {kind.kernel for kind in kinds}, min(kind.started for kind in kinds))
-        if found.places:
-            self._served.choose(program, plain | found.replaced)
-            try:
-                concessions, self._edits = self._served.build(), found
-            except BuildError:
-                pass
-            else:
-                message = "this file has changed since the capture, and is replayed as it is now"
-                return concessions, [Diagnostic("source-edited", "note", at, message) for at in found.places]
         self._served.choose(program, plain)
-        message = "this file is not what was captured, and does not build in its place; the captured text is replayed"
-        return self._served.build(), [Diagnostic("source-edited", "warning", at, message) for at in found.places]
+        self._edits = ()
+        if not self._mirror:
+            return self._served.build(), []
+        found = edits(self._mirror, program, {kind.kernel for kind in kinds}, min(kind.started for kind in kinds))
+        if self._request.as_captured:
+            self.left_out.update(where.file for where in (*found.places, *found.doubts))
+            return self._served.build(), []
+        self.left_out.update(where.file for where in found.doubts)
+        findings = [not_verified(where, doubt) for where, doubt in found.doubts.items()]
+        if found.places:
+            self._served.choose(found.program, plain | found.replaced)
+            try:
+                concessions, self._edits = self._served.build(), found.places
+            except BuildError as error:
+                self.left_out.update(where.file for where in found.places)
+                findings += [not_building(where, error.log) for where in found.places]
+                self._served.choose(program, plain)
+            else:
+                return concessions, [*findings, *map(edited, found.places)]
+        return self._served.build(), findings
 
     def program(self, kinds: Sequence[Kind]) -> tuple[list[Outcome], list[Diagnostic]]:
         """An outcome for each kind of one program, and findings about the program."""
@@ -204,7 +212,7 @@ class Examiner:
         cause = Cause(f"the captured result is that of a {captured.route} launch, since the original was refused")
         if trial.mismatches and reference:
             cause = self._cause(kind, sample, attempt)
-        elif trial.result == "close" and attempt.route == "copy" and reference is captured and not self._edits.places:
+        elif trial.result == "close" and attempt.route == "copy" and reference is captured and not self._edits:
             attempt, cause = find_hidden_difference(self._sessions, kind, sample) or (attempt, cause)
             trial = attempt.trial or trial
         result = "differs" if cause.is_suspect else trial.result
@@ -225,5 +233,4 @@ class Examiner:
         )
 
     def _cause(self, kind: Kind, sample: Sample, attempt: Attempt) -> Cause:
-        edits = " and ".join(where.place for where in self._edits.places)
-        return find_cause(self._sessions, kind, sample, attempt, edits)
+        return find_cause(self._sessions, kind, sample, attempt, " and ".join(where.place for where in self._edits))

@@ -39,6 +39,24 @@ def _last_words(output: str) -> list[str]:
     return [line for line in lines if "error" in line.lower()][:_LOG_LINES] or lines[-_LOG_LINES:]
 
 
+def edited(where: Location) -> Diagnostic:
+    return Diagnostic(
+        "source-edited", "note", where, "this file is not what was captured, and is replayed as it is now"
+    )
+
+
+def not_verified(where: Location, reason: str) -> Diagnostic:
+    message = f"this file is not verified: it is not what was captured, and {reason}"
+    return Diagnostic("source-unverified", "warning", where, message, ("the captured text was replayed instead",))
+
+
+def not_building(where: Location, log: str) -> Diagnostic:
+    found = not_verified(where, "the program does not build with it")
+    fix = "correct what the compiler names and run `clspec gen` again; if the host code has changed too, capture anew"
+    fix += ", and if it rewrites this text when it loads it, pass --as-captured"
+    return found._replace(severity="error", notes=(*_last_words(log), *found.notes), fix=fix)
+
+
 class Findings:
     def __init__(self, request: Request, kind: Kind, where: Location) -> None:
         self._request, self._kind, self._where, self._units = request, kind, where, kind.program.units

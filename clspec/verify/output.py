@@ -12,6 +12,7 @@ The JSON has these fields:
         and `actual` values as text, the `count` of values that differ among the `total`, the `error`, and whether it
         `varies`
     never_ran, diagnostics: OUT's kernels that no run launched, and the findings
+    unverified_files: The files for which OUT has other text than was replayed
 """
 
 import math
@@ -78,6 +79,7 @@ def as_document(verification: Verification, strict: bool) -> dict[str, Any]:
         "tolerance": dict(verification.request.criteria.tolerance),
         "launches": [_launch(row) for row in verification.rows],
         "never_ran": verification.never_ran,
+        "unverified_files": verification.unverified_files,
         "diagnostics": [as_json(each) for each in dict.fromkeys(verification.all_diagnostics)],
     }
 

@@ -86,6 +86,8 @@ class Verification(NamedTuple):
     skipped: int  # rows that the request leaves out
     never_ran: tuple[str, ...]  # OUT's kernels that no captured run launched
     diagnostics: tuple[Diagnostic, ...]  # those that belong to no row
+    unverified_files: tuple[str, ...]  # OUT has other text for them than was replayed
+    not_chosen: tuple[str, ...]  # OUT's kernels that ran, and that the request leaves out at every size
 
     @property
     def all_diagnostics(self) -> list[Diagnostic]:

@@ -6,7 +6,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from fnmatch import fnmatchcase
 
 from clspec.advice import command_line
 from clspec.capture.model import Kind
@@ -16,11 +15,11 @@ from clspec.replay.worker import WorkerLost
 from clspec.runtime import environment, libraries
 from clspec.runtime.machines import own_machine
 from clspec.targets.table import Listed, Table
-from clspec.verify import oclgrind
-from clspec.verify.edits import Editor
+from clspec.verify import oclgrind, patterns
 from clspec.verify.examine import Examiner, combined
+from clspec.verify.mirror import Mirror
 from clspec.verify.replayer import Facts
-from clspec.verify.results import Outcome, Request, Row, Verification, size_label
+from clspec.verify.results import Outcome, Request, Row, Verification
 from clspec.verify.session import Session, Sessions
 from clspec.workspace import Progress
 
@@ -28,14 +27,6 @@ _MOST_JOBS = 4
 _MEMORY_PER_JOB = 8  # times the largest sample: two workers, each with copies to compare
 # A replay is no run of the user's, whatever their shell has set.
 _UNSET = dict.fromkeys(("CLSPEC_CAPTURE", "CLSPEC_RECORD", "CLSPEC_RUN_REPORT", "CLSPEC_DISABLE", "OCLGRIND_LOG"))
-
-
-def _is_wanted(kind: Kind, request: Request) -> bool:
-    def matches(patterns: Sequence[str]) -> bool:
-        names = kind.kernel, f"{kind.kernel}@{size_label(kind.size)}"
-        return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
-
-    return (not request.only or matches(request.only)) and not matches(request.skip)
 
 
 def _rows(kinds: Sequence[Kind], outcomes: Sequence[Outcome]) -> tuple[Row, ...]:
@@ -83,7 +74,7 @@ def _limit_unraised(rows: Sequence[Row], kinds: Sequence[Kind], table: Table | N
 class _Run:
     def __init__(self, request: Request, kinds: Sequence[Kind], table: Table | None, progress: Progress) -> None:
         self._request, self._kinds, self._progress = request, kinds, progress
-        self._editor = Editor(table) if table else None
+        self._mirror = Mirror(table) if table else None
         self._listed: dict[str, list[Listed]] = defaultdict(list)
         for each in table.kernels if table else ():
             self._listed[each.name].append(each)
@@ -92,6 +83,7 @@ class _Run:
         self._served = common | environment.loading(layer, environment.Settings()) | {"CLSPEC_LOG": "launches"}
         self._bare = common | {"CLSPEC_DISABLE": "1"}
         self._sessions: list[Session] = []
+        self.examiners: list[Examiner] = []
         self._idle: queue.SimpleQueue[Examiner] = queue.SimpleQueue()
         self._done, self._lock = 0, threading.Lock()
 
@@ -107,7 +99,8 @@ class _Run:
             Session(self._request, self._served | {"CLSPEC_ON_DEMAND": "refused"}, bare=False),
         )
         self._sessions += sessions
-        self._idle.put(Examiner(self._request, sessions, self._editor, self._listed, self._advance))
+        self.examiners.append(Examiner(self._request, sessions, self._mirror, self._listed, self._advance))
+        self._idle.put(self.examiners[-1])
         return sessions.served
 
     def start(self) -> Facts:
@@ -153,26 +146,33 @@ class _Run:
 
 
 def verify(request: Request, table: Table | None, progress: Progress) -> Verification:
+    environment.check_on_demand()
     capture = read_captures(request.captures)
-    kinds = [kind for kind in capture.kinds if _is_wanted(kind, request)]
+    kinds = [kind for kind in capture.kinds if patterns.is_wanted(kind, request)]
     run = _Run(request, kinds, table, progress)
     try:
         facts = run.start()
         rows, found = run.examine(facts)
     finally:
         run.close()
-    launched = {kind.kernel for kind in capture.kinds}
+    launched, listed = (
+        {kind.kernel for kind in capture.kinds},
+        {each.name for each in table.kernels} if table else set(),
+    )
     return Verification(
         request,
         facts.identity,
         tuple(dict.fromkeys(kind.device.name for kind in capture.kinds)),
         rows,
         len({(kind.kernel, kind.size) for kind in capture.kinds}) - len(rows),
-        tuple(sorted({each.name for each in table.kernels} - launched)) if table else (),
+        tuple(sorted(listed - launched)),
         (
             *capture.diagnostics,
+            *patterns.unused(capture.kinds, request),
             *found,
             *_tuning_unused(rows, table, request),
             *_limit_unraised(rows, kinds, table, request.build or ""),
         ),
+        tuple(sorted({name for each in run.examiners for name in each.left_out})),
+        tuple(sorted(listed & launched - {row.kernel for row in rows})),
     )

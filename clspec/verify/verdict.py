@@ -105,15 +105,24 @@ def _coverage(verification: Verification) -> str:
     build, idle = verification.request.build, verification.never_ran
     if build is None:
         return "No table was used; to verify the copies, give `-b` the folder that `clspec gen` wrote."
-    if idle:
-        return f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}."
-    return f"Every kernel of {build} ran."
+    left, files = verification.not_chosen, verification.unverified_files
+    sentences = (
+        idle and f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}.",
+        left
+        and f"{count(len(left), 'kernel')} of {build} {'was' if len(left) == 1 else 'were'} left out: {_named(left)}.",
+        files and f"Not verified, since {build} has other text than was replayed: {_named(files)}.",
+    )
+    chosen = " at the chosen sizes" * bool(verification.skipped)
+    return " ".join(each for each in sentences if isinstance(each, str)) or f"Every kernel of {build} ran{chosen}."
 
 
 def paragraph(verification: Verification, strict: bool) -> str:
     reasons = failures(verification, strict)
     uncompared = len(_with(verification, "unstable") + _with(verification, "not-replayed"))
-    passed = f"Passed, with {count(uncompared, 'result')} not compared." if uncompared else "Passed."
+    files = len(verification.unverified_files)
+    gaps = [f"{count(uncompared, 'result')} not compared"] * bool(uncompared)
+    gaps += [f"{count(files, 'file')} not verified"] * bool(files)
+    passed = f"Passed, with {' and '.join(gaps)}." if gaps else "Passed."
     verdict = f"Failed: {'; '.join(reasons)}." if reasons else passed
     middle = [_service(verification), _agreement(verification)] if verification.rows else []
     return " ".join([verdict, _observed(verification), *middle, _coverage(verification)])

@@ -1,6 +1,5 @@
 """Real captures, made on PoCL and verified on the selected driver under AMD's cap."""
 
-import os
 import shutil
 
 import pytest
@@ -95,10 +94,9 @@ def test_a_changed_constant_is_named(moved, capped_env, name, old, new, kernel, 
 
 def test_a_table_of_other_text_is_noticed(moved, capped_env):
     (moved / "src/k.cl").write_text(KERNELS.replace("0.5f", "0.25f"))
-    os.utime(moved / "src/k.cl", (0, 0))
     (moved / "src/clspec.toml").write_text("[kernels.sum]\nsizes = [517]\n")
     clspec("gen", "src", "-o", "build", cwd=moved)
-    found = verify("capture", "-b", "build", "--strict", env=capped_env, cwd=moved, status=1)
+    found = verify("capture", "-b", "build", "--strict", "--as-captured", env=capped_env, cwd=moved, status=1)
     assert (routes(found)["sum@517"], found.codes) == (("variant", True), ["copy-unused"])
 
 
