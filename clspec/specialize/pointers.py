@@ -1,39 +1,41 @@
 """Tells whether memory may hold pointers. One that a kernel loads could reach a buffer that `restrict` has claimed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from clspec.ctext import lex
 from clspec.ctext.macros import Macro
-from clspec.kernels.scope import Source
+from clspec.kernels.outline import outline
+from clspec.kernels.scope import MacroTable, Source
+from clspec.specialize.hazards import Hazard
 
 _QUALIFIER = r"(?:__)?(?:const|volatile|restrict|global|constant|local|private|generic)(?:__)?"
-_ONLY_WORDS = re.compile(r"(?:\s*[A-Za-z_]\w*\b)*\s*")
-_POINTER_TYPE = re.compile(r"\btypedef\b[^;{}()]*\*[\w\s]*?(\w+)\s*;")
-_ENDS_IN_STAR = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*")
-_SUBSCRIPT = re.compile(r"\[[^][]*\]")
-_ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\(.*\)\)")
 _GROUP = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
+_ONLY_WORDS = re.compile(r"(?:\s*[A-Za-z_]\w*\b)*\s*")
+_SUBSCRIPT = re.compile(r"\[[^][]*\]")
+_ATTRIBUTE = re.compile(rf"\b__attribute__\s*{_GROUP}")
 _AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w\s]*+\{{")
 _BRACE = re.compile(r"[{}]")
+_TYPEDEF = re.compile(r"\btypedef\b(?:[^;{}]|\{[^{}]*\})*;")
+_TYPEDEF_NAME = re.compile(r"(\w+)\s*(?:[,;]|\)\s*;)")
 _POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b__builtin_astype\b")
-_WIDE_INTEGER = re.compile(r"\b(?:(?:as_|convert_)?u?long\d*|u?intptr_t|upsample)\b")
+_WIDE_INTEGER = re.compile(r"\b(?:(?:as_|convert_)?u?long\d*|u?intptr_t|upsample)\b|<<=?\s*32")
 _ADDRESS_SIZED = re.compile(r"\b(?:size_t|ptrdiff_t)\b")
-_POINTS_TO_ADDRESS_SIZED = re.compile(rf"{_ADDRESS_SIZED.pattern}[\w\s]*\*|\btypedef\b[^;]*{_ADDRESS_SIZED.pattern}")
+_STORES_ADDRESS_SIZED = re.compile(rf"{_ADDRESS_SIZED.pattern}[\w\s]*\*|\btypedef\b[^;]*{_ADDRESS_SIZED.pattern}")
 
 
 def _any_of(words: Iterable[str]) -> str:
     return "|".join([*map(re.escape, sorted(words)), "(?!)"])
 
 
-def _declarations(source: Source) -> Iterator[str]:
-    """Of its variables at program scope, each up to its initializer."""
-    for statement in source.outline.statements:
-        if statement.end and statement.head and statement.head[0].text != "typedef":
-            text = lex.blank(source.text[statement.head[0].start : min(statement.opens, default=statement.end)])
-            declared = _ATTRIBUTE.sub("", text).partition("=")[0]
-            if "(" not in declared:
-                yield _SUBSCRIPT.sub("", declared)
+def _variables(code: str) -> Iterator[str]:
+    """The declarations of those at program scope, each up to its initializer."""
+    for statement in outline(code).statements:
+        if statement.end and statement.head[0].text != "typedef":
+            text = code[statement.head[0].start : min(statement.opens, default=statement.end)]
+            if "(" not in (declared := _ATTRIBUTE.sub("", text).partition("=")[0]):
+                yield declared
 
 
 def _members(code: str) -> Iterator[str]:
@@ -44,28 +46,52 @@ def _members(code: str) -> Iterator[str]:
             if not (depth := depth + (1 if brace[0] == "{" else -1)):
                 end = brace.start()
                 break
-        yield _SUBSCRIPT.sub("", code[head.end() : end])
+        yield code[head.end() : end]
 
 
-def may_load_pointers(reached: Iterable[str], sources: Iterable[Source], options: Iterable[Macro]) -> bool:
-    """Whether memory may hold a pointer, or an integer that the `reached` code could cast to one.
+def _pointer_types(code: str, macros: Sequence[Macro]) -> set[str]:
+    """The typedefs and macros that may stand for one."""
+    typedefs = [_ATTRIBUTE.sub("", each) for each in _TYPEDEF.findall(code)]
+    found, count = set[str](), -1
+    while count < (count := len(found)):
+        star = rf"(?:\*|\b(?:{_any_of(found)})\b(?:\s*{_GROUP})?)"
+        found.update(name for each in typedefs if re.search(star, each) for name in _TYPEDEF_NAME.findall(each))
+        found.update(macro.name for macro in macros if re.search(rf"{star}(?:\s*{_QUALIFIER})*\s*\Z", macro.body))
+    return found
 
-    A pointer is stored in a program-scope variable, in a member or behind another pointer. `a * b * c` is none.
+
+def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Macro]) -> bool:
+    """Whether a program may keep a pointer in memory, or an integer that the `reached` code could cast to one.
+
+    A pointer is kept in a program-scope variable, in a member or behind another pointer. `a * b * c` is none.
     """
-    sources = list(sources)
-    macros = [*options, *(macro for source in sources for macro in source.outline.macros)]
-    code = "\n".join(lex.blank(source.text) for source in sources)
-    aliases = set(_POINTER_TYPE.findall(code))
-    aliases |= {m.name for m in macros if "*" in m.body and _ENDS_IN_STAR.fullmatch(m.body, m.body.rindex("*"))}
-    if any(re.search(rf"\*|\b(?:{_any_of(aliases)})\b", text) for each in sources for text in _declarations(each)):
+    codes = [_SUBSCRIPT.sub("", lex.blank(text)) for text in texts]
+    code = "\n".join(codes)
+    types = _any_of(_pointer_types(code, macros))
+    members = "\n".join(_members(code))
+    stored = "\n".join([members, *(variable for each in codes for variable in _variables(each))])
+    if re.search(rf"\*|\b(?:{types})\b", stored):
         return True
     # Each use of a name for a pointer type becomes a star. Where it is defined, a semicolon or a `define` marks it.
-    alias = re.compile(rf"(?<!define )\b(?:{_any_of(aliases)})\b(?!\s*;)(?:\([^()]*\))?")
-    code, own = alias.sub("*", code), alias.sub("*", "\n".join(reached))
+    used_type = re.compile(rf"(?<!define )\b(?:{types})\b(?!\s*[;,])(?:\([^()]*\))?")
     qualifiers = _any_of(macro.name for macro in macros if _ONLY_WORDS.fullmatch(macro.body))
-    to_pointer = rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*\*"
-    members = "\n".join(_members(code))
-    if re.search(to_pointer, code) or "*" in members:
+    if re.search(rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*\*", used_type.sub("*", code)):
         return True
-    has_address = _WIDE_INTEGER.search(own + members) or _ADDRESS_SIZED.search(members)
-    return bool((has_address or _POINTS_TO_ADDRESS_SIZED.search(code)) and _POINTER_CAST.search(own))
+    own = used_type.sub("*", "\n".join(reached))
+    is_stored = _ADDRESS_SIZED.search(members) or _STORES_ADDRESS_SIZED.search(code)
+    return bool((is_stored or _WIDE_INTEGER.search(own + members)) and _POINTER_CAST.search(own))
+
+
+def may_load_pointers(reached: Sequence[str], source: Source, table: MacroTable, main: Source | None) -> bool:
+    """With `main`, the source of one whole program, it also sees what that program's macros make."""
+    texts = [each.text for each in source.related]
+    macros = [*chain(*table.options.values()), *(macro for each in source.related for macro in each.outline.macros)]
+    if (is_written := _may_load(reached, texts, macros)) or not main:
+        return is_written
+    from clspec.specialize.expansion import expansions  # gen starts sooner without it.
+
+    try:
+        return any(_may_load(reached, [text], ()) for text in expansions(main, table).texts)
+    except Hazard:  # Then any macro among the members may make a pointer.
+        members = "\n".join(_members(_SUBSCRIPT.sub("", lex.blank("\n".join(texts)))))
+        return bool(lex.among({macro.name for macro in macros}, members))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
-from itertools import chain
 from typing import TYPE_CHECKING
 
 from clspec.ctext import lex
@@ -189,8 +188,7 @@ class Specializer:
         may_wait = copy.remap and (copy.remap.is_coarsened or proof.has_loop)
         if (may_wait or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
-        options = chain(*self._uses.macros.options.values())
-        if copy.assumes.disjoint and may_load_pointers(proof.code, definition.source.related, options):
+        if copy.assumes.disjoint and may_load_pointers(proof.code, definition.source, self._uses.macros, self._main):
             raise Hazard("it may load a pointer from memory")
 
     def _subject(self, definition: Definition) -> Subject:

@@ -63,7 +63,9 @@ def holding_app(tmp_path_factory, objects):
     return link(out / "app", objects, out / "clspec.c"), f"load={directory}/src/kernels.cl", "build"
 
 
-@pytest.mark.parametrize(("others", "ran"), [(0, "sampled_clspec_64x1x1"), (100, "sampled")])
+@pytest.mark.parametrize(
+    ("others", "ran"), [(0, "sampled_clspec_64x1x1"), (100, "sampled"), ("+100", "sampled_clspec_64x1x1")]
+)
 def test_a_released_sampler_is_not_replaced_by_another(grinding, holding_app, others, ran):
     result = grinding(*holding_app, "kernel=sampled", f"released-sampler={others}", *launch(64))
     assert (result.lines, result.ran) == (["7*128"], [ran])
@@ -74,8 +76,9 @@ def test_a_late_destructor_callback_is_not_taken_for_a_new_buffer_at_that_addres
     assert grinding(*holding_app, "kernel=spare", "reused-buffer", *launch(300)).lines == added(300)
 
 
-def test_a_released_buffer_is_not_set_again(grinding, holding_app):
-    result = grinding(*holding_app, "kernel=spare", "released-buffer", *launch(64, 512))
+@pytest.mark.parametrize("step", ["released-buffer", "released-sub-buffer"])
+def test_a_released_buffer_is_not_set_again(grinding, holding_app, step):
+    result = grinding(*holding_app, "kernel=spare", step, *launch(64, 512))
     assert (result.lines, result.ran) == ([*added(64), "-54"], ["spare"])
     assert "the object in its argument 2 has been released" in result.stderr
 

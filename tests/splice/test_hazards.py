@@ -43,6 +43,8 @@ def generated(tmp_path_factory):
         (f"kernel void {ATTRIBUTE} plain(global int *);\n", True),
         ('#include "missing.h"\nUNKNOWN\n', True),
         (f"{HEAD};\n", False),
+        (f"#if 0\n{ATTRIBUTE}\n#endif\n", False),
+        ("WIDE\n#if 0\nint a;\n#endif\n", True),
         ("WIDE kernel void other(void) {}\n", False),
         ("#ifdef A\nWIDE\n#endif\nkernel void other(void) {}\n#ifdef B\n#endif\n", False),
         ("#define MAKE(name) WIDE kernel void name(void) {}\nMAKE(other)\n", False),
@@ -58,6 +60,17 @@ def test_an_attribute_from_outside_the_definition(generated, tmp_path, before, i
     loaded = generated.load(before + PLAIN, f"-I {tmp_path} -DWIDE={ATTRIBUTE}")
     assert b"plain_clspec_48x1x1" in loaded.text
     assert (OFF in loaded.switches) == is_withheld
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "#define EACH(make, type) make(type) make(type##2)\nEACH(HELPER, float)\n",
+        "#define U(n) n##u\nvoid call(global int *p) { if (*p > U(3)) plain(p); }\n",
+    ],
+)
+def test_pasting_alone_is_no_attribute(generated, before):
+    assert OFF not in generated.load(f"#define INLINE __attribute__((always_inline))\n{before}{PLAIN}").switches
 
 
 def test_gen_skips_only_the_kernel_whose_prototype_has_more_attributes(tmp_path):

@@ -26,7 +26,7 @@ void clspec_read_traits(cl_device_id device, clspec_traits *traits)
                                                            : CLSPEC_UNKNOWN_GROUPS;
     traits->keeps_failed_arguments = is_pocl || is_oclgrind || is_nvidia;
     traits->skips_system_directories = traits->keeps_kernel_order = is_pocl || is_oclgrind;
-    traits->defaults_to_modern = traits->compiles_for_binary = is_pocl;
+    traits->defaults_to_modern = traits->compiles_for_binary = traits->races_on_sub_buffers = is_pocl;
     traits->understates_limits = is_nvidia;
     traits->option_prefix = is_pocl ? "POCL" : is_oclgrind ? "OCLGRIND" : is_amd ? "AMD" : is_nvidia ? "NVIDIA" : "";
     traits->physical_line_prefix = is_nvidia ? "<kernel>:" : is_oclgrind ? "input.cl:" : NULL;

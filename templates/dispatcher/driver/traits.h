@@ -23,6 +23,7 @@ typedef struct {
     int defaults_to_modern;       /* it compiles OpenCL C 2.0 or later without being asked */
     int compiles_for_binary;      /* asking for a binary makes it generate the code of every kernel */
     int understates_limits;       /* CL_KERNEL_WORK_GROUP_SIZE is too low even with a required size */
+    int races_on_sub_buffers;     /* it may crash while it frees one that has a destructor callback */
     const char *option_prefix;    /* of the environment variables that add to its build options; "" for any */
     const char *physical_line_prefix; /* if its messages ignore #line: what precedes a line number of the source */
 } clspec_traits;

@@ -7,6 +7,7 @@
 #include "driver/functions.h"
 #include "driver/opencl.h"
 #include "driver/queries.h"
+#include "driver/traits.h"
 #include "source/members.h"
 
 #define CLSPEC_KEPT_SAMPLERS 64
@@ -115,13 +116,41 @@ static void clspec_track_memory(cl_mem handle, uintptr_t flags)
         clspec_add(&slot->word, 0 - (flags | CLSPEC_IS_TRACKED));
 }
 
+static void clspec_mark_gone(const void *handle)
+{
+    clspec_object_slot *slot = clspec_take_object_slot(handle, 0);
+    if (slot)
+        clspec_object_went(NULL, slot);
+}
+
+static int clspec_allows_callback(cl_mem handle)
+{
+    clspec_buffer devices = CLSPEC_EMPTY_BUFFER;
+    clspec_traits traits;
+    cl_context context;
+    cl_mem root;
+    int allows = 1;
+    if (CLSPEC_ASK(root, GetMemObjectInfo, handle, CL_MEM_ASSOCIATED_MEMOBJECT) && root &&
+        CLSPEC_ASK(context, GetMemObjectInfo, handle, CL_MEM_CONTEXT) &&
+        CLSPEC_FETCH(&devices, GetContextInfo, context, CL_CONTEXT_DEVICES) && devices.size) {
+        clspec_read_traits(CLSPEC_ITEMS(devices, cl_device_id)[0], &traits);
+        allows = !traits.races_on_sub_buffers;
+    }
+    free(devices.data);
+    return allows;
+}
+
 void clspec_note_memory_release(cl_mem handle)
 {
     clspec_object_slot *slot = clspec_first_object_slot(handle), *end = slot + CLSPEC_OBJECT_PROBES;
     uintptr_t word, memory = CLSPEC_HAS_OWN_MEMORY | CLSPEC_HAS_HOST_MEMORY;
     cl_uint references;
-    if (handle && clspec_load(&clspec_context_count) && !(clspec_object_word(handle) & CLSPEC_IS_TRACKED))
-        clspec_track_memory(handle, 0);
+    if (handle && clspec_load(&clspec_context_count) && !(clspec_object_word(handle) & CLSPEC_IS_TRACKED)) {
+        if (clspec_allows_callback(handle))
+            clspec_track_memory(handle, 0);
+        else if (CLSPEC_ASK(references, GetMemObjectInfo, handle, CL_MEM_REFERENCE_COUNT) && references == 1)
+            clspec_mark_gone(handle);
+    }
     if (!handle || !((word = clspec_object_word(handle)) & CLSPEC_IS_TRACKED))
         return;
     while (slot < end && clspec_load(&slot->handle) != (uintptr_t)handle)
@@ -197,11 +226,11 @@ static clspec_context_use *clspec_find_context(cl_context context)
 
 static void clspec_release_kept_sampler(clspec_kept_sampler sampler)
 {
-    clspec_object_slot *slot;
+    cl_uint references;
     if (!sampler.handle)
         return;
-    if ((slot = clspec_take_object_slot(sampler.handle, 0)) != NULL)
-        clspec_object_went(NULL, slot);
+    if (!CLSPEC_ASK(references, GetSamplerInfo, sampler.handle, CL_SAMPLER_REFERENCE_COUNT) || references == 1)
+        clspec_mark_gone(sampler.handle);
     sampler.release(sampler.handle);
 }
 

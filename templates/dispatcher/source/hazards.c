@@ -7,6 +7,7 @@
 
 #define CLSPEC_MAX_TRAIT_DEPTH 64
 #define CLSPEC_MAX_STATEMENT_DEPTH 4
+#define CLSPEC_MAX_HEAD 2048 /* significant bytes. Macros that make kernels need no semicolon between them. */
 
 /* Tells whether some code has a trait, and narrows the range to the words that would pass one on from their macros. */
 typedef int (*clspec_trait)(const clspec_buffer *macros, const clspec_text *text, clspec_range *code);
@@ -103,7 +104,7 @@ static uint32_t clspec_after_statements(const clspec_buffer *macros, const clspe
                                         int depth)
 {
     uint32_t start = code.end;
-    while (start > code.first && !strchr(";{}", text->bytes[start - 1]))
+    while (start > code.first && code.end - start < CLSPEC_MAX_HEAD && !strchr(";{}", text->bytes[start - 1]))
         start--;
     for (code.first = start; code.first < code.end && depth < CLSPEC_MAX_STATEMENT_DEPTH;) {
         uint32_t crc = clspec_range_crc(text, clspec_take_lexeme(text, &code));
@@ -124,15 +125,19 @@ static int clspec_makes_statements(const clspec_buffer *macros, uint32_t crc, in
     return clspec_first_define(macros, crc) != NULL;
 }
 
-/* Only an attribute after the last statement applies to what follows. Pasting may make one. */
+/* Only an attribute after the last statement applies to what follows. */
 static int clspec_ends_in_attribute(const clspec_buffer *macros, const clspec_text *text, clspec_range *code)
 {
-    static const char *const signs[] = {"__attribute", "[[", "##"};
     code->first = clspec_after_statements(macros, text, *code, 0);
-    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
-        if (clspec_find(text->bytes, code->end, code->first, signs[i]) < code->end)
-            return 1;
-    return 0;
+    return clspec_find(text->bytes, code->end, code->first, "__attribute") < code->end ||
+           clspec_find(text->bytes, code->end, code->first, "[[") < code->end;
+}
+
+/* Pasting is common and seldom makes an attribute, so it counts only beside the one that changes results. */
+static int clspec_may_end_in_attribute(const clspec_buffer *macros, const clspec_text *text, clspec_range *code)
+{
+    return clspec_ends_in_attribute(macros, text, code) ||
+           clspec_find(text->bytes, code->end, code->first, "##") < code->end;
 }
 
 static int clspec_holds_attribute(clspec_trait_search *search, const clspec_text *text, clspec_range code)
@@ -161,6 +166,10 @@ static int clspec_follows_attribute(clspec_trait_search *search, const clspec_te
         }
         if (!before || !(is_adjacent || depth))
             return 0;
+        if (clspec_before_dead_group(text, before) < before) {
+            before--;
+            continue;
+        }
         directive = directives[before - 1];
         kind = clspec_take_keyword(text, &directive);
         if (kind == CLSPEC_ENDIF || (kind == CLSPEC_ELSE && !depth))
@@ -269,7 +278,10 @@ int clspec_has_hazard(const clspec_inputs *all, const clspec_buffer *macros, con
     size_t count = CLSPEC_COUNT(*macros, clspec_define);
     clspec_trait_search statics = {macros, clspec_declares_static_variable, CLSPEC_EMPTY_BUFFER};
     clspec_trait_search attributes = {macros, clspec_ends_in_attribute, CLSPEC_EMPTY_BUFFER};
-    int found =
+    int found;
+    if (clspec_inputs_mention(all, "reqd_sub_group_size"))
+        attributes.trait = clspec_may_end_in_attribute;
+    found =
         macros->failed || !clspec_make_room(&statics.was_read, count) || !clspec_make_room(&attributes.was_read, count);
     for (size_t i = 0; i < count && !found; i++)
         found = clspec_uses_macro_stack(CLSPEC_ITEMS(*macros, clspec_define) + i);

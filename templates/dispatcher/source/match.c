@@ -46,8 +46,11 @@ static uint32_t clspec_end_of_code_before(const clspec_text *text, uint32_t inde
 {
     const clspec_range *directives = CLSPEC_ITEMS(text->directives, clspec_range);
     size_t before = clspec_count_below(&text->directives, sizeof *directives, index);
-    while (before && directives[before - 1].end == index)
-        index = directives[--before].first;
+    while (before && directives[before - 1].end == index) {
+        size_t live = clspec_before_dead_group(text, before);
+        before = live < before ? live : before - 1;
+        index = directives[before].first;
+    }
     return index;
 }
 

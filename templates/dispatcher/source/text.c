@@ -238,3 +238,13 @@ clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec_range 
     }
     return CLSPEC_OTHER_DIRECTIVE;
 }
+
+size_t clspec_before_dead_group(const clspec_text *text, size_t count)
+{
+    const clspec_range *directives = CLSPEC_ITEMS(text->directives, clspec_range);
+    clspec_range last;
+    if (count < 2 || !clspec_word_is(text, directives[count - 2], "#if0"))
+        return count;
+    last = directives[count - 1];
+    return clspec_take_keyword(text, &last) == CLSPEC_ENDIF ? count - 2 : count;
+}

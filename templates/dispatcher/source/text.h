@@ -62,5 +62,8 @@ typedef enum {
     CLSPEC_INCLUDE
 } clspec_directive_kind;
 
+/* `count`, or two less if the first `count` directives end in `#if 0` and its `#endif`. */
+CLSPEC_INTERNAL size_t clspec_before_dead_group(const clspec_text *text, size_t count);
+
 /* Takes the `#` and the keyword off a directive. */
 CLSPEC_INTERNAL clspec_directive_kind clspec_take_keyword(const clspec_text *text, clspec_range *directive);

@@ -43,7 +43,8 @@ static cl_sampler new_sampler(cl_addressing_mode mode)
     return sampler;
 }
 
-/* Sets a one-pixel image and a sampler as arguments 2 and 3, releases the sampler, and creates `others` more. */
+/* Sets a one-pixel image and a sampler as arguments 2 and 3, releases the sampler, and creates `others` more. With a
+   `+` before that number, the sampler is retained first. */
 static void set_released_sampler(const char *others)
 {
     cl_uint pixel[4] = {7};
@@ -53,6 +54,8 @@ static void set_released_sampler(const char *others)
     cl_sampler sampler = new_sampler(CL_ADDRESS_CLAMP_TO_EDGE);
     OK(clSetKernelArg(kernel, 2, sizeof(cl_mem), &image));
     OK(clSetKernelArg(kernel, 3, sizeof(cl_sampler), &sampler));
+    if (*others == '+')
+        OK(clRetainSampler(sampler));
     OK(clReleaseSampler(sampler));
     for (int i = atoi(others); i > 0; i--)
         OK(clReleaseSampler(new_sampler(CL_ADDRESS_CLAMP)));
@@ -65,6 +68,15 @@ static void set_released_buffer(const char *unused)
     cl_mem buffer = new_buffer(context, 4);
     OK(clSetKernelArg(kernel, 2, sizeof(cl_mem), &buffer));
     OK(clReleaseMemObject(buffer));
+}
+
+/* Leaves a released sub-buffer in argument 2. */
+static void set_released_sub_buffer(const char *unused)
+{
+    cl_buffer_region region = {0, 4};
+    cl_mem part = clCreateSubBuffer(new_buffer(context, 8), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+    OK(clSetKernelArg(kernel, 2, sizeof(cl_mem), &part));
+    OK(clReleaseMemObject(part));
 }
 
 /* Sets a new buffer that has the address of one which was released. */
@@ -115,6 +127,7 @@ const step habit_steps[] = {
 #endif
     {"released-sampler", set_released_sampler},
     {"released-buffer", set_released_buffer},
+    {"released-sub-buffer", set_released_sub_buffer},
     {"reused-buffer", set_reused_buffer},
     {"failed-argument", launch_after_failure},
     {"count", print_kernel_count},
