@@ -11,7 +11,7 @@ from clspec.model import Copy, Kernel
 from clspec.replay.worker import Worker, WorkerLost
 from clspec.tune.builder import Binary, Builder
 
-_BUILD_TIMEOUT_S = 300
+LONGEST_BUILD_S = 300
 _LARGEST_BATCH = 8
 # A worker must not load the dispatcher, nor add to a capture.
 BARE = {"OPENCL_LAYERS": None, "CLSPEC_CAPTURE": None, "CLSPEC_RECORD": None, "OPENBLAS_NUM_THREADS": "1"}
@@ -32,26 +32,29 @@ class Builders:
             self._workers.append(Worker(Builder, self._wanted, env=BARE))
             self._idle.put(self._workers[-1])
 
-    def call(self, method: str, *arguments: object) -> Any:
+    def call(self, method: str, *arguments: object, timeout: float = LONGEST_BUILD_S) -> Any:
         worker = self._idle.get()
         try:
-            return worker.call(method, *arguments, timeout=_BUILD_TIMEOUT_S)
+            return worker.call(method, *arguments, timeout=timeout)
         finally:
             self._idle.put(worker)
 
-    def _batch(self, program: Program, definition: Kernel, copies: Sequence[Copy]) -> dict[Copy, Binary | Exception]:
-        try:
-            return dict.fromkeys(copies, self.call("build", program, definition, copies))
-        except (BuildError, WorkerLost) as error:
-            if len(copies) == 1:
-                return {copies[0]: error}
-        half = len(copies) // 2
-        return self._batch(program, definition, copies[:half]) | self._batch(program, definition, copies[half:])
-
-    def build(self, program: Program, definition: Kernel, copies: Sequence[Copy]) -> dict[Copy, Binary | Exception]:
+    def build(
+        self, program: Program, definition: Kernel, copies: Sequence[Copy], timeout: float
+    ) -> dict[Copy, Binary | Exception]:
         """Each copy's binary, or why it has none. A build costs less for each copy the more it holds."""
+
+        def built(batch: Sequence[Copy]) -> dict[Copy, Binary | Exception]:
+            try:
+                return dict.fromkeys(batch, self.call("build", program, definition, batch, timeout=timeout))
+            except (BuildError, WorkerLost) as error:
+                if len(batch) == 1:
+                    return {batch[0]: error}
+                count = 2 if isinstance(error, BuildError) else len(batch)  # Halving would wait for a hang again.
+            return {copy: binary for start in range(count) for copy, binary in built(batch[start::count]).items()}
+
         count = max(min(len(copies), self._idle.qsize()), -(-len(copies) // _LARGEST_BATCH))
-        results = self._threads.map(lambda start: self._batch(program, definition, copies[start::count]), range(count))
+        results = self._threads.map(lambda start: built(copies[start::count]), range(count))
         return {copy: binary for result in results for copy, binary in result.items()}
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import math
 import statistics
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from clspec.replay.storage import NotReplayable
 from clspec.replay.worker import Worker, WorkerLost
 from clspec.tune.bench import LONG_MICROSECONDS, Bench, Data, Runnable, Timing
 from clspec.tune.builder import Binary, Description, Untunable
-from clspec.tune.builders import BARE, Builders
+from clspec.tune.builders import BARE, LONGEST_BUILD_S, Builders
 from clspec.tune.space import Space, Steps
 from clspec.tune.workloads import Workload
 
@@ -22,6 +23,8 @@ FAILURES = (BuildError, LaunchError, WorkerLost, NotReplayable)
 _FIRST_TIMEOUT_S = 120
 _LEAST_TIMEOUT_S = 20
 _TIMEOUT_RATIO = 100  # of the baseline's time
+_LEAST_BUILD_S = 10
+_BUILD_RATIO = 8  # of the time that the first copies took. The program would wait as long at its own build.
 _CONFIRMING_ROUNDS = 3
 
 
@@ -83,6 +86,7 @@ class Trials:
         self._agreeing: dict[Steps, bool] = {}
         self._references: dict[Sample, _Reference] = {}
         self._timeout: float = _FIRST_TIMEOUT_S
+        self._build_timeout: float = LONGEST_BUILD_S
         self.failures: list[str] = []
         self.refused = False  # the device refuses the original
         self.start, self.baseline = self._find_baseline()
@@ -103,7 +107,12 @@ class Trials:
 
     def _build(self, candidates: Sequence[Steps]) -> dict[Steps, Runnable]:
         new = {self._space.copy(steps): steps for steps in candidates if steps not in self._built}
-        binaries = self._builders.build(self._workload.kind.program, self._description.definition, list(new))
+        program, definition, start = self._workload.kind.program, self._description.definition, time.monotonic()
+        binaries = self._builders.build(program, definition, list(new), self._build_timeout)
+        if not self._built:
+            self._build_timeout = min(
+                LONGEST_BUILD_S, _LEAST_BUILD_S + _BUILD_RATIO * math.ceil(time.monotonic() - start)
+            )
         for copy, binary in binaries.items():
             self._built[new[copy]] = self._runnable(binary, new[copy]) if isinstance(binary, Binary) else None
             self.failures += [] if isinstance(binary, Binary) else [f"a copy did not build: {described(binary)}"]
@@ -195,7 +204,7 @@ class Trials:
                     times[steps] = self._long.get(steps) or self._time(runnable, self.sample, to_beat).mean
                 except FAILURES as error:
                     self._fail(steps, error)
-        self._long |= {steps: time for steps, time in times.items() if time > LONG_MICROSECONDS}
+        self._long |= {steps: taken for steps, taken in times.items() if taken > LONG_MICROSECONDS}
         return times
 
     def agrees(self, steps: Steps) -> bool:

@@ -5,9 +5,10 @@ import threading
 import pytest
 
 from clspec.capture.reader import read_captures
+from clspec.replay.worker import WorkerLost
 from clspec.tune import trials
 from clspec.tune.builder import Untunable
-from clspec.tune.builders import Builders
+from clspec.tune.builders import LONGEST_BUILD_S, Builders
 from clspec.tune.space import Space, Steps
 from clspec.tune.verdict import confirm
 from clspec.tune.workloads import workloads
@@ -194,3 +195,20 @@ def test_a_kernel_whose_results_vary_is_left_alone(judge, pocl_env):
 def test_a_kernel_whose_samples_write_nothing_is_left_alone(judge, pocl_env):
     with pytest.raises(Untunable, match="change no memory"):
         judge("if (n < 0) out[get_global_id(0)] = 1;", pocl_env)
+
+
+def test_a_copy_that_takes_far_longer_to_build_than_the_first_is_given_up(judge, driver_env, monkeypatch):
+    own, slow, call, waits = judge("out[get_global_id(0)] = n;", driver_env), Steps(range=True), Builders.call, []
+
+    def stalling(self, method, program, definition, copies, timeout):
+        if judge.space.copy(slow) not in copies:
+            return call(self, method, program, definition, copies, timeout=timeout)
+        waits.append(timeout)
+        raise WorkerLost("did not finish")
+
+    own.race([PLAIN])
+    monkeypatch.setattr(Builders, "call", stalling)
+    others = [FOLDED, Steps(restrict=True), Steps(restrict=True, integers=True)]
+    assert list(own.race([slow, *others])) == others
+    assert len(waits) == 2
+    assert max(waits) < LONGEST_BUILD_S
