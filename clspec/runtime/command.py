@@ -52,7 +52,7 @@ def run(command: Sequence[str], output: str | None, settings: environment.Settin
         if machine_of(layer) == own_machine():
             ctypes.CDLL(str(layer))  # It goes on into each process that this one starts.
     capture = os.getenv("CLSPEC_CAPTURE")
-    note_origins = origins.watch(capture, [program, *command[1:]]) if capture else None
+    note_origins = origins.watch(capture, [program, *command[1:]]) if capture and settings.data else None
     try:
         child = subprocess.Popen(command, close_fds=False)
     except OSError as error:

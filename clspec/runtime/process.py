@@ -49,7 +49,7 @@ def enable(output: str | None, settings: environment.Settings) -> None:
             del os.environ[name]
         os.environ.update({name: before[name] for name in variables if name in before})
         raise RuntimeError(_TOO_LATE)
-    if settings.capture is not None:
+    if settings.capture is not None and settings.data:
         atexit.register(origins.watch(settings.capture, sys.argv))
     try:
         pyopencl_cache.connect(ctypes.CDLL(str(layer)))

@@ -50,7 +50,8 @@ class Builders:
             except (BuildError, WorkerLost) as error:
                 if len(batch) == 1:
                     return {batch[0]: error}
-                count = 2 if isinstance(error, BuildError) else len(batch)  # Halving would wait for a hang again.
+                # Halving would wait for the same hang again and again.
+                count = len(batch) if isinstance(error, WorkerLost) and error.hung else 2
             return {copy: binary for start in range(count) for copy, binary in built(batch[start::count]).items()}
 
         count = max(min(len(copies), self._idle.qsize()), -(-len(copies) // _LARGEST_BATCH))

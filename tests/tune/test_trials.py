@@ -204,7 +204,7 @@ def test_a_copy_that_takes_far_longer_to_build_than_the_first_is_given_up(judge,
         if judge.space.copy(slow) not in copies:
             return call(self, method, program, definition, copies, timeout=timeout)
         waits.append(timeout)
-        raise WorkerLost("did not finish")
+        raise WorkerLost("did not finish", "", hung=True)
 
     own.race([PLAIN])
     monkeypatch.setattr(Builders, "call", stalling)
