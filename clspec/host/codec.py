@@ -125,6 +125,11 @@ class Codec:
                 found: Symbol = [one for one in unit.variants() if one.variant == variant][0] if variant else unit  # noqa: RUF015
             case "named", unit, name, number:
                 found = self._value(unit).symbols(name)[number]
+            case "local", unit, name, at, "Variable":
+                made = [one for one in self._value(unit).variables_at(self._value(at)[1]) if one.name == name]
+                if len(made) != 1:
+                    raise LookupError(packed)
+                found = made[0]
             case "setup", variable:
                 found = self._value(variable).setup
             case _:

@@ -4,7 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from clspec.ctext.lex import BOM, read_text, unix_lines
@@ -35,6 +35,7 @@ from clspec.sources import Tree
 from clspec.workspace import Workspace
 
 _ROOM = 4_000_000  # bytes of files that are opened before all are shrunk again
+_SPLIT_FILES = 64  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 
@@ -61,7 +62,8 @@ class Index(Words):
         self.opened, self._room = read, 3 * _ROOM
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
-        self.lines, self._whole_text = cache(self._lines), lru_cache(1)(lambda name: read_text(self.file(name).path))
+        self.lines = lru_cache(_SPLIT_FILES)(self._lines)
+        self._whole_text = lru_cache(1)(lambda name: read_text(self.file(name).path))
         self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
         self.mentioners = self.memo.search(self._mentioners_in)
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)

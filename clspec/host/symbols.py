@@ -334,6 +334,10 @@ class Unit:
     def variants(self) -> Iterable["Unit"]:
         return self.versions()
 
+    def variables_at(self, line: int) -> Sequence[Variable]:
+        """Those that a declaration outside any function makes there, also under a name that a macro pastes."""
+        return ()
+
     @abstractmethod
     def symbols(self, name: str) -> Sequence[Definition]:
         """All that this file defines by that name outside its functions, in an order that only the text decides."""

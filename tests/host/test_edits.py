@@ -226,3 +226,14 @@ def test_a_damaged_state_is_dropped(tmp_path, scan):
         path.write_bytes(path.read_bytes().replace(b"i\x00\x01\x00\x00", b"i\x00\x02\x00\x00"))  # 256 becomes 512.
     write_tree(tmp_path / "src", {"unrelated.c": "int n;\n"})
     assert scan(True) == scan(False)
+
+
+def test_a_member_whose_name_a_macro_pastes_is_found_again_after_an_edit(tmp_path, scan, monkeypatch):
+    header = "#define SIZE(name) size_t name##_size\nstruct Stage { SIZE(group); size_t rows; };\n"
+    write_tree(tmp_path / "src", {"k.cl": KERNELS, "stage.h": header})
+    indexes, facts = [], analysis.Analysis.facts
+    monkeypatch.setattr(analysis.Analysis, "facts", lambda self: indexes.append(self.index) or facts(self))
+    scan(False), scan(False)
+    before, after = (each.named("stage.h").find("Stage")[0].fields for each in indexes)
+    assert [field.name for field in before] == ["group_size", "rows"]
+    assert indexes[1].memo.codec.unpack(indexes[0].memo.codec.pack(before)) == after

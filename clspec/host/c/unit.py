@@ -139,6 +139,12 @@ class CUnit(Unit):
     def symbols(self, name: str) -> Sequence[Definition]:
         return self.defined(name, self.named.get(name, ()))
 
+    def variables_at(self, line: int) -> Sequence[Variable]:
+        start, end = self.directives.offset(line), self.directives.offset(line + 1)
+        items = (one for one in self.skim.items if one.kind == "declaration" and one.start < end and start < one.end)
+        found = (one for item in items for _, one in self.declared(item))
+        return [one for one in found if isinstance(one, Variable) and one.at[1] == line]
+
     def includers(self) -> list["CUnit"]:
         """Of code that is included in other code."""
         if self.name not in self.index.fragments:

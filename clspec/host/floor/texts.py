@@ -2,8 +2,9 @@
 
 import ast
 import re
+from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -106,8 +107,8 @@ class Text:
         self.parameters, self.declares = cache(self._parameters), cache(self._declares)
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+    def _starts(self) -> Sequence[int]:
+        return array("I", accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     def line(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
