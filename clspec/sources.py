@@ -26,14 +26,12 @@ _FOREIGN_IF_NAMED = (".js", ".mjs", ".ts", ".m", ".d", ".fs")  # Trees hold many
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
 _BUILD_DIRECTORY = re.compile(r"_?build|cmake-build-.*")
+_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){8}")
+_BUILD_MARKERS = {stamp.STATE_DIRECTORY, MARKER, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
 
 
 def kind_of(name: str) -> FileKind | None:
     return _KINDS.get(os.path.splitext(name)[1].lower())
-
-
-_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){8}")
-_BUILD_MARKERS = {stamp.STATE_DIRECTORY, MARKER, "CMakeCache.txt", "meson-private", "pyvenv.cfg", "CACHEDIR.TAG"}
 
 
 def is_within(path: str, directory: str) -> bool:

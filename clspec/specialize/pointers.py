@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from clspec.ctext import lex
+from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
 from clspec.kernels.outline import outline
 from clspec.kernels.scope import MacroTable, Source
@@ -16,7 +18,6 @@ _ONLY_WORDS = re.compile(r"(?:\s*[A-Za-z_]\w*\b)*\s*")
 _SUBSCRIPT = re.compile(r"\[[^][]*\]")
 _ATTRIBUTE = re.compile(rf"\b__attribute__\s*{_GROUP}")
 _AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w\s]*+\{{")
-_BRACE = re.compile(r"[{}]")
 _TYPEDEF = re.compile(r"\btypedef\b(?:[^;{}]|\{[^{}]*\})*;")
 _TYPEDEF_NAME = re.compile(r"(\w+)\s*(?:[,;]|\)\s*;)")
 _POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b__builtin_astype\b")
@@ -40,13 +41,7 @@ def _variables(code: str) -> Iterator[str]:
 
 def _members(code: str) -> Iterator[str]:
     """The body of each struct and union."""
-    for head in _AGGREGATE.finditer(code):
-        depth, end = 1, len(code)
-        for brace in _BRACE.finditer(code, head.end()):
-            if not (depth := depth + (1 if brace[0] == "{" else -1)):
-                end = brace.start()
-                break
-        yield code[head.end() : end]
+    return (code[head.end() : closing(code, head.end() - 1)] for head in _AGGREGATE.finditer(code))
 
 
 def _pointer_types(code: str, macros: Sequence[Macro]) -> set[str]:
@@ -82,7 +77,8 @@ def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Mac
     return bool((is_stored or _WIDE_INTEGER.search(own + members)) and _POINTER_CAST.search(own))
 
 
-def may_load_pointers(reached: Sequence[str], source: Source, table: MacroTable, main: Source | None) -> bool:
+@lru_cache(maxsize=4)  # `tune` asks for each of a kernel's candidates.
+def may_load_pointers(reached: tuple[str, ...], source: Source, table: MacroTable, main: Source | None) -> bool:
     """With `main`, the source of one whole program, it also sees what that program's macros make."""
     texts = [each.text for each in source.related]
     macros = [*chain(*table.options.values()), *(macro for each in source.related for macro in each.outline.macros)]

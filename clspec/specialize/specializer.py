@@ -188,7 +188,8 @@ class Specializer:
         may_wait = copy.remap and (copy.remap.is_coarsened or proof.has_loop)
         if (may_wait or copy.assumes.disjoint) and proof.uses_atomic_result:
             raise Hazard("it uses the result of an atomic operation")
-        if copy.assumes.disjoint and may_load_pointers(proof.code, definition.source, self._uses.macros, self._main):
+        source, macros = definition.source, self._uses.macros
+        if copy.assumes.disjoint and may_load_pointers(tuple(proof.code), source, macros, self._main):
             raise Hazard("it may load a pointer from memory")
 
     def _subject(self, definition: Definition) -> Subject:

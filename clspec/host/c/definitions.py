@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node as Syntax
 
+from clspec.ctext.brackets import closing
 from clspec.host.c import statements
 from clspec.host.c.expressions import type_of
 from clspec.host.c.lowering import Lowering
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
-from clspec.host.c.text import cleaned, closing, occurrences
+from clspec.host.c.text import cleaned, occurrences
 from clspec.host.memo import body_read
 from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
 from clspec.host.symbols import CONVERSION, Class, Definition, Function, Parameter, Variable, functions_among

@@ -5,11 +5,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import tokenize
 from clspec.ctext.macros import ExpansionLimit, Macro, expand
 from clspec.host.c.macros import definitions, is_value
-from clspec.host.c.text import closing, names_in, occurrences
+from clspec.host.c.text import names_in, occurrences
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clspec.ctext.brackets import closing
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import argument_count, closing, occurrences
+from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
@@ -16,7 +17,6 @@ from clspec.host.symbols import Function, Site, Use, Variable
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
 _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
@@ -160,7 +160,7 @@ class Mentions:
             start = max(text.rfind(mark, 0, at) for mark in ";{}#") + 1
             before, after = text[start:at], masked[at + len(name) : at + len(name) + 100]
             is_text = before.endswith('"')
-            if not is_text and (masked[at] == " " or _ARGUMENTS.match(after)):
+            if not is_text and (masked[at] == " " or OPENS_ARGUMENTS.match(after)):
                 continue
             if not is_text and (match := _DECLARES.match(after)):
                 yield match[1]
@@ -183,7 +183,7 @@ class Mentions:
             for at in places:
                 item, place = self.item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
-                    is_launch = is_call and _ARGUMENTS.match(code, at + len(word))
+                    is_launch = is_call and OPENS_ARGUMENTS.match(code, at + len(word))
                     if word == "EnqueueArgs" and (is_launch := _FUNCTOR.search(code, max(0, at - 80), at)):
                         place = (unit.name, unit.directives.number(is_launch.start()))
                     yield Site(place if is_launch else None, [unit.function(item)], is_call)

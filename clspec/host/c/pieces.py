@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import closing, names_in
+from clspec.host.c.text import names_in
 from clspec.host.symbols import SIZE_LIMITS, Depth, Piece, PieceKind, checksum
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from clspec.host.c.text import closing
+from clspec.ctext.brackets import closing
 from clspec.host.symbols import CONVERSION
 
 CALL = re.compile(r"\s*(\w+)\s*\(")

@@ -1,14 +1,13 @@
 """Searches and trims the text of C and C++."""
 
 import re
-import sys
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.cxx import LEXEME
 from clspec.ctext.lex import CONTINUATION
 
-_CLOSERS = {"(": ")", "{": "}", "<": ">"}
 _ANY_BRACKET = re.compile(r"[(){}]")
 _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
@@ -30,7 +29,7 @@ def _nested(opening: str, closer: str, depth: int) -> str:
 _BLOCK = re.compile(_nested("{", "}", 6))
 _GROUP = re.compile(_nested("(", ")", 4))
 _BRACED_VALUE = re.compile(rf"=\s*(?:{_BLOCK.pattern}|\{{.*)", re.S)
-_OPENS_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
+OPENS_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
 _INNER = re.compile(f"{_GROUP.pattern}|{_BLOCK.pattern}")
 _STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
 
@@ -60,19 +59,9 @@ def blanked(text: str, spans: Iterable[tuple[int, int]], keeps_lines: bool = Fal
     return "".join([*parts, text[done:]])
 
 
-def closing(code: str, start: int, limit: int = sys.maxsize) -> int:
-    """The offset after the bracket that closes the one at `start`, or else the limit."""
-    opener = code[start] if code[start] in _CLOSERS else "("
-    closer = _CLOSERS[opener]
-    end = code.find(closer, start, limit)
-    while end >= 0 and (start := code.find(opener, start + 1, end)) >= 0:  # Each inner one takes a closer.
-        end = code.find(closer, end + 1, limit)
-    return end + 1 or min(limit, len(code))
-
-
 def argument_count(text: str, name_end: int) -> int:
     """Of the call of the name, or of the pointer in parentheses, that ends here; 0 if it is not called."""
-    if not (opening := _OPENS_ARGUMENTS.match(text, name_end)):
+    if not (opening := OPENS_ARGUMENTS.match(text, name_end)):
         return 0
     inside = text[opening.end() : closing(text, opening.end() - 1, name_end + _MAX_CALL)]
     return _INNER.sub("", cleaned(inside)).count(",") + 1

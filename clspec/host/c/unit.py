@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
 from clspec.host.c.declared import by_name, is_prototype
 from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
@@ -20,7 +21,7 @@ from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
-from clspec.host.c.text import blanked, closing
+from clspec.host.c.text import blanked
 from clspec.host.index import Index
 from clspec.host.memo import body_read
 from clspec.host.nodes import Expression, Type

@@ -9,9 +9,10 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.lex import unix_lines
 from clspec.host.c.skim import Skim
-from clspec.host.c.text import blanked, closing, occurrences
+from clspec.host.c.text import blanked, occurrences
 from clspec.host.floor.expressions import NOTHING, parsed
 from clspec.host.symbols import Unit
 

@@ -299,7 +299,9 @@ int clspec_has_hazard(const clspec_inputs *all, const clspec_buffer *macros, con
 int clspec_has_weak_function(const clspec_inputs *all)
 {
     static const char *const spellings[] = {"__((weak", ",weak))", "__weak__", "pragmaweak"};
-    for (size_t i = 0; clspec_inputs_mention(all, "weak") && i < sizeof spellings / sizeof *spellings; i++)
+    if (!clspec_inputs_mention(all, "weak"))
+        return 0;
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         if (clspec_inputs_mention(all, spellings[i]))
             return 1;
     return 0;
