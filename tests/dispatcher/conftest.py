@@ -1,6 +1,6 @@
 import pytest
 
-from tests.dispatcher.harness import APP, Runner, generate, link
+from tests.dispatcher.harness import APP, HERE, Runner, generate, link
 from tests.support import cc, drivers
 
 
@@ -54,3 +54,10 @@ def grinding(tmp_path, oclgrind_env, cap_layer):
 def quick(request, driver, capped):
     """The selected driver, with Oclgrind in place of PoCL, for tests that build many programs."""
     return request.getfixturevalue("grinding") if driver is drivers.POCL else capped
+
+
+@pytest.fixture(scope="session")
+def quirks_layer(tmp_path_factory):
+    path = tmp_path_factory.mktemp("quirks") / "quirks.so"
+    cc("-shared", "-fPIC", HERE / "quirks_layer.c", "-o", path, "-pthread")
+    return path

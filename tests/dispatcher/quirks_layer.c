@@ -181,3 +181,10 @@ cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_
     *dispatch_out = &own;
     return CL_SUCCESS;
 }
+
+cl_int CL_API_CALL clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                                             const cl_icd_dispatch **dispatch_out, const cl_ulong *properties)
+{
+    (void)properties;
+    return clInitLayer(count, target, count_out, dispatch_out);
+}

@@ -2,17 +2,10 @@
 
 import pytest
 
-from tests.dispatcher.harness import AMD, APP, BUILT, GROUP, HERE, RUN, SOURCE, added, generate, launch, link
-from tests.support import cc
+from tests.dispatcher.harness import AMD, APP, BUILT, GROUP, RUN, SOURCE, added, generate, launch, link
 
 CLASH = f"constant int group_clspec_517x1x1 = 0;\n{SOURCE}"
 PLAYED = pytest.mark.driver("pocl")
-
-
-@pytest.fixture(scope="module")
-def quirks_layer(out):
-    cc("-shared", "-fPIC", HERE / "quirks_layer.c", "-o", out / "quirks.so", "-pthread")
-    return out / "quirks.so"
 
 
 @pytest.fixture

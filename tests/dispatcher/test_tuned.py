@@ -61,8 +61,8 @@ class Tuned:
         (directory / "tuning.toml").write_bytes(render(Tuning(device, "", (result,))))
         clspec("gen", "src", "-o", "out", "--tuning", "tuning.toml", cwd=directory)
 
-    def routes(self, *ways, options=""):
-        result = self.runner(*RUN, "-b", "out", "--", *self.app, options, *ways)
+    def routes(self, *ways, options="", **env):
+        result = self.runner(*RUN, "-b", "out", "--", *self.app, options, *ways, **env)
         assert result.lines == self.runner(*self.app, options, *ways).lines
         return [
             "untuned" if "tuned" not in kernel else "folded" if local == "64x1x1" else "ranged"
@@ -78,6 +78,12 @@ def tuned(tmp_path_factory, environment, driver, cap_layer):
 def test_each_assumption_is_checked_at_each_launch(tuned):
     ways = [way for name in EXPECTED for way in (name, "as tuned")]
     assert list(zip(ways, tuned.routes(*ways), strict=True)) == [(way, EXPECTED[way]) for way in ways]
+
+
+def test_a_buffer_at_the_address_of_one_whose_destructor_callback_is_late(tuned, quirks_layer, cap_layer):
+    ways = ["as tuned", "same host memory", "separate host memory"] * 20
+    routes = tuned.routes(*ways, OPENCL_LAYERS=f"{quirks_layer}:{cap_layer}", QUIRK_DESTRUCTORS=1)
+    assert routes == [EXPECTED[way] for way in ways]
 
 
 @pytest.mark.driver("pocl")

@@ -27,6 +27,7 @@ enum {
 typedef struct {
     clspec_atomic handle, word;
     clspec_atomic released; /* the epoch at which the application last released the tracked object; or 0 */
+    clspec_atomic pending;  /* callbacks still to come: the tracked object's, and late ones of others at its address */
 } clspec_object_slot;
 
 typedef struct {
@@ -95,25 +96,60 @@ static clspec_object_slot *clspec_take_object_slot(const void *handle, uintptr_t
         return NULL;
     clspec_store(&best->released, 0);
     clspec_store(&best->handle, handle);
+    clspec_store(&best->pending, 1);
     clspec_add(&best->word, flags);
     return best;
 }
 
-/* A driver may call this late, when a new object has the address. So the object went when it was last released. */
+static clspec_object_slot *clspec_find_object_slot(const void *handle)
+{
+    clspec_object_slot *slot = clspec_first_object_slot(handle);
+    for (int i = 0; i < CLSPEC_OBJECT_PROBES; i++, slot++)
+        if (clspec_load(&slot->handle) == (uintptr_t)handle)
+            return slot;
+    return NULL;
+}
+
+/* A driver may tell of it late, when a new object has the address. So the object went when it was last released. */
+static void clspec_end_object(clspec_object_slot *slot, uintptr_t flags)
+{
+    uintptr_t released = clspec_swap(&slot->released, 0);
+    clspec_store(&slot->word, (released ? released : clspec_add(&clspec_epoch, 1)) << CLSPEC_EPOCH_SHIFT | flags);
+}
+
 static void CL_API_CALL clspec_object_went(cl_mem handle, void *data)
 {
     clspec_object_slot *slot = (clspec_object_slot *)data;
-    uintptr_t released = clspec_load(&slot->released);
     (void)handle;
-    clspec_store(&slot->word, (released ? released : clspec_add(&clspec_epoch, 1)) << CLSPEC_EPOCH_SHIFT);
+    if (!clspec_add(&slot->pending, -1))
+        clspec_end_object(slot, 0);
 }
 
-static void clspec_track_memory(cl_mem handle, uintptr_t flags)
+/* For an object that was just created. It shares the slot of one at its address whose callback is still to come. */
+static clspec_object_slot *clspec_take_new_object_slot(const void *handle, uintptr_t flags)
 {
-    clspec_object_slot *slot =
-        clspec_next()->SetMemObjectDestructorCallback ? clspec_take_object_slot(handle, flags) : NULL;
-    if (slot && clspec_next()->SetMemObjectDestructorCallback(handle, clspec_object_went, slot) != CL_SUCCESS)
-        clspec_add(&slot->word, 0 - (flags | CLSPEC_IS_TRACKED));
+    clspec_object_slot *slot = clspec_find_object_slot(handle);
+    uintptr_t pending = slot ? clspec_load(&slot->pending) : 0;
+    if (!pending || !clspec_replace(&slot->pending, pending, pending + 1))
+        return clspec_take_object_slot(handle, flags);
+    if (clspec_load(&slot->handle) != (uintptr_t)handle) { /* Another thread has taken the slot meanwhile. */
+        clspec_object_went(NULL, slot);
+        return NULL;
+    }
+    clspec_end_object(slot, CLSPEC_IS_TRACKED | flags);
+    return slot;
+}
+
+static void clspec_track_memory(cl_mem handle, clspec_object_slot *slot)
+{
+    uintptr_t untracked;
+    if (!slot || (clspec_next()->SetMemObjectDestructorCallback &&
+                  clspec_next()->SetMemObjectDestructorCallback(handle, clspec_object_went, slot) == CL_SUCCESS))
+        return;
+    untracked = clspec_load(&slot->word) >> CLSPEC_EPOCH_SHIFT << CLSPEC_EPOCH_SHIFT;
+    clspec_store(&slot->word, untracked | CLSPEC_IS_TRACKED);
+    if (!clspec_add(&slot->pending, -1))
+        clspec_store(&slot->word, untracked);
 }
 
 static void clspec_mark_gone(const void *handle)
@@ -142,20 +178,17 @@ static int clspec_allows_callback(cl_mem handle)
 
 void clspec_note_memory_release(cl_mem handle)
 {
-    clspec_object_slot *slot = clspec_first_object_slot(handle), *end = slot + CLSPEC_OBJECT_PROBES;
+    clspec_object_slot *slot;
     uintptr_t word, memory = CLSPEC_HAS_OWN_MEMORY | CLSPEC_HAS_HOST_MEMORY;
     cl_uint references;
     if (handle && clspec_load(&clspec_context_count) && !(clspec_object_word(handle) & CLSPEC_IS_TRACKED)) {
         if (clspec_allows_callback(handle))
-            clspec_track_memory(handle, 0);
+            clspec_track_memory(handle, clspec_take_object_slot(handle, 0));
         else if (CLSPEC_ASK(references, GetMemObjectInfo, handle, CL_MEM_REFERENCE_COUNT) && references == 1)
             clspec_mark_gone(handle);
     }
-    if (!handle || !((word = clspec_object_word(handle)) & CLSPEC_IS_TRACKED))
-        return;
-    while (slot < end && clspec_load(&slot->handle) != (uintptr_t)handle)
-        slot++;
-    if (slot == end)
+    if (!handle || !((word = clspec_object_word(handle)) & CLSPEC_IS_TRACKED) ||
+        (slot = clspec_find_object_slot(handle)) == NULL)
         return;
     clspec_store(&slot->released, clspec_add(&clspec_epoch, 1));
     /* What is known of its memory must not pass to the next object at its address. */
@@ -167,8 +200,9 @@ void clspec_note_memory_release(cl_mem handle)
 cl_mem clspec_on_CreateBuffer(cl_context context, uint64_t flags, size_t size, void *host, cl_int *status)
 {
     cl_mem handle = clspec_next()->CreateBuffer(context, flags, size, host, status);
+    uintptr_t memory = flags & CL_MEM_USE_HOST_PTR ? CLSPEC_HAS_HOST_MEMORY : CLSPEC_HAS_OWN_MEMORY;
     if (handle && !(flags >> 13) && clspec_joint_config().has_tuned_copies)
-        clspec_track_memory(handle, flags & CL_MEM_USE_HOST_PTR ? CLSPEC_HAS_HOST_MEMORY : CLSPEC_HAS_OWN_MEMORY);
+        clspec_track_memory(handle, clspec_take_new_object_slot(handle, memory));
     return handle;
 }
 
