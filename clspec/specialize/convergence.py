@@ -111,7 +111,7 @@ class _Walk:
     def visit(self, node: Node, diverges: bool) -> bool:
         """Returns whether an expression's value varies. `diverges` says whether the control does."""
         match node:
-            case None | c_ast.Constant():
+            case None | c_ast.Constant() | c_ast.Typedef() | c_ast.Typename():
                 return False
             case c_ast.ID(name="barrier") | c_ast.Goto() | c_ast.Label():
                 raise Hazard("it has a goto, or names barrier without calling it")

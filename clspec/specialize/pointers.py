@@ -12,10 +12,13 @@ from clspec.kernels.outline import outline
 from clspec.kernels.scope import MacroTable, Source
 from clspec.specialize.hazards import Hazard
 
+# After a pointer's star: another star, a pointer to an array, or the address space that holds the pointer.
+_IN_MEMORY = r"(?:\*|\(\s*\*\s*\w*\s*\)\s*\[|\b(?:__)?(?:global|constant|local)\b)"
 _QUALIFIER = r"(?:__)?(?:const|volatile|restrict|global|constant|local|private|generic)(?:__)?"
 _GROUP = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 _ONLY_WORDS = re.compile(r"(?:\s*[A-Za-z_]\w*\b)*\s*")
 _SUBSCRIPT = re.compile(r"\[[^][]*\]")
+_ARRAY = re.compile(r"(\w+)\s*\[[^][]*\]")
 _ATTRIBUTE = re.compile(rf"\b__attribute__\s*{_GROUP}")
 _AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w\s]*+\{{")
 _TYPEDEF = re.compile(r"\btypedef\b(?:[^;{}]|\{[^{}]*\})*;")
@@ -44,6 +47,13 @@ def _members(code: str) -> Iterator[str]:
     return (code[head.end() : closing(code, head.end() - 1)] for head in _AGGREGATE.finditer(code))
 
 
+def _array_parameters(code: str) -> Iterator[str]:
+    """Each function's head that has one, with a star for its brackets."""
+    for statement in outline(code).statements:
+        if "[" in (head := code[statement.head[0].start : statement.opens[0]] if statement.opens else ""):
+            yield _ARRAY.sub(r"*\1", head)
+
+
 def _pointer_types(code: str, macros: Sequence[Macro]) -> set[str]:
     """The typedefs and macros that may stand for one."""
     typedefs = [_ATTRIBUTE.sub("", each) for each in _TYPEDEF.findall(code)]
@@ -60,7 +70,8 @@ def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Mac
 
     A pointer is kept in a program-scope variable, in a member or behind another pointer. `a * b * c` is none.
     """
-    codes = [_SUBSCRIPT.sub("", lex.blank(text)) for text in texts]
+    whole = [lex.blank(text) for text in texts]
+    codes = [_SUBSCRIPT.sub("", each) for each in whole]
     code = "\n".join(codes)
     types = _any_of(_pointer_types(code, macros))
     members = "\n".join(_members(code))
@@ -68,13 +79,15 @@ def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Mac
     if re.search(rf"\*|\b(?:{types})\b", stored):
         return True
     # Each use of a name for a pointer type becomes a star. Where it is defined, a semicolon or a `define` marks it.
-    used_type = re.compile(rf"(?<!define )\b(?:{types})\b(?!\s*[;,])(?:\([^()]*\))?")
+    used_type = re.compile(rf"(?<!define )\b(?:{types})\b(?!\s*[;,])(?:\((?!\s*\*)[^()]*\))?")
     qualifiers = _any_of(macro.name for macro in macros if _ONLY_WORDS.fullmatch(macro.body))
-    if re.search(rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*\*", used_type.sub("*", code)):
+    declared = used_type.sub("*", "\n".join([*whole, *(head for each in whole for head in _array_parameters(each))]))
+    if re.search(rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*{_IN_MEMORY}", declared):
         return True
     own = used_type.sub("*", "\n".join(reached))
     is_stored = _ADDRESS_SIZED.search(members) or _STORES_ADDRESS_SIZED.search(code)
-    return bool((is_stored or _WIDE_INTEGER.search(own + members)) and _POINTER_CAST.search(own))
+    is_wide = _WIDE_INTEGER.search("\n".join([own, members, *_TYPEDEF.findall(code)]))
+    return bool((is_stored or is_wide) and _POINTER_CAST.search(own))
 
 
 @lru_cache(maxsize=4)  # `tune` asks for each of a kernel's candidates.

@@ -33,6 +33,7 @@
 #include "source/expand.c"
 #include "source/formula.c"
 #include "source/hazards.c"
+#include "source/identity.c"
 #include "source/includes.c"
 #include "source/match.c"
 #include "source/members.c"

@@ -1,5 +1,6 @@
 """A tuned copy runs only for a launch that meets all of its assumptions."""
 
+import json
 import re
 import sys
 
@@ -93,6 +94,22 @@ def test_a_pointer_or_another_device_gets_no_tuned_copy(tuned):
 
 def test_another_program_gets_no_tuned_copy(tuned):
     assert tuned.routes("as tuned", options="-DOTHER") == ["untuned"]
+
+
+IDENTIFY = """import json, sys, pyopencl as cl
+context = cl.create_some_context(False)
+for source, options in json.loads(sys.argv[1]):
+    cl._cl._Program(context, source + "\\nkernel void k(void) {}").build(options.encode())"""
+
+
+def test_a_program_is_identified_by_its_tokens(tuned):
+    different = [("", "-DMODE2"), ("", "-DMODE=21"), ("#define F(v) 1", ""), ("#define F (v) 1", "")]
+    different += [(f"#define A {body}", "") for body in ("'0'", r"'\0'", '"a b"', '"ab"', "i + ++j", "i++ + j")]
+    different += [("#define A\nconstant int x = 1;", ""), ("#define A constant int x = 1;", "")]
+    same = [("int f(int a)\r\n{\r\n\treturn - a; /* sign */\r\n}", ""), ("int f( int a ){return-a;}", "")]
+    log = tuned.runner(*RUN, "--", sys.executable, "-c", IDENTIFY, json.dumps(different + same), CLSPEC_LOG=1).stderr
+    *identities, last = re.findall(r"building program (\w+)", log)
+    assert (len(set(identities)), last) == (len(different) + 1, identities[-1])
 
 
 def test_whole_groups_take_turns_in_local_memory_that_the_application_gives(tmp_path, driver, capped_env):

@@ -8,6 +8,7 @@
 #include "driver/opencl.h"
 #include "driver/queries.h"
 #include "driver/traits.h"
+#include "source/identity.h"
 #include "source/includes.h"
 #include "source/members.h"
 #include "source/options.h"

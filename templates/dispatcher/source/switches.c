@@ -1,6 +1,5 @@
 #include "source/switches.h"
 
-#include "base/hash.h"
 #include "base/sorted.h"
 #include "source/defines.h"
 #include "source/hazards.h"
@@ -15,38 +14,6 @@
 #define CLSPEC_FREE_COPIES 8
 #define CLSPEC_FREE_BYTES 3000
 #define CLSPEC_LEAST_COPY_BYTES 250
-
-/* What pyopencl appends to a source, with a random name, when it has no cached binary. */
-#define CLSPEC_PYOPENCL_NONCE "__constantintpyopencl_defeat_cache_"
-
-/* Hashes the words that start with a dash, other than -I and -D. The -D options are among the inputs. */
-static void clspec_hash_flags(clspec_hash *hash, const char *options)
-{
-    while (*(options += strspn(options, " \t\r\n"))) {
-        size_t size = strcspn(options, " \t\r\n");
-        if (options[0] == '-' && options[1] != 'I' && options[1] != 'D')
-            clspec_hash_field(hash, options, size);
-        options += size;
-    }
-}
-
-void clspec_identify(const clspec_inputs *all, const char *options, char identity[CLSPEC_IDENTITY_SIZE])
-{
-    const clspec_input *input;
-    unsigned char digest[32];
-    clspec_hash hash;
-    identity[0] = 0;
-    if (!all->complete)
-        return;
-    clspec_hash_start(&hash);
-    clspec_hash_flags(&hash, options);
-    for (size_t i = 0; (input = clspec_input_at(all, i)) != NULL; i++)
-        clspec_hash_field(&hash, input->text.bytes,
-                          clspec_find(input->text.bytes, input->text.count, 0, CLSPEC_PYOPENCL_NONCE));
-    clspec_hash_finish(&hash, digest);
-    for (size_t i = 0; 2 * i + 1 < CLSPEC_IDENTITY_SIZE; i++)
-        snprintf(identity + 2 * i, 3, "%02x", digest[i]);
-}
 
 /* Whether the optional copies of the kernels that have at most `level` optional sizes add little enough. */
 static int clspec_affords(const clspec_buffer *matches, size_t source_bytes, uint32_t level)
