@@ -1,6 +1,7 @@
 """Tunes several kernels at once within a budget, and hands over each result as it is found."""
 
 import collections
+import math
 import os
 import queue
 import threading
@@ -76,12 +77,13 @@ class Session:
         for station in self._stations:
             station.close()
 
-    def _tune(self, workload: Workload, station: Station, end: float) -> Outcome:
+    def _tune(self, workload: Workload, station: Station, end: float, deadline: float) -> Outcome:
+        """Its search stops at `end`, and no slow build is waited for past `deadline`."""
         kind = workload.kind
         try:
             description: Description = self._builders.call("describe", kind._replace(samples=()))
             space = Space(kind, description.freedom, self.limits)
-            trials = Trials(workload, description, space, self._builders, station)
+            trials = Trials(workload, description, space, self._builders, station, deadline)
             verdict = confirm(trials, space, Search(space, trials, lambda: time.monotonic() < end).run(trials.start))
             if not trials.has_run_any:
                 raise Untunable((*trials.failures, "the device refuses its copies")[0])
@@ -125,7 +127,7 @@ class Session:
                     if budget and time.monotonic() > deadline:
                         outcomes.put(Outcome(workload, None, BUDGET_SPENT))
                     else:
-                        outcomes.put(self._tune(workload, station, end))
+                        outcomes.put(self._tune(workload, station, end, deadline if budget else math.inf))
             except BaseException as error:
                 outcomes.put(error)
 

@@ -25,6 +25,7 @@ _LEAST_TIMEOUT_S = 20
 _TIMEOUT_RATIO = 100  # of the baseline's time
 _LEAST_BUILD_S = 10
 _BUILD_RATIO = 8  # of the time that the first copies took. The program would wait as long at its own build.
+_LATE_BUILD_RATIO = 2
 _CONFIRMING_ROUNDS = 3
 
 
@@ -76,8 +77,15 @@ class Trials:
     """The search's judge. It raises Untunable if the baseline fails, and counts the copies that do."""
 
     def __init__(
-        self, workload: Workload, description: Description, space: Space, builders: Builders, station: Station
+        self,
+        workload: Workload,
+        description: Description,
+        space: Space,
+        builders: Builders,
+        station: Station,
+        deadline: float = math.inf,
     ) -> None:
+        """Past the `deadline`, on the monotonic clock, it waits only for builds about as quick as the first."""
         self._workload, self._description, self._space = workload, description, space
         self._builders, self._station = builders, station
         self.samples, self.sample = workload.samples, workload.samples[0][0]
@@ -86,7 +94,7 @@ class Trials:
         self._agreeing: dict[Steps, bool] = {}
         self._references: dict[Sample, _Reference] = {}
         self._timeout: float = _FIRST_TIMEOUT_S
-        self._build_timeout: float = LONGEST_BUILD_S
+        self._deadline, self._first_build = deadline, math.inf
         self.failures: list[str] = []
         self.refused = False  # the device refuses the original
         self.start, self.baseline = self._find_baseline()
@@ -108,11 +116,11 @@ class Trials:
     def _build(self, candidates: Sequence[Steps]) -> dict[Steps, Runnable]:
         new = {self._space.copy(steps): steps for steps in candidates if steps not in self._built}
         program, definition, start = self._workload.kind.program, self._description.definition, time.monotonic()
-        binaries = self._builders.build(program, definition, list(new), self._build_timeout)
+        allowed = min(LONGEST_BUILD_S, _LEAST_BUILD_S + _BUILD_RATIO * self._first_build)
+        left = max(self._deadline - start, _LATE_BUILD_RATIO * self._first_build)
+        binaries = self._builders.build(program, definition, list(new), math.ceil(min(allowed, left)))
         if not self._built:
-            self._build_timeout = min(
-                LONGEST_BUILD_S, _LEAST_BUILD_S + _BUILD_RATIO * math.ceil(time.monotonic() - start)
-            )
+            self._first_build = math.ceil(time.monotonic() - start)
         for copy, binary in binaries.items():
             self._built[new[copy]] = self._runnable(binary, new[copy]) if isinstance(binary, Binary) else None
             self.failures += [] if isinstance(binary, Binary) else [f"a copy did not build: {described(binary)}"]

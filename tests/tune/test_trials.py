@@ -1,5 +1,6 @@
 """Copies on a real driver. A kernel can tell that it is a folded copy, and so misbehave in just that one."""
 
+import math
 import threading
 
 import pytest
@@ -23,7 +24,7 @@ def judge(tmp_path, monkeypatch):
     """Makes the Trials of a kernel's body, on the driver whose fixture the test asks for."""
     closing = []
 
-    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT), third=None):
+    def make(body, env, whole=(COUNT,), local=(32,), before="", values=range(COUNT), third=None, **more):
         for name, value in env.items():
             monkeypatch.setenv(name, str(value))
         declared, *extra = third or [""]
@@ -43,7 +44,7 @@ def judge(tmp_path, monkeypatch):
         closing.extend([builders, station])
         description = builders.call("describe", workload.kind)
         make.space = space = Space(workload.kind, description.freedom, builders.call("limits"))
-        return trials.Trials(workload, description, space, builders, station)
+        return trials.Trials(workload, description, space, builders, station, **more)
 
     yield make
     for each in closing:
@@ -212,3 +213,13 @@ def test_a_copy_that_takes_far_longer_to_build_than_the_first_is_given_up(judge,
     assert list(own.race([slow, *others])) == others
     assert len(waits) == 2
     assert max(waits) < LONGEST_BUILD_S
+
+
+def test_builds_get_less_time_once_the_budget_is_spent(judge, pocl_env, monkeypatch):
+    build, waits = Builders.build, []
+    monkeypatch.setattr(Builders, "build", lambda *arguments: waits.append(arguments[-1]) or build(*arguments))
+    for deadline in (math.inf, 0):
+        own = judge("out[get_global_id(0)] = n;", pocl_env, deadline=deadline)
+        assert [list(own.race([steps])) for steps in (PLAIN, FOLDED)] == [[PLAIN], [FOLDED]]
+    assert waits[0] == waits[2] == LONGEST_BUILD_S
+    assert waits[3] < waits[1]
