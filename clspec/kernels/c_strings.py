@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clspec.ctext import cxx, lex
+from clspec.ctext.brackets import closing
 from clspec.kernels.literals import Lines, Parts, Piece, by_line, joined, unescaped
 from clspec.kernels.outline import outline
 from clspec.model import SourceFile, Span
@@ -20,7 +21,6 @@ _SUM = re.compile(r"\s*+(?:\+|<<)?\s*+")
 _CALLEE = re.compile(r"\b[A-Za-z_]\w*\s*\Z")
 _OPEN_HEAD = re.compile(r"kernel\s+void\s+\w+\s*\)")
 _DIRECTIVE = re.compile(r'"\s*#\s*[a-z]')
-_PARENTHESIS = re.compile(r"[()]")
 
 
 class _Item(NamedTuple):
@@ -86,14 +86,6 @@ def _callee(code: str, inside: int) -> re.Match[str] | None:
     return _CALLEE.search(code, max(0, inside - 100), inside - 1)
 
 
-def _closing(code: str, inside: int) -> int:
-    depth = 1
-    for match in _PARENTHESIS.finditer(code, inside):
-        if not (depth := depth + (1 if match[0] == "(" else -1)):
-            return match.start()
-    return len(code)
-
-
 def _calls(code: str, signs: re.Pattern[str]) -> Iterator[_Item]:
     """A macro that is given a kernel's body, or a head that stops at its name, stringifies wherever it is called."""
     starts = {start for start, end in _macro_arguments(code) if signs.search(code, start, end)}
@@ -101,10 +93,10 @@ def _calls(code: str, signs: re.Pattern[str]) -> Iterator[_Item]:
     names = {callee[0].strip() for start in starts if (callee := _callee(code, start))}
     for name in filter(str.isupper, names):
         starts.update(match.end() for match in re.finditer(rf"\b{name}\s*\(", code))
-    end = 0
+    end, closed = 0, f"{code})"
     for start in sorted(starts - {0}):
         if start > end:
-            end, callee = _closing(code, start), _callee(code, start)
+            end, callee = closing(closed, start - 1) - 1, _callee(code, start)
             yield _Item((callee.start() if callee else start - 1, end + 1), (start, end))
 
 
