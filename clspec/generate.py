@@ -4,7 +4,7 @@ import os
 import zlib
 from typing import NamedTuple
 
-from clspec import stamp
+from clspec import pool, stamp
 from clspec.emit import Emitter, dispatcher
 from clspec.emit.depfile import depfile
 from clspec.emit.directory import OutputDirectory, mirror_digest
@@ -60,20 +60,20 @@ class Generation:
         emitted = self._write_mirror()
         digest = mirror_digest((name, emitted[name].checksum) for name in mirrored)
         rows = [row for each in emitted.values() for row in each.rows]
-        document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
-        self._write("clspec.json", dumps(document))
-        self._write("clspec.h", dispatcher.header())
-        self._write(
-            "clspec.c",
-            dispatcher.source(rows, project.plan.entries, project.plan.config, project.limits),
-        )
+        with pool.meanwhile(self._save_state, project.inputs.jobs or pool.cores()):
+            document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
+            self._write("clspec.json", dumps(document))
+            self._write("clspec.h", dispatcher.header())
+            self._write("clspec.c", dispatcher.source(rows, project.plan.entries, project.plan.config, project.limits))
         self._watched |= directory.watch_journal(names)
         if depfile_path:
             inputs = [os.path.normpath(path) for path, found in project.tree.watched.items() if found is not None]
             self._watched |= directory.write(depfile_path, depfile(os.path.join(directory.path, "clspec.c"), inputs))
-        for name, data in self._workspace.changes():
-            write_if_changed(os.path.join(directory.state, name), data)
         return edited
+
+    def _save_state(self) -> None:
+        for name, data in self._workspace.changes():
+            write_if_changed(os.path.join(self._directory.state, name), data)
 
     def _write(self, name: str, text: str) -> None:
         self._watched |= self._directory.write_output(name, text.encode())

@@ -1,5 +1,6 @@
 """Runs independent tasks, in a process pool where that pays."""
 
+import contextlib
 import os
 import sys
 import time
@@ -43,6 +44,27 @@ def _start_worker(work: Callable[[int], Any]) -> None:
 
 def _call(index: int) -> Any:
     return _work(index)
+
+
+@contextlib.contextmanager
+def meanwhile(work: Callable[[], None], jobs: int) -> Iterator[None]:
+    """Does `work` in a forked process while the block runs. With none, or to learn why it failed, it does it after."""
+    child = None
+    if sys.platform == "linux" and jobs > 1:
+        with contextlib.suppress(OSError):
+            child = os.fork()
+    if child == 0:
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    try:
+        yield
+    finally:
+        is_done = child is not None and os.waitpid(child, 0)[1] == 0
+    if not is_done:
+        work()
 
 
 def alone(work: Callable[[int], T], weights: Sequence[int], jobs: int) -> Iterator[T]:
