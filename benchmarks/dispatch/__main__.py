@@ -126,6 +126,9 @@ def launches(work: Path) -> None:
     for name, (*words, env) in cases.items():
         (bare, *others), _ = compare(commands, ["launch", *words, "stub"], env)
         row(name, *(f"{taken - bare:.0f}" for taken in others))
+    for name, size in (("a new kernel's tuned copy", 64), ("a new kernel that no copy fits", 128)):
+        (bare, *others), _ = compare(commands, ["kernel", work / "src/tuned.cl", size], {})
+        row(name, *(f"{taken - bare:.0f}" for taken in others))
     (bare,), device = compare(commands[:1], ["launch", work / "src/scale.cl", 64, 1, 1, "real"], {})
     print(f"\nThe driver's own launch takes {bare:.0f} ns on {device}.")
 

@@ -2,6 +2,7 @@
  *
  *   timer launch FILE SIZE ALIVE USED real|stub   a changed argument and a launch, on USED of ALIVE kernels in turn.
  *                                                 With SWAP set, the argument is the last of six buffers
+ *   timer kernel FILE SIZE                        a kernel that is created, launched once and released, as in OpenCV
  *   timer program FILE create|build               clCreateProgramWithSource and a release, perhaps with a build
  *
  * A driver's launch takes microseconds and varies by more than the dispatcher costs. `stub` replaces it, in the
@@ -105,6 +106,30 @@ static double launches(size_t size, int alive, int used, int stubbed)
     return time_launches(kernels + (alive - used) / 2, used, size);
 }
 
+static double kernels(size_t size)
+{
+    cl_program program = new_program();
+    cl_mem buffers[9];
+    double best = 1e18, end;
+    int zero = 0;
+    CHECK(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    for (int i = 0; i < 9; i++)
+        buffers[i] = clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
+    stub(LAUNCH_SLOT);
+    for (end = now() + 25e7; now() < end;) {
+        double start = now(), each;
+        cl_kernel kernel = clCreateKernel(program, "scale", NULL);
+        for (cl_uint i = 0; i < 9; i++)
+            CHECK(i && i < 4 ? !clSetKernelArg(kernel, i, sizeof zero, &zero)
+                             : !clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]));
+        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL));
+        CHECK(!clReleaseKernel(kernel));
+        each = now() - start;
+        best = each < best ? each : best;
+    }
+    return best;
+}
+
 static double programs(int building)
 {
     double best = 1e18, end;
@@ -133,7 +158,8 @@ int main(int count, char **words)
     CHECK(queue = clCreateCommandQueue(context, device, 0, NULL));
     printf("%.1f %s\n",
            count == 7 ? launches((size_t)atoi(words[3]), atoi(words[4]), atoi(words[5]), !strcmp(words[6], "stub"))
-                      : programs(!strcmp(words[3], "build")),
+           : !strcmp(words[1], "kernel") ? kernels((size_t)atoi(words[3]))
+                                         : programs(!strcmp(words[3], "build")),
            name);
     return 0;
 }

@@ -5,8 +5,8 @@
  * KERNEL_TIME_SIZES   a file of "NAME GX GY GZ X Y Z": the local size for NAME on that range (0: on any)
  * KERNEL_TIME_LOCK    a file that is locked from a launch to the next build or read, so that programs may run side by
  *                     side while their kernels take turns
- * KERNEL_TIME_BUSY    if set, the device is kept busy until each launch has reached it. On an idle device an event also
- *                     times a part of the host's call, which varies by 10% of a short launch from process to process.
+ * KERNEL_TIME_BUSY    if set, the device is kept so busy that the host stays ahead of it. Otherwise an event's time
+ *                     depends on the host's pace, by up to 3 microseconds.
  *
  * The program must launch from one thread at a time.
  */
@@ -20,7 +20,7 @@
 #include <sys/file.h>
 #include <time.h>
 
-enum { NAME_BYTES = 256, MAX_KERNELS = 1024, MAX_PENDING = 32768, MAX_PROPERTIES = 32 };
+enum { NAME_BYTES = 256, MAX_KERNELS = 1024, MAX_PENDING = 32768, MAX_PROPERTIES = 32, SPINS = 8 };
 
 struct forced_size {
     char name[NAME_BYTES];
@@ -156,7 +156,7 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
         take_turn();
     next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, NAME_BYTES, name, NULL);
     next->clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), (void *)program, NULL);
-    if (getenv("KERNEL_TIME_BUSY"))
+    for (int i = getenv("KERNEL_TIME_BUSY") ? SPINS : 0; i > 0; i--)
         keep_busy(queue);
     status = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, range,
                                           size_for(name, dimensions, range, size), wait_count, waits, event);

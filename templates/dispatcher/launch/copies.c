@@ -3,8 +3,6 @@
 #include "base/atomic.h"
 #include "base/buffer.h"
 #include "base/sizes.h"
-#include "driver/opencl.h"
-#include "driver/queries.h"
 #include "program/catalogue.h"
 #include "program/registry.h"
 #include "source/copies.h"
@@ -40,16 +38,14 @@ void clspec_append_copy_name(clspec_buffer *into, const char *kernel, const clsp
 
 static uintptr_t clspec_devices_named(const clspec_program *program, const char *wanted)
 {
-    clspec_buffer name = CLSPEC_EMPTY_BUFFER;
+    const char *name = program->names.data;
     size_t count = clspec_device_count(program), matches = 0;
     uintptr_t devices = 0;
-    for (size_t i = 0; wanted && i < count; i++)
-        if (CLSPEC_FETCH(&name, GetDeviceInfo, clspec_device_at(program, i), CL_DEVICE_NAME) &&
-            !strcmp(name.data, wanted)) {
+    for (size_t i = 0; wanted && i < count; i++, name = clspec_after_text(name))
+        if (!strcmp(name, wanted)) {
             devices |= i < 8 * sizeof devices - 1 ? (uintptr_t)1 << i : 0;
             matches++;
         }
-    free(name.data);
     return !wanted || matches == count ? CLSPEC_EVERY_DEVICE : devices;
 }
 

@@ -170,6 +170,7 @@ static void clspec_free_program(clspec_program *program)
     clspec_close_variants(&program->variants);
     clspec_forget_builds(program);
     free(program->devices.data);
+    free(program->names.data);
     free(program->source.data);
     free(program->observed);
     free(program);
@@ -211,6 +212,17 @@ void clspec_end_building(clspec_program *program)
     clspec_count(program, &program->builders, -1);
 }
 
+static int clspec_list_device_names(clspec_program *program)
+{
+    clspec_buffer name = CLSPEC_EMPTY_BUFFER;
+    for (size_t i = 0; i < clspec_device_count(program); i++) {
+        int is_known = CLSPEC_FETCH(&name, GetDeviceInfo, clspec_device_at(program, i), CL_DEVICE_NAME);
+        clspec_list_text(&program->names, is_known ? name.data : "");
+    }
+    free(name.data);
+    return !program->names.failed;
+}
+
 static clspec_program *clspec_new_program(cl_program handle)
 {
     clspec_program *program = (clspec_program *)calloc(1, sizeof *program);
@@ -220,7 +232,7 @@ static clspec_program *clspec_new_program(cl_program handle)
     clspec_open_variants(&program->variants);
     if (!CLSPEC_ASK(program->context, GetProgramInfo, handle, CL_PROGRAM_CONTEXT) ||
         !CLSPEC_FETCH(&program->devices, GetContextInfo, program->context, CL_CONTEXT_DEVICES) ||
-        !clspec_device_count(program)) {
+        !clspec_device_count(program) || !clspec_list_device_names(program)) {
         clspec_free_program(program);
         return NULL;
     }

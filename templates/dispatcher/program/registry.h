@@ -24,6 +24,7 @@ typedef struct {
     cl_program handle;
     cl_context context;
     clspec_buffer devices; /* of the context */
+    clspec_buffer names;   /* of those, as a list of texts: some programs create a kernel for each launch */
     clspec_traits traits;  /* of the first of them */
     clspec_buffer source;  /* the application's own; empty for a binary or a link */
     const clspec_member *splicer;
