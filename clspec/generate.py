@@ -5,6 +5,7 @@ import zlib
 from typing import NamedTuple
 
 from clspec import stamp
+from clspec.ctext import lex, statements
 from clspec.emit import Emitter, dispatcher
 from clspec.emit.depfile import depfile
 from clspec.emit.directory import OutputDirectory, mirror_digest
@@ -27,6 +28,10 @@ def _own_files() -> stamp.Watched:
         for name in names
     }
     return {path: stamp.signature(path) for path in sorted(paths)}
+
+
+def _checksum(file: SourceFile) -> int:
+    return statements.checksum(lex.read_text(file.path))
 
 
 class _Emitted(NamedTuple):
@@ -60,7 +65,8 @@ class Generation:
         emitted = self._write_mirror()
         digest = mirror_digest((name, emitted[name].checksum) for name in mirrored)
         rows = [row for each in emitted.values() for row in each.rows]
-        document = table_document(project, directory.path, mirrored, digest, directory.listed_binaries(digest))
+        binaries = directory.listed_binaries(digest)
+        document = table_document(project, directory.path, mirrored, digest, binaries, self._checksums())
         self._write("clspec.json", dumps(document))
         self._write("clspec.h", dispatcher.header())
         self._write(
@@ -74,6 +80,15 @@ class Generation:
         for name, data in self._workspace.changes():
             write_if_changed(os.path.join(directory.state, name), data)
         return edited
+
+    def _checksums(self) -> dict[str, int]:
+        """Of the headers that are not mirrored. The host may join any of them to a kernel, or name it in an option."""
+        tree, mirrored = self.project.tree, self._emitter.mirrored
+        headers = {name: file for name, file in tree.files.items() if file.kind == "header"}
+        headers |= {name: file for name, file in tree.extra.items() if name in self.project.library.files}
+        names = sorted(headers.keys() - mirrored.keys())
+        found = self._workspace.map("checksums", _checksum, [headers[name] for name in names])
+        return dict(zip(names, found, strict=True))
 
     def _write(self, name: str, text: str) -> None:
         self._watched |= self._directory.write_output(name, text.encode())

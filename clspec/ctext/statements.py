@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from clspec.ctext import lex
+
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]', re.M)
 
 _STATEMENT = re.compile(r"#[^\n]*|[;{}]|[^\s;{}#][^;{}#]*[;{}]?")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
@@ -13,12 +16,32 @@ _FUNCTION = re.compile(r"[^=;{#]*?(\w+)\s*\([^;{]*\{")
 _VARIABLE = re.compile(r"[^=;{#(]*?(\w+)\s*(?:\[[^=;]*)?=")
 _TYPE = re.compile(r"\s*(?:typedef|struct|union|enum)\b.*?(\w+)\s*;", re.S)
 _TAG = re.compile(r"(?:struct|union|enum)\s+(\w+)\s*\{|enum\s*\{\s*(\w+)")
+_CONTINUATION = re.compile(lex.CONTINUATION)
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_FUNCTION_MACRO = re.compile(r"#\s*define\s+\w+\(")
+
+
+def checksum(text: str) -> int:
+    """Of all of a text, with either line ending. It is far quicker than a fingerprint of its code."""
+    return lex.fingerprint(text.removeprefix(lex.BOM).replace("\r", "").encode("latin-1"))
+
+
+def _tokens(statement: str) -> bytes:
+    """Two statements with the same result mean the same to a compiler."""
+    if not statement.isascii():  # The lexer passes over such bytes, and a name may hold them.
+        statement = _NOT_ASCII.sub(lambda match: f"_{ord(match[0]):x}_", statement)
+    if "/" in statement or "\\" in statement:
+        statement = lex.uncommented(_CONTINUATION.sub("", lex.unix_lines(statement)))
+    tokens = [token for token in lex.tokenize(statement) if token != "\n"]
+    if _FUNCTION_MACRO.match(statement):
+        tokens[2:4] = ["".join(tokens[2:4])]
+    return " ".join(tokens).replace("\r", "").encode()
 
 
 class Statement(NamedTuple):
     """A directive, or code up to the next `;`, `{` or `}`."""
 
-    code: bytes  # its significant bytes
+    code: bytes  # its tokens, with a space between them
     start: int
     end: int
 
@@ -34,10 +57,44 @@ class Declaration(NamedTuple):
 
 class Code:
     def __init__(self, text: str) -> None:
-        self.text, self._blanked = text, lex.blank(text)
+        self.text = text
+
+    @cached_property
+    def _blanked(self) -> str:
+        return lex.blank(self.text)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
         spans = (match.span() for match in _STATEMENT.finditer(self._blanked))
-        self.statements = [Statement(lex.significant(text[start:end]), start, end) for start, end in spans]
-        self.joined = b"".join(b"\n" + each.code for each in self.statements) + b"\n"
+        return [Statement(_tokens(self.text[start:end]), start, end) for start, end in spans]
+
+    @cached_property
+    def joined(self) -> bytes:
+        return b"".join(b"\n" + each.code for each in self.statements) + b"\n"
+
+    @cached_property
+    def fingerprint(self) -> int:
+        return lex.fingerprint(self.joined)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {each.name for each in self.declarations() if each.name}
+
+    @cached_property
+    def includes(self) -> tuple[str, ...]:
+        """The names that are written in its `#include` lines."""
+        return tuple(INCLUDE.findall(lex.blank_comments(self.text))) if "include" in self.text else ()
+
+    @cached_property
+    def without_includes(self) -> "Code":
+        return Code(INCLUDE.sub("", self.text))
+
+    def within(self, start: int, end: int) -> list[int]:
+        """The numbers of the statements that start between two offsets."""
+        return [number for number, each in enumerate(self.statements) if start <= each.start < end]
+
+    def is_function(self, declaration: Declaration) -> bool:
+        return self.statements[declaration.first].code.endswith(b") {")
 
     def places(self, part: "Code") -> Iterator[range]:
         """The statements of each occurrence of `part`."""
@@ -67,7 +124,7 @@ class Code:
             if not code.startswith(b"#"):
                 depth = max(0, depth + code.endswith(b"{") - code.endswith(b"}"))
             head = self.statements[first].code
-            awaits_semicolon = code.endswith(b"}") and not head.endswith(b"){")
+            awaits_semicolon = code.endswith(b"}") and not head.endswith(b") {")
             if (not depth and not awaits_semicolon) or number == numbers[-1]:
                 found.append(self._declaration(first, number))
                 first = None

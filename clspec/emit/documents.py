@@ -6,6 +6,8 @@ clspec.json
     version: The clspec that wrote it
     kernels: One item for each definition, as below. `captured` marks one whose text is also in a captured program
     files, digest: The files under `kernels/`, and a value that changes when any of them does
+    sources: The user's among those, and the other headers that `gen` saw: for each, its `name`, its `path` relative
+        to OUT and, if it is not under `kernels/`, the `checksum` of its text
     roots, include_dirs: SRC and the `-I` directories, relative to OUT
     defines, programs: The `-D` options, and the config's `[programs]` and the captured ones, with their options
     limit_advice: The help of gen's `sized-by-limit` warning, which `verify` repeats, or null
@@ -116,9 +118,18 @@ def scan_document(plan: Plan) -> dict[str, Any]:
     }
 
 
-def table_document(project: Project, output: str, mirrored: list[str], digest: str, binaries: Any) -> dict[str, Any]:
+def table_document(
+    project: Project, output: str, mirrored: list[str], digest: str, binaries: Any, checksums: dict[str, int]
+) -> dict[str, Any]:
+    """`checksums` are those of the files that are not mirrored, by name."""
+    users = project.tree.files | project.tree.foreign | project.tree.extra
+
     def from_output(path: str) -> str:
         return display_name(os.path.abspath(path), os.path.abspath(output))
+
+    def source(name: str) -> dict[str, str]:
+        found = {"name": name, "path": from_output(users[name].path)}
+        return found | {"checksum": f"{checksums[name]:016x}"} if name in checksums else found
 
     programs = project.plan.config.programs
     captured = {kernel for twins in project.plan.twins.values() for kernel in twins}
@@ -128,6 +139,7 @@ def table_document(project: Project, output: str, mirrored: list[str], digest: s
         "kernels": [_kernel(e) | ({"captured": True} if e.kernel in captured else {}) for e in project.plan.entries],
         "files": mirrored,
         "digest": digest,
+        "sources": [source(name) for name in (*mirrored, *checksums) if name in users],
         "roots": [from_output(directory) for directory in project.tree.directories],
         "programs": [
             {"name": p.name, "files": p.files, "options": p.options, "captured": p.is_captured} for p in programs

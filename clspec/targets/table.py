@@ -22,6 +22,13 @@ class Listed(NamedTuple):
     is_tuned: bool
 
 
+class UserFile(NamedTuple):
+    """A file of the user's that gen saw."""
+
+    path: str
+    checksum: int | None  # of one that is not mirrored
+
+
 class Table:
     """OUT/clspec.json."""
 
@@ -55,15 +62,19 @@ class Table:
             )
             for k in document["kernels"]
         ]
-        roots, include_dirs = (
-            [os.path.normpath(os.path.join(self.output, each)) for each in document[key]]
-            for key in ("roots", "include_dirs")
-        )
+        self.sources = {
+            s["name"]: UserFile(self._absolute(s["path"]), int(s["checksum"], 16) if "checksum" in s else None)
+            for s in document["sources"]
+        }
+        roots, include_dirs = (list(map(self._absolute, document[key])) for key in ("roots", "include_dirs"))
         programs = [
             Program(p["name"], Location(self.path), tuple(p["files"]), p["options"], p.get("captured", False))
             for p in document["programs"]
         ]
         self.settings = Settings(roots, programs, document["defines"], include_dirs)
+
+    def _absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.output, path))
 
     def write(self) -> None:
         binaries = [self.binaries[path] for path in sorted(self.binaries)]
@@ -71,5 +82,5 @@ class Table:
 
     def source_files(self) -> dict[str, SourceFile]:
         """The user's files where they still exist, for excerpts."""
-        paths = ((name, os.path.join(root, name)) for root in self.settings.roots[::-1] for name in self.files)
+        paths = ((name, each.path) for name, each in self.sources.items())
         return {name: SourceFile(name, path, "kernel", 0, 0) for name, path in paths if os.path.isfile(path)}

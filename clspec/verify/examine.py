@@ -71,7 +71,7 @@ class Examiner:
         self._request, self._sessions, self._served, self._bare = request, sessions, sessions.served, sessions.bare
         self._mirror, self._listed, self._advance = mirror, listed, advance
         self._edits: tuple[Location, ...] = ()  # those that the served program has
-        self.left_out: set[str] = set()  # the files whose text in OUT was not the one replayed
+        self.left_out: set[str] = set()  # the files whose present text is not shown to be the one replayed
         self._accepts_bare: dict[object, bool | None] = {}
 
     def _findings(self, kind: Kind) -> Findings:

@@ -46,12 +46,12 @@ def edited(where: Location) -> Diagnostic:
 
 
 def not_verified(where: Location, reason: str) -> Diagnostic:
-    message = f"this file is not verified: it is not what was captured, and {reason}"
+    message = f"this file is not verified: {reason}"
     return Diagnostic("source-unverified", "warning", where, message, ("the captured text was replayed instead",))
 
 
 def not_building(where: Location, log: str) -> Diagnostic:
-    found = not_verified(where, "the program does not build with it")
+    found = not_verified(where, "it is not what was captured, and the program does not build as it is now")
     fix = "correct what the compiler names and run `clspec gen` again; if the host code has changed too, capture anew"
     fix += ", and if it rewrites this text when it loads it, pass --as-captured"
     return found._replace(severity="error", notes=(*_last_words(log), *found.notes), fix=fix)

@@ -3,60 +3,43 @@
 The application may have joined several files, and put text of its own around them.
 """
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
 from clspec.ctext import lex
-from clspec.ctext.statements import Code
+from clspec.ctext.statements import INCLUDE, Code, Declaration
 from clspec.runtime.origins import Origin
-from clspec.verify import templates
-from clspec.verify.mirror import INCLUDE, File, Mirror, shared_ending
+from clspec.verify import borders, templates
+from clspec.verify.mirror import File
+from clspec.verify.versions import DIFFERS, UNREAD, Change, Versions, change
+
+_TEMPLATE = DIFFERS + "it is a template, which only the application can fill in"
+_REWRITTEN = DIFFERS + "the application changes its text before it builds it"
 
 
-class Change(NamedTuple):
-    """A file that differs from what was captured."""
+class _Held(NamedTuple):
+    """Statements that an origin gave."""
 
+    place: range
+    origin: Origin
     file: File
-    line: int  # the first that differs
-    doubt: str = ""  # why it cannot take the place of its captured version
-
-
-def first_change(file: File, earlier: Sequence[bytes]) -> int:
-    statements = file.code.statements
-    differing = (new for old, new in zip([*earlier, b""], statements, strict=False) if old != new.code)
-    changed = next(differing, statements[-1] if statements else None)
-    return lex.unix_lines(file.code.text).count("\n", 0, changed.start) + 1 if changed else 1
-
-
-def later_version(files: Sequence[File], path: str, earlier: Code, origins: Sequence[Origin]) -> File | None:
-    """Which of the namesakes of a captured file is that file today. A name alone may be chance."""
-    if same := [each for each in files if each.code.joined == earlier.joined]:
-        return same[0]
-    names = {each.name for each in earlier.declarations()}
-    file = max(files, key=lambda each: len(each.names & names), default=None)
-    if not file:
-        return None
-    shared, folders = len(file.names & names), file.name.count("/")
-    # With nothing else in common, SRC's own folder must be in the path too.
-    is_in_place = shared_ending(path, file.path) > folders + (not shared) and not file.is_unchanged(origins)
-    return file if is_in_place or 2 * shared > len(file.names) else None
 
 
 class Joined:
-    """One captured source. `headers` are the files that it includes, and `since` is the time of the capture."""
+    """One captured source. `headers` are the files that it includes."""
 
-    def __init__(
-        self, mirror: Mirror, text: str, origins: Sequence[Origin], headers: Collection[File], since: float
-    ) -> None:
-        self._mirror, self._code, self._origins, self._since = mirror, Code(text), origins, since
+    def __init__(self, versions: Versions, text: str, headers: Collection[File]) -> None:
+        self._versions, self._mirror, self._code = versions, versions.mirror, Code(text)
         self._words = {word.decode() for word in lex.word_set(text.encode("latin-1"))}
-        self._placed: set[File] = set(headers)
+        self._headers = set(headers)
+        self.placed = set(headers)  # the files that are accounted for
         self._taken: set[int] = set()  # the statements that a file stands for
         self._foreign: set[int] = set()  # those that came from a file which OUT lacks
-        self._verbatim: set[File] = set()  # the capture saw that they were loaded unchanged
+        self._dropped: dict[File, Collection[str]] = {}  # the `#include`s that the capture saw left out of each file
+        self._guessed: list[tuple[range, File]] = []  # the places that no origin confirms
         self._edited: list[tuple[range, File]] = []
         self.changes: list[Change] = []
 
@@ -67,82 +50,131 @@ class Joined:
 
     def _current(self, place: range, file: File) -> str:
         """An application leaves out the `#include` of a header that it joins to the text, or that does not exist."""
-        held, known = self._joined_headers(place, file), dict(self._mirror.headers(file))
-        may_drop = file not in self._verbatim and not INCLUDE.search(lex.blank_comments(self._code.text))
-
-        def kept(match: re.Match[str]) -> str:
-            return "" if match[1] in held or (may_drop and match[1] not in known) else match[0]
-
-        return INCLUDE.sub(kept, file.code.text)
+        dropped = set(self._dropped[file] if file in self._dropped else self._joined_headers(place, file))
+        if file not in self._dropped and not self._code.includes:
+            known, joined = dict(self._mirror.headers(file)), self.placed - self._headers
+            dropped.update(name for name in file.code.includes if name not in known or known[name] in joined)
+        return INCLUDE.sub(lambda match: "" if match[1] in dropped else match[0], file.code.text)
 
     def _leave(self, place: range, file: File) -> None:
         """These statements are the file's, and stay as they were captured."""
         self._taken.update(place)
-        self._placed.add(file)
+        self.placed.add(file)
+        if file not in self._dropped:
+            self._guessed.append((place, file))
 
     def _take(self, place: range, file: File) -> None:
         self._leave(place, file)
         earlier = [self._code.statements[number].code for number in place]
         if earlier == [each.code for each in file.code.statements]:
             return
-        self._taken.update(*self._joined_headers(place, file).values())
+        if file not in self._dropped:
+            self._taken.update(*self._joined_headers(place, file).values())
         if earlier != [each.code for each in Code(self._current(place, file)).statements]:
             self._edited.append((place, file))
-            self.changes.append(Change(file, first_change(file, earlier)))
+            self.changes.append(change(file, earlier))
 
-    def _doubt(self, file: File, line: int, doubt: str) -> None:
-        self._placed.add(file)
-        self.changes.append(Change(file, line, doubt))
+    def _doubt(self, file: File, doubt: str) -> None:
+        self.placed.add(file)
+        self.changes.append(Change(file.name, 1, doubt))
 
     def _gaps(self) -> Iterator[range]:
         for is_taken, group in groupby(range(len(self._code.statements)), self._taken.__contains__):
             if not is_taken and (numbers := list(group)):
                 yield range(numbers[0], numbers[-1] + 1)
 
-    def _template(self, file: File) -> list[bytes]:
+    def _template(self, file: File) -> list[str]:
         """A plain name is a blank if the captured text lacks it, and the host code has it as a string."""
 
         def is_replaced(word: str) -> bool:
             return (
                 word not in self._words
                 and not self._mirror.defining(word)
-                and self._mirror.host_has(f"[\"']{word}[\"']")
+                and self._mirror.host.has(f"[\"']{word}[\"']")
             )
 
         return templates.fixed_parts(file.code.text, is_replaced)
 
+    def _held(self, origin: Origin) -> Iterator[_Held]:
+        """The places of an origin that has a file today. The others are foreign."""
+        for start, end in origin.spans:
+            numbers = self._code.within(start, end)
+            file = self._versions.today(origin, Code(self._code.text[start:end]).names)
+            if not (file and numbers):
+                self._foreign.update(numbers)
+                continue
+            # A build step may have made the file that was loaded from a template of the same name.
+            if file.is_as(origin) or not (self._versions.is_unchanged(file) and len(self._template(file)) > 1):
+                yield _Held(range(numbers[0], numbers[-1] + 1), origin, file)
+
+    def _take_changed(self, held: _Held, owners: list[_Held]) -> None:
+        """`owners` have some of its statements already."""
+        place, origin, file = held
+        if file.checksum is not None:
+            self._doubt(file, UNREAD)
+        elif owners:
+            # A short file may be a few lines of another by chance, or be copied into it by a build step.
+            if not all(each.file.is_as(each.origin) or any(each.file.code.places(file.code)) for each in owners):
+                self._doubt(file, f"{DIFFERS}{owners[0].file.name}, which had the same text, was edited otherwise")
+        elif origin.dropped and origin.dropped != file.code.includes:
+            self._doubt(file, f"{DIFFERS}its `#include` lines, which the application handles, have changed")
+        else:
+            self._take(place, file)
+            if (place, file) not in self._edited:
+                self._doubt(file, _REWRITTEN)
+
     def _take_origins(self) -> None:
         """The longest first. Of files that were alike, the application may have loaded the one that was edited."""
-        found = []
-        for origin in self._origins:
-            for start, end in origin.spans:
-                numbers = [n for n, each in enumerate(self._code.statements) if start <= each.start < end]
-                earlier, namesakes = Code(self._code.text[start:end]), self._mirror.namesakes(origin.path)
-                file = later_version(namesakes, origin.path, earlier, self._origins)
-                if not (file and numbers):
-                    self._foreign.update(numbers)
-                    continue
-                is_same = file.code.joined == earlier.joined
-                # A build step may have made the file that was loaded from a template of the same name.
-                if is_same or not (file.is_unchanged(self._origins) and len(self._template(file)) > 1):
-                    found.append((range(numbers[0], numbers[-1] + 1), is_same, file))
-        for place, _, file in sorted(found, key=lambda each: (-len(each[0]), each[1])):
-            if self._taken.isdisjoint(place):
-                self._verbatim.add(file)
-                self._take(place, file)
+        found = [each for origin in self._versions.origins for each in self._held(origin)]
+        done: list[_Held] = []
+        for held in sorted(found, key=lambda each: (-len(each.place), each.file.is_as(each.origin))):
+            place, origin, file = held
+            owners = [each for each in done if each.place.start < place.stop and place.start < each.place.stop]
+            if file.is_as(origin) and not self._mirror.is_listed(file):
+                self._foreign.update(place)  # It may be a copy that the next build will replace.
+                continue
+            self._dropped[file] = origin.dropped
+            if not file.is_as(origin) and all(each.file is not file for each in owners):
+                self._take_changed(held, owners)
+            self.placed.add(file)
+            if not owners:
+                self._leave(place, file)
+                done.append(held)
 
-    def _take_unchanged(self) -> list[tuple[range, File]]:
-        """Files that the source holds whole, though the capture does not say so.
+    def _doubt_rewritten(self) -> None:
+        """The source does not hold these origins, so an edit to one has no place in it."""
+        for origin in (each for each in self._versions.origins if not (each.spans or each.is_unused)):
+            namesakes = (each for each in self._mirror.namesakes(origin.path) if each.ends(origin.path))
+            for file in filter(None, (self._versions.today(origin, self._code.names), *namesakes)):
+                if not (file in self.placed or file.is_as(origin) or self._versions.is_unchanged(file)):
+                    is_template = len(self._template(file)) > 1
+                    self._doubt(file, UNREAD if file.checksum is not None else _TEMPLATE if is_template else _REWRITTEN)
 
-        A short header could also be a few lines of another file, so those are left for later.
-        """
-        found, files = [], [each for each in self._mirror.files.values() if each not in self._mirror.included]
-        for file in sorted(files, key=lambda each: -len(each.code.statements)):
+    def _doubt_gone(self) -> None:
+        """A file that was renamed has been placed by now."""
+        for origin in self._versions.origins:
+            numbers = [number for span in origin.spans for number in self._code.within(*span)]
+            is_needed = not (origin.is_unused or self._taken.issuperset(numbers or range(len(self._code.statements))))
+            if is_needed and not self._versions.today(origin, self._code.names) and self._versions.is_gone(origin.path):
+                doubt = "the captured program was built from it, and it is gone"
+                self.changes.append(Change(self._mirror.name_of(origin.path), 1, doubt))
+
+    def _take_whole(self, files: Collection[File]) -> None:
+        """Files that the source holds whole, though the capture does not say so."""
+        for file in sorted(
+            (each for each in files if each not in self.placed), key=lambda each: -len(each.code.statements)
+        ):
             for place in self._code.places(file.code):
-                if self._taken.isdisjoint(place) and file not in self._placed:
-                    found.append((place, file))
+                if self._taken.isdisjoint(place):
                     self._take(place, file)
-        return found
+
+    def _first_round(self, old: list[Declaration], file: File) -> list[Declaration]:
+        """An application may join a file several times, with other macros before each."""
+        own, seen = Counter(each.key for each in file.declarations), Counter(each.key for each in old)
+        shared = [each.key for each in old if each.key in own]
+        if not all(seen[key] >= 2 * own[key] for key in shared):
+            return old
+        return old[: [number for number, each in enumerate(old) if each.key == shared[0]][own[shared[0]]]]
 
     def _aligned(self, file: File) -> tuple[int, range, set[str]]:
         """How many statements it shares with its likeliest earlier version, that version, and the names in both."""
@@ -150,8 +182,10 @@ class Joined:
         own = {each.code for each in file.code.statements}
         for gap in self._gaps():
             old = self._code.declarations(gap)
-            if not (names := file.names & {each.name for each in old}):
+            if file.names.isdisjoint(each.name for each in old):
                 continue
+            old = self._first_round(old, file)
+            names = file.names & {each.name for each in old}
             matcher = SequenceMatcher(None, [each.key for each in old], [each.key for each in file.declarations], False)
             same = [each for a, _, size in matcher.get_matching_blocks() for each in old[a : a + size]]
             same += [each for each in old if each.name in names and each.name.isidentifier()]
@@ -162,32 +196,33 @@ class Joined:
 
     def _lacks_only_includes(self, place: range, file: File) -> bool:
         """Some applications drop those lines. In a file that may be newer than the capture, they may be an edit."""
-        rest = Code(INCLUDE.sub("", file.code.text))
-        is_older = self._mirror.is_newer(file, self._since) is False
-        return is_older and len(rest.statements) < len(file.code.statements) and place in self._code.places(rest)
+        is_older = file.is_newer(self._versions.since) is False
+        return is_older and bool(file.code.includes) and place in self._code.places(file.code.without_includes)
 
     def _take_differing(self, file: File, place: range) -> None:
         parts = self._template(file)
-        was_seen = any(shared_ending(file.path, each.path) for each in self._origins)
-        if self._lacks_only_includes(place, file):
+        if self._lacks_only_includes(place, file) or (len(parts) > 1 and templates.could_give(parts, self._code.text)):
             self._leave(place, file)
-        elif len(parts) == 1 and place:
-            self._take(place, file)
-        elif len(parts) == 1:
-            self._doubt(file, 1, "its earlier version cannot be found in the captured text")
-        elif templates.could_give(parts, self._code.text) and (not was_seen or file.is_unchanged(self._origins)):
-            self._leave(place, file)
+        elif len(parts) > 1:
+            self._doubt(file, _TEMPLATE)
+        elif not place:
+            self._doubt(file, f"{DIFFERS}its earlier version cannot be found in the captured text")
         else:
-            self._doubt(file, 1, "it is a template, which only the application can fill in")
+            statements = self._code.statements
+            earlier = Code(self._code.text[statements[place.start].start : statements[place[-1]].end])
+            for each in (place, *self._code.places(earlier)):
+                if self._taken.isdisjoint(each):
+                    self._take(each, file)
 
     def _place_kernel(self, kernel: str) -> None:
         files = self._mirror.defining(kernel)
-        if kernel not in self._words or not files or not self._placed.isdisjoint(files):
+        if kernel not in self._words or not files or not self.placed.isdisjoint(files):
             return
         heads = {each.first for each in self._code.declarations() if each.name == kernel}
         if heads and heads <= self._taken:
-            return  # The kernel has moved out of a file that is replayed.
-        if self._foreign.isdisjoint(heads) and (same := [each for each in files if each.is_unchanged(self._origins)]):
+            self.placed.update(files)  # The kernel has moved out of a file that is replayed.
+            return
+        if self._foreign.isdisjoint(heads) and (same := list(filter(self._versions.is_unchanged, files))):
             files = [max(files, key=lambda each: (self._aligned(each)[0], each in same))]
             if files[0] in same:  # The application changes it, or has a kernel of its own by that name.
                 self._leave(self._aligned(files[0])[1], files[0])
@@ -196,37 +231,72 @@ class Joined:
         if kernel not in self._mirror.embedded or 2 * shared > len(file.code.statements):
             self._take_differing(file, place)
 
-    def _place_helpers(self) -> None:
-        """Files that were joined to the kernel's. Macros alone say little of a file that is meant to be included."""
-        left = {each.name for gap in self._gaps() for each in self._code.declarations(gap)}
-        files = [each for each in self._mirror.files.values() if 2 * len(each.names & left) >= len(each.names) > 0]
+    def _left(self) -> list[Declaration]:
+        return [each for gap in self._gaps() for each in self._code.declarations(gap)]
+
+    def _loaded_headers(self) -> list[File]:
+        """Headers that nothing includes, and that the application may join to the text."""
+        functions = {each.name for each in self._left() if each.name and self._code.is_function(each)}
+        return [
+            file
+            for file in self._mirror.other_headers
+            if file.is_newer(self._versions.since) and borders.may_be_loaded(self._mirror.host, file, functions)
+        ]
+
+    def _place_helpers(self, files: Collection[File]) -> None:
+        """Files that were joined to the kernel's. Macros alone say little of a header that another program includes."""
+        left = {each.name for each in self._left()}
+        wanted = {header for file in self.placed for _, header in self._mirror.headers(file)}
+        files = [each for each in files if 2 * len(each.names & left) >= len(each.names) > 0]
         for file in sorted(files, key=lambda each: -self._aligned(each)[0]):
             _, place, names = self._aligned(file)
             is_likely = 2 * len(names) >= len(file.names) and (
-                file not in self._mirror.included or any(map(str.isidentifier, names))
+                file not in self._mirror.included or file in wanted or any(map(str.isidentifier, names))
             )
-            if is_likely and file not in self._placed and not file.is_unchanged(self._origins):
+            if is_likely and file not in self.placed and not self._versions.is_unchanged(file):
                 self._take_differing(file, place)
 
-    def _doubt_borders(self, place: range, file: File) -> None:
-        """With no origin, a macro next to a file that was written since is the host's only if its code names it."""
-        if not self._mirror.is_newer(file, self._since):
-            return
-        gaps = (gap for gap in self._gaps() if gap.stop == place.start or gap.start == place.stop)
-        macros = (each.name[1:] for gap in gaps for each in self._code.declarations(gap) if each.name.startswith("#"))
-        used = set(lex.words(lex.blank(file.code.text)).split())
-        if lost := [name for name in macros if name in used and not self._mirror.host_has(rf"\b{re.escape(name)}\b")]:
-            self._doubt(file, 1, f"the captured text defines {lost[0]} next to it, and no host code in SRC does")
+    def _doubt_leftovers(self, kernels: Collection[str], files: Collection[File]) -> None:
+        """Text that neither a file nor the host accounts for may have been deleted from a file that has no origin."""
+        for gap in self._gaps():
+            beside = [file for place, file in self._guessed if gap.stop == place.start or gap.start == place.stop]
+            for each in (each for each in self._code.declarations(gap) if each.first not in self._foreign):
+                declaring = (
+                    file for file in files if each.name and file not in self.placed and each.name in file.names
+                )
+                suspects = list(filter(self._versions.may_be_edited, (*beside, *declaring)))
+                if suspects and (lost := borders.unexplained(self._mirror.host, self._code, each, suspects, kernels)):
+                    self._doubt(suspects[0], f"the captured text {lost} next to it, and no host code in SRC does")
+
+    def _doubt_rivals(self, kernel: str) -> None:
+        """The file that fits the captured text may be a backup of the one that the application loads."""
+        files, versions = self._mirror.defining(kernel), self._versions
+        chosen = next((file for _, file in self._guessed if file in files and not versions.is_unchanged(file)), None)
+        for rival in (each for each in files if each not in self.placed and versions.may_be_edited(each)):
+            if chosen and borders.may_be_meant(self._mirror.host, rival, chosen, versions.since):
+                self._doubt(rival, f"it is newer than the capture, which may be of it or of {chosen.name}")
 
     def place(self, kernels: Collection[str]) -> None:
+        """A short header could also be a few lines of another file, so headers come last."""
+        files = list(self._mirror.files.values())
         self._take_origins()
-        known = len(self._edited)
-        guessed = self._take_unchanged()
+        self._doubt_rewritten()
+        self._take_whole([each for each in files if each not in self._mirror.included])
         for kernel in sorted(kernels):
             self._place_kernel(kernel)
-        self._place_helpers()
-        for place, file in [*guessed, *self._edited[known:]]:
-            self._doubt_borders(place, file)
+        if any(each.name for each in self._left()):
+            files += self._loaded_headers()
+        self._take_whole(files)
+        self._place_helpers(files)
+        self._doubt_gone()
+        self._doubt_leftovers(kernels, files)
+        for kernel in sorted(kernels):
+            self._doubt_rivals(kernel)
+            self.placed.update(filter(self._versions.is_unchanged, self._mirror.defining(kernel)))
+
+    @property
+    def edited_files(self) -> list[File]:
+        return [file for _, file in self._edited]
 
     def edited(self) -> str:
         """The source with each file as it is now."""

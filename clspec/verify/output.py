@@ -12,7 +12,7 @@ The JSON has these fields:
         and `actual` values as text, the `count` of values that differ among the `total`, the `error`, and whether it
         `varies`
     never_ran, diagnostics: OUT's kernels that no run launched, and the findings
-    unverified_files: The files for which OUT has other text than was replayed
+    unverified_files: The files whose present text is not shown to be what was replayed
 """
 
 import math

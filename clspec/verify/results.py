@@ -86,7 +86,7 @@ class Verification(NamedTuple):
     skipped: int  # rows that the request leaves out
     never_ran: tuple[str, ...]  # OUT's kernels that no captured run launched
     diagnostics: tuple[Diagnostic, ...]  # those that belong to no row
-    unverified_files: tuple[str, ...]  # OUT has other text for them than was replayed
+    unverified_files: tuple[str, ...]  # their present text is not shown to be what was replayed
     not_chosen: tuple[str, ...]  # OUT's kernels that ran, and that the request leaves out at every size
 
     @property

@@ -110,7 +110,7 @@ def _coverage(verification: Verification) -> str:
         idle and f"{count(len(idle), 'kernel')} of {build} never ran: {_named(idle)}.",
         left
         and f"{count(len(left), 'kernel')} of {build} {'was' if len(left) == 1 else 'were'} left out: {_named(left)}.",
-        files and f"Not verified, since {build} has other text than was replayed: {_named(files)}.",
+        files and f"Not verified, since other text was replayed: {_named(files)}.",
     )
     chosen = " at the chosen sizes" * bool(verification.skipped)
     return " ".join(each for each in sentences if isinstance(each, str)) or f"Every kernel of {build} ran{chosen}."

@@ -40,6 +40,7 @@ def host(*strings):
     return {"main.py": "".join(f"text = text.replace({each!r}, other)\n" for each in strings)}
 
 
+NAMESAKES = {"a/k.cl": TWICE, "b/k.cl": REWRITTEN} | host("a/k.cl")
 CASES = {
     "a joined helper": Case(
         {"common.cl": HELPER, "k.cl": CALLER},
@@ -72,8 +73,8 @@ CASES = {
         {"k.cl": "typedef int index;\n" + DEFAULT + KERNEL},
         PREFIX + "typedef int index;\n" + DEFAULT + KERNEL,
     ),
-    "one of two namesakes": Case({"a/k.cl": TWICE, "b/k.cl": REWRITTEN}, TWICE, {"a/k.cl": THRICE}, THRICE),
-    "the other of two namesakes": Case({"a/k.cl": TWICE, "b/k.cl": REWRITTEN}, TWICE, {"b/k.cl": THRICE}),
+    "one of two namesakes": Case(NAMESAKES, TWICE, {"a/k.cl": THRICE}, THRICE),
+    "the other of two namesakes": Case(NAMESAKES, TWICE, {"b/k.cl": THRICE}),
     "a comment": Case({"k.cl": TWICE}, TWICE, {"k.cl": "// Scales.\n" + TWICE.replace("\n", "\r\n")}),
     "a prefix": Case({"k.cl": DEFAULT + KERNEL} | host(PREFIX), PREFIX + DEFAULT + KERNEL),
     "an unused helper": Case({"a.cl": HELPER, "b.cl": HELPER.replace("2", "3"), "k.cl": CALLER}, HELPER + CALLER),
@@ -213,6 +214,6 @@ def test_enable_notes_origins_too_and_only_for_their_owner(tmp_path, pocl_env):
     script = 'import clspec; clspec.enable(capture="capture")\n' + PRELUDE + SCRIPT
     run([sys.executable, "app.py"], pocl_env, write_tree(tmp_path, {"app.py": script, "src/k.cl": TWICE}))
     (kind,) = read_captures([str(tmp_path / "capture")]).kinds
-    ((path, _, spans),) = origins.read_origins(kind.program.source)
-    assert path.endswith("src/k.cl") and spans == ((0, len(TWICE) - 1),)
+    (origin,) = origins.read_origins(kind.program.source)
+    assert origin.path.endswith("src/k.cl") and origin.spans == ((0, len(TWICE) - 1),)
     assert [each.stat().st_mode & 0o777 for each in (tmp_path / "capture").glob("origins/*")] == [0o600]
