@@ -12,7 +12,8 @@ from typing import NamedTuple
 from clspec.ctext import lex
 from clspec.ctext.statements import INCLUDE, Code, Declaration
 from clspec.runtime.origins import Origin
-from clspec.verify import borders, templates
+from clspec.verify import templates
+from clspec.verify.guesses import Guesses, loaded_headers
 from clspec.verify.mirror import File
 from clspec.verify.versions import DIFFERS, UNREAD, Change, Versions, change
 
@@ -194,14 +195,12 @@ class Joined:
             best = max(best, (shared, place, names), key=lambda each: each[0])
         return best
 
-    def _lacks_only_includes(self, place: range, file: File) -> bool:
-        """Some applications drop those lines. In a file that may be newer than the capture, they may be an edit."""
-        is_older = file.is_newer(self._versions.since) is False
-        return is_older and bool(file.code.includes) and place in self._code.places(file.code.without_includes)
-
     def _take_differing(self, file: File, place: range) -> None:
-        parts = self._template(file)
-        if self._lacks_only_includes(place, file) or (len(parts) > 1 and templates.could_give(parts, self._code.text)):
+        """Some applications drop `#include` lines. In a file that may be newer than the capture, they may be an edit."""
+        lacks_includes = bool(file.code.includes) and place in self._code.places(file.code.without_includes)
+        is_older = file.is_newer(self._versions.since) is False
+        parts = [] if lacks_includes else self._template(file)
+        if (lacks_includes and is_older) or (len(parts) > 1 and templates.could_give(parts, self._code.text)):
             self._leave(place, file)
         elif len(parts) > 1:
             self._doubt(file, _TEMPLATE)
@@ -234,15 +233,6 @@ class Joined:
     def _left(self) -> list[Declaration]:
         return [each for gap in self._gaps() for each in self._code.declarations(gap)]
 
-    def _loaded_headers(self) -> list[File]:
-        """Headers that nothing includes, and that the application may join to the text."""
-        functions = {each.name for each in self._left() if each.name and self._code.is_function(each)}
-        return [
-            file
-            for file in self._mirror.other_headers
-            if file.is_newer(self._versions.since) and borders.may_be_loaded(self._mirror.host, file, functions)
-        ]
-
     def _place_helpers(self, files: Collection[File]) -> None:
         """Files that were joined to the kernel's. Macros alone say little of a header that another program includes."""
         left = {each.name for each in self._left()}
@@ -256,26 +246,6 @@ class Joined:
             if is_likely and file not in self.placed and not self._versions.is_unchanged(file):
                 self._take_differing(file, place)
 
-    def _doubt_leftovers(self, kernels: Collection[str], files: Collection[File]) -> None:
-        """Text that neither a file nor the host accounts for may have been deleted from a file that has no origin."""
-        for gap in self._gaps():
-            beside = [file for place, file in self._guessed if gap.stop == place.start or gap.start == place.stop]
-            for each in (each for each in self._code.declarations(gap) if each.first not in self._foreign):
-                declaring = (
-                    file for file in files if each.name and file not in self.placed and each.name in file.names
-                )
-                suspects = list(filter(self._versions.may_be_edited, (*beside, *declaring)))
-                if suspects and (lost := borders.unexplained(self._mirror.host, self._code, each, suspects, kernels)):
-                    self._doubt(suspects[0], f"the captured text {lost} next to it, and no host code in SRC does")
-
-    def _doubt_rivals(self, kernel: str) -> None:
-        """The file that fits the captured text may be a backup of the one that the application loads."""
-        files, versions = self._mirror.defining(kernel), self._versions
-        chosen = next((file for _, file in self._guessed if file in files and not versions.is_unchanged(file)), None)
-        for rival in (each for each in files if each not in self.placed and versions.may_be_edited(each)):
-            if chosen and borders.may_be_meant(self._mirror.host, rival, chosen, versions.since):
-                self._doubt(rival, f"it is newer than the capture, which may be of it or of {chosen.name}")
-
     def place(self, kernels: Collection[str]) -> None:
         """A short header could also be a few lines of another file, so headers come last."""
         files = list(self._mirror.files.values())
@@ -284,14 +254,14 @@ class Joined:
         self._take_whole([each for each in files if each not in self._mirror.included])
         for kernel in sorted(kernels):
             self._place_kernel(kernel)
-        if any(each.name for each in self._left()):
-            files += self._loaded_headers()
+        files += loaded_headers(self._versions, self._code, self._left())
         self._take_whole(files)
         self._place_helpers(files)
         self._doubt_gone()
-        self._doubt_leftovers(kernels, files)
+        doubts = Guesses(self._versions, self._code, self._guessed, [each for each in files if each not in self.placed])
+        self.changes += doubts.leftovers(self._gaps(), self._foreign, kernels)
         for kernel in sorted(kernels):
-            self._doubt_rivals(kernel)
+            self.changes += doubts.rivals(kernel)
             self.placed.update(filter(self._versions.is_unchanged, self._mirror.defining(kernel)))
 
     @property

@@ -122,7 +122,7 @@ def test_a_deleted_macro_is_replayed_or_doubted(tmp_path):
     case = Case({"k.cl": PREFIX + DEFAULT + KERNEL}, PREFIX + DEFAULT + KERNEL, {"k.cl": DEFAULT + KERNEL})
     assert replayed(found_edits(tmp_path / "with", case, True)) == lex.significant(DEFAULT + KERNEL)
     (doubt,) = found_edits(tmp_path / "without", case, False).doubts.values()
-    assert "defines GAIN next to it" in doubt
+    assert "defines GAIN" in doubt
 
 
 def test_origins_show_that_a_rewrite_is_the_programs_own(tmp_path):
