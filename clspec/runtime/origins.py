@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clspec.capture.objects import Blob, damaged, open_plain
-from clspec.ctext import lex
+from clspec.ctext import lex, templates
 from clspec.ctext.statements import Code, checksum
 from clspec.model import InputError, Location, without_insertions
 from clspec.runtime.nearby import files_under
@@ -75,6 +75,7 @@ class _Source:
         self.blob, self._code = blob, Code(text_of(blob))
         self._significant = lex.significant(self._code.text)
         self._functions = {name.encode() for name in self._code.names if name.isidentifier()}
+        self._used: set[str] = set()  # the templates that could give it, and the bare fragments in it
         self.origins: dict[str, Origin] = {}
 
     def _origin(self, path: str, code: Code) -> Origin:
@@ -86,10 +87,14 @@ class _Source:
     def consider(self, path: str, code: Code, significant: bytes, words: Collection[bytes]) -> None:
         """A file is noted if the source holds it, or if it is OpenCL C that names what the source defines.
 
-        `significant` is the longest run of its code with no `#include`.
+        `significant` is the longest run of its code with no `#include`, and only OpenCL C has `words`.
         """
-        is_related = not self._functions.isdisjoint(words)
-        if is_related or significant in self._significant:
+        is_held = significant in self._significant
+        is_fragment = is_held and significant and not code.names
+        if is_fragment or (words and not is_held and templates.is_filled_in(code.text, self._code.text)):
+            self._used.add(path)
+        is_related = path in self._used or not self._functions.isdisjoint(words)
+        if is_related or is_held:
             origin = self._origin(path, code)
             if origin.spans or is_related:
                 self.origins[path] = origin
@@ -102,7 +107,8 @@ class _Source:
         left = {self._code.statements[number].code for number in rest}
         for path, origin in self.origins.items():
             own = {each.code for each in files[path].statements}
-            if not origin.spans and names.isdisjoint(files[path].names) and 2 * len(own & left) <= len(own):
+            is_used = origin.spans or (rest and path in self._used) or names & files[path].names
+            if not is_used and 2 * len(own & left) <= len(own):
                 self.origins[path] = origin._replace(is_unused=True)
         used = [path for path, each in self.origins.items() if not each.is_unused] if rest else []
         for path in used:

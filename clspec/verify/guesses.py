@@ -53,6 +53,8 @@ class Guesses:
             is_hosts = host.has(rf"\b{name}\s*\(") if source.is_function(found) else host.names(name)
             return f"defines {name}" if (is_used or lex.among([name], file.code.text)) and not is_hosts else ""
         included = INCLUDE.match(text)
+        if included and self._is_fresh and not self._mirror.namesakes(included[1]):
+            return ""
         words = [posixpath.basename(included[1])] if included else _WORD.findall(_DIRECTIVE.sub("", lex.blank(text)))
         return "" if all(map(host.names, words)) else f"has `{' '.join(text.split())[:60]}`"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from clspec.capture import model
 from clspec.capture.objects import Blob
+from clspec.ctext import templates
 from clspec.ctext.options import build_options
 from clspec.ctext.statements import Code, checksum
 from clspec.runtime.origins import Origin, text_of
-from clspec.verify import templates
 from clspec.verify.mirror import File, shared_ending
 from clspec.verify.versions import DIFFERS, UNREAD, Change, Versions, change
 
@@ -62,12 +62,12 @@ class Headers:
         """Whether a build step may have filled in the file to make the header."""
         if header in self._unit.files and (file.path == header.path or self._versions.is_own(file, header.path)):
             return False
-        parts = templates.fixed_parts(file.code.text, lambda _: False)
-        return len(parts) > 1 and templates.could_give(parts, self._earlier[header].text, is_whole=True)
+        return templates.is_filled_in(file.code.text, self._earlier[header].text, is_whole=True)
 
     def _update(self, header: model.File, file: File | None) -> None:
         earlier = self._earlier[header]
-        if not file and header in self._unit.files and self._versions.is_gone(header.path):
+        is_gone = self._versions.has_moved(header.path) if file else self._versions.is_gone(header.path)
+        if is_gone and header in self._unit.files:
             self._now[header] = None
             self.changes.append(Change(self._mirror.name_of(header.path)))
             return
@@ -90,19 +90,20 @@ class Headers:
             if file.checksum is not None:
                 self.changes.append(Change(file.name, 1, UNREAD))
 
-    def _include(self, folder: str, target: str, guess: File | None, is_edited: bool) -> None:
+    def _include(self, folder: str, target: str, guess: File | None, is_edited: bool, is_optional: bool) -> None:
         """A capture holds each file that a name could stand for, so any other is new. `guess` is the one of `gen`."""
         paths = [_joined(each, target) for each in (*filter(None, [folder]), *self._searched, self._unit.directory)]
         captured = {each.path for each in self._now.values() if each}
         was_found = target in captured or not captured.isdisjoint(paths)
-        for path in paths if was_found or is_edited else ():
-            file = None if path in captured else self._versions.at(path)
-            if file and (
-                not was_found or (file not in self.known and file.is_newer(self._versions.since) is not False)
-            ):
+        is_needed = is_edited and not was_found
+        for path in (each for each in paths if each not in captured and (was_found or is_edited or is_optional)):
+            file = self._versions.at(path)
+            if file and is_needed:
                 self._add(path, file)
-                self.changes += [Change(file.name)] * was_found
-        if guess and not was_found and self._added.keys().isdisjoint(paths):
+            elif file and file not in self.known and self._versions.may_be_new(file):
+                self._add(path, file)
+                self.changes.append(Change(file.name))
+        if guess and is_needed and self._added.keys().isdisjoint(paths):
             self._add(paths[0], guess)
 
     def follow(self, source: Code, edited: Iterable[File]) -> None:
@@ -111,14 +112,20 @@ class Headers:
         for folder, code, file in self._includers:
             guesses = dict(self._mirror.headers(file)) if file else {}
             for target in code.includes:
-                self._include(folder, target, guesses.get(target), bool(file and target in file.code.includes))
+                self._include(
+                    folder,
+                    target,
+                    guesses.get(target),
+                    bool(file and target in file.code.includes),
+                    "__has_include" in code.text,
+                )
 
     def doubt_strangers(self, placed: Iterable[File]) -> None:
         """`gen` followed an `#include` to a file that has only its name in common with the captured header."""
         included = {each for file in {*placed, *self.known} for _, each in self._mirror.headers(file)} - self.known
         for header in self._strangers:
             for file in included.intersection(self._mirror.namesakes(header.path)):
-                if file.is_newer(self._versions.since) is not False:
+                if self._versions.may_be_new(file):
                     self.changes.append(Change(file.name, 1, f"{DIFFERS}it may or may not stand for {header.path}"))
 
     def unit(self) -> model.Program:

@@ -9,10 +9,9 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-from clspec.ctext import lex
+from clspec.ctext import lex, templates
 from clspec.ctext.statements import INCLUDE, Code, Declaration
 from clspec.runtime.origins import Origin
-from clspec.verify import templates
 from clspec.verify.guesses import Guesses, loaded_headers
 from clspec.verify.mirror import File
 from clspec.verify.versions import DIFFERS, UNREAD, Change, Versions, change
@@ -114,9 +113,8 @@ class Joined:
         if file.checksum is not None:
             self._doubt(file, UNREAD)
         elif owners:
-            # A short file may be a few lines of another by chance, or be copied into it by a build step.
-            if not all(each.file.is_as(each.origin) or any(each.file.code.places(file.code)) for each in owners):
-                self._doubt(file, f"{DIFFERS}{owners[0].file.name}, which had the same text, was edited otherwise")
+            if not all(any(each.file.code.places(file.code)) for each in owners):
+                self._doubt(file, f"{DIFFERS}{owners[0].file.name}, which had its text too, lacks the edit")
         elif origin.dropped and origin.dropped != file.code.includes:
             self._doubt(file, f"{DIFFERS}its `#include` lines, which the application handles, have changed")
         else:
@@ -196,7 +194,7 @@ class Joined:
         return best
 
     def _take_differing(self, file: File, place: range) -> None:
-        """Some applications drop `#include` lines. In a file that may be newer than the capture, they may be an edit."""
+        """Some applications drop `#include` lines. In a file not older than the capture, they may be an edit."""
         lacks_includes = bool(file.code.includes) and place in self._code.places(file.code.without_includes)
         is_older = file.is_newer(self._versions.since) is False
         parts = [] if lacks_includes else self._template(file)

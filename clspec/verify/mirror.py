@@ -182,8 +182,9 @@ class Mirror:
         return {os.path.dirname(path): name.count("/") for name, path in inside}
 
     @cached_property
-    def included_names(self) -> set[str]:
-        return {_parts(target)[0] for file in self.files.values() for target in file.code.includes}
+    def missing_names(self) -> set[str]:
+        """The file names in `#include` lines for which `gen` found nothing."""
+        return {_parts(target)[0] for file in self.files.values() for target in file.code.includes} - set(self._by_base)
 
     @cached_property
     def included(self) -> set[File]:

@@ -43,6 +43,9 @@ class Versions:
         """Whether it was written after a capture that does not tell what it held."""
         return bool(file.is_newer(self.since)) and not self.is_unchanged(file)
 
+    def may_be_new(self, file: File) -> bool:
+        return file.is_newer(self.since) is not False
+
     def is_own(self, file: File, path: str) -> bool:
         """Whether the path is that of the file or of its mirror, and not of a copy that some build step made."""
         mirrored = os.path.join(self.mirror.folder, file.name)
@@ -55,8 +58,9 @@ class Versions:
         if file.checksum is not None:
             return file.ends(path)
         shared = len(file.names.intersection(names))
-        is_in_place = shared and file.ends(path) and self.mirror.is_mirrored(file) and not self.is_unchanged(file)
-        return bool(is_in_place) or 2 * shared > len(file.names) or not (names or file.names)
+        is_akin = (shared > 0 and self.mirror.is_mirrored(file)) or 2 * shared > len(names)
+        is_in_place = is_akin and file.ends(path) and not self.is_unchanged(file)
+        return is_in_place or 2 * shared > len(file.names) or not (names or file.names)
 
     def today(self, seen: Origin, names: Collection[str]) -> File | None:
         """The file that the program would read now. `names` are those that the captured one declared.
@@ -81,11 +85,16 @@ class Versions:
         own = (each for each in self.mirror.namesakes(path) if self.is_own(each, path))
         return next(own, None) or self._on_disk(path)
 
+    def has_moved(self, path: str) -> bool:
+        """For a path with a file today: whether that is elsewhere in SRC, where the captured options may not lead."""
+        local = self.mirror.local(path)
+        return bool(local and self.mirror.has_source and not os.path.exists(local) and not os.path.exists(path))
+
     def is_gone(self, path: str) -> bool:
         """For a path with no file today: whether one would have been found, if it still existed."""
         (folder, name), mirror = posixpath.split(path), self.mirror
         if mirror.local(path) or is_within(path, mirror.folder):
-            return mirror.has_source or name in mirror.included_names
+            return mirror.has_source or name in mirror.missing_names
         is_here = mirror.has_source and os.path.isdir(self._directory)
         is_kept = os.path.isdir(folder) and not os.path.samefile(folder, tempfile.gettempdir())
         return is_here and is_kept and not os.path.exists(path)

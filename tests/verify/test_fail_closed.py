@@ -130,6 +130,22 @@ CASES = {
     "the top of a template": kernel(
         "#undef A\n" + K.replace("GAIN", "${g}"), K.replace("GAIN", "${g}"), source="#undef A\n" + TWICE, needs="either"
     ),
+    "a moved header": header(TWO, None, needs="src")._replace(edit={"src/c.h": None, "src/old/c.h": TWO}),
+    "a new optional header": Case(
+        {"src/k.cl": f'#if __has_include("c.h")\n{INCLUDE}#endif\n{DEFAULT}{K}'}, {"src/c.h": THREE}
+    ),
+    "a part that another file holds too": Case(
+        {"src/k.cl": K, "src/c.cl": TWO, "src/all.cl": TWO + K}, {"src/c.cl": THREE}, TWO + K, needs="origins"
+    ),
+    "a joined list of numbers": Case(
+        {"src/k.cl": TWICE, "src/t.inc": "1, 2"},
+        {"src/t.inc": "1, 3"},
+        "constant int t[] = {1, 2};" + TWICE,
+        needs="origins",
+    ),
+    "a template whose kernel's name is a blank": kernel(
+        TWICE.replace("scale", "${name}"), THRICE.replace("scale", "${name}"), source=TWICE, needs="origins"
+    ),
     "a new remainder": kernel(WRAP.replace("%d", "+ d") + TWICE, WRAP + TWICE),
 }
 UNEDITED = {

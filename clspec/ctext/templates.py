@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from clspec.ctext import lex, scalars
 
@@ -15,6 +16,7 @@ _BLANK = re.compile(
 _FIELD = re.compile(r"\{\{|\}\}|\{[\w:.!]*\}")  # of Python's `str.format`
 _OPERAND = re.compile(r"(?:(\bdefine\s+)?\b(\w+)|[)\]])\s+\Z")
 _LAYOUT = re.compile(rf"{lex.CONTINUATION}|{lex.BOM}|\s", re.A)
+_SIGN = re.compile(r"[$@]|\{[{%]|<%|%[(sdufg]|%[ \t]*end")  # Every template has one.
 _MARK = "\0"
 
 
@@ -37,7 +39,12 @@ def _bare(text: str) -> str:
     return _LAYOUT.sub("", text).replace("%%", "%")
 
 
-def fixed_parts(text: str, is_replaced: Callable[[str], bool]) -> list[str]:
+@lru_cache(maxsize=8)  # Many files are tried against one source.
+def _bare_code(text: str) -> str:
+    return _bare(lex.blank_comments(text))
+
+
+def fixed_parts(text: str, is_replaced: Callable[[str], bool] = lambda _: False) -> list[str]:
     """The code between a template's blanks, which is one part for any other file.
 
     `is_replaced` tells whether a plain name is a blank.
@@ -57,7 +64,7 @@ def fixed_parts(text: str, is_replaced: Callable[[str], bool]) -> list[str]:
 
 def could_give(parts: list[str], text: str, is_whole: bool = False) -> bool:
     """Whether `text` holds the template with something in each blank, and if it `is_whole`, nothing else."""
-    code, at = _bare(lex.blank_comments(text)), 0
+    code, at = _bare_code(text), 0
     if is_whole and not (code.startswith(parts[0]) and code.endswith(parts[-1])):
         return False
     for part in parts:
@@ -65,3 +72,9 @@ def could_give(parts: list[str], text: str, is_whole: bool = False) -> bool:
             return False
         at += len(part)
     return True
+
+
+def is_filled_in(template: str, text: str, is_whole: bool = False) -> bool:
+    """Whether it has blanks, and could give the text."""
+    parts = fixed_parts(template) if _SIGN.search(lex.blank(template)) else []
+    return len(parts) > 1 and could_give(parts, text, is_whole)
