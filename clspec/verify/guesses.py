@@ -59,8 +59,10 @@ class Guesses:
         return "" if all(map(host.names, words)) else f"has `{' '.join(text.split())[:60]}`"
 
     def _suspects(self, found: Declaration, gap: range) -> Iterator[File]:
-        """The files that may have held a declaration. A gap with code in it may well be a library's text."""
-        is_small = all(self._source.statements[number].code.startswith(b"#") for number in gap)
+        """The files that may have held a declaration. In a fresh checkout, most text may as well be a library's."""
+        statements = self._source.statements
+        is_setting = statements[found.first].code.startswith((b"# define", b"# undef", b"# include"))
+        is_small = is_setting and all(statements[number].code.startswith(b"#") for number in gap)
         for place, file in self._placed:
             if (gap.stop == place.start or gap.start == place.stop) and self._versions.may_be_edited(file):
                 is_macro_of = found.name.startswith("#") and lex.among([found.name[1:]], lex.blank(file.code.text))

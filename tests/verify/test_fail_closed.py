@@ -159,6 +159,9 @@ UNEDITED = {
     "a header of no known kind": Case(
         {"src/k.cl": "#include DATA\n" + K, "src/c.dat": TWO}, {}, headers=("src/c.dat",)
     ),
+    "a library's preamble": Case(
+        {"src/k.cl": CALLER, "src/main.c": ""}, {}, "#pragma OPENCL FP_CONTRACT OFF\n" + HELPER + CALLER
+    ),
     "pyopencl's suffix": Case({"src/k.cl": TWICE}, {}, TWICE + "__constant int pyopencl_defeat_cache_1f = 0;"),
 }
 
