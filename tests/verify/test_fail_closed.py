@@ -146,6 +146,12 @@ CASES = {
     "a template whose kernel's name is a blank": kernel(
         TWICE.replace("scale", "${name}"), THRICE.replace("scale", "${name}"), source=TWICE, needs="origins"
     ),
+    "a backup of a copied header": Case(
+        {"src/k.cl": INCLUDE + K, "src/c.h": TWO, "bin/c.h": TWO},
+        {"src/c.h": THREE, "src/old/c.h": TWO},
+        headers=("bin/c.h",),
+        options="-I bin",
+    ),
     "a new remainder": kernel(WRAP.replace("%d", "+ d") + TWICE, WRAP + TWICE),
 }
 UNEDITED = {
@@ -161,6 +167,14 @@ UNEDITED = {
     ),
     "a library's preamble": Case(
         {"src/k.cl": CALLER, "src/main.c": ""}, {}, "#pragma OPENCL FP_CONTRACT OFF\n" + HELPER + CALLER
+    ),
+    "a library with a src of its own": Case(
+        {"src/k.cl": INCLUDE + K, "lib/src/c.h": TWO}, {}, headers=("lib/src/c.h",), needs="origins"
+    ),
+    "a library's header with the guard of the host's": Case(
+        {"src/k.cl": "#include LIB\n" + K, "lib/c.h": "#define C_H\n" + TWO, "src/host/c.h": "#define C_H\n"},
+        {},
+        headers=("lib/c.h",),
     ),
     "pyopencl's suffix": Case({"src/k.cl": TWICE}, {}, TWICE + "__constant int pyopencl_defeat_cache_1f = 0;"),
 }
