@@ -18,7 +18,7 @@ from clspec.host.budget import rough_size
 from clspec.host.c.text import occurrences
 from clspec.host.index import Index
 from clspec.host.memo import Past, body_read, file_read, holders_read
-from clspec.host.symbols import Depth, Piece, module_name
+from clspec.host.symbols import Depth, Piece, Unit, module_name
 from clspec.host.words import HOLDER_LIMITS, Asked, include_word, word_of
 
 _MAX_NAMES = 200  # With more changed ones, little is left to reuse.
@@ -103,13 +103,13 @@ class Edits:
             index.glanced |= before.glanced
             for name, macros in before.pasted_by.items():
                 index.pasted_by.setdefault(name, set()).update(macros)
+        index.before_shrink = self._keep_outline  # Later, its text would have to be read again.
 
     def history(self) -> History:
         """Once the analysis is done."""
         index = self.index
-        for name, unit in list(index.units.items()):
-            if unit.depth() > self._outline(name).depth:
-                self._outlined(name, unit.depth())
+        for unit in list(index.units.values()):
+            self._keep_outline(unit)
         past = index.memo.past()
         return History(
             index.asked(),
@@ -126,8 +126,11 @@ class Edits:
     def _outline(self, file: str) -> Outline:
         return self._outlines.get(file) or Outline()
 
+    def _keep_outline(self, unit: Unit) -> None:
+        if unit is self.index.units.get(unit.name) and unit.depth() > self._outline(unit.name).depth:
+            self._outlined(unit.name, unit.depth())
+
     def _outlined(self, file: str, depth: int) -> list[Piece]:
-        self.index.make_room(self.index.file(file))
         pieces = list(self.index.named(file).pieces(Depth(depth)))
         self._outlines[file] = Outline(int(depth), marshal.dumps(list(map(tuple, pieces))))
         return pieces

@@ -34,7 +34,8 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
-_ROOM = 4_000_000  # bytes of files that are opened before all are shrunk again
+_ROOM = 8_000_000  # bytes of files whose text is held
+_RELOAD_PART = 16  # of a file that is needed again is added to the room, so that large files do not take turns for ever
 _SPLIT_FILES = 64  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
@@ -59,7 +60,9 @@ class Index(Words):
         for kernel in kernels:
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
-        self.opened, self._room = read, 3 * _ROOM
+        self.opened, self._room = read, _ROOM
+        self._loaded: dict[Unit, int] = {}  # the sizes of the units that hold their text, oldest first
+        self.before_shrink: Callable[[Unit], None] = lambda unit: None
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines = lru_cache(_SPLIT_FILES)(self._lines)
@@ -83,17 +86,18 @@ class Index(Words):
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
-            self.make_room(file)
             self.units[file.name] = self.opened(file, self)
         return self.units[file.name]
 
-    def make_room(self, file: SourceFile) -> None:
-        """For the forms of its text."""
-        self._room -= file.size
-        if self._room < 0:
-            self._room = _ROOM
-            for unit in self.units.values():
-                unit.shrink()
+    def make_room(self, unit: Unit, size: int, is_again: bool) -> None:
+        """For the text of a unit and the forms that are made from it."""
+        self._room -= size - is_again * size // _RELOAD_PART
+        while self._room < 0 and self._loaded:
+            oldest = next(iter(self._loaded))
+            self._room += self._loaded.pop(oldest)
+            self.before_shrink(oldest)
+            oldest.shrink()
+        self._loaded[unit] = size
 
     def charge(self, name: str, is_run: bool = True) -> None:
         """For reading a file, once in an analysis. `is_run`: its code is needed, and not only searched."""

@@ -58,7 +58,7 @@ class CFunction(Function):
     @cached_property
     def owner(self) -> Class | None:
         if self.item.owner:
-            return self.unit.classes[self.item.owner.body]
+            return self.unit.class_of(self.item.owner)
         if not self._head.rstrip().endswith("::"):
             return None
         classes = [found for found in self.unit.find(self.scope) if isinstance(found, CClass)]
@@ -203,15 +203,15 @@ class CClass(Class):
         return functions_among(self.own(self.name))
 
     def declares(self, name: str) -> bool:
-        return any(item.owner is self.item for item in self.unit.named.get(name, ()))
+        return any(item.owner == self.item for item in self.unit.named.get(name, ()))
 
     def says_virtual(self, name: str) -> bool:
-        items = [item for item in self.unit.named.get(name, ()) if item.owner is self.item]
+        items = [item for item in self.unit.named.get(name, ()) if item.owner == self.item]
         return any(re.search(r"\b(?:virtual|override)\b", self.unit.code[i.start : i.body or i.end]) for i in items)
 
     def own(self, name: str) -> Sequence[Definition]:
         if name not in self._own:
-            items = [item for item in self.unit.named.get(name, ()) if item.owner is self.item]
+            items = [item for item in self.unit.named.get(name, ()) if item.owner == self.item]
             found = self.unit.defined(name, items)
             if any(item.kind == "declaration" for item in items) and not any(isinstance(f, Type) for f in found):
                 found = self._outside(name, found)
@@ -265,7 +265,7 @@ def _enumerators(unit: "CUnit", item: Item, owner: Class | None) -> list[tuple[s
 
 def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     """The variables and type aliases that a declaration defines."""
-    owner = unit.classes[item.owner.body] if item.owner else None
+    owner = unit.class_of(item.owner) if item.owner else None
     if item.kind == "enum":
         return _enumerators(unit, item, owner)
     plain = _PLAIN.fullmatch(unit.code, item.start, item.end) if not item.text else None

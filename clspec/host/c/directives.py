@@ -1,11 +1,12 @@
 """The preprocessor lines of one file."""
 
 import re
+import sys
 import zlib
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -37,7 +38,9 @@ class Line(NamedTuple):
 
 
 class Directives:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, make_room: Callable[[int, bool], None]) -> None:
+        self._make_room = make_room
+        make_room(len(text), False)
         self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
         self._packed = b""
         self._values: dict[str, bool] = {}
@@ -46,7 +49,7 @@ class Directives:
         self.macros: dict[str, list[Line]] = defaultdict(list)  # `#define` and `#undef`
         branch: Branch | None = None
         for match in _DIRECTIVE.finditer("\n" + self.masked):
-            kind = match[1]
+            kind = sys.intern(match[1])
             line = Line(kind, match.start(), match.start(2) - 1, match.end() - 1, branch)
             self.lines.append(line)
             if kind in OPENS:
@@ -71,7 +74,9 @@ class Directives:
 
     @cached_property
     def text(self) -> str:
-        return zlib.decompress(self._packed).decode("latin-1")
+        text = zlib.decompress(self._packed).decode("latin-1")
+        self._make_room(len(text), True)
+        return text
 
     @cached_property
     def masked(self) -> str:

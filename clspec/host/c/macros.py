@@ -69,9 +69,10 @@ def _fork(test: Expression, yes: Meaning, no: Meaning) -> Meaning:
     return yes if test is TRUE or yes == no else no if test is FALSE else Fork(test, yes, no)
 
 
-class Included(NamedTuple):
-    position: Position
-    route: tuple[tuple["CUnit", Branch], ...]  # the arms that the `#include` lines lie in
+class Inclusion(NamedTuple):
+    header: "CUnit"
+    includer: "CUnit"
+    line: Line
 
 
 class Macros:
@@ -83,25 +84,32 @@ class Macros:
         self._tests: dict[Branch, Expression] = {}
 
     @cached_property
-    def included(self) -> dict["CUnit", Included]:
-        """This file and every project header that it may include."""
-        found = {self.unit: Included((), ())}
+    def included(self) -> dict["CUnit", Inclusion | None]:
+        """This file and every project header that it may include, each with the first line that does."""
+        found: dict[CUnit, Inclusion | None] = {}
 
-        def visit(unit: "CUnit") -> None:
-            position, route = found[unit]
-            for line, header in unit.headers(self.options[0].directories):
-                if header not in found:
-                    found[header] = Included(
-                        (*position, line.start), (*route, (unit, line.branch)) if line.branch else route
-                    )
-                    visit(header)
+        def visit(unit: "CUnit", inclusion: Inclusion | None) -> None:
+            found[unit] = inclusion
+            for one in unit.headers(self.options[0].directories):
+                if one.header not in found:
+                    visit(one.header, one)
 
-        visit(self.unit)
-        for includer in self.unit.includers():  # What they see comes first.
+        visit(self.unit, None)
+        for includer in self.unit.includers():
             if includer not in found:
-                found[includer] = Included((-1,), ())
-                visit(includer)
+                visit(includer, None)
         return found
+
+    def _route(self, unit: "CUnit") -> list[Inclusion]:
+        """The `#include` lines that lead to a file, outermost first."""
+        inclusion = self.included[unit]
+        return [*self._route(inclusion.includer), inclusion] if inclusion else []
+
+    def _position(self, unit: "CUnit", line: Line) -> Position:
+        """What the includer of a fragment sees comes first."""
+        inclusion = self.included[unit]
+        outer = self._position(inclusion.includer, inclusion.line) if inclusion else (-1,) * (unit is not self.unit)
+        return *outer, line.start
 
     def __contains__(self, name: str) -> bool:
         return bool(self.lines(name)) or name in self._given
@@ -115,7 +123,7 @@ class Macros:
         included, homes = self.included, self.unit.index.macro_homes.get(name)
         if homes and name not in self._lines:
             listed = (
-                ((*included[unit].position, line.start), unit, line)
+                (self._position(unit, line), unit, line)
                 for unit in (homes if len(homes) < len(included) else included)
                 if unit in included
                 for line in unit.directives.macros.get(name, ())
@@ -131,8 +139,8 @@ class Macros:
             if count:
                 _, unit, line = self._lines[name][count - 1]
                 test = self.holds(unit, line.branch)
-                for holder, branch in self.included[unit].route:
-                    test = both(self.holds(holder, branch), test)
+                for inclusion in self._route(unit):
+                    test = both(self.holds(inclusion.includer, inclusion.line.branch), test)
                 macro = unit.macro(line) if line.kind == "define" and test is not FALSE else None
                 meaning = macro if test is TRUE else _fork(test, macro, self._after(name, count - 1))
             else:
@@ -176,7 +184,7 @@ class Macros:
         )
 
     def _meaning_at(self, name: str, unit: "CUnit", branch: Branch) -> Meaning:
-        return self.meaning(name, (*self.included[unit].position, branch.line.start))
+        return self.meaning(name, self._position(unit, branch.line))
 
     def _defined(self, name: str, unit: "CUnit", branch: Branch) -> Expression:
         def test(meaning: Meaning) -> Expression:

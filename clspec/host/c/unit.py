@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
@@ -13,7 +13,7 @@ from clspec.host.c.directives import Directives, Line
 from clspec.host.c.expansion import Expanded
 from clspec.host.c.expressions import snippet
 from clspec.host.c.lowering import Lowering
-from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.macros import Inclusion, Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.objects import CObjectUses
@@ -49,7 +49,7 @@ class CUnit(Unit):
         self.name, self.file, self.index = file.name, file, index
         self.is_header = index.is_included(file)
         self.has_references = not file.name.endswith(".c")
-        self.directives = Directives(text)
+        self.directives = Directives(text, partial(index.make_room, self))
         self.options = options or index.build.of(file.path)
         self.macros, self.mentions = Macros(self, self.options), Mentions(self)
         self.objects: CObjectUses = CObjectUses(self.mentions)
@@ -57,37 +57,41 @@ class CUnit(Unit):
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
         self._versions: dict[object, CUnit] = {}
-        self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
+        self._headers: dict[Sequence[str], list[Inclusion]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
         self._functions: dict[int, CFunction] = {}
+        self._classes: dict[int, CClass] = {}
         self._declared: dict[int, list[tuple[str, Definition]]] = {}
         self._found: dict[str, Sequence[Definition]] = {}
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
+        self._skims = 0
 
     def depth(self) -> Depth:
-        return Depth.VERSIONS if self._versions else Depth.CODE if "skim" in vars(self) else Depth.DIRECTIVES
+        return Depth.VERSIONS if self._versions else Depth.CODE if self._skims else Depth.DIRECTIVES
 
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         return pieces(self, depth)
 
     def shrink(self) -> None:
+        """Most files are searched only once. One that is skimmed a second time keeps its items."""
         self.directives.shrink()
         vars(self.macros).pop("included", None)
-        for name in ("bare", "code"):
+        for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
 
     def line(self, number: int) -> str:
         return self.directives.line(number)
 
-    def headers(self, directories: Sequence[str]) -> list[tuple[Line, "CUnit"]]:
+    def headers(self, directories: Sequence[str]) -> list[Inclusion]:
         if directories not in self._headers:
             found = self._headers[directories] = []
             for line in self.directives.lines:
                 if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
                     units = self.index.included(self.file, match[1] or match[2], directories)
-                    found += [(line, self._configured(unit, line)) for unit in units if isinstance(unit, CUnit)]
+                    headers = (self._configured(unit, line) for unit in units if isinstance(unit, CUnit))
+                    found += [Inclusion(header, self, line) for header in headers]
         return self._headers[directories]
 
     def may_find(self, include: Line) -> bool:
@@ -192,7 +196,7 @@ class CUnit(Unit):
     def items_of(self, owner: Item) -> list[Item]:
         """Those that stand directly in a class."""
         first, last = (bisect_left(self.skim.items, at, key=lambda item: item.start) for at in (owner.body, owner.end))
-        return [item for item in self.skim.items[first:last] if item.owner is owner]
+        return [item for item in self.skim.items[first:last] if item.owner == owner]
 
     @cached_property
     def bare(self) -> str:
@@ -216,11 +220,14 @@ class CUnit(Unit):
 
     @cached_property
     def skim(self) -> Skim:
-        return Skim(self.code)
+        skim = Skim(self.code)
+        self._skims += 1
+        return skim
 
-    @cached_property
-    def classes(self) -> dict[int, CClass]:
-        return {item.body: CClass(self, item) for item in self.skim.classes}
+    def class_of(self, item: Item) -> CClass:
+        if item.body not in self._classes:
+            self._classes[item.body] = CClass(self, item)
+        return self._classes[item.body]
 
     @cached_property
     def named(self) -> dict[str, list[Item]]:
@@ -243,7 +250,7 @@ class CUnit(Unit):
             if item.kind == "function":
                 found.append(self.function(item))
             elif item.kind == "class":
-                found.append(self.classes[item.body])
+                found.append(self.class_of(item))
             elif not self.is_prototype(item):
                 found += [definition for known, definition in self.declared(item) if known == name]
         return found
@@ -262,7 +269,7 @@ class CUnit(Unit):
 
     def prototypes(self, name: str, owner: Class | None) -> Iterator[Sequence[Parameter]]:
         for item in self.named.get(name, ()):
-            is_own = (item.owner and self.classes[item.owner.body]) is owner
+            is_own = (item.owner and self.class_of(item.owner)) is owner
             if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
                 yield read_prototype(self, item, name)
 
@@ -387,7 +394,7 @@ class CUnit(Unit):
         return (self.is_header and name in unit.directives.macros and unit._macro_value(name, 0)) or unit._top(name)
 
     def _own_members(self, name: str) -> list[Function | Variable]:
-        owners = dict.fromkeys(self.classes[item.owner.body] for item in self.named.get(name, ()) if item.owner)
+        owners = dict.fromkeys(self.class_of(item.owner) for item in self.named.get(name, ()) if item.owner)
         return [found for owner in owners for found in owner.own(name) if isinstance(found, Function | Variable)]
 
     def members(self, name: str) -> Sequence[Function | Variable]:
@@ -407,7 +414,8 @@ class CUnit(Unit):
         return self._members[name]
 
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
-        return [known for known in self.classes.values() if name in known.item.text and base in known.bases]
+        classes = (self.class_of(item) for item in self.skim.classes if name in item.text)
+        return [known for known in classes if base in known.bases]
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         return self.mentions.uses(name, is_array, variables, {name})

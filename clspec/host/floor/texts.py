@@ -94,18 +94,30 @@ class Call(NamedTuple):
         return self.text.expression(self.at - match.end(), self.at - match.start(1)) if match else NOTHING
 
 
+class _Forms(NamedTuple):
+    text: str
+    masked: str
+
+
 class Text:
     def __init__(self, unit: Unit) -> None:
         self.unit, self.is_python = unit, unit.language == "python"
         if self.is_python:
-            self.text = unix_lines(unit.text)  # type: ignore[attr-defined]
-            self.code = _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), self.text)
+            text = unix_lines(unit.text)  # type: ignore[attr-defined]
+            self._forms = _Forms(text, _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), text))
         else:
-            self._directives = cast("CUnit", unit).directives
-            self.text, self.code = self._directives.text, self._directives.masked
+            self._forms = self._directives = cast("CUnit", unit).directives
         self.places, self.assignments = cache(self._places), cache(self._assignments)
         self.calls, self.items, self.scope_at = cache(self._calls), cache(self._items), cache(self._scope_at)
         self.parameters, self.declares = cache(self._parameters), cache(self._declares)
+
+    @property
+    def text(self) -> str:
+        return self._forms.text
+
+    @property
+    def code(self) -> str:
+        return self._forms.masked
 
     @cached_property
     def _starts(self) -> Sequence[int]:
