@@ -18,7 +18,7 @@ _LEAST_GRACE, _MOST_OVERRUN = 3000, 8000
 BYTES_A_STEP = 8  # of a function that is parsed and lowered
 _SEARCH_STEPS, _SEARCHED_BYTES_A_STEP = 10, 6144
 _FILE_STEPS, _SKIMMED_BYTES_A_STEP, _PYTHON_BYTES_A_STEP = 130, 64, 15
-_SMALL_FILE = 2048
+_SMALL_TEXT, _SMALL_FILE = 256, 2048
 _FEW_USES = 8
 
 
@@ -31,9 +31,14 @@ def total_steps(tree: Tree, kernels: Iterable[Kernel]) -> int:
     return steps - steps % (1 << steps.bit_length() - 5)
 
 
+def roughly(size: int) -> int:
+    """Few edits change it."""
+    return 3 << max(size, _SMALL_TEXT).bit_length() - 2
+
+
 def rough_size(file: SourceFile) -> int:
-    """All that a file's size may mean to the analysis. Few edits change it."""
-    return 3 << max(file.size, _SMALL_FILE).bit_length() - 2
+    """All that a file's size may mean to the analysis."""
+    return roughly(max(file.size, _SMALL_FILE))
 
 
 def search_steps(file: SourceFile) -> int:

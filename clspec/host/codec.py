@@ -13,6 +13,7 @@ from clspec.host.values import CYCLE, MISSING, NOWHERE, UNSET, Value
 
 _PLAIN = {str, int, bool, float, bytes, type(None)}
 _CONSTANTS = (UNSET, MISSING, NOWHERE, CYCLE)
+_UNMOVED = range(1 << 30)
 _CANONICAL = 2  # the last version of marshal in which equal values give equal bytes
 
 Symbol = Unit | Function | Variable | Class
@@ -48,6 +49,9 @@ class Codec:
         """For each file that was ever edited, a number for each of its lines that stays with it when it moves."""
         self._origins = origins
         self._lines = cache(lambda file: {origin: line for line, origin in enumerate(origins[file])})
+
+    def origins(self, file: str) -> Sequence[int]:
+        return self._origins.get(file) or _UNMOVED
 
     def pack(self, value: object) -> bytes:
         return marshal.dumps(self._plain(value), _CANONICAL)

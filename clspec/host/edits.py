@@ -6,9 +6,10 @@ mentions the name: a body, or a declaration whose own names are then changed too
 
 import marshal
 import posixpath
+from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate, pairwise
@@ -16,12 +17,14 @@ from typing import NamedTuple
 
 from clspec.host.budget import rough_size
 from clspec.host.c.text import occurrences
-from clspec.host.index import Index
-from clspec.host.memo import Past, body_read, file_read, holders_read
+from clspec.host.floor.layout import Layout
+from clspec.host.index import Digests, Index
+from clspec.host.memo import Past, body_read, file_read, holders_read, text_read, words_read
 from clspec.host.symbols import Depth, Piece, Unit, module_name
 from clspec.host.words import HOLDER_LIMITS, Asked, include_word, word_of
 
 _MAX_NAMES = 200  # With more changed ones, little is left to reuse.
+_MAX_COMPARED = 1000  # items, beyond which common ones start no match
 
 
 class Outline(NamedTuple):
@@ -41,6 +44,7 @@ class History(NamedTuple):
     origins: Mapping[str, Sequence[int]] = {}  # see `Codec.follow`
     pasted_by: Mapping[str, set[str]] = {}
     glanced: Set[tuple[str, str]] = frozenset()
+    digests: Mapping[str, Digests] = {}
     sizes: Mapping[str, int] = {}
     lines_used: int = 1 << 30  # Lines that an edit adds are numbered from here.
 
@@ -67,15 +71,23 @@ def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def _matches(old: Sequence[Piece], new: Sequence[Piece]) -> Iterator[tuple[int, int]]:
-    """The positions of the pieces whose heads are equal, in order."""
-    before, after = [piece[:2] for piece in old], [piece[:2] for piece in new]
-    start = _common_length(before, after)
-    tail = _common_length(before[start:][::-1], after[start:][::-1])
-    middle = SequenceMatcher(None, before[start : len(old) - tail], after[start : len(new) - tail], autojunk=False)
+def _matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
+    """The positions of equal items, in order."""
+    start = _common_length(old, new)
+    tail = _common_length(old[start:][::-1], new[start:][::-1])
+    before, after = old[start : len(old) - tail], new[start : len(new) - tail]
+    middle = SequenceMatcher(None, before, after, autojunk=len(after) > _MAX_COMPARED)
     blocks = [(start + a, start + b, count) for a, b, count in middle.get_matching_blocks()]
     for a, b, count in ((0, 0, start), *blocks, (len(old) - tail, len(new) - tail, tail)):
         yield from zip(range(a, a + count), range(b, b + count), strict=True)
+
+
+def _moves_between(moves: Mapping[int, int], old_sums: bytes, new_sums: bytes) -> Iterator[tuple[int, int]]:
+    """Of the equal lines between those whose moves are known."""
+    old, new = array("I", old_sums), array("I", new_sums)
+    for (a, b), (a_end, b_end) in pairwise([(0, 0), *sorted(moves.items()), (len(old) + 1, len(new) + 1)]):
+        if a_end > a + 1 and b_end > b + 1:
+            yield from ((a + 1 + n, b + 1 + m) for n, m in _matches(old[a : a_end - 1], new[b : b_end - 1]))
 
 
 class Edits:
@@ -89,6 +101,7 @@ class Edits:
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
         self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
         self._text = cache(lambda file: "\n".join(index.lines(file)))
+        self._digests, self._edited = dict(before.digests), list[str]()
         self._reads: set[str] = set()
         self._names: list[_Name] = []  # that are changed
         self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
@@ -99,6 +112,9 @@ class Edits:
             self.before, self._outlines, self._origins = History(), {}, {}
         else:
             index.memo.codec.follow(self._origins)
+            index.digests = self._digests
+            for file in filter(self._digests.__contains__, self._edited):
+                self._reads.update(self._changed_digests(file))
             index.memo.resume(before.past, self._reads)
             index.glanced |= before.glanced
             for name, macros in before.pasted_by.items():
@@ -119,6 +135,7 @@ class Edits:
             self._origins,
             index.pasted_by,
             index.glanced,
+            index.digests,
             self._sizes,
             self._lines_used,
         )
@@ -153,6 +170,7 @@ class Edits:
                 moved[file].add(word)
         for name in sorted({*stamps, *index.files}):
             if name not in index.files or index.files[name].stamp != stamps.get(name):
+                self._edited.append(name)
                 self._compare(name)
                 self._look_for_news(name, moved[name])
         done = set[_Name]()
@@ -181,11 +199,11 @@ class Edits:
             return
         new = self._outlined(file, depth) if depth else []
         self._pieces.cache_clear()
-        pairs = [(old[a], new[b]) for a, b in _matches(old, new)]
+        pairs = [(old[a], new[b]) for a, b in _matches([one[:2] for one in old], [one[:2] for one in new])]
         self._follow_lines(file, pairs)
         for before, after in pairs:
             if before.body != after.body:
-                self._reads.add(body_read(file, after.function))
+                self._reads.add((body_read if _is_python(file) else text_read)(file, after.function))
                 attributes = (name for name, *_ in sorted({*before.sets} ^ {*after.sets}))
                 self._add(file, (*after.leaks, *attributes))
         kept = {id(piece) for pair in pairs for piece in pair}
@@ -196,6 +214,24 @@ class Edits:
         if any(piece.kind in ("frame", "if", "ifdef") for piece in (*gone, *come)):
             self._replace(file, [*old, *new])
         self._change(file, [*gone, *come])
+
+    def _changed_digests(self, file: str) -> Iterator[str]:
+        """The reads that they stand for."""
+        _, bodies, words = self._digests[file]
+        if file not in self.index.files:
+            del self._digests[file]
+            yield from (words_read(file, *question) for question in words)
+            return
+        layout = Layout(self.index, file)
+        for question in [one for one in bodies if text_read(file, one.function) in self._reads]:
+            old = bodies.pop(question)
+            answers = (one.digest(question) for one in layout.unit.functions(question.function))
+            bodies.update((question, digest) for digest in answers if digest is not None)
+            yield from [body_read(file, question.function)] * (bodies.get(question) != old)
+        for asked, digest in list(words.items()):
+            if layout.digest(*asked) != digest:
+                del words[asked]
+                yield words_read(file, *asked)
 
     def _look_for_news(self, file: str, words: Set[str]) -> None:
         """Code that was never looked at matters only to a lookup that will now find something there.
@@ -210,7 +246,7 @@ class Edits:
             self._add(file, (*found, *(word for word in words if "*" in names and word.isidentifier())))
 
     def _follow_lines(self, file: str, pairs: Iterable[tuple[Piece, Piece]]) -> None:
-        """The lines of a piece that is unchanged keep their numbers, and so does the head of a function."""
+        """The lines of a piece that is unchanged keep their numbers, as do a function's head and any equal line."""
         count, old = len(self.index.lines(file)) + 2, self._origins.get(file) or range(self._lines_used)
         origins = self._origins[file] = list(range(self._lines_used, self._lines_used + count))
         self._lines_used += count
@@ -222,6 +258,9 @@ class Edits:
                     raise _TooWide  # Pieces that shared a line no longer do.
         if len(set(moves.values())) < len(moves):
             raise _TooWide
+        if digests := self._digests.get(file):
+            self._digests[file] = digests._replace(lines=self.index.named(file).line_sums())
+            moves |= dict(_moves_between(moves, digests.lines, self._digests[file].lines))
         for line, moved in moves.items():
             origins[moved] = old[line]
 

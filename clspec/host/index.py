@@ -5,18 +5,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from clspec.ctext.lex import BOM, read_text, unix_lines
 from clspec.host.budget import Budget, file_steps, module_steps, total_steps
 from clspec.host.c.options import Build
-from clspec.host.c.text import is_qualified, only_calls
+from clspec.host.c.text import Lines, is_qualified, only_calls
 from clspec.host.codec import Codec
 from clspec.host.launchers import Launchers
 from clspec.host.memo import Memo, holders_read
 from clspec.host.nodes import At
 from clspec.host.references import References
-from clspec.host.symbols import Unit
+from clspec.host.symbols import Question, Unit
 from clspec.host.values import Value
 from clspec.host.words import (
     FEW_FILES,
@@ -38,6 +38,14 @@ _ROOM = 8_000_000  # bytes of files whose text is held
 _RELOAD_PART = 16  # of a file that is needed again is added to the room, so that large files do not take turns for ever
 _SPLIT_FILES = 64  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
+
+
+class Digests(NamedTuple):
+    """Of what analyses took from the bodies in a C or C++ file. An edit that changes none of them changes no result."""
+
+    lines: bytes  # see `Unit.line_sums`
+    bodies: dict[Question, int]
+    words: dict[tuple[str, str], int]  # by word and function
 
 
 class Index(Words):
@@ -63,6 +71,7 @@ class Index(Words):
         self.opened, self._room = read, _ROOM
         self._loaded: dict[Unit, int] = {}  # the sizes of the units that hold their text, oldest first
         self.before_shrink: Callable[[Unit], None] = lambda unit: None
+        self.digests: dict[str, Digests] = {}
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines = lru_cache(_SPLIT_FILES)(self._lines)
@@ -99,15 +108,22 @@ class Index(Words):
             oldest.shrink()
         self._loaded[unit] = size
 
+    def digests_of(self, unit: Unit) -> Digests:
+        if unit.name not in self.digests:
+            self.digests[unit.name] = Digests(unit.line_sums(), {}, {})
+        return self.digests[unit.name]
+
+    def positions(self, file: str, lines: Lines, offsets: Iterable[int]) -> list[int]:
+        """A number for each offset that stays with it when its line moves."""
+        origins, numbered = self.memo.codec.origins(file), ((lines.number(at), at) for at in offsets)
+        return [origins[line] << 32 | at - lines.offset(line) for line, at in numbered]
+
     def charge(self, name: str, is_run: bool = True) -> None:
         """For reading a file, once in an analysis. `is_run`: its code is needed, and not only searched."""
         file = self.file(name)
         self.memo.charge(("read", name), file_steps(file))
         if is_run and file.kind == "python":
             self.memo.charge(("parsed", name), module_steps(file))
-
-    def has(self, unit: Unit) -> bool:
-        return unit.name in self.files
 
     def units_of(self, names: Iterable[str], language: str) -> list[Unit]:
         return [self.unit(file) for name in names if language_of(file := self.files[name]) == language]

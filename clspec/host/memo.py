@@ -14,9 +14,11 @@ from clspec.host.budget import Budget, Window
 from clspec.host.codec import Codec, digest
 
 T = TypeVar("T")
-_BODY, _FILE, _HOLDERS = "{} {}", "= {}", "@{}"
 # What work may read, beside a name, which stands for the declarations of that name.
-body_read, file_read, holders_read = _BODY.format, _FILE.format, _HOLDERS.format
+body_read = "{} {}".format  # of a file and a function: all that `Function.digest` covers, and what its names mean
+text_read = "{} {{{}}}".format  # the same function as it is written
+words_read = "{} ~{} {}".format  # of a file, a word and a function: all that `Layout.digest` covers
+file_read, holders_read = "= {}".format, "@{}".format
 
 
 class Trace(NamedTuple):
@@ -39,7 +41,7 @@ class Search(NamedTuple):
     method: str
     arguments: bytes
     answers: dict[str, bytes]  # of each file, with what it owes; empty for nothing
-    trace: Trace
+    traces: dict[str, Trace]  # of the answers that rest on more than their file
 
 
 class Past(NamedTuple):
@@ -58,6 +60,7 @@ class Memo:
         self.cells: dict[Hashable, object] = {}
         self.name: Callable[[Hashable], bytes] = cache(lambda key: digest(codec.pack(key)))
         self._included: set[int] = set()
+        self._charges: dict[Hashable, Hashable] = {}
         self._values: dict[tuple[bytes, object], Any] = {}
         self._methods: dict[str, Callable[..., Iterable[object]]] = {}
         self._searches: dict[bytes, Search] = {}
@@ -96,6 +99,10 @@ class Memo:
         self.trace, self._included = outer
         return value, trace
 
+    def unrecorded(self, lookup: Callable[[], T]) -> T:
+        """For what a name means. An edit that changes that reaches every piece which mentions the name."""
+        return self.recorded(lookup)[0]
+
     def include(self, trace: Trace) -> None:
         """The present work rests on that."""
         if id(trace) not in self._included:
@@ -118,11 +125,11 @@ class Memo:
 
         return call
 
-    def replayed(self, key: object, work: Callable[[], T]) -> T:
+    def replayed(self, key: object, work: Callable[[], T], is_rounded: bool = True) -> T:
         """The key holds all that the work depends on, beside its reads, the cells and the budget."""
         budget = self.budget
         name = digest(self.codec.pack((key, budget.is_sharpening)))
-        with budget.within(window := budget.window.rounded()):
+        with budget.within(window := budget.window.rounded() if is_rounded else budget.window):
             for trace in self._replayable.get(name, ()):
                 if self._fits(trace, window) and self._holds(trace):
                     with suppress(LookupError):
@@ -168,6 +175,7 @@ class Memo:
 
     def charge(self, cell: Hashable, steps: int) -> None:
         """Once in an analysis."""
+        cell = self._charges.setdefault(cell, cell)  # Many traces hold it.
         if self.trace.owes is not None:
             self.trace.owes[cell] = steps
         elif not self.get(cell):
@@ -200,7 +208,7 @@ class Memo:
             key = self.name((method.__name__, arguments))
             self._is_unchanged(key)
             if key not in self._searches:
-                self._searches[key] = Search(method.__name__, self.codec.pack(arguments), {}, _trace())
+                self._searches[key] = Search(method.__name__, self.codec.pack(arguments), {}, {})
             self.trace.searches.add(key)
             return list(self._answers(self._searches[key], files, arguments))
 
@@ -222,9 +230,8 @@ class Memo:
         answer, trace = self.recorded(lambda: list(self._methods[search.method](file, *arguments)))
         found = answer, list((trace.owes or {}).items())
         search.answers[file] = self.codec.pack(found) if any(found) else b""
-        search.trace.reads.update(trace.reads)
-        search.trace.searches.update(trace.searches)
-        search.trace.inner.extend(trace.inner)
+        if trace.reads or trace.searches or trace.inner:
+            search.traces[file] = trace._replace(owes=None)
         return found
 
     def _is_unchanged(self, key: bytes) -> bool:
@@ -232,9 +239,12 @@ class Memo:
         if key not in self._is_valid:
             self._is_valid[key] = False
             if old := self._past.searches.get(key):
-                is_sound = self._holds(old.trace)
-                answers = {f: one for f, one in old.answers.items() if is_sound and file_read(f) not in self._edited}
-                self._searches[key] = new = old._replace(answers=answers, trace=old.trace if is_sound else _trace())
+                traces = {file: trace for file, trace in old.traces.items() if self._holds(trace)}
+                stale = old.traces.keys() - traces.keys()
+                answers = {
+                    f: one for f, one in old.answers.items() if f not in stale and file_read(f) not in self._edited
+                }
+                self._searches[key] = new = old._replace(answers=answers, traces=traces)
                 with suppress(Exception):  # Whoever asks for that file's answer meets it again.
                     for file in sorted(old.answers.keys() - answers.keys()):
                         self._ask(new, file, self.codec.unpack(old.arguments))

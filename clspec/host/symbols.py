@@ -26,6 +26,15 @@ class Parameter(NamedTuple):
     is_changed: bool = False  # a Python function changes the collection that it is given
 
 
+class Question(NamedTuple):
+    """About a function's body: what it is lowered from, or whether it assigns a variable."""
+
+    function: str
+    position: int  # see `Index.positions`
+    variable: str = ""
+    is_array: bool = False
+
+
 class Function:
     """Its text is parsed when it is first asked for."""
 
@@ -76,9 +85,13 @@ class Function:
         """A lambda sees the class and the namespace of the function that it stands in."""
         self.scope = maker.scope
 
-    def may_assign(self, parameter: Parameter) -> bool:
-        """False if its text shows that it leaves a reference parameter alone."""
+    def may_assign(self, name: str, is_array: bool = False) -> bool:
+        """False if its text shows that it leaves a parameter or a static variable alone."""
         return True
+
+    def digest(self, question: Question) -> int | None:
+        """None if the question was about another function."""
+        return None
 
     def default(self, index: int) -> Expression | None:
         return self.parameters[index].default
@@ -383,8 +396,9 @@ class Unit:
     @abstractmethod
     def pieces(self, depth: Depth) -> Iterable[Piece]: ...
 
-    @abstractmethod
-    def line(self, number: int) -> str: ...
+    def line_sums(self) -> bytes:
+        """A checksum of four bytes for the code on each line."""
+        return b""
 
     @abstractmethod
     def heirs(self, base: Class, name: str) -> Iterable[Class]:

@@ -6,6 +6,7 @@ import pytest
 
 from clspec.files import write_if_changed
 from clspec.host import analysis, index
+from clspec.host.floor import Floor
 from clspec.host.solve.search import Search
 from clspec.model import Inputs
 from clspec.pipeline import load
@@ -198,10 +199,20 @@ def test_warm_equals_cold(tmp_path, scan, monkeypatch, seed, files, steps):
         ("launch.cpp", "    return n;", "#ifdef DEBUG\n    n = 0;\n#endif\n    return n;", "", "c: 64 512"),
         ("unrelated.c", "2 * n", "n + n", "", "c: 64 512"),
         ("sizes.h", "void launch", "int added(void);\nvoid launch", "", "c: 64 512"),
+        ("launch.cpp", "    clEnqueue", "    // Go.\n\n    clEnqueue", "", "c: 64 512"),
+        ("launch.cpp", "    clEnqueue", '    printf("%zu", n);\n    clEnqueue', "", "c: 64 512"),
+        (
+            "launch.cpp",
+            "    clEnqueue",
+            "    int m = n;\n    clSetKernelArg(k, 0, 4, &m);\n    clEnqueue",
+            "",
+            "c: 64 512",
+        ),
+        ("launch.cpp", "    clEnqueue", "    n += 1;\n    clEnqueue", "fitted launch main other wide", "c: 65 513"),
         ("main.cpp", "WIDE", "640", "wide", "c: 64 640"),
         ("sizes.h", "(8 * 8)", "(8 * 12)", "wide", "c: 96 512"),
         ("sizes.h", "TILE 16", "TILE 20", "Stage main run tiles wide", "c: 64 640"),
-        ("launch.cpp", "    return n;", '    launch(clCreateKernel(p, "c", 0), 32);', "idle main wide", "c: 32 64 512"),
+        ("launch.cpp", "    return n;", '    launch(clCreateKernel(p, "c", 0), 32);', "idle", "c: 32 64 512"),
         ("stage.cpp", "group = n", "group = n + 1", "main run widen", "a: 321"),
         ("sizes.py", "WIDE = 512", "WIDE = 640", "main run", "a: 640"),
     ],
@@ -216,6 +227,45 @@ def test_an_edit_repeats_only_the_work_that_it_reaches(tmp_path, scan, monkeypat
     warm = scan(True)
     assert " ".join(sorted(names)) == settled
     assert sizes in summary(warm[0]).replace("?", "").split("; ")
+    assert warm == scan(False)
+
+
+@pytest.fixture
+def traced(monkeypatch):
+    """The sites that the floor works on, with no function run."""
+    sites, likely = [], Floor._likely
+    monkeypatch.setattr(analysis.Analysis, "_launches", lambda *_: [])
+    monkeypatch.setattr(Floor, "_likely", lambda self, site, steps: sites.append(site) or likely(self, site, steps))
+    return sites
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_floor_alone_finds_what_a_cold_one_does(tmp_path, scan, traced, seed):
+    source, random = write_tree(tmp_path / "src", {"k.cl": KERNELS} | CPP), Random(seed)
+    paths = sorted(source.glob("*.cpp"))
+    scan(True)
+    for _ in range(8):
+        made = edit(random, paths)
+        assert scan(True) == scan(False), made
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lines"),
+    [
+        ("    clEnqueueNDRangeKernel(q, first", "    prepare(q);\n    clEnqueueNDRangeKernel(q, first", []),
+        ("    size_t sizes", "    /* Both\n    sides. */\n    size_t sizes", []),
+        ("group = n;", "group = 2 * n;", [15]),
+        ("local.y = MORE_ROWS", "if (p)\n    local.y = MORE_ROWS", [21]),
+        ("    clEnqueueNDRangeKernel(q, second", "    sizes[1] = 2;\n    clEnqueueNDRangeKernel(q, second", [21]),
+    ],
+)
+def test_the_floor_is_repeated_only_for_statements_that_it_followed(tmp_path, scan, traced, old, new, lines):
+    write_tree(tmp_path / "src", {"k.cl": KERNELS} | CPP)
+    scan(True)
+    write_tree(tmp_path / "src", {"stage.cpp": CPP["stage.cpp"].replace(old, new)})
+    traced.clear()
+    warm = scan(True)
+    assert traced == [("stage.cpp", line) for line in lines]
     assert warm == scan(False)
 
 

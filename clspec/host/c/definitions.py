@@ -9,16 +9,28 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node as Syntax
 
 from clspec.ctext.brackets import closing
+from clspec.host.budget import roughly
 from clspec.host.c import statements
 from clspec.host.c.expressions import type_of
 from clspec.host.c.lowering import Lowering
-from clspec.host.c.prepare import prepare
+from clspec.host.c.marks import marks_in, without_marks
+from clspec.host.c.prepare import Prepared, prepare
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, occurrences
 from clspec.host.memo import body_read
 from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
-from clspec.host.symbols import CONVERSION, Class, Definition, Function, Parameter, Variable, functions_among
+from clspec.host.symbols import (
+    CONVERSION,
+    Class,
+    Definition,
+    Function,
+    Parameter,
+    Question,
+    Variable,
+    checksum,
+    functions_among,
+)
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -53,7 +65,7 @@ class CFunction(Function):
         self.is_constructor = item.name == (item.owner.name if item.owner else item.scope)
         self._head = unit.code[template_end(unit.code, item.start, item.named_at) : item.named_at]
         self.is_static = "static" in self._head
-        self._assigns: dict[str, bool] = {}
+        self._assigns: dict[tuple[str, bool], bool] = {}
 
     @cached_property
     def owner(self) -> Class | None:
@@ -96,8 +108,8 @@ class CFunction(Function):
         inherited = {parameter.name for parameter in self.owner.template} if self.owner else set()
         return [parameter for parameter in _template(self.unit, self.item) if parameter.name not in inherited]
 
-    def _lowerer(self, tests: Sequence[Expression]) -> Lowering:
-        lowerer = self.unit.lowering(self.item.opening, tests)
+    def _lowerer(self) -> Lowering:
+        lowerer = self.unit.lowering(self.item.opening)
         lowerer.function = self
         for parameter in (*(self.owner.template if self.owner else ()), *self.template):
             lowerer.declare(parameter.name, parameter.type)
@@ -107,17 +119,46 @@ class CFunction(Function):
     def parameters(self) -> Sequence[Parameter]:
         opening = self.item.opening
         text = prepare(self.unit, opening, closing(self.unit.code, opening)).versions[0].text
-        return statements.parameters(self._lowerer(()), _parameter_list(parse(f"void f{text}{{}}")))
+        return statements.parameters(self._lowerer(), _parameter_list(parse(f"void f{text}{{}}")))
 
-    def may_assign(self, parameter: Parameter) -> bool:
-        name = parameter.name
-        self.unit.index.memo.read(body_read(self.unit.name, self.name))
-        if name not in self._assigns:
-            code = self.unit.bare[self.item.opening : self.item.end]
-            places = occurrences(code, name)[1:]
-            is_kept = self.is_constructor or bool(self.result.form)
-            self._assigns[name] = is_kept or any(self.unit.mentions.writes(code, at, name, False) for at in places)
-        return self._assigns[name]
+    def may_assign(self, name: str, is_array: bool = False) -> bool:
+        unit, item = self.unit, self.item
+        unit.index.memo.read(body_read(unit.name, self.name))
+        if (name, is_array) not in self._assigns:
+            code, mentions = unit.bare[item.opening : item.end], unit.mentions
+            self._assigns[name, is_array] = found = any(
+                mentions.writes(code, at, name, is_array) or mentions.is_lent(self, code, 0, at)
+                for at in occurrences(code, name)[1:]
+            )
+            self._note(found, name, is_array)
+        return self._assigns[name, is_array]
+
+    @property
+    def _position(self) -> int:
+        return self.unit.index.positions(self.unit.name, self.unit.directives, [self.item.named_at])[0]
+
+    def _note(self, digest: int, variable: str = "", is_array: bool = False) -> None:
+        """An edit to the text of a twin, or of generated code, is never within a body."""
+        if not self.unit.variant:
+            self.unit.index.digests_of(self.unit).bodies[Question(self.name, self._position, variable, is_array)] = (
+                digest
+            )
+
+    def digest(self, question: Question) -> int | None:
+        if question.position != self._position or self.unit.variant:
+            return None
+        if question.variable:
+            return self.may_assign(question.variable, question.is_array)
+        return self._digest(prepare(self.unit, self.item.opening, self.item.end, self.item.body))
+
+    def _digest(self, prepared: Prepared) -> int:
+        """Of all that a run takes from its text."""
+        origins = self.unit.index.memo.codec.origins
+        parts, own = [prepared[1:], roughly(self.size)], origins(self.unit.name)
+        for text, test, lines in prepared.versions:
+            marks = [origins(file)[line] for file, line in marks_in(text)]
+            parts += [without_marks(text), test, marks, [own[line] for line in lines]]
+        return checksum(*parts)
 
     def default(self, index: int) -> Expression | None:
         return self.parameters[index].default or next(filter(None, (p[index].default for p in self._declared)), None)
@@ -136,17 +177,19 @@ class CFunction(Function):
         prepared = prepare(self.unit, item.opening, item.end, item.body)
         self.is_damaged = prepared.is_partial
         self.cost = prepared.cost
+        self._note(self._digest(prepared))
         block: list[Statement] = []
         parsed = [(one, parse(("f::f" if self.is_constructor else "auto f") + one.text)) for one in prepared.versions]
         for version, root in reversed(
             [pair for pair in parsed if not pair[1].has_error] or parsed
         ):  # The others cannot be built.
-            lowered = self._version(root, prepared.tests)
+            lowered = self._version(root, version.lines, prepared.tests)
             block = [If(version.test, lowered, block)] if block and version.test is not TRUE else lowered
         return block
 
-    def _version(self, root: Syntax, tests: Sequence[Expression]) -> list[Statement]:
-        lowerer = self._lowerer(tests)
+    def _version(self, root: Syntax, lines: Sequence[int], tests: Sequence[Expression]) -> list[Statement]:
+        lowerer = self._lowerer()
+        lowerer.lines, lowerer.tests = lines, tests
         definition = root.children[0]
         body = definition.child_by_field_name("body") if definition.type == "function_definition" else None
         if body is None:

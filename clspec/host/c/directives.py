@@ -3,18 +3,14 @@
 import re
 import sys
 import zlib
-from array import array
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
-from clspec.ctext.cxx import masked
 from clspec.ctext.lex import BOM, unix_lines
-from clspec.host.c.text import cleaned, occurrences
+from clspec.host.c.text import Lines, cleaned, occurrences
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
@@ -37,7 +33,7 @@ class Line(NamedTuple):
     branch: Branch | None  # the arm that it lies in
 
 
-class Directives:
+class Directives(Lines):
     def __init__(self, text: str, make_room: Callable[[int, bool], None]) -> None:
         self._make_room = make_room
         make_room(len(text), False)
@@ -78,10 +74,6 @@ class Directives:
         self._make_room(len(text), True)
         return text
 
-    @cached_property
-    def masked(self) -> str:
-        return masked(self.text)
-
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()
 
@@ -91,16 +83,3 @@ class Directives:
             places = occurrences(self.masked, macro)
             self._values[macro] = any(not _TEST.search(self.masked, max(0, at - 16), at) for at in places)
         return self._values[macro]
-
-    @cached_property
-    def _starts(self) -> Sequence[int]:
-        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
-
-    def number(self, offset: int) -> int:
-        return bisect_right(self._starts, offset)
-
-    def offset(self, number: int) -> int:
-        return self._starts[min(number, len(self._starts)) - 1]
-
-    def line(self, number: int) -> str:
-        return self.text[self.offset(number) : self.offset(number + 1)].rstrip("\r\n")

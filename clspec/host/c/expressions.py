@@ -49,9 +49,9 @@ def snippet(low: Lowering, text: str, at: At) -> Expression:
     value = declarator(root.children[0].child_by_field_name("declarator")).value
     if root.has_error or value is None:
         return unparsed(text, at)
-    line, low.line = low.line, at[1]
+    lines, low.lines = low.lines, low.lines[low.lines.index(at[1]) :]
     lowered = low.lower(value)
-    low.line = line
+    low.lines = lines
     return lowered
 
 
@@ -261,7 +261,7 @@ def _converted(to: Type, value: Expression, at: At) -> Expression:
 def _cast(low: Lowering, node: Syntax) -> Expression:
     written, value = child(node, "type"), low.part(node, "value")
     name = spelling(written)
-    if name in low.scope or (name.isupper() and low.text.is_macro(name) and _is_signed(value)):
+    if name in low.scope or (name.isupper() and low.is_macro(name) and _is_signed(value)):
         if type(value) is Dereference:  # `(N) * x` looks like a cast.
             return Operation("*", (low.name(name, node), value.pointer))
         if type(value) is Address:

@@ -1,9 +1,8 @@
 """The state of lowering one piece of C or C++, and the tables that say what lowers each kind of syntax."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
 
 from tree_sitter import Node as Syntax
 
@@ -22,22 +21,15 @@ _EXPRESSIONS, _STATEMENTS = Handlers[Expression](), Handlers[list[Statement]]()
 expression, statement = _EXPRESSIONS.register, _STATEMENTS.register
 
 
-class Text(Protocol):
-    """What lowering asks about the text of its file."""
-
-    def is_macro(self, name: str) -> bool: ...
-
-    def count_writes(self, name: str, is_array: bool, function: Function) -> int: ...
-
-
 def unparsed(text: str, at: At) -> Opaque:
     return Opaque(f"`{' '.join(without_marks(text).split())[:MAX_TEXT]}`", at, (), frozenset(_CALLED.findall(text)))
 
 
 class Lowering:
-    def __init__(self, unit: Unit, text: Text, at: At, tests: Sequence[Expression] = ()) -> None:
-        """`at` is the parsed text's first line, and `tests` are the conditions of the `#if` lines in it."""
-        self.unit, self.text, (self.file, self.line), self.tests = unit, text, at, tests
+    def __init__(self, unit: Unit, is_macro: Callable[[str], bool], file: str, lines: Sequence[int]) -> None:
+        """`lines` holds the file's line for each of the parsed text."""
+        self.unit, self.is_macro, self.file, self.lines = unit, is_macro, file, lines
+        self.tests: Sequence[Expression] = ()  # the conditions of the `#if` lines in the text
         self.function: Function | None = None
         self.scope: dict[str, str] = {}  # the slot of each name in sight
         self.types: dict[str, Type] = {}
@@ -54,7 +46,7 @@ class Lowering:
         return self.serial
 
     def at(self, node: Syntax) -> At:
-        return (self.file, self.line + node.start_point[0])
+        return (self.file, self.lines[node.start_point[0]])
 
     def lower(self, node: Syntax) -> Expression:
         lower = _EXPRESSIONS.get(node.type)

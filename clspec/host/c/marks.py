@@ -15,6 +15,10 @@ def marked(text: str, at: At, launches: re.Pattern[str]) -> str:
     return launches.sub(lambda m: f"{m[0]}{_PLACE}{file}_{at[1] + text.count(newline, 0, m.start()):07}", text)
 
 
+def marks_in(text: str) -> list[At]:
+    return [unmarked(mark, ("", 0))[1] for mark in _MARK.findall(text)]
+
+
 def without_marks(text: str) -> str:
     """For a message."""
     return _MARK.sub("", text) if _PLACE in text else text

@@ -97,7 +97,7 @@ class Mentions:
         types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
         return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
 
-    def _is_lent(self, function: Function, code: str, start: int, at: int) -> bool:
+    def is_lent(self, function: Function, code: str, start: int, at: int) -> bool:
         result = function.result
         return bool(result.form and not result.const and _LENDING.search(code, max(start, at - 48), at))
 
@@ -119,7 +119,7 @@ class Mentions:
                 function = unit.function(item)
                 is_other = bool(variables) and is_member != is_member_access(code, at)
                 if not is_other or (is_member and function.owner) or (variables[0].owner and not is_member):
-                    is_lent = self._is_lent(function, code, item.body, at)
+                    is_lent = self.is_lent(function, code, item.body, at)
                     is_written = is_lent or self.writes(code, at, name, is_array)
                     yield Use(function, is_written, is_lent)
             elif _OPENS_VALUE.search(code, item.start, at) and not unit.is_prototype(item):

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from clspec.ctext.cxx import masked
-from clspec.host.budget import BYTES_A_STEP
+from clspec.host.budget import BYTES_A_STEP, roughly
 from clspec.host.c.directives import Branch
 from clspec.host.c.expansion import MAX_VERSIONS, Expansion
 from clspec.host.c.macros import both, negated
@@ -33,6 +33,7 @@ class Version(NamedTuple):
 
     text: str
     test: Expression
+    lines: Sequence[int] = ()  # of a body, whose blank lines are left out: the number of each other
 
 
 class Prepared(NamedTuple):
@@ -89,6 +90,11 @@ def _applied(text: str, start: int, end: int, edits: list[Edit]) -> str:
     return "".join([*parts, cleaned(text[start:end])])
 
 
+def _dense(text: str, test: Expression, first: int) -> Version:
+    kept = {number: code for number, line in enumerate(text.split("\n"), first) if (code := line.rstrip())}
+    return Version("\n".join(kept.values()), test, list(kept))
+
+
 def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Prepared:
     """`body` is where statements begin."""
     directives, macros, code = unit.directives, unit.macros, unit.bare
@@ -139,12 +145,11 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         expansions, is_partial = expansion.texts(), is_partial or expansion.is_cut
         work += expansion.work
         for number, expanded in enumerate(expansions, 1):
-            expanded = expanded if body is None else pruned(expanded)
-            is_last = number == len(expansions)
-            versions.append(Version(expanded, test if is_last else both(test, Flag(f"definition {number}"))))
+            own = test if number == len(expansions) else both(test, Flag(f"definition {number}"))
+            versions.append(Version(expanded, own) if body is None else _dense(pruned(expanded), own, expansion.line))
     if len(versions) > 1:  # Arms that do not fit together cannot be built.
         versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
     texts = [version.text.lstrip() for version in versions]  # A comment before it costs nothing.
     parsed = sum(len(text) - text.count(" ") for text in texts)
-    cost = _PARSER_STEPS + (parsed + work + len(code[start:end].lstrip()) // 8) // BYTES_A_STEP
+    cost = _PARSER_STEPS + (parsed + work + roughly(len(code[start:end].lstrip())) // 8) // BYTES_A_STEP
     return Prepared(versions, tests, is_partial, cost)

@@ -40,21 +40,19 @@ _CHECK_CALL = re.compile(r"(\w+)\s*\(")
 _CHECK_WORDS = re.compile(
     r"(?i)if|while|do|return|exit|abort|\w*(?:print|log|err|assert|string|flush|throw|fail|exception)\w*|(?:c_)?str"
 )
-_MIN_STATEMENTS = 3
 
 
 def idle_statements(code: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
     """Where they stand, and the text that does as much: it gives their variables a status."""
     for match in _IDLE.finditer(code, start, end):
-        yield *match.span(), "".join(f"{name}=clFlush();" for name in dict.fromkeys(_STATUS.findall(match[0]))) or ";"
+        yield *match.span(), "".join(f"{name}=clFlush();" for name in dict.fromkeys(_STATUS.findall(match[0])))
 
 
 def _without(code: str, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
     """Also without the branches and loops that this leaves empty."""
-    dropped = list(spans)
-    while spans:
+    code, dropped = blanked(code, spans), list(spans)
+    while spans := [match.span() for match in _EMPTY.finditer(code)]:
         code = blanked(code, spans)
-        spans = [match.span() for match in _EMPTY.finditer(code)]
         dropped += spans
     return code, dropped
 
@@ -64,8 +62,6 @@ def pruned(text: str) -> str:
     code = masked(text)
     statements = [match for match in _STATEMENT.finditer(code) if "," not in _GROUP.sub("", match[3])]
     idle = {match[2] for match in statements if match[1]}
-    if len(statements) < _MIN_STATEMENTS or not idle:
-        return text
     sources: dict[str, list[str]] = defaultdict(list)
     is_declared: set[str] = set()
     for match in statements:

@@ -171,7 +171,7 @@ def _is_fixed(low: Lowering, name: str, made: Declare) -> bool:
         return False
     if not made.type.const and made.type.form != "*" and low.unit.resolve(made.type)[1]:
         return False  # Its members are written under their own names.
-    return made.type.const or low.text.count_writes(name, made.type.form == "[]", low.function) <= 1
+    return made.type.const or not low.function.may_assign(name, made.type.form == "[]")
 
 
 def _unpacked(low: Lowering, names: Syntax, value: Expression, form: str) -> list[Statement]:

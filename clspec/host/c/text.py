@@ -1,11 +1,15 @@
 """Searches and trims the text of C and C++."""
 
 import re
-from collections.abc import Iterable
+import zlib
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from clspec.ctext.brackets import closing
-from clspec.ctext.cxx import LEXEME
+from clspec.ctext.cxx import LEXEME, masked
 from clspec.ctext.lex import CONTINUATION
 
 _ANY_BRACKET = re.compile(r"[(){}]")
@@ -32,6 +36,32 @@ _BRACED_VALUE = re.compile(rf"=\s*(?:{_BLOCK.pattern}|\{{.*)", re.S)
 OPENS_ARGUMENTS = re.compile(r"\s*\)?\s*\(")
 _INNER = re.compile(f"{_GROUP.pattern}|{_BLOCK.pattern}")
 _STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
+
+
+class Lines:
+    """A text, the same with blanks for its comments and literals, and where its lines start."""
+
+    @cached_property
+    def text(self) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def masked(self) -> str:
+        return masked(self.text)
+
+    @cached_property
+    def _starts(self) -> Sequence[int]:
+        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def offset(self, number: int) -> int:
+        return self._starts[min(number, len(self._starts)) - 1]
+
+    def sums(self) -> bytes:
+        lines = map(self.masked.encode("latin-1").__getitem__, map(slice, self._starts, self._starts[1:]))
+        return array("I", map(zlib.crc32, map(bytes.strip, lines))).tobytes()
 
 
 def _cleaned(match: re.Match[str]) -> str:

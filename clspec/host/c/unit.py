@@ -23,7 +23,7 @@ from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked
 from clspec.host.index import Index
-from clspec.host.memo import body_read
+from clspec.host.memo import body_read, text_read
 from clspec.host.nodes import Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
 from clspec.host.words import MAX_SEARCHED, include_word
@@ -81,8 +81,8 @@ class CUnit(Unit):
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
 
-    def line(self, number: int) -> str:
-        return self.directives.line(number)
+    def line_sums(self) -> bytes:
+        return self.directives.sums()
 
     def headers(self, directories: Sequence[str]) -> list[Inclusion]:
         if directories not in self._headers:
@@ -179,19 +179,13 @@ class CUnit(Unit):
     def marked(self, text: str, line: int) -> str:
         return marked(text, (self.name, line), self.index.launchers.pattern)
 
-    def is_macro(self, name: str) -> bool:
-        return name in self.macros
-
-    def count_writes(self, name: str, is_array: bool, function: Function) -> int:
-        return sum(use.may_write and use.function is function for use in self.mentions.direct(name, is_array))
-
-    def lowering(self, offset: int, tests: Sequence[Expression] = ()) -> Lowering:
+    def lowering(self, offset: int) -> Lowering:
         """For text that starts at the offset."""
-        return Lowering(self, self, (self.name, self.directives.number(offset)), tests)
+        return Lowering(self, self.macros.__contains__, self.name, range(self.directives.number(offset), _END))
 
     def expression(self, text: str, line: int, file: str = "") -> Expression:
         at = (file or self.name, line)
-        return snippet(Lowering(self, self, at), text, at)
+        return snippet(Lowering(self, self.macros.__contains__, at[0], range(line, _END)), text, at)
 
     def items_of(self, owner: Item) -> list[Item]:
         """Those that stand directly in a class."""
@@ -282,7 +276,7 @@ class CUnit(Unit):
         """Those files, for a look at the functions that mention the name."""
         index, names = self.index, self.sharing(name)
         for file, function in index.mentioners(names, name):
-            index.memo.read(body_read(file, function))
+            index.memo.read(body_read(file, function), text_read(file, function))
         return [unit for unit in index.units_of(names, "c") if isinstance(unit, CUnit)]
 
     def mentioners(self, name: str) -> Iterable[str]:
@@ -367,14 +361,13 @@ class CUnit(Unit):
             return found
         if name not in self._found:
             self._found[name] = ()
-            self._found[name] = self._find(name)
+            self._found[name] = self.index.memo.unrecorded(partial(self._find, name))
         return self._found[name]
 
     def _find(self, name: str) -> Sequence[Definition]:
         if name.startswith(UNNAMED):
             return self._top(name)
-        holders = self.index.files_with(name)
-        visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
+        holders, visible = self.index.files_with(name), self._visible(name)
         found = [definition for unit in visible for definition in unit._top(name)]
         is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
@@ -402,16 +395,20 @@ class CUnit(Unit):
             return self.parent.members(name)
         if name not in self._members:
             self._members[name] = ()
-            holders = self.index.files_with(name)
-            visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
-            found = [member for unit in visible for member in unit._own_members(name)]
-            if not found and self.is_header and len(holders) <= MAX_SEARCHED:
-                groups = (
-                    [member for unit in group for member in unit._own_members(name)] for group in self.definers(name)
-                )
-                found = next(filter(None, groups), [])
-            self._members[name] = found
+            self._members[name] = self.index.memo.unrecorded(partial(self._find_members, name))
         return self._members[name]
+
+    def _find_members(self, name: str) -> Sequence[Function | Variable]:
+        found = [member for unit in self._visible(name) for member in unit._own_members(name)]
+        if found or not self.is_header or len(self.index.files_with(name)) > MAX_SEARCHED:
+            return found
+        groups = ([member for unit in group for member in unit._own_members(name)] for group in self.definers(name))
+        return next(filter(None, groups), [])
+
+    def _visible(self, name: str) -> list["CUnit"]:
+        """This file and its headers, as far as they may hold the name."""
+        holders, files = self.index.files_with(name), self.index.files
+        return [unit for unit in self.macros.included if unit.name in holders or unit.name not in files]
 
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
         classes = (self.class_of(item) for item in self.skim.classes if name in item.text)

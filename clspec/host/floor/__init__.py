@@ -50,11 +50,11 @@ class Floor:
     def likely(self, site: At, steps: int) -> Answer:
         memo = self.sources.index.memo
         with memo.budget.share(1):  # It takes none of the interpreter's steps.
-            return memo.replayed((site, steps), partial(self._likely, site, steps))
+            return memo.replayed((site, self.sources.index.line(site), steps), partial(self._likely, site, steps))
 
     def _likely(self, site: At, steps: int) -> Answer:
         text, search = self.sources.text(site[0]), Search(self.sources, steps)
-        found = launch_in(self.sources, Place(text, text.offset(site[1])), text.offset(site[1] + 1))
+        found = launch_in(self.sources, Place(text, text.lines.offset(site[1])), text.lines.offset(site[1] + 1))
         if not found:
             return Answer()
         indexed = search.indexed(*found)

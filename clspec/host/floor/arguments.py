@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from clspec.host.floor.expressions import NOTHING
+from clspec.host.floor.layout import MAX_EXPRESSION
 from clspec.host.floor.texts import Call
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.python.syntax import last_name, leading
@@ -30,7 +31,7 @@ def _of_python(call: ast.Call) -> Arguments:
 
 
 def _of_c(name: str, call: Call, is_api: bool) -> Arguments | None:
-    code, given = call.text.code, call.arguments
+    given = call.arguments
     if is_api and given[5:]:
         return Arguments(given[1], NULL if getattr(given[5], "value", 1) == 0 else given[5], given[2])
     if name in ("clEnqueueTask", "enqueueTask", "enqueue_task") and len(given) > (name[0] == "c"):
@@ -40,10 +41,10 @@ def _of_c(name: str, call: Call, is_api: bool) -> Arguments | None:
     if name in ("enqueueNDRangeKernel", "enqueue_1d_range_kernel", "enqueue_nd_range_kernel") and given[2:]:
         return Arguments(given[0], (*given, NULL)[3])
     if name in ("run", "run_") and given[3:]:
-        chained = _CHAINED.search(code, code.rfind(";", 0, call.at) + 1, call.at)
+        chained = _CHAINED.search(call.text.before(call.at, MAX_EXPRESSION))
         return Arguments(ast.Name(chained[1]) if chained else call.receiver, given[2], given[0])
     if name == "EnqueueArgs":
-        functor = _FUNCTOR.search(code, max(0, call.at - 200), call.at)
+        functor = _FUNCTOR.search(call.text.before(call.at, 200))
         ranges = [one for one in given if not re.search("(?i)queue|event|^c?q$", last_name(one))]
         return Arguments(
             ast.Name(functor[1]) if functor else NOTHING, ranges[-1] if ranges[1:] or NOTHING in ranges else NULL
@@ -57,15 +58,18 @@ def launch_in(sources: Sources, place: Place, end: int) -> tuple[Arguments, Plac
     if text.is_python:
         node = text.unit.launch_calls.get(place.line[1]) if text.unit.sites else None
         return node and (_of_python(node), Place(text, place.at + node.col_offset))
-    for match in _CALLED.finditer(text.code, place.at, end + 200):
+    for match in _CALLED.finditer(text.lines.masked, place.at, end + 200):
         name, call = match[1], Call(text, match.start(), match.end() - 1)
-        if call.at >= end and name != "EnqueueArgs":
+        if call.at >= end and (name != "EnqueueArgs" or text.statement_start(call.at) >= end):
             break
         is_launch = name in launchers.words or name in ("run", "run_")
+        if is_launch or name in launchers.macros:
+            text.places(name, text.scope_at(call.at))  # An edit to this statement repeats the work.
         if is_launch and (found := _of_c(name, call, name in launchers.names)):
             return found, place._replace(at=call.at)
         is_head = text.scope_at(call.at) is not text.scope_at(call.opening)
         if name in launchers.macros and not is_head and len(place.calls) < _MAX_MACROS:
             for home, scope in sources.definitions(name, text)[:1]:
                 return launch_in(sources, Place(home, scope.start, (call, *place.calls)), scope.end)
+    text.read_all()
     return None

@@ -7,8 +7,9 @@ from itertools import dropwhile, islice, product
 
 from clspec.host.arithmetic import fold
 from clspec.host.floor.expressions import NOTHING
+from clspec.host.floor.layout import QUOTED, QUOTES, Scope
 from clspec.host.floor.texts import Assignment, Text
-from clspec.host.floor.tracing import OTHER_ITEMS, QUOTED, Place, Sources, Tracer, union
+from clspec.host.floor.tracing import OTHER_ITEMS, Place, Sources, Tracer, union
 from clspec.host.nodes import At
 from clspec.host.python.syntax import SYMBOLS, last_name
 
@@ -30,9 +31,11 @@ def _is_own(receiver: ast.expr) -> bool:
 class Kernels(Tracer[str]):
     """Any call or container passes a kernel or its name through."""
 
-    def quoted(self, text: Text, start: int, end: int) -> dict[str, At]:
-        """The kernels that a piece of text names."""
-        matches = (match for match in QUOTED.finditer(text.text, start, end) if text.code[match.start()] != " ")
+    def quoted(self, text: Text, scope: Scope | None, start: int, end: int) -> dict[str, At]:
+        """The kernels that a piece of a function names."""
+        matches = filter(
+            None, (QUOTED.match(text.lines.text, at, end) for at in text.places(QUOTES, scope) if start <= at)
+        )
         return {one[1]: Place(text, one.start()).line for one in matches if one[1] in self.sources.index.kernels}
 
     def of_object(self, place: Place) -> dict[str, At]:
@@ -63,7 +66,8 @@ class Kernels(Tracer[str]):
                     found = self.named(name, place, type(base) is ast.Attribute, f"[{ast.unparse(key)}]")
                 return found or self.values(base, place)
             case ast.BinOp(ast.Call(ast.Attribute(attr="size") | ast.Name("len")), ast.Sub(), ast.Constant(1)):
-                named = self.quoted(place.text, max(0, place.at - _ADDED_WITHIN), place.at)
+                place.text.read_all()
+                named = self.quoted(place.text, place.scope, place.at - _ADDED_WITHIN, place.at)
                 return dict(list(named.items())[-1:])  # It is the index of the kernel that was added last.
             case ast.Call(callee, arguments, keywords):
                 given = arguments[1:2] if name == "clCreateKernel" else [*arguments, *(one.value for one in keywords)]

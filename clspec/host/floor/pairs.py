@@ -60,7 +60,7 @@ class Search:
         outer = Place(place.calls[-1].text, place.calls[-1].at) if place.calls else place
         scope, found = outer.scope, list[Pair]()
         if scope and not kernels:
-            named = self._kernels.quoted(outer.text, scope.start, scope.end)
+            named = self._kernels.quoted(outer.text, scope, scope.start, scope.end)
             kernels = named if len(named) <= _MAX_NAMED else {}
         if not kernels and place.calls and place.scope and place.scope.is_macro:  # It may make a string of a name.
             names = map(last_name, place.calls[-1].arguments)

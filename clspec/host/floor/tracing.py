@@ -1,24 +1,25 @@
 """Follows a name to the expressions that give it a value: assignments, arguments, macros and results."""
 
 import ast
-import re
+import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import rough_size
 from clspec.host.effects import READS_ONLY
-from clspec.host.floor.texts import Assignment, Call, Scope, Text
+from clspec.host.floor.layout import LAYOUT, QUOTED, Scope
+from clspec.host.floor.texts import Assignment, Call, Text
 from clspec.host.index import Index
-from clspec.host.memo import file_read
+from clspec.host.memo import file_read, words_read
 from clspec.host.nodes import At
 from clspec.kernels.includes import by_distance, nearest
 
 V = TypeVar("V")
 
-QUOTED = re.compile(r"""["'](\w+)["']""")
 OTHER_ITEMS = "[1:]"  # the key of a whole range whose first item is overwritten
 _MAX_DEPTH = 16
 _MAX_FILES = 16  # that are searched for a name's value
@@ -37,7 +38,7 @@ class Place(NamedTuple):
 
     @property
     def line(self) -> At:
-        return self.text.unit.name, self.text.line(self.at)
+        return self.text.unit.name, self.text.lines.number(self.at)
 
     @property
     def scope(self) -> Scope | None:
@@ -54,11 +55,13 @@ class Sources:
     def __init__(self, index: Index) -> None:
         self.index, pure = index, index.memo.pure
         self._holders, self.quoted = pure(self._nearest_holders), pure(self._quoted)
-        self.text, self.callers, self.definitions = pure(self._text), pure(self._callers), pure(self._definitions)
+        self.callers, self.definitions = pure(self._callers), pure(self._definitions)
+        self._texts = cache(partial(Text, index))
 
-    def _text(self, name: str) -> Text:
-        self.index.memo.read(file_read(name))
-        return Text(self.index.named(name))
+    def text(self, name: str) -> Text:
+        text = self._texts(name)
+        self.index.memo.read(sys.intern(file_read(name) if text.is_python else words_read(name, LAYOUT, "")))
+        return text
 
     def _nearest_holders(self, word: str, home: Text, limit: int) -> list[str]:
         files = self.index.files
@@ -86,19 +89,19 @@ class Sources:
 
     def _definitions(self, name: str, home: Text) -> list[tuple[Text, Scope]]:
         for group in self.around(name, home):
-            if found := [(text, scope) for text in group for scope in text.defined.get(name, ())]:
+            if found := [(text, scope) for text in group for scope in text.defined(name)]:
                 return found[:_MAX_OVERLOADS]
         return []
 
     def _callers(self, name: str, home: Text, is_alias: bool = False) -> list[Call]:
         """Also under any name that a macro gives the function."""
         texts = list(map(self.text, self._holders(name, home, _MAX_CALLING_FILES)))
-        definers = [text.unit.name for text in texts if any(not one.owner for one in text.defined.get(name, ()))]
+        definers = [text.unit.name for text in texts if any(not one.owner for one in text.defined(name))]
         found = []
         for text in texts:
             if text is home or home.unit.name not in definers or home.unit.name in _meant(text.unit.name, definers):
                 found += text.calls(name)
-                for alias in () if is_alias else re.findall(rf"define\s+(\w+)[ \t]+[\w:]*\b{name}\s*\n", text.code):
+                for alias in () if is_alias else text.aliases(name):
                     found += [call for call in self._callers(alias, text, True) if call.text is not home]
         return found
 
@@ -154,10 +157,10 @@ class Tracer(ABC, Generic[V]):
     def result(self, name: str, place: Place) -> dict[V, At]:
         """What the project's functions of that name return to the next call of it."""
         found: dict[V, At] = {}
-        call = next((call for call in place.text.calls(name) if call.at >= place.at), None) if name else None
+        call = next((one for one in place.text.calls(name, place.scope) if one.at >= place.at), None) if name else None
         for home, scope in self.sources.definitions(name, place.text) if call and self.steps_left > 0 else ():
-            returns = [at + len("return") for at in home.within("return", scope.start, scope.end)]
-            for start in [home.code.find(")", scope.start) + 1] if scope.is_macro else returns:
+            returns = [at + len("return") for at in home.within("return", scope)]
+            for start in [home.lines.masked.find(")", scope.start) + 1] if scope.is_macro else returns:
                 node = home.value_at(start, home.is_python or scope.is_macro)
                 found |= self.values(node, Place(home, start, (*filter(None, [call]), *place.calls)))
         return found
@@ -177,7 +180,7 @@ class Tracer(ABC, Generic[V]):
         if is_sure and found:
             return found
         if scope and not is_member and not key:
-            found = found or self._written(name, place)
+            found = found or self._written(name, place, scope)
             if text.declares(name, scope):
                 return found
         if scope and scope.is_macro and not is_member:
@@ -202,9 +205,9 @@ class Tracer(ABC, Generic[V]):
         self.asked.update([scope] * (not place.calls))
         return self._once((name, place.text, scope, place.calls), work) if self.steps_left > 0 else {}
 
-    def _written(self, name: str, place: Place) -> dict[V, At]:
+    def _written(self, name: str, place: Place, around: Scope) -> dict[V, At]:
         """What the last function that was given a local variable leaves in it."""
-        lent = (one for one in place.text.lent(name, place.at) if not READS_ONLY.fullmatch(one[0]))
+        lent = (one for one in place.text.lent(name, around, place.at) if not READS_ONLY.fullmatch(one[0]))
         for callee, call, position in islice(lent, _MAX_OVERLOADS):
             for home, scope in self.sources.definitions(callee, place.text):
                 end = Place(home, scope.end - 1, (call, *place.calls))
@@ -232,7 +235,9 @@ def _before(name: str, place: Place, is_member: bool = False, key: str = "") -> 
     """The earlier assignments in the same function."""
     text, scope = place.text, place.scope
     listed = (
-        one for one in text.assignments(name) if one.scope is scope and one.at < place.at and key in ("", one.key)
+        one
+        for one in text.assignments(name, scope)
+        if one.scope is scope and one.at < place.at and key in ("", one.key)
     )
     return [one for one in listed if one.is_member == is_member or not text.is_python][-_MAX_ASSIGNMENTS:]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from clspec.host.budget import roughly
 from clspec.host.interpreter.state import Frame, Interpreter, Invocation, handles
 from clspec.host.kinds import Kind
 from clspec.host.nodes import At, Call, Lambda, Return, Spread, Type
@@ -243,7 +244,7 @@ def enter(
     it.frame = frame = Frame(function, memory.new("frame"), this, it.chain(call.at) if call else caller.chain)
     frame.outer, frame.result, it.language = outer, memory.cell(UNSET), it.languages[function.unit.language]
     it.stack.append(function)
-    it.sure_until += 0 if function in it.entered else function.size // 2
+    it.sure_until += 0 if function in it.entered else roughly(function.size) // 2
     it.entered.add(function)
     it.budget.spent += 4 + len(call.arguments if call else ())
     body = function.body

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
-from clspec.host.budget import Budget
+from clspec.host.budget import Budget, roughly
 from clspec.host.handlers import Handlers
 from clspec.host.index import Index
 from clspec.host.interpreter.flow import Flow
@@ -185,7 +185,7 @@ class Interpreter:
         self.function, self.plan, self.index, self.budget, self.languages = function, plan, index, budget, languages
         budget.spent += _START_STEPS
         self.sure_until = budget.spent + _SURE_STEPS  # it grows with the text that is entered
-        self._last_step = budget.spent + _MAX_STEPS + min(function.size, _MAX_STEPS)
+        self._last_step = budget.spent + _MAX_STEPS + min(roughly(function.size), _MAX_STEPS)
         self.memory = Memory(budget)
         self.flow = Flow(self.memory)
         self.frame = Frame(function, self.memory.new("frame"), None, ())

@@ -130,7 +130,7 @@ def lend(it: Interpreter, argument: Argument, to: Function, taken: Parameter, ou
     kind = Kind.written_in(to, declared)
     holds_no_members = not kind.definition or declared.is_double
     if kind.type.form == "&" or kind.type.name == "span":
-        if place and holds_no_members and to.may_assign(taken):
+        if place and holds_no_members and (to.is_constructor or to.result.form or to.may_assign(taken.name)):
             _overwrite(it, place, output, at)
     elif (kind.is_indirect or not kind.is_foreign or "iterator" in kind.type.name) and holds_no_members:
         _write_through(it, value, output, at)

@@ -58,4 +58,9 @@ def pieces(unit: "PythonUnit", body: Sequence[ast.stmt], owner: str) -> Iterator
             inner = [one.name for whole in definers for one in walked(whole) if isinstance(one, Definer | ast.ClassDef)]
             inner += [one.asname for one in nodes if type(one) is ast.alias and one.asname]
             kind, leaks = "frame" if inner else "declaration", (owner,) * bool(owner and names)
-            yield Piece(kind, checksum(owner, text), first, last, (*names, *inner), leaks=leaks, sets=_attributes(node))
+            piece = Piece(
+                kind, checksum(owner, text), first, last, (*names, *inner), leaks=leaks, sets=_attributes(node)
+            )
+            if hasattr(node, "body") and not (inner or owner):  # No constant is set in a block.
+                piece = piece._replace(head=0, body=piece.head, sets=(*piece.sets, *zip(names, strict=True)))
+            yield piece

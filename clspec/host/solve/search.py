@@ -131,7 +131,8 @@ class Search:
             run = self.run(function)
             return None if run.damage else sorted(run.stores)
 
-        found = self.memo.shared(("stored", function), stored)
+        key = "stored", function
+        found = self.memo.shared(key, partial(self.memo.replayed, key, stored, is_rounded=False))
         return found is None or any(name in found for name in names)
 
     def _interpreted(self, function: Function, plan: Plan) -> Interpreter:

@@ -22,7 +22,7 @@ def _edited(random, lines, statement, word, header, is_python):
     indent = re.match(r"\s*", lines[inside])[0]
     kind = random.choice(
         "size size size store store remove remove rename rename function function "
-        "global macro define include condition comment move".split()
+        "global macro define include condition comment move idle idle branch join".split()
     )
     match kind:
         case "size" | "define":
@@ -47,6 +47,15 @@ def _edited(random, lines, statement, word, header, is_python):
             lines.insert(0, f"from {header.partition('.')[0]} import *" if is_python else f'#include "{header}"')
         case "condition" if not is_python:
             lines[inside] = f"#if {random.choice(['0', word, f'defined({word})'])}\n{lines[inside]}\n#endif"
+        case "idle" if not is_python:
+            forms = (f"int {fresh} = {word} * 2;", f'printf("%d", {word});', f"clSetKernelArg({word}, 0, 4, &{word});")
+            lines.insert(inside + random.randrange(2), indent + random.choice(forms))
+        case "branch" if not is_python:
+            lines[inside] = random.choice(["if ({})\n{}", "if ({}) {{\n{}\n}}", "if ({}) return;\n{}"]).format(
+                word, lines[inside]
+            )
+        case "join":
+            lines[inside : inside + 2] = [" ".join(lines[inside : inside + 2])]
         case "move":
             line = lines.pop(where(r";\s*$|^#\s*define|^\w+ ="))
             lines.insert(random.randrange(len(lines) + 1), line)
