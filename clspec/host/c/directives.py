@@ -1,19 +1,16 @@
 """The preprocessor lines of one file."""
 
 import re
+import sys
 import zlib
-from array import array
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
-from clspec.ctext.cxx import masked
 from clspec.ctext.lex import BOM, unix_lines
-from clspec.host.c.text import cleaned, occurrences
+from clspec.host.c.text import Lines, cleaned, occurrences
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
@@ -36,8 +33,10 @@ class Line(NamedTuple):
     branch: Branch | None  # the arm that it lies in
 
 
-class Directives:
-    def __init__(self, text: str) -> None:
+class Directives(Lines):
+    def __init__(self, text: str, make_room: Callable[[int, bool], None]) -> None:
+        self._make_room = make_room
+        make_room(len(text), False)
         self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
         self._packed = b""
         self._values: dict[str, bool] = {}
@@ -46,7 +45,7 @@ class Directives:
         self.macros: dict[str, list[Line]] = defaultdict(list)  # `#define` and `#undef`
         branch: Branch | None = None
         for match in _DIRECTIVE.finditer("\n" + self.masked):
-            kind = match[1]
+            kind = sys.intern(match[1])
             line = Line(kind, match.start(), match.start(2) - 1, match.end() - 1, branch)
             self.lines.append(line)
             if kind in OPENS:
@@ -71,11 +70,9 @@ class Directives:
 
     @cached_property
     def text(self) -> str:
-        return zlib.decompress(self._packed).decode("latin-1")
-
-    @cached_property
-    def masked(self) -> str:
-        return masked(self.text)
+        text = zlib.decompress(self._packed).decode("latin-1")
+        self._make_room(len(text), True)
+        return text
 
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()
@@ -86,16 +83,3 @@ class Directives:
             places = occurrences(self.masked, macro)
             self._values[macro] = any(not _TEST.search(self.masked, max(0, at - 16), at) for at in places)
         return self._values[macro]
-
-    @cached_property
-    def _starts(self) -> Sequence[int]:
-        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
-
-    def number(self, offset: int) -> int:
-        return bisect_right(self._starts, offset)
-
-    def offset(self, number: int) -> int:
-        return self._starts[min(number, len(self._starts)) - 1]
-
-    def line(self, number: int) -> str:
-        return self.text[self.offset(number) : self.offset(number + 1)].rstrip("\r\n")

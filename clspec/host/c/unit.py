@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
@@ -13,7 +13,7 @@ from clspec.host.c.directives import Directives, Line
 from clspec.host.c.expansion import Expanded
 from clspec.host.c.expressions import snippet
 from clspec.host.c.lowering import Lowering
-from clspec.host.c.macros import Macros, definitions, is_value, read_macro
+from clspec.host.c.macros import Inclusion, Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.objects import CObjectUses
@@ -23,7 +23,7 @@ from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked
 from clspec.host.index import Index
-from clspec.host.memo import body_read
+from clspec.host.memo import body_read, text_read
 from clspec.host.nodes import Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
 from clspec.host.words import MAX_SEARCHED, include_word
@@ -49,7 +49,7 @@ class CUnit(Unit):
         self.name, self.file, self.index = file.name, file, index
         self.is_header = index.is_included(file)
         self.has_references = not file.name.endswith(".c")
-        self.directives = Directives(text)
+        self.directives = Directives(text, partial(index.make_room, self))
         self.options = options or index.build.of(file.path)
         self.macros, self.mentions = Macros(self, self.options), Mentions(self)
         self.objects: CObjectUses = CObjectUses(self.mentions)
@@ -57,37 +57,41 @@ class CUnit(Unit):
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
         self._versions: dict[object, CUnit] = {}
-        self._headers: dict[Sequence[str], list[tuple[Line, CUnit]]] = {}
+        self._headers: dict[Sequence[str], list[Inclusion]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
         self._functions: dict[int, CFunction] = {}
+        self._classes: dict[int, CClass] = {}
         self._declared: dict[int, list[tuple[str, Definition]]] = {}
         self._found: dict[str, Sequence[Definition]] = {}
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
+        self._skims = 0
 
     def depth(self) -> Depth:
-        return Depth.VERSIONS if self._versions else Depth.CODE if "skim" in vars(self) else Depth.DIRECTIVES
+        return Depth.VERSIONS if self._versions else Depth.CODE if self._skims else Depth.DIRECTIVES
 
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         return pieces(self, depth)
 
     def shrink(self) -> None:
+        """Most files are searched only once. One that is skimmed a second time keeps its items."""
         self.directives.shrink()
         vars(self.macros).pop("included", None)
-        for name in ("bare", "code"):
+        for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
 
-    def line(self, number: int) -> str:
-        return self.directives.line(number)
+    def line_sums(self) -> bytes:
+        return self.directives.sums()
 
-    def headers(self, directories: Sequence[str]) -> list[tuple[Line, "CUnit"]]:
+    def headers(self, directories: Sequence[str]) -> list[Inclusion]:
         if directories not in self._headers:
             found = self._headers[directories] = []
             for line in self.directives.lines:
                 if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
                     units = self.index.included(self.file, match[1] or match[2], directories)
-                    found += [(line, self._configured(unit, line)) for unit in units if isinstance(unit, CUnit)]
+                    headers = (self._configured(unit, line) for unit in units if isinstance(unit, CUnit))
+                    found += [Inclusion(header, self, line) for header in headers]
         return self._headers[directories]
 
     def may_find(self, include: Line) -> bool:
@@ -175,24 +179,18 @@ class CUnit(Unit):
     def marked(self, text: str, line: int) -> str:
         return marked(text, (self.name, line), self.index.launchers.pattern)
 
-    def is_macro(self, name: str) -> bool:
-        return name in self.macros
-
-    def count_writes(self, name: str, is_array: bool, function: Function) -> int:
-        return sum(use.may_write and use.function is function for use in self.mentions.direct(name, is_array))
-
-    def lowering(self, offset: int, tests: Sequence[Expression] = ()) -> Lowering:
+    def lowering(self, offset: int) -> Lowering:
         """For text that starts at the offset."""
-        return Lowering(self, self, (self.name, self.directives.number(offset)), tests)
+        return Lowering(self, self.macros.__contains__, self.name, range(self.directives.number(offset), _END))
 
     def expression(self, text: str, line: int, file: str = "") -> Expression:
         at = (file or self.name, line)
-        return snippet(Lowering(self, self, at), text, at)
+        return snippet(Lowering(self, self.macros.__contains__, at[0], range(line, _END)), text, at)
 
     def items_of(self, owner: Item) -> list[Item]:
         """Those that stand directly in a class."""
         first, last = (bisect_left(self.skim.items, at, key=lambda item: item.start) for at in (owner.body, owner.end))
-        return [item for item in self.skim.items[first:last] if item.owner is owner]
+        return [item for item in self.skim.items[first:last] if item.owner == owner]
 
     @cached_property
     def bare(self) -> str:
@@ -216,11 +214,14 @@ class CUnit(Unit):
 
     @cached_property
     def skim(self) -> Skim:
-        return Skim(self.code)
+        skim = Skim(self.code)
+        self._skims += 1
+        return skim
 
-    @cached_property
-    def classes(self) -> dict[int, CClass]:
-        return {item.body: CClass(self, item) for item in self.skim.classes}
+    def class_of(self, item: Item) -> CClass:
+        if item.body not in self._classes:
+            self._classes[item.body] = CClass(self, item)
+        return self._classes[item.body]
 
     @cached_property
     def named(self) -> dict[str, list[Item]]:
@@ -243,7 +244,7 @@ class CUnit(Unit):
             if item.kind == "function":
                 found.append(self.function(item))
             elif item.kind == "class":
-                found.append(self.classes[item.body])
+                found.append(self.class_of(item))
             elif not self.is_prototype(item):
                 found += [definition for known, definition in self.declared(item) if known == name]
         return found
@@ -262,7 +263,7 @@ class CUnit(Unit):
 
     def prototypes(self, name: str, owner: Class | None) -> Iterator[Sequence[Parameter]]:
         for item in self.named.get(name, ()):
-            is_own = (item.owner and self.classes[item.owner.body]) is owner
+            is_own = (item.owner and self.class_of(item.owner)) is owner
             if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
                 yield read_prototype(self, item, name)
 
@@ -275,7 +276,7 @@ class CUnit(Unit):
         """Those files, for a look at the functions that mention the name."""
         index, names = self.index, self.sharing(name)
         for file, function in index.mentioners(names, name):
-            index.memo.read(body_read(file, function))
+            index.memo.read(body_read(file, function), text_read(file, function))
         return [unit for unit in index.units_of(names, "c") if isinstance(unit, CUnit)]
 
     def mentioners(self, name: str) -> Iterable[str]:
@@ -360,14 +361,13 @@ class CUnit(Unit):
             return found
         if name not in self._found:
             self._found[name] = ()
-            self._found[name] = self._find(name)
+            self._found[name] = self.index.memo.unrecorded(partial(self._find, name))
         return self._found[name]
 
     def _find(self, name: str) -> Sequence[Definition]:
         if name.startswith(UNNAMED):
             return self._top(name)
-        holders = self.index.files_with(name)
-        visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
+        holders, visible = self.index.files_with(name), self._visible(name)
         found = [definition for unit in visible for definition in unit._top(name)]
         is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
@@ -387,7 +387,7 @@ class CUnit(Unit):
         return (self.is_header and name in unit.directives.macros and unit._macro_value(name, 0)) or unit._top(name)
 
     def _own_members(self, name: str) -> list[Function | Variable]:
-        owners = dict.fromkeys(self.classes[item.owner.body] for item in self.named.get(name, ()) if item.owner)
+        owners = dict.fromkeys(self.class_of(item.owner) for item in self.named.get(name, ()) if item.owner)
         return [found for owner in owners for found in owner.own(name) if isinstance(found, Function | Variable)]
 
     def members(self, name: str) -> Sequence[Function | Variable]:
@@ -395,19 +395,24 @@ class CUnit(Unit):
             return self.parent.members(name)
         if name not in self._members:
             self._members[name] = ()
-            holders = self.index.files_with(name)
-            visible = [unit for unit in self.macros.included if unit.name in holders or not self.index.has(unit)]
-            found = [member for unit in visible for member in unit._own_members(name)]
-            if not found and self.is_header and len(holders) <= MAX_SEARCHED:
-                groups = (
-                    [member for unit in group for member in unit._own_members(name)] for group in self.definers(name)
-                )
-                found = next(filter(None, groups), [])
-            self._members[name] = found
+            self._members[name] = self.index.memo.unrecorded(partial(self._find_members, name))
         return self._members[name]
 
+    def _find_members(self, name: str) -> Sequence[Function | Variable]:
+        found = [member for unit in self._visible(name) for member in unit._own_members(name)]
+        if found or not self.is_header or len(self.index.files_with(name)) > MAX_SEARCHED:
+            return found
+        groups = ([member for unit in group for member in unit._own_members(name)] for group in self.definers(name))
+        return next(filter(None, groups), [])
+
+    def _visible(self, name: str) -> list["CUnit"]:
+        """This file and its headers, as far as they may hold the name."""
+        holders, files = self.index.files_with(name), self.index.files
+        return [unit for unit in self.macros.included if unit.name in holders or unit.name not in files]
+
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
-        return [known for known in self.classes.values() if name in known.item.text and base in known.bases]
+        classes = (self.class_of(item) for item in self.skim.classes if name in item.text)
+        return [known for known in classes if base in known.bases]
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         return self.mentions.uses(name, is_array, variables, {name})
