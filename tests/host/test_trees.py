@@ -342,3 +342,15 @@ def test_each_edit_gives_what_a_clean_run_gives(tmp_path, seed):
         kept = generated("kept")
         assert kept == generated(f"clean{number}"), name
     assert kept != before
+
+
+@pytest.mark.parametrize(("declared", "text", "passed"), [("*text", "text", "&text"), ("*text[1]", "text[0]", "text")])
+def test_one_variable_holds_the_text_of_each_program_in_turn(tmp_path, declared, text, passed):
+    def step(file, size):
+        return f'{text} = slurp("{file}"); p = clCreateProgramWithSource(c, 1, {passed}, 0, 0); run(make("e"), {size});'
+
+    files = dict.fromkeys(["plain.cl", "tiled.cl"], "__kernel void e(__global int *p) { p[0] = 1; }\n")
+    main = f"void f() {{ const char {declared};\n{step('plain.cl', 512)}\n{step('tiled.cl', 64)} }}\n"
+    entries = plan(tmp_path, files | {"main.c": C_HEAD + main}).entries
+    sizes = {entry.kernel.where.file: entry.sizes for entry in entries if entry.kernel.name == "e"}
+    assert sizes == {"plain.cl": ((512, 1, 1),), "tiled.cl": ((64, 1, 1),)}

@@ -27,12 +27,20 @@ _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
 _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
 _DERIVED = re.compile(r"(?:class|struct)\b[\w\s]*:(?!:)([^;{}()]+)\{")
+_COMMA = re.compile(r"\s*,([^;]*)")
+_MAX_STATEMENT = 2000
 _OPENS_VALUE = re.compile(r"[={]")
 
 
 def _is_suffix(macro: str, at: int) -> bool:
     """Of a number, as in `x ## U`."""
     return bool(_SUFFIX.match(macro, at)) and macro[:at].rstrip().endswith("##")
+
+
+def _is_passed(code: str, name_end: int) -> bool:
+    """Whether a launch's arguments follow the name, as in `CHECK(clEnqueueNDRangeKernel, queue, ...)`."""
+    comma = _COMMA.match(code, name_end, name_end + _MAX_STATEMENT)
+    return bool(comma and argument_count(f"({comma[1]}", 0) == LAUNCH_ARGUMENTS)
 
 
 class Mentions:
@@ -183,7 +191,9 @@ class Mentions:
             for at in places:
                 item, place = self.item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
-                    is_launch = is_call and OPENS_ARGUMENTS.match(code, at + len(word))
+                    is_launch = is_call and (
+                        OPENS_ARGUMENTS.match(code, end := at + len(word)) or _is_passed(code, end)
+                    )
                     if word == "EnqueueArgs" and (is_launch := _FUNCTOR.search(code, max(0, at - 80), at)):
                         place = (unit.name, unit.directives.number(is_launch.start()))
                     yield Site(place if is_launch else None, [unit.function(item)], is_call)

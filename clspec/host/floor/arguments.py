@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clspec.host.floor.expressions import NOTHING
@@ -14,6 +15,7 @@ NULL, _ONE = ast.Constant(None), ast.Constant(1)
 _CALLED = re.compile(r"\b(\w+)\s*\)?\s*[({]")
 _FUNCTOR = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*|\)\s*)?\(\s*(?:cl::)?\Z")
 _CHAINED = re.compile(r"(\w+)\s*\.\s*args\s*\(")
+_PASSED = re.compile(r"\s*(\w*EnqueueNDRangeKernel\w*)\s*,")  # to a macro that calls it
 _MAX_MACROS = 4  # one inside the other
 
 
@@ -30,8 +32,7 @@ def _of_python(call: ast.Call) -> Arguments:
     return Arguments(call.func, [*leading(call), *[NOTHING] * 3][2])
 
 
-def _of_c(name: str, call: Call, is_api: bool) -> Arguments | None:
-    given = call.arguments
+def _of_c(name: str, given: Sequence[ast.expr], call: Call, is_api: bool) -> Arguments | None:
     if is_api and given[5:]:
         return Arguments(given[1], NULL if getattr(given[5], "value", 1) == 0 else given[5], given[2])
     if name in ("clEnqueueTask", "enqueueTask", "enqueue_task") and len(given) > (name[0] == "c"):
@@ -65,8 +66,12 @@ def launch_in(sources: Sources, place: Place, end: int) -> tuple[Arguments, Plac
         is_launch = name in launchers.words or name in ("run", "run_")
         if is_launch or name in launchers.macros:
             text.places(name, text.scope_at(call.at))  # An edit to this statement repeats the work.
-        if is_launch and (found := _of_c(name, call, name in launchers.names)):
+        if is_launch and (found := _of_c(name, call.arguments, call, name in launchers.names)):
             return found, place._replace(at=call.at)
+        if passed := _PASSED.match(text.lines.masked, match.end()):
+            text.places(passed[1], text.scope_at(call.at))
+            if passed[1] in launchers.names and (found := _of_c("", call.arguments[1:], call, True)):
+                return found, place._replace(at=call.at)
         is_head = text.scope_at(call.at) is not text.scope_at(call.opening)
         if name in launchers.macros and not is_head and len(place.calls) < _MAX_MACROS:
             for home, scope in sources.definitions(name, text)[:1]:

@@ -130,6 +130,8 @@ class Ranges(Tracer[Range]):
                 return self._bound.get((name, place.scope)) or self.named(name, place, type(node) is ast.Attribute)
             case ast.Tuple(parts) | ast.List(parts):
                 return self._range(parts[:_MAX_SIZES], place)
+            case ast.Dict(_, parts):
+                return self.all(parts[:_MAX_SIZES], place)
             case ast.Subscript(base, key):
                 found, position = self.values(base, place), key.value if type(key) is ast.Constant else None
                 if isinstance(position, int) and any(len(one) > 1 for one in found):

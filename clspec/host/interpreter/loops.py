@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from clspec.host.arithmetic import truth_of
 from clspec.host.interpreter.flow import Point
@@ -108,6 +109,7 @@ class _AnyRound:
         self.changing: dict[Slot, list[Value]] = {s: [] for s in slots if type(self.memory.peek(*s)) is not Alias}
         self.changing |= {slot: [] for slot in it.changed_by.get(id(node), ()) if not slot[0].is_dead}
         self.carried: dict[Slot, Carried] = {}
+        self._met = len(self.memory.outsides)
         self._unrepeated: set[Slot] = set()  # found by the last pass, which did not start with them carried
 
     def run(self) -> None:
@@ -200,9 +202,12 @@ class _AnyRound:
         for holder, key, value in reads if changes else ():
             if holder in written:
                 seen[holder, ANY if isinstance(key, Value) else key].append(value)
-        holders = {holder for holder, _ in seen}
+        holders, outsides = {holder for holder, _ in seen}, self.memory.outsides
+        met = set(islice(reversed(outsides.values()), len(outsides) - self._met))
         for slot, old in changes.items():
             holder, key = slot
+            if type(old) is Outside and old.parent is holder and holder in met and not holder.label(key):
+                continue  # Nothing is known of what lies behind a pointer that the loop got from a library.
             is_read = (holder, ANY) in seen or (key == ANY and holder in holders)
             is_read = is_read or any(_is_stale(value, old, self.memory.peek(*slot)) for value in seen.get(slot, ()))
             if isinstance(key, Value) or not (is_read or slot in self.changing):

@@ -95,7 +95,7 @@ class Memory:
         self.reads: list[tuple[Object, Key, Value]] | None = None  # while it is a list, each read goes into it
         self._nowhere = Object(-1, "array")
         self._log: list[tuple[Object, Key, Value] | None] = []  # each write, with the value before it
-        self._outsides: dict[Value, Outside] = {}
+        self.outsides: dict[Value, Outside] = {}  # in the order in which they were met
         self._shared_writes: dict[str, list[_Written]] = defaultdict(list)
 
     @property
@@ -119,9 +119,9 @@ class Memory:
 
     def outside(self, value: Value) -> Outside:
         """The object that an unknown value is, or points to."""
-        if value not in self._outsides:
-            self._outsides[value] = Outside(None, None, value)
-        return self._outsides[value]
+        if value not in self.outsides:
+            self.outsides[value] = Outside(None, None, value)
+        return self.outsides[value]
 
     # Places.
 

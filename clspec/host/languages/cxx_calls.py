@@ -12,6 +12,7 @@ from clspec.host.library.strings import text_of
 from clspec.host.nodes import At
 from clspec.host.symbols import CONVERSION, Function, Parameter, Variable
 from clspec.host.values import (
+    COUNT,
     UNSET,
     Argument,
     Closure,
@@ -199,6 +200,18 @@ def _pointed(it: Interpreter, pointer: Value) -> Kind | None:
     return kind if kind and kind.is_indirect and not kind.type.const else None
 
 
+def _held(it: Interpreter, values: Sequence[Value]) -> list[Value]:
+    """With what pointers and arrays hold now, since the variable for one program's text often serves the next."""
+    found = []
+    for value in (text_of(it, one) for one in values):
+        holder = value.holder if type(value) is Ref else value
+        if type(holder) is Object and holder.shape == "array":
+            found += [it.memory.read(holder, key) for key in list(holder.slots) if key != COUNT]
+        else:
+            found.append(it.memory.load(value) if type(value) is Ref else value)
+    return [text_of(it, one) for one in found]
+
+
 def call_unknown(it: Interpreter, call: Invocation) -> Value:
     """A library function may write through any pointer, and in C++ through a reference. It passes its values on."""
     name, at, is_api = call.name, call.at, API.fullmatch(call.name)
@@ -207,7 +220,7 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
             return Status()
         if call.arguments and type(status := call.values[-1]) is Ref:
             it.store(status, Status(), at)
-        return Unknown(f"`{call.text}`", at, inputs=call.values if "Program" in name else ())
+        return Unknown(f"`{call.text}`", at, inputs=_held(it, call.values) if "Program" in name else ())
     values = [text_of(it, value) for value in call.values]
     inputs = [call.this, *values]
     for value in (*values, *call.bound):

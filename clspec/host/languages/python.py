@@ -275,7 +275,8 @@ class Python:
         holder = receiver.value
         call = invocation(it, node, name, receiver)
         is_own = any(type(one) in (TypeValue, External) or _class_of(one) for one in arms(holder))
-        if not is_own and name not in it.index.kernels:
+        has_no_queue = any(type(first) is Object and first.shape == "list" for first in call.values[:1])
+        if not is_own and (has_no_queue or name not in it.index.kernels):
             is_collection = all(type(one) in (Object, Const) for one in arms(holder))
             methods = (
                 []

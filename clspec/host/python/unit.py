@@ -322,8 +322,8 @@ class PythonUnit(Unit):
             listed = list(nodes)
             is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
             for call in (node for node in listed if type(node) is ast.Call and self._may_launch(node, is_near)):
-                self.launch_calls[call.lineno] = call
                 is_sure = self._surely_launches(call)
+                self.launch_calls[call.lineno] = call if is_sure else self.launch_calls.get(call.lineno, call)
                 is_likely = is_sure or (
                     self.looks_like_launch(call) and not last_name(call.func).startswith("enqueue_")
                 )
@@ -356,6 +356,8 @@ class PythonUnit(Unit):
         """A queue, a global size and a local size come first."""
         first = leading(call)
         if len(first) < 3 or any(isinstance(a, ast.Starred) or isinstance(getattr(a, "value", 0), str) for a in first):
+            return False
+        if isinstance(first[0], ast.Tuple | ast.List | ast.BinOp):
             return False
         queue, callee = last_name(first[0]), last_name(call.func)
         if _QUEUE.fullmatch(queue) or callee in self.index.kernels:

@@ -36,5 +36,8 @@ class Buffers:
 
         return Verdict(solver.attempt(work) or [], (), solver.doubts if len(event.chain) < 3 else ())
 
+    def unfinished(self, _: Interpreter) -> Sequence[Allocation]:
+        return ()
+
     def uncalled(self, results: Sequence[Allocation], _: Function) -> Sequence[Allocation]:
         return results

@@ -77,6 +77,9 @@ class Launches:
     def events(self, run: Interpreter) -> Iterable[Launched]:
         return run.launches
 
+    def unfinished(self, _: Interpreter) -> Sequence[Outcome]:
+        return ()  # Sites are known without a run.
+
     def uncalled(self, results: Sequence[Outcome], function: Function) -> Sequence[Outcome]:
         def is_given(outcome: Outcome) -> bool:
             return any(gap and gap.is_given for gap in (outcome.kernel_gap, outcome.size_gap))

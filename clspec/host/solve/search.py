@@ -56,6 +56,9 @@ class Question(Protocol[E, R]):
 
     def judge(self, event: E, run: Interpreter) -> Verdict[R]: ...
 
+    def unfinished(self, run: Interpreter) -> Sequence[R]:
+        """What stands for the events that a damaged run did not get to."""
+
     def uncalled(self, results: Sequence[R], function: Function) -> Sequence[R]:
         """What is left of the results in a function that nothing calls."""
 
@@ -177,11 +180,15 @@ class Search:
     def _settle(self, question: Question[E, R], function: Function, plan: Plan, below: _Level | None) -> _Settled:
         """Runs a function until its events want nothing more of it."""
         again: set[Chain] | None = None
-        done = _Settled([], [], set(), set(), False)
+        done, deferred = _Settled([], [], set(), set(), False), list[R]()
         for rounds in range(1, _MAX_ROUNDS + 1):
             run, verdicts = self.run(function, plan), defaultdict(list)
             levels: dict[Chain, int] = {}
             done.missed.update(run.missed, "*" * bool(run.damage))
+            if run.damage and again:  # It may have stopped before the events that it was made for.
+                done.found.extend(deferred)
+                break
+            done.found.extend(question.unfinished(run) if run.damage and not below else ())
             if below and not question.keeps_unreached:
                 called = run.entered - {function}
                 done.reached.update(one[:2] for one in below.opens if one.function in called)
@@ -197,10 +204,12 @@ class Search:
             again = {chain for chain, wanted in wants.items() if not wanted <= plan | {CALLERS}}
             if again and (rounds == _MAX_ROUNDS or not self.budget.allows()):
                 again = set()
+            deferred = []
             for chain, listed in verdicts.items():
-                if any(chain[n:] in again for n in range(len(chain))):
-                    continue
                 results = [result for verdict in listed for result in verdict.results]
+                if any(chain[n:] in again for n in range(len(chain))):
+                    deferred += results
+                    continue
                 optional = 0 if any(CALLERS in verdict.needs for verdict in listed) else levels[chain] + 1
                 if CALLERS in wants[chain] and optional <= _MAX_OPTIONAL_LEVELS:
                     done.opens.append(_Open(chain, function, plan, results, optional))

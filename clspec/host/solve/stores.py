@@ -168,6 +168,9 @@ class _Question:
         found = [_Found(row, run.function, event.chain[1:], is_ambiguous, is_given) for row in rows]
         return Verdict(found, solver.needs, doubts, any(cell.is_appended for cell in cells))
 
+    def unfinished(self, run: Interpreter) -> Sequence[_Found]:
+        return [_Found((Unknown(run.damage, run.function.at),) * len(self.columns), run.function, ())]
+
     def uncalled(self, results: Sequence[_Found], _: Function) -> Sequence[_Found]:
         return [one for one in results if not one.is_given or not any(isinstance(leaf, Unknown) for leaf in one.row)]
 
