@@ -222,10 +222,11 @@ class Outside(Object):
 class Changed(Value):
     """A slot's `old` value, unless a call that was passed over between two times wrote it."""
 
-    __slots__ = ("end", "holder", "key", "old", "start")
+    __slots__ = ("end", "holder", "key", "old", "pointers", "start")
 
     def __init__(self, old: Value, holder: Object, key: Key, start: int, end: int) -> None:
         self.old, self.holder, self.key, self.start, self.end = old, holder, key, start, end
+        self.pointers: list[Value] | None = None  # those in `old`, once they were asked for
 
 
 class Ref(Value):

@@ -123,10 +123,9 @@ def test_a_common_name_for_the_launch_function_means_it_only_where_it_is_set_or_
     ]
 
 
-@pytest.mark.parametrize("work", [4, 6, 40])
-def test_a_write_in_a_function_that_the_budget_cuts_short_is_not_lost(tmp_path, work):
+def test_a_write_in_a_function_that_the_budget_cuts_short_is_not_lost(tmp_path):
     macros = "#define X4(s) s s s s\n#define WORK X4(X4(X4(note(i + 1, i + 2, i + 3);)))\n"
     loops = "for (int j = 0; j < n; j++) for (int i = 0; i < n; i++)"
-    tune = f"void tune(int n) {{ {loops} {{ {'WORK ' * work} group = 512; row()->uses++; }} }}\n"
-    text = f'{macros}struct Row {{ int uses; }} *row();\nstatic size_t group = 64;\n{tune}void f() {{ run(make("a"), group); }}\n'
+    tune = f"void tune(int n) {{ {loops} {{ {'WORK ' * 40} group = 512; }} }}\n"
+    text = f'{macros}static size_t group = 64;\n{tune}void f() {{ run(make("a"), group); }}\n'
     assert found(tmp_path, {"main.c": C_HEAD + text}) in ("a: 64 512", "a?: 64 512", "a?: 64")

@@ -7,6 +7,9 @@ from contextlib import suppress
 
 import pytest
 
+from clspec.host.budget import Budget
+from clspec.host.interpreter.calls import start
+from clspec.host.solve import search
 from tests.host.generators import c, cpp, python
 from tests.host.programs import PYTHON_HEAD, plan
 from tests.support import need, run
@@ -80,11 +83,40 @@ def test_complete_sites_predict_what_runs(tmp_path, name, seeds):
     assert sum(check(tmp_path / str(seed), name, seed) for seed in range(seeds)) > 2 * seeds
 
 
+def cut_work_short(monkeypatch, seed):
+    """Some runs stop after a few steps, and some work is denied, as when the budget ends."""
+    chooser, allows = random.Random(seed), Budget.allows
+    runs, denials = chooser.choice([0, 0.1, 0.3]), chooser.choice([0, 0.02, 0.2])
+
+    def cut(run):
+        if random.Random(f"{seed} {run.function.at} {len(run.plan)}").random() < runs:
+            run.sure_until = run._last_step = run.budget.spent + (seed + run.function.at[1]) % 40
+        start(run)
+
+    def sometimes(budget):
+        budget.denials += (is_denied := chooser.random() < denials)
+        return not is_denied and allows(budget)
+
+    monkeypatch.setattr(search, "start", cut)
+    monkeypatch.setattr(Budget, "allows", sometimes)
+
+
+@pytest.mark.parametrize(("name", "seeds"), [("main.c", 40), ("main.cpp", 10), ("main.py", 40)])
+def test_work_that_is_cut_short_makes_no_site_falsely_complete(tmp_path, monkeypatch, name, seeds):
+    checked = 0
+    for seed in range(seeds):
+        with monkeypatch.context() as patch:
+            cut_work_short(patch, seed)
+            checked += check(tmp_path / str(seed), name, seed)
+    assert checked > seeds
+
+
 @pytest.mark.parametrize(
     ("name", "seed"),
     [
         pytest.param("main.py", 3451, id="a local list is written through the member that shares it"),
         pytest.param("main.py", 3349, id="a shared list is written after two paths merge"),
+        pytest.param("main.py", 674, id="a list is written through a member that a call may have changed"),
         pytest.param("main.c", 3589, id="the only size at a site is zero"),
     ],
 )

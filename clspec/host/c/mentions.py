@@ -37,8 +37,10 @@ def _is_suffix(macro: str, at: int) -> bool:
     return bool(_SUFFIX.match(macro, at)) and macro[:at].rstrip().endswith("##")
 
 
-def _is_passed(code: str, name_end: int) -> bool:
-    """Whether a launch's arguments follow the name, as in `CHECK(clEnqueueNDRangeKernel, queue, ...)`."""
+def _is_called(code: str, name_end: int) -> bool:
+    """Whether arguments follow the name, also as in `CHECK(clEnqueueNDRangeKernel, queue, ...)`."""
+    if OPENS_ARGUMENTS.match(code, name_end):
+        return True
     comma = _COMMA.match(code, name_end, name_end + _MAX_STATEMENT)
     return bool(comma and argument_count(f"({comma[1]}", 0) == LAUNCH_ARGUMENTS)
 
@@ -191,11 +193,9 @@ class Mentions:
             for at in places:
                 item, place = self.item_at(at), (unit.name, unit.directives.number(at))
                 if item and item.kind == "function" and at > item.opening:
-                    is_launch = is_call and (
-                        OPENS_ARGUMENTS.match(code, end := at + len(word)) or _is_passed(code, end)
-                    )
-                    if word == "EnqueueArgs" and (is_launch := _FUNCTOR.search(code, max(0, at - 80), at)):
-                        place = (unit.name, unit.directives.number(is_launch.start()))
+                    is_launch = is_call and _is_called(code, at + len(word))
+                    if word == "EnqueueArgs" and (functor := _FUNCTOR.search(code, max(0, at - 80), at)):
+                        is_launch, place = True, (unit.name, unit.directives.number(functor.start()))
                     yield Site(place if is_launch else None, [unit.function(item)], is_call)
                 elif is_call and self._is_stray(at):
                     yield Site(place, [])

@@ -6,7 +6,7 @@ from itertools import islice
 
 from clspec.host.arithmetic import truth_of
 from clspec.host.interpreter.flow import Point
-from clspec.host.interpreter.memory import Slot
+from clspec.host.interpreter.memory import Slot, read_through_aliases
 from clspec.host.interpreter.state import Interpreter, handles
 from clspec.host.nodes import At, Loop
 from clspec.host.values import (
@@ -109,6 +109,7 @@ class _AnyRound:
         self.changing: dict[Slot, list[Value]] = {s: [] for s in slots if type(self.memory.peek(*s)) is not Alias}
         self.changing |= {slot: [] for slot in it.changed_by.get(id(node), ()) if not slot[0].is_dead}
         self.carried: dict[Slot, Carried] = {}
+        self._aliased: set[Slot] = set()  # a round reads them through another pointer
         self._met = len(self.memory.outsides)
         self._unrepeated: set[Slot] = set()  # found by the last pass, which did not start with them carried
 
@@ -126,7 +127,7 @@ class _AnyRound:
             changes = {
                 s: old for s, old in changes.items() if s not in it.declared and not is_same(old, memory.peek(*s))
             }
-            if not (fresh := self._widen(changes, reads)):
+            if not (fresh := self._widen(changes, reads, head)):
                 break
             is_wanted = self.node.at in it.plan or len(it.launches) > counts[0] or any(self.changing.values())
             is_costly = it.budget.spent - spent > _MAX_NESTED_PASSES or not it.budget.allows_first_runs()
@@ -173,7 +174,9 @@ class _AnyRound:
         flow, memory = self.flow, self.memory
         self.carried = {}
         for slot, others in self.changing.items():
-            memory.put(*slot, self._at_start(slot, memory.peek(*slot), others))
+            memory.put(*slot, value := self._at_start(slot, memory.peek(*slot), others))
+            if slot in self._aliased:
+                memory.note_shared_write(*slot, value)
         head, test = memory.mark(), _test(self.it, self.node)
         known = truth_of(test)
         end = None if known else flow.point()
@@ -195,7 +198,7 @@ class _AnyRound:
         self.carried[slot] = Carried(entry, self.node.at)
         return self.carried[slot]
 
-    def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]]) -> list[Slot]:
+    def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]], head: int) -> list[Slot]:
         """Adds what the pass showed to change. Returns those of the places that it read which are new."""
         fresh, seen = [], defaultdict[Slot, list[Value]](list)
         written = {holder for holder, _ in changes}
@@ -204,11 +207,12 @@ class _AnyRound:
                 seen[holder, ANY if isinstance(key, Value) else key].append(value)
         holders, outsides = {holder for holder, _ in seen}, self.memory.outsides
         met = set(islice(reversed(outsides.values()), len(outsides) - self._met))
+        self._aliased |= read_through_aliases(changes, reads)
         for slot, old in changes.items():
             holder, key = slot
             if type(old) is Outside and old.parent is holder and holder in met and not holder.label(key):
                 continue  # Nothing is known of what lies behind a pointer that the loop got from a library.
-            is_read = (holder, ANY) in seen or (key == ANY and holder in holders)
+            is_read = slot in self._aliased or (holder, ANY) in seen or (key == ANY and holder in holders)
             is_read = is_read or any(_is_stale(value, old, self.memory.peek(*slot)) for value in seen.get(slot, ()))
             if isinstance(key, Value) or not (is_read or slot in self.changing):
                 continue
@@ -226,7 +230,17 @@ class _AnyRound:
             if slot not in self.changing or (others and not self.changing[slot]):
                 self.changing[slot] = [*others, *self._doubt(others)]
                 fresh.append(slot)
+            elif further := [one for one in others if self._outlives_round(one, head)]:
+                self.changing[slot] += further
+                fresh.append(slot)
         return fresh
+
+    def _outlives_round(self, value: Value, head: int) -> bool:
+        """Whether it is a list's next node, or comes from another place that the loop changes."""
+        target = value.holder if type(value) is Ref else value
+        if type(target) is Object:
+            return target.born < head
+        return any(value is other for others in self.changing.values() for other in others)
 
     def _doubt(self, others: Iterable[Value]) -> list[Value]:
         """Later rounds may make objects that differ from those of the first."""

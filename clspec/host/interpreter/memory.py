@@ -87,6 +87,27 @@ def _may_alias(one: Object, other: Object) -> bool:
     return one is other
 
 
+def read_through_aliases(written: Iterable[Slot], read: Iterable[tuple[Object, Key, Value]]) -> set[Slot]:
+    """Those of the written slots that a read through another pointer may have meant."""
+    by_name = defaultdict(list)
+    for holder, key in written:
+        if holder.since is not None and (name := _name(holder, key)) is not None:
+            by_name[name].append((holder, key))
+    shared = {(holder, key) for holder, key, _ in (read if by_name else ()) if holder.since is not None}
+    pairs = ((other, slot) for other, key in shared for slot in by_name.get(_name(other, key) or "", ()))
+    return {slot for other, slot in pairs if slot[0] is not other and _may_alias(slot[0], other)}
+
+
+def _pointers(value: Value) -> Sequence[Value]:
+    """The objects of this run that it led to before calls that may have changed it."""
+    if type(value) is not Changed:
+        return ()
+    if value.pointers is None:
+        held = ([one] if type(one) in (Ref, Object) else _pointers(one) for one in arms(value.old))
+        value.pointers = list(dict.fromkeys(one for listed in held for one in listed))
+    return value.pointers
+
+
 class Memory:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -142,6 +163,8 @@ class Memory:
                 held.rest, held.born = value.holder.rest, value.holder.born
                 self.write(value.holder, value.key, held)
             return self.outside(held) if type(held) is Ref else self.holder(held)
+        if olds := _pointers(value):
+            return among([*map(self._holder, olds), self.outside(value)])
         return value if isinstance(value, Object | Const | Marker | Handle) else self.outside(value)
 
     def member(self, value: Value, name: Key) -> Value:
@@ -180,7 +203,7 @@ class Memory:
             return self.cell(value if is_first or type(value) is Handle else UNSET)
         if type(value) is Op and value.symbol == "+" and type(base := unchanged(value.operands[0])) is Outside:
             return Ref(base, key_of(compute("+", (value.operands[1], index))))
-        return Ref(self.outside(value), key_of(index))
+        return among([*(self._item(old, index) for old in _pointers(value)), Ref(self.outside(value), key_of(index))])
 
     # Reading.
 
@@ -206,6 +229,10 @@ class Memory:
         if holder.since is None or type(value) in _POINTERS or key in (ANY, APPENDED):
             return value
         return self._current(holder, key, value, holder.times.get(key, holder.since))
+
+    def note_whole_read(self, holder: Object) -> None:
+        if self.reads is not None:
+            self.reads.append((holder, UNSET, UNSET))
 
     def keys(self, holder: Object) -> list[Key]:
         """Of the items and members that were written."""
@@ -318,7 +345,11 @@ class Memory:
             inner = one.holder if type(one) is Ref and one.key == 0 else one
             if type(inner) is Object and inner.parent is None and not self._contains(inner, holder):
                 inner.parent, inner.key = holder, key
-        if name is not None and holder.since is not None:
+        self.note_shared_write(holder, key, value)
+
+    def note_shared_write(self, holder: Object, key: Key, value: Value) -> None:
+        """Later reads through other pointers may get the value."""
+        if holder.since is not None and (name := _name(holder, key)) is not None:
             self._shared_writes[name].append(_Written(self.now, holder, key, value))
 
     def _contains(self, outer: Object, inner: Object | None) -> bool:
@@ -364,6 +395,7 @@ class Memory:
     def copy(self, original: Object, depth: int = _MAX_COPY_DEPTH) -> Object:
         """With the objects in it, down to a depth."""
         self._budget.spent += len(original.slots) // 2
+        self.note_whole_read(original)
         made = self.new(original.shape, original.kind)
         made.is_blurred = original.is_blurred
         made.rest, made.formula, made.bound, made.base = original.rest, original.formula, original.bound, original.base

@@ -199,6 +199,7 @@ def _braced(it: Interpreter, given: Object, to: Kind, at: At, bound: Sequence[Va
         return construct(it, TypeValue(to, bound), Invocation(to.type.name, arguments, at))
     if to.type.name.startswith("cl_") and to.type.name[-1].isdigit():  # a vector type
         inner = arguments[0].value if len(items) == 1 and type(arguments[0].value) is Object else given
+        memory.note_whole_read(inner)
         return memory.new("list", None, dict(inner.slots))
     if len(arguments) <= 1:
         return converted(it, (*arguments, Argument(ZERO))[0], to, at)

@@ -26,6 +26,7 @@ from clspec.host.values import (
     Const,
     External,
     Handle,
+    Marker,
     Object,
     Op,
     Outside,
@@ -96,6 +97,11 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
         return among((value, _bound(it, [f for heir in heirs for f in functions_among(heir.own(name))], holder, at)))
     is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
     return among((value, Unknown(f"the attribute `{name}`", at))) if value is UNSET or is_dynamic else value
+
+
+def _is_known(receiver: Value) -> bool:
+    """Whether it is clear where its methods are."""
+    return type(receiver) in (TypeValue, External) or bool(_class_of(receiver))
 
 
 def _is_program(holder: Value) -> bool:
@@ -272,9 +278,16 @@ class Python:
             callee = it.evaluate(node.callee)
             return self._call_value(it, callee, invocation(it, node, callee.name if type(callee) is External else ""))
         name, receiver = node.callee.name, it.argument(node.callee.base)
-        holder = receiver.value
-        call = invocation(it, node, name, receiver)
-        is_own = any(type(one) in (TypeValue, External) or _class_of(one) for one in arms(holder))
+        call, choices = invocation(it, node, name, receiver), arms(receiver.value)
+        vague = [one for one in choices if not (_is_known(one) or type(one) in (Const, Marker))]
+        if vague and (known := list(filter(_is_known, choices))):
+            parts = [among(known), among(vague)]
+            return call_any(it, parts, lambda one: self._call_method(it, name, call._replace(receiver=Argument(one))))
+        return self._call_method(it, name, call)
+
+    def _call_method(self, it: Interpreter, name: Field, call: Invocation) -> Value:
+        holder = call.this
+        is_own = any(map(_is_known, arms(holder)))
         has_no_queue = any(type(first) is Object and first.shape == "list" for first in call.values[:1])
         if not is_own and (has_no_queue or name not in it.index.kernels):
             is_collection = all(type(one) in (Object, Const) for one in arms(holder))
@@ -288,14 +301,14 @@ class Python:
             if modelled := registry.python_method.apply(it, call) or registry.method.apply(it, call):
                 it.missed.add(name)
                 return modelled
-        callee = attribute(it, holder, name, node.at)
+        callee = attribute(it, holder, name, call.at)
         if (
             call.looks_like_launch
             and type(unchanged(callee)) is Outside
             and not it.unit.sets(name)
             and _is_program(unchanged(holder))
         ):
-            callee = Handle(Const(str(name), (node.at,)), holder, node.at)
+            callee = Handle(Const(str(name), (call.at,)), holder, call.at)
         return self._call_value(it, callee, call._replace(name=callee.name if type(callee) is External else name))
 
     def _call_value(self, it: Interpreter, callee: Value, call: Invocation) -> Value:

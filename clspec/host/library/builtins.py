@@ -67,6 +67,7 @@ def _update(it: Interpreter, call: Invocation) -> Value:
             key, value = (_item(it, pair, ZERO), _item(it, pair, ONE)) if is_pairs else (Unknown("a key"), pair)
             it.language.store(it, memory.item(call.this, key), value, call.at)
             continue
+        it.memory.note_whole_read(other)
         has_symbols = any(isinstance(slot, Value) for slot in other.slots)
         for slot, value in list(other.slots.items()):
             if value is not UNSET and not (slot == ANY and has_symbols):

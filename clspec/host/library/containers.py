@@ -77,6 +77,8 @@ def spoil(it: Interpreter, collection: Value, value: Value, at: At) -> None:
 def entries(it: Interpreter, mapping: Value, entry: Callable[[Value, Value], Value]) -> Value:
     """A list of what `entry` makes of each key and the place of its value."""
     memory, holder = it.memory, unchanged(mapping)
+    if type(holder) is Object:
+        memory.note_whole_read(holder)
     if type(holder) is Object and not holder.base and memory.peek(holder, ANY) is UNSET:
         return memory.sequence([entry(value_of(key), Ref(holder, key)) for key in memory.keys(holder)])
     known = [value_of(key) for key in memory.keys(holder)] if type(holder) is Object else []
