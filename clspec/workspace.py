@@ -89,10 +89,11 @@ class Workspace:
 
     def changes(self) -> Iterator[tuple[str, bytes]]:
         """The files to put in the state directory, one for each stage that computed anything."""
-        for stage in self._changed:
-            results = {name: (r.key, r.packed or _packed(r.value)) for name, r in self._new[stage].items()}
-            packed = _packed(results)
-            yield _file_name(stage), self._seal(packed) + packed
+        return ((_file_name(stage), self._sealed(stage)) for stage in self._changed)
+
+    def _sealed(self, stage: str) -> bytes:
+        packed = _packed({name: (r.key, r.packed or _packed(r.value)) for name, r in self._new[stage].items()})
+        return self._seal(packed) + packed
 
     def _seal(self, packed: bytes) -> bytes:
         return self._edition + zlib.crc32(packed).to_bytes(4)
@@ -111,11 +112,14 @@ class Workspace:
         result: T = self._new[stage][name].value
         return result
 
-    def update(self, stage: str, key: object, compute: Callable[[T | None], T]) -> T:
-        """Replaces the stage's one result. `compute` gets the last one, if its key was equal."""
-        result = compute(self._new[stage][""].value if self._reuse(stage, "", key, None) else None)
-        self._keep(stage, "", _Result(key, result))
-        return result
+    def take(self, stage: str, key: object) -> Any:
+        """What `put` got for the stage, if its key was equal. Otherwise None."""
+        result = self._new[stage].pop("") if self._reuse(stage, "", key, None) else None
+        return result and (result.value or _unpacked(result.packed))
+
+    def put(self, stage: str, key: object, value: object) -> None:
+        """Keeps a large result packed."""
+        self._keep(stage, "", _Result(key, None, _packed(value)))
 
     def map(
         self, stage: str, work: Callable[[SourceFile], T], files: Sequence[SourceFile], key: object = None

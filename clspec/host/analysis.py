@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from clspec.ctext.lex import read_text
 from clspec.host import interpreter, library
 from clspec.host.budget import Window
 from clspec.host.findings import Findings
@@ -46,7 +45,7 @@ def _read(file: SourceFile, index: Index) -> Unit:
         return PythonUnit(file, index)
     from clspec.host.c.unit import CUnit
 
-    return CUnit(file, read_text(file.path), index)
+    return CUnit(file, index)
 
 
 def _is_small(launch: Launched) -> bool:
@@ -106,9 +105,9 @@ class Analysis:
         gc.freeze()  # The collections of dropped runs need not look at what was read so far.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
         self.program.search.drop_runs()
-        gc.unfreeze()
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
+        gc.unfreeze()
         findings = Findings(index.line)
         launches = findings.launches(outcomes)
         allocations = sorted(set(self._allocations())) if self.thorough else []

@@ -3,6 +3,7 @@
 A step is about the work of evaluating one expression, and tree-sitter parses about 55 bytes in that time.
 """
 
+import gc
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
@@ -59,6 +60,12 @@ def module_steps(file: SourceFile) -> int:
 def uses_steps(count: int) -> int:
     """What it costs to judge a name's uses in a file. A few are part of the search."""
     return 2 << count.bit_length() if count >= _FEW_USES else 0
+
+
+def collect() -> None:
+    """Frees dropped objects, which refer to each other. The next collection need not look at the rest."""
+    gc.collect()
+    gc.freeze()
 
 
 def _rounded(steps: int) -> int:

@@ -59,15 +59,15 @@ def host_facts(
         is_steady = all(stamp.signature(file.path) == file.stamp for file in opened)  # or edited meanwhile
         return Kept(facts, watched), edits.history() if is_steady else History()
 
-    kept = store.remember(
-        "host",
-        "",
-        (key, stamps, total_steps(tree, kernels)),
-        lambda: store.update("history", key, analyse)[0],
-        lambda kept: stamp.is_current(kept.watched),
-    )
-    if was_cold and len(tree.files) > _MANY_FILES:
-        gc.collect()  # The analysis is garbage by now, and what follows can use its memory.
+    def update() -> Kept:
+        kept, history = analyse(store.take("history", key))
+        if was_cold and len(tree.files) > _MANY_FILES:
+            gc.collect()  # The analysis is garbage by now, and what follows can use its memory.
+        store.put("history", key, (kept, history))
+        return kept
+
+    wanted = key, stamps, total_steps(tree, kernels)
+    kept = store.remember("host", "", wanted, update, lambda kept: stamp.is_current(kept.watched))
     for name, data in store.changes() if state else ():
         write_if_changed(os.path.join(state or "", name), data)
     tree.watched |= kept.watched

@@ -6,6 +6,7 @@ mentions the name: a body, or a declaration whose own names are then changed too
 
 import marshal
 import posixpath
+import zlib
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -31,7 +32,7 @@ class Outline(NamedTuple):
     """What is kept of a file that an analysis opened. It holds names, and none of the text."""
 
     depth: int = Depth.WORDS
-    pieces: bytes = marshal.dumps(())
+    pieces: bytes = zlib.compress(marshal.dumps(()))
 
 
 class History(NamedTuple):
@@ -99,7 +100,9 @@ class Edits:
         self._sizes = {name: rough_size(file) for name, file in index.files.items()}
         self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
-        self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
+        self._pieces = cache(
+            lambda file: [Piece(*one) for one in marshal.loads(zlib.decompress(self._outline(file).pieces))]
+        )
         self._text = cache(lambda file: "\n".join(index.lines(file)))
         self._digests, self._edited = dict(before.digests), list[str]()
         self._reads: set[str] = set()
@@ -149,7 +152,7 @@ class Edits:
 
     def _outlined(self, file: str, depth: int) -> list[Piece]:
         pieces = list(self.index.named(file).pieces(Depth(depth)))
-        self._outlines[file] = Outline(int(depth), marshal.dumps(list(map(tuple, pieces))))
+        self._outlines[file] = Outline(int(depth), zlib.compress(marshal.dumps(list(map(tuple, pieces))), 1))
         return pieces
 
     def _compare_all(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from clspec import stamp
 from clspec.ctext.lex import BOM, read_text, unix_lines
 from clspec.host.budget import Budget, file_steps, module_steps, total_steps
 from clspec.host.c.options import Build
@@ -34,10 +35,15 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
-_ROOM = 8_000_000  # bytes of files whose text is held
-_RELOAD_PART = 16  # of a file that is needed again is added to the room, so that large files do not take turns for ever
+_ROOM = 5_000_000  # bytes of files whose text is held
+_RELOAD_PART = 64  # of a file that is needed again is added to the room, so that large files do not take turns for ever
 _SPLIT_FILES = 64  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
+
+
+def _text_of(file: SourceFile) -> str:
+    text = read_text(file.path)
+    return unix_lines("   " + text[3:] if text.startswith(BOM) else text)
 
 
 class Digests(NamedTuple):
@@ -70,11 +76,12 @@ class Index(Words):
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
         self.opened, self._room = read, _ROOM
         self._loaded: dict[Unit, int] = {}  # the sizes of the units that hold their text, oldest first
+        self._shrunk: set[Unit] = set()
         self.before_shrink: Callable[[Unit], None] = lambda unit: None
         self.digests: dict[str, Digests] = {}
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
-        self.lines = lru_cache(_SPLIT_FILES)(self._lines)
+        self.lines = lru_cache(_SPLIT_FILES)(lambda name: _text_of(self.file(name)).split("\n"))
         self._whole_text = lru_cache(1)(lambda name: read_text(self.file(name).path))
         self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
         self.mentioners = self.memo.search(self._mentioners_in)
@@ -98,15 +105,21 @@ class Index(Words):
             self.units[file.name] = self.opened(file, self)
         return self.units[file.name]
 
-    def make_room(self, unit: Unit, size: int, is_again: bool) -> None:
-        """For the text of a unit and the forms that are made from it."""
-        self._room -= size - is_again * size // _RELOAD_PART
+    def load(self, unit: Unit) -> str:
+        """Its text. The units that have held theirs longest make room for it."""
+        file = self.file(unit.name)
+        text, is_again = _text_of(file), unit in self._shrunk
+        if is_again and stamp.signature(file.path) != file.stamp:
+            raise OSError(f"{file.name} was edited while it was read")
+        self._room -= file.size - is_again * file.size // _RELOAD_PART
         while self._room < 0 and self._loaded:
             oldest = next(iter(self._loaded))
             self._room += self._loaded.pop(oldest)
             self.before_shrink(oldest)
             oldest.shrink()
-        self._loaded[unit] = size
+            self._shrunk.add(oldest)
+        self._loaded[unit] = file.size
+        return text
 
     def digests_of(self, unit: Unit) -> Digests:
         if unit.name not in self.digests:
@@ -188,10 +201,6 @@ class Index(Words):
 
     def _main_in(self, file: str) -> list[bool]:
         return [True] * bool(_MAIN.search(self.read(file)))
-
-    def _lines(self, name: str) -> list[str]:
-        text = read_text(self.file(name).path)
-        return unix_lines("   " + text[3:] if text.startswith(BOM) else text).split("\n")
 
     def line(self, at: At) -> str:
         """It opens no unit."""

@@ -39,7 +39,7 @@ class References:
         self._binds, self._renames = self._search(self._binds_in), self._search(self._renames_in)
         self._overrides, self._reads = self._search(self._overrides_in), self._search(self._reads_in)
         self._spellings, self.has_unseen_override = pure(self._find_spellings), pure(self._has_unseen_override)
-        self.alias_copiers = index.memo.search(self._alias_copies_in)
+        self.alias_copiers, self.uses = index.memo.search(self._alias_copies_in), index.memo.search(self._uses_in)
 
     def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
         index, search = self.index, self.index.memo.search(method)
@@ -118,6 +118,9 @@ class References:
 
     def _binds_in(self, file: str, count: int) -> Iterable[Use]:
         return dict.fromkeys(self.index.named(file).objects.binders(count))
+
+    def _uses_in(self, file: str, name: str) -> Iterable[Use]:
+        return self.index.named(file).uses(name)
 
     def _alias_copies_in(self, file: str, alias: str) -> Iterable[Use]:
         return dict.fromkeys(self.index.named(file).objects.plain_copiers(alias))

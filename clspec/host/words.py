@@ -1,7 +1,9 @@
 """Which host files hold which words."""
 
+import marshal
 import os
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -21,6 +23,7 @@ LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
 # that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
 FEW_FILES, FEW_USERS, MAX_SEARCHED, MAX_IN_HEADERS, MAX_IN_SOURCES = HOLDER_LIMITS = 4, 8, 48, 200, 1000
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
+_PAGE = 32  # words
 _LAST_DIGIT = ord("9")
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
 # Projects often keep a copy of the bindings or of Boost. It means no more than an installed one.
@@ -138,19 +141,25 @@ class Words:
         return spelled
 
     @cached_property
-    def _index(self) -> dict[bytes, str]:
-        """Strings of marks are a third of a list's size, and no work for `gc`."""
+    def _index(self) -> tuple[list[bytes], list[bytes]]:
+        """The first word of each page, and the pages. Few words are ever looked up, so they stay packed."""
         found: dict[bytes, str] = {}
         for mark, text in self._texts.items():
             words = text[1:-1].split(b"\n")
             found.update(zip(words, map(add, map(found.get, words, repeat("")), repeat(mark)), strict=True))
-        return found
+        words = [b"", *sorted(found)]
+        pages = (words[at : at + _PAGE] for at in range(0, len(words), _PAGE))
+        return words[::_PAGE], [marshal.dumps(dict(zip(page, map(found.get, page), strict=True))) for page in pages]
+
+    def _indexed(self, word: bytes) -> str:
+        firsts, pages = self._index
+        return str(marshal.loads(pages[bisect_right(firsts, word) - 1]).get(word, ""))
 
     def _marks(self, word: bytes) -> str:
         if word and word not in self._spelled:
             self._scans_left, line = self._scans_left - 1, b"\n%b\n" % word
             scanned = (mark for mark, text in self._texts.items() if line in text)
-            self._spelled[word] = self._index.get(word, "") if self._scans_left < 0 else "".join(scanned)
+            self._spelled[word] = self._indexed(word) if self._scans_left < 0 else "".join(scanned)
         return self._spelled.get(word, "")
 
     def _holding(self, word: str) -> str:

@@ -2,14 +2,12 @@
 
 import re
 import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
-from clspec.ctext.lex import BOM, unix_lines
 from clspec.host.c.text import Lines, cleaned, occurrences
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
@@ -34,11 +32,9 @@ class Line(NamedTuple):
 
 
 class Directives(Lines):
-    def __init__(self, text: str, make_room: Callable[[int, bool], None]) -> None:
-        self._make_room = make_room
-        make_room(len(text), False)
-        self.text = unix_lines("   " + text[3:] if text.startswith(BOM) else text)
-        self._packed = b""
+    def __init__(self, load: Callable[[], str]) -> None:
+        """`load` gives the text, and does so again after `shrink`."""
+        self._load = load
         self._values: dict[str, bool] = {}
         self.lines: list[Line] = []
         self.groups: list[list[Branch]] = []
@@ -64,15 +60,12 @@ class Directives(Lines):
         self.macros = dict(self.macros)
 
     def shrink(self) -> None:
-        self._packed = self._packed or zlib.compress(self.text.encode("latin-1"), 1)
-        for name in ("text", "masked"):
+        for name in ("text", "masked", "_starts"):
             vars(self).pop(name, None)
 
     @cached_property
     def text(self) -> str:
-        text = zlib.decompress(self._packed).decode("latin-1")
-        self._make_room(len(text), True)
-        return text
+        return self._load()
 
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()

@@ -86,19 +86,18 @@ class Macros:
     @cached_property
     def included(self) -> dict["CUnit", Inclusion | None]:
         """This file and every project header that it may include, each with the first line that does."""
-        found: dict[CUnit, Inclusion | None] = {}
-
-        def visit(unit: "CUnit", inclusion: Inclusion | None) -> None:
-            found[unit] = inclusion
-            for one in unit.headers(self.options[0].directories):
-                if one.header not in found:
-                    visit(one.header, one)
-
-        visit(self.unit, None)
+        found: dict[CUnit, Inclusion | None] = {self.unit: None}
+        self._visit(self.unit, found)
         for includer in self.unit.includers():
-            if includer not in found:
-                visit(includer, None)
+            found.setdefault(includer, None)
+            self._visit(includer, found)
         return found
+
+    def _visit(self, unit: "CUnit", found: dict["CUnit", Inclusion | None]) -> None:
+        for one in unit.headers(self.options[0].directories):
+            if one.header not in found:
+                found[one.header] = one
+                self._visit(one.header, found)
 
     def _route(self, unit: "CUnit") -> list[Inclusion]:
         """The `#include` lines that lead to a file, outermost first."""

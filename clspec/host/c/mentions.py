@@ -81,8 +81,8 @@ class Mentions:
                 item.name if item and item.kind == "function" else "" if item else f"line {unit.directives.number(at)}"
             )
 
-    def everywhere(self, name: str) -> Iterator[Use]:
-        return (use for unit in self.unit.others(name) for use in unit.uses(name))
+    def everywhere(self, name: str) -> list[Use]:
+        return self.unit.index.references.uses(self.unit.sharing(name), name)
 
     def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
         return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)

@@ -19,7 +19,7 @@ _DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
 _MAX_SCANS = 24  # of a large text for one word each, which take as long as indexing its long words
-_LONG = 10
+_SHORT, _LONG = 4, 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
 _MAX_CALL = 4000
@@ -137,6 +137,8 @@ def occurrences(code: str, word: str) -> list[int]:
 
 
 def _scanned(code: str, word: str) -> list[int]:
+    if len(word) <= _SHORT and len(code) > _MAX_CALL and word.isidentifier():  # Most finds would be parts of others.
+        return [match.start() for match in re.finditer(rf"{word}\b(?<!\w{word})", code)]
     found = []
     start = code.find(word)
     while start >= 0:

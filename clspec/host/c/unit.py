@@ -45,11 +45,12 @@ class CUnit(Unit):
     language = "c"
     parent: "CUnit | None" = None  # the file whose macros generate this text
 
-    def __init__(self, file: SourceFile, text: str, index: Index, options: Sequence[Options] = ()) -> None:
+    def __init__(self, file: SourceFile, index: Index, options: Sequence[Options] = (), text: str = "") -> None:
+        """With a `text`, that stands for the file's."""
         self.name, self.file, self.index = file.name, file, index
         self.is_header = index.is_included(file)
         self.has_references = not file.name.endswith(".c")
-        self.directives = Directives(text, partial(index.make_room, self))
+        self.directives = Directives((lambda: text) if text else partial(index.load, self))
         self.options = options or index.build.of(file.path)
         self.macros, self.mentions = Macros(self, self.options), Mentions(self)
         self.objects: CObjectUses = CObjectUses(self.mentions)
@@ -78,8 +79,11 @@ class CUnit(Unit):
         """Most files are searched only once. One that is skimmed a second time keeps its items."""
         self.directives.shrink()
         vars(self.macros).pop("included", None)
+        vars(self.mentions).pop("_macro_text", None)
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
+        if generated := vars(self).get("generated"):
+            generated.shrink()
 
     def line_sums(self) -> bytes:
         return self.directives.sums()
@@ -124,7 +128,7 @@ class CUnit(Unit):
         key = tuple((name, macro.body) for name, macro in given.items())
         if given and key not in header._versions:
             options = [one._replace(macros=one.macros | given) for one in header.options]
-            header._versions[key] = CUnit(header.file, header.directives.text, self.index, options)
+            header._versions[key] = CUnit(header.file, self.index, options)
             header._versions[key].variant = key
         return header._versions.get(key, header)
 
@@ -326,7 +330,7 @@ class CUnit(Unit):
                 kept = prepare(self, start, end).versions[0].text if is_call else text[start:end]
                 parts += ["\n" * text.count("\n", done, start), kept]
                 done = end
-        unit = CUnit(self.file, "".join(parts), self.index)
+        unit = CUnit(self.file, self.index, text="".join(parts))
         unit.parent, unit.variant = self, (*self.variant, "generated")
         return unit
 

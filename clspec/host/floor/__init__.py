@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from clspec.host.budget import collect
 from clspec.host.floor.arguments import launch_in
 from clspec.host.floor.pairs import MAX_SIZES, Pair, Search, size_of
 from clspec.host.floor.tracing import Place, Sources
@@ -22,6 +23,7 @@ _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
 _MANY = 8  # kernels, which mark a site as a wrapper for any
 _MAX_SHARING = 4  # sites that get one spare kernel
 _MAX_NAMING_FILES = 8
+_MAX_TEXTS = 600  # that are kept from one site to the next
 
 
 class Answer(NamedTuple):
@@ -48,9 +50,12 @@ class Floor:
         self.sources, self._steps = Sources(index), max(_LEAST_STEPS, index.memo.budget.total // _SHARE)
 
     def likely(self, site: At, steps: int) -> Answer:
-        memo = self.sources.index.memo
-        with memo.budget.share(1):  # It takes none of the interpreter's steps.
-            return memo.replayed((site, self.sources.index.line(site), steps), partial(self._likely, site, steps))
+        index = self.sources.index
+        if len(self.sources.texts) > _MAX_TEXTS:
+            self.sources = Sources(index)
+            collect()
+        with index.memo.budget.share(1):  # It takes none of the interpreter's steps.
+            return index.memo.replayed((site, index.line(site), steps), partial(self._likely, site, steps))
 
     def _likely(self, site: At, steps: int) -> Answer:
         text, search = self.sources.text(site[0]), Search(self.sources, steps)

@@ -32,8 +32,8 @@ SCALED = re.compile(
 )
 _MARKS = {BRACES: re.compile(r"[{}]"), QUOTES: QUOTED}
 _REACH = 400  # characters before a word
-_STARTED = re.compile(r"(?s)(?:.*(?:;|[{}][ \t\r]*\n))?\s*")
-_ENDED = re.compile(r";|\)\s*\{[ \t\r]*\n")
+_BLOCK_ENDS = re.compile(r"(?:(?:[^{}]*+[{}])+?[ \t\r]*+\n)*+\s*")
+_BLOCK_OPENS = re.compile(r"\)\s*\{[ \t\r]*\n")
 _PYTHON_LEXEME = re.compile(r"""#.*|\\\n|(?s:(\"\"\"|''').*?\1)|(["'])(?:\\.|(?!\2).)*+\2""")
 _DEF = re.compile(r"(?m)^([ \t]*)(def|class) +(\w+) *(?=[(:])")
 _MAX_NESTED = 12
@@ -115,12 +115,18 @@ class Layout:
         return [start + at for start, end in spans for at in occurrences(code[start:end], word)]
 
     def statement_start(self, at: int) -> int:
-        match = _STARTED.match(self.lines.masked, max(0, at - _REACH), at)
-        return match.end() if match else at
+        """After the last semicolon, or the last brace that ends a line."""
+        code, first = self.lines.masked, max(0, at - _REACH)
+        match = None if self.is_python else _BLOCK_ENDS.match(code, code.rfind(";", first, at) + 1 or first, at)
+        return match.end() if match else first
 
     def statement_end(self, at: int, reach: int = MAX_EXPRESSION) -> int:
-        match = _ENDED.search(self.lines.masked, at, at + reach)
-        return match.start() + 1 if match else at + reach
+        """After the next semicolon, or the next parenthesis before a block."""
+        if self.is_python:
+            return at + reach
+        end = self.lines.masked.find(";", at, at + reach) + 1 or at + reach
+        match = _BLOCK_OPENS.search(self.lines.masked, at, end)
+        return match.start() + 1 if match else end
 
     def digest(self, word: str, function: str) -> int:
         if word != LAYOUT:

@@ -74,6 +74,7 @@ class Text(Layout):
         self._assignments: dict[int, list[Assignment]] = {}  # by the identity of a list of places
         self._calls: dict[int, list[Call]] = {}
         self._parameters: dict[Scope, dict[str, tuple[int, ast.expr]]] = {}
+        self._declares: dict[tuple[str, Scope], bool] = {}
         self._items: dict[int, list[tuple[int, int]]] = {}
 
     def before(self, at: int, length: int) -> str:
@@ -113,11 +114,14 @@ class Text(Layout):
 
     def declares(self, name: str, scope: Scope) -> bool:
         """Whether the name is a function's own."""
-        if self.is_python:
-            is_own = any(one.scope is scope and not one.is_member for one in self.assignments(name))
-        else:
-            is_own = any(_DECLARES.match(self.before(at, 60)[::-1]) for at in self.within(name, scope))
-        return is_own or name in self.parameters(scope)
+        self.places(name, scope)
+        if (name, scope) not in self._declares:
+            if self.is_python:
+                is_own = any(one.scope is scope and not one.is_member for one in self.assignments(name))
+            else:
+                is_own = any(_DECLARES.match(self.before(at, 60)[::-1]) for at in self.within(name, scope))
+            self._declares[name, scope] = is_own or name in self.parameters(scope)
+        return self._declares[name, scope]
 
     def assignments(self, name: str, around: Scope | None = None) -> list[Assignment]:
         places = self.places(name, around)
@@ -172,7 +176,7 @@ class Text(Layout):
     def lent(self, name: str, scope: Scope, limit: int) -> Iterator[tuple[str, Call, int]]:
         """The calls in a function before an offset that are given the variable, the last one first."""
         for at in reversed(self.within(name, scope)):
-            if at < limit and _ARGUMENT.search(self.before(at, 40)) and self._match(_INDEXED, at + len(name)):
+            if at < limit and self._match(_INDEXED, at + len(name)) and _ARGUMENT.search(self.before(at, 40)):
                 yield from self._around(at)
 
     def _is_made(self, at: int, opening: int, before: str, is_declared: bool) -> bool:

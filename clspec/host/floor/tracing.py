@@ -5,7 +5,6 @@ import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
 from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
@@ -56,10 +55,10 @@ class Sources:
         self.index, pure = index, index.memo.pure
         self._holders, self.quoted = pure(self._nearest_holders), pure(self._quoted)
         self.callers, self.definitions = pure(self._callers), pure(self._definitions)
-        self._texts = cache(partial(Text, index))
+        self.texts: dict[str, Text] = {}
 
     def text(self, name: str) -> Text:
-        text = self._texts(name)
+        text = self.texts[name] = self.texts.get(name) or Text(self.index, name)
         self.index.memo.read(sys.intern(file_read(name) if text.is_python else words_read(name, LAYOUT, "")))
         return text
 

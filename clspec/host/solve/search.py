@@ -1,12 +1,11 @@
 """Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from clspec.host.budget import Window
+from clspec.host.budget import Window, collect
 from clspec.host.index import Index
 from clspec.host.interpreter.calls import start
 from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter, TooLong
@@ -24,7 +23,7 @@ MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
 _NO_LIMIT = Window(1 << 40, 0)
-_MOST_KEPT_STEPS = 100_000  # of the runs that are kept for other questions, in a tree whose files take much memory
+_MOST_KEPT_STEPS = 50_000  # of the runs that are kept for other questions, in a tree whose files take much memory
 _ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
 _RERUN_PART = 4
 
@@ -150,12 +149,10 @@ class Search:
         return run
 
     def drop_runs(self) -> None:
-        """Their objects refer to each other, so only a collection frees them. The next need not look at the rest."""
         if self._drops:
             self._runs.clear()
             self._kept = 0
-            gc.collect()
-            gc.freeze()
+            collect()
 
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
         settled = [self._settled(question, function, frozenset(), None, b"") for function in functions]
