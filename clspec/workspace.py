@@ -13,6 +13,7 @@ from clspec import pool
 from clspec.model import SourceFile
 
 T = TypeVar("T")
+_LENGTH_BYTES = 8
 Progress = Callable[[str, int, int], None]
 
 # Where work may run: in any process, in one that is forked from this one, or only here.
@@ -89,13 +90,19 @@ class Workspace:
 
     def changes(self) -> Iterator[tuple[str, bytes]]:
         """The files to put in the state directory, one for each stage that computed anything."""
-        return ((_file_name(stage), self._sealed(stage)) for stage in self._changed)
+        return ((_file_name(stage), self._sealed(stage)) for stage in sorted(self._changed))
 
     def _sealed(self, stage: str) -> bytes:
-        packed = _packed({name: (r.key, r.packed or _packed(r.value)) for name, r in self._new[stage].items()})
-        return self._seal(packed) + packed
+        """The names with their keys, then the results, and then a seal. It holds no second copy of a result."""
+        stream, results = io.BytesIO(), self._new[stage]
+        stream.write(_packed([(name, result.key) for name, result in results.items()]))
+        for result in results.values():
+            packed = result.packed or _packed(result.value)
+            stream.writelines((len(packed).to_bytes(_LENGTH_BYTES), packed))
+        stream.write(self._seal(stream.getvalue()))
+        return stream.getvalue()
 
-    def _seal(self, packed: bytes) -> bytes:
+    def _seal(self, packed: bytes | memoryview) -> bytes:
         return self._edition + zlib.crc32(packed).to_bytes(4)
 
     def remember(
@@ -172,8 +179,11 @@ class Workspace:
             return {}
         try:
             with open(os.path.join(self._state, _file_name(stage)), "rb") as stream:
-                seal, packed = stream.read(len(self._seal(b""))), stream.read()
-            return dict(_unpacked(packed)) if seal == self._seal(packed) else {}
+                data, end = stream.read(), -len(self._seal(b""))
+            if data[end:] != self._seal(memoryview(data)[:end]):
+                return {}
+            keys = _ValueUnpickler(parts := io.BytesIO(data)).load()
+            return {name: (key, parts.read(int.from_bytes(parts.read(_LENGTH_BYTES)))) for name, key in keys}
         except Exception:  # So does a missing one.
             return {}
 

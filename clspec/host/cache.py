@@ -16,7 +16,7 @@ from clspec.workspace import Workspace
 if TYPE_CHECKING:
     from clspec.host.edits import History
 
-_MANY_FILES = 1500
+_MANY_UNITS = 2000
 
 
 class Kept(NamedTuple):
@@ -36,10 +36,10 @@ def host_facts(
     store = workspace.beside(state) if state else workspace
     key = (setting, [(kernel.name, kernel.where.file) for kernel in kernels])
     stamps = {file.name: file.kind != "kernel" and file.stamp for file in tree.files.values()}
-    was_cold = False
+    units = 0  # that the analysis opened
 
     def analyse(last: "tuple[Kept, History] | None") -> "tuple[Kept, History]":
-        nonlocal was_cold
+        nonlocal units
         from clspec.host.analysis import Analysis
         from clspec.host.edits import Edits, History
 
@@ -49,7 +49,7 @@ def host_facts(
         analysis = Analysis(tree, kernels, inputs, thorough, store, before.asked)
         edits = Edits(analysis.index, before)
         facts, is_warm = analysis.facts(), edits.before.common is not None
-        was_cold = not is_warm
+        units = len(analysis.index.units)
         if is_warm and analysis.failures:
             return analyse(None)
         facts = facts._replace(consulted=tuple(sorted({*facts.consulted, *earlier.facts.consulted * is_warm})))
@@ -61,7 +61,7 @@ def host_facts(
 
     def update() -> Kept:
         kept, history = analyse(store.take("history", key))
-        if was_cold and len(tree.files) > _MANY_FILES:
+        if units > _MANY_UNITS:
             gc.collect()  # The analysis is garbage by now, and what follows can use its memory.
         store.put("history", key, (kept, history))
         return kept

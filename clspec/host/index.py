@@ -37,7 +37,7 @@ from clspec.workspace import Workspace
 
 _ROOM = 5_000_000  # bytes of files whose text is held
 _RELOAD_PART = 64  # of a file that is needed again is added to the room, so that large files do not take turns for ever
-_SPLIT_FILES = 64  # that are kept as lists of lines
+_SPLIT_FILES = 32  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
 
 

@@ -1,7 +1,9 @@
 """What the items of a file declare, as far as their text shows without a parse."""
 
 import re
+import sys
 from collections import defaultdict
+from collections.abc import Sequence
 
 from clspec.host.c.skim import Item, Skim
 from clspec.host.c.text import without_braced_values
@@ -27,13 +29,13 @@ def _names(item: Item, code: str) -> list[str]:
     return names + ["".join(found.split()) for found in _OPERATOR.findall(text)]
 
 
-def by_name(skim: Skim, code: str) -> dict[str, list[Item]]:
+def by_name(skim: Skim, code: str) -> dict[str, Sequence[Item]]:
     """The items that may declare each name."""
     found: dict[str, list[Item]] = defaultdict(list)
     for item in (*skim.items, *skim.classes):
         for name in dict.fromkeys(_names(item, code)):
-            found[name].append(item)
-    return dict(found)
+            found[sys.intern(name)].append(item)
+    return {name: tuple(items) for name, items in found.items()}
 
 
 def is_prototype(item: Item, code: str) -> bool:

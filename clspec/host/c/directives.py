@@ -18,6 +18,8 @@ _NAME = re.compile(r"\s*(\w+)")
 class Branch:
     """One arm of an `#if`."""
 
+    __slots__ = ("closer", "group", "line", "outer")
+
     def __init__(self, line: "Line", group: list["Branch"], outer: "Branch | None") -> None:
         self.line, self.group, self.outer = line, group, outer
         self.closer = line  # the next `#elif`, `#else` or `#endif`

@@ -1,6 +1,7 @@
 """Finds where the functions, classes and declarations of a file are, without parsing them."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from clspec.ctext.brackets import closing
@@ -141,6 +142,6 @@ class Skim:
             self.strays.append((at, end))
             return ""
         match, opening = found
-        name = CONVERSION if match.re is _CONVERTS else "".join(match[2].split())
+        name = CONVERSION if match.re is _CONVERTS else sys.intern("".join(match[2].split()))
         self.items.append(Item("function", start, end, name, owner, match[1] or scope, match.start(2), opening, at))
         return ""

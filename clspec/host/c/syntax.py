@@ -1,6 +1,7 @@
 """Parses with tree-sitter, and reads the types and names in declarations."""
 
 import re
+import sys
 from functools import cache
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ def parse(text: str) -> Syntax:
 
 
 def spelling(node: Syntax) -> str:
-    return (node.text or b"").decode("latin-1")
+    return sys.intern((node.text or b"").decode("latin-1"))
 
 
 def child(node: Syntax, field: str) -> Syntax:

@@ -51,7 +51,7 @@ class Lines:
 
     @cached_property
     def _starts(self) -> Sequence[int]:
-        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
+        return array("I", accumulate(map(len, (self.text.encode("latin-1") + b"\n").splitlines(True)), initial=0))
 
     def number(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
@@ -128,7 +128,7 @@ class _LargeText:
         return found
 
 
-_large_text = lru_cache(maxsize=4)(_LargeText)
+_large_text = lru_cache(maxsize=2)(_LargeText)
 
 
 def occurrences(code: str, word: str) -> list[int]:

@@ -228,7 +228,7 @@ class CUnit(Unit):
         return self._classes[item.body]
 
     @cached_property
-    def named(self) -> dict[str, list[Item]]:
+    def named(self) -> dict[str, Sequence[Item]]:
         return by_name(self.skim, self.code)
 
     def function(self, item: Item) -> CFunction:

@@ -23,7 +23,7 @@ _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
 _MANY = 8  # kernels, which mark a site as a wrapper for any
 _MAX_SHARING = 4  # sites that get one spare kernel
 _MAX_NAMING_FILES = 8
-_MAX_TEXTS = 600  # that are kept from one site to the next
+_MAX_TEXTS = 400  # that are kept from one site to the next
 
 
 class Answer(NamedTuple):
@@ -52,8 +52,9 @@ class Floor:
     def likely(self, site: At, steps: int) -> Answer:
         index = self.sources.index
         if len(self.sources.texts) > _MAX_TEXTS:
-            self.sources = Sources(index)
+            del self.sources
             collect()
+            self.sources = Sources(index)
         with index.memo.budget.share(1):  # It takes none of the interpreter's steps.
             return index.memo.replayed((site, index.line(site), steps), partial(self._likely, site, steps))
 
