@@ -18,7 +18,7 @@ from tree_sitter import Language, Parser
 from benchmarks.tables import heading, row
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import read_text
-from clspec.host.words import LIBRARIES
+from clspec.host.words import Asked, Words
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
@@ -52,11 +52,11 @@ def _parse(paths: list[Path]) -> tuple[float, int]:
     return seconds, lines
 
 
-def _after_edit(tree: Path, output: Path, paths: list[Path]) -> float:
+def _after_edit(tree: Path, output: Path, sources: Tree) -> float:
     """With a statement added before the middle launch of the host file that names most launches."""
-    texts = {path: read_text(str(path)) for path in paths if path.suffix != ".cl"}
-    own = (path for path, text in texts.items() if not (LIBRARIES.search(path.as_posix()) and "Khronos " in text))
-    launches = {path: _launches(path, texts[path]) for path in own}
+    scanned = Words(sources, Workspace(1), Asked()).files.values()  # with no library's headers
+    texts = {Path(file.path): read_text(file.path) for file in scanned}
+    launches = {path: _launches(path, text) for path, text in texts.items()}
     path = max(launches, key=lambda path: len(launches[path]))
     text, found = texts[path], launches[path] or [(len(texts[path]), "\nint edited = 1;")]  # Some trees have none.
     at, statement = found[len(found) // 2]
@@ -84,12 +84,13 @@ def main(trees: tuple[Path, ...]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             tree, output = Path(scratch, "src"), Path(scratch, "out")
             shutil.copytree(source, tree, True, shutil.ignore_patterns(".git"), os.symlink)
-            paths = [Path(file.path) for file in Tree([str(tree)], (), (), None, Workspace(1)).files.values()]
+            sources = Tree([str(tree)], (), (), None, Workspace(1))
+            paths = [Path(file.path) for file in sources.files.values()]
             (cold, megabytes), (peer, lines) = _gen(tree, output), _parse(paths)
             kernels = len(json.loads((output / "clspec.json").read_bytes())["kernels"])
             ratios.append(cold / max(peer, _LEAST_PARSE_S))
             times = (f"{cold:.2f} s", f"{peer:.2f} s", f"{ratios[-1]:.1f}×", f"{megabytes:.0f} MB")
-            row(source.name, f"{lines:,}", kernels, *times, f"{_after_edit(tree, output, paths):.2f} s")
+            row(source.name, f"{lines:,}", kernels, *times, f"{_after_edit(tree, output, sources):.2f} s")
     print(f"\nMedian {statistics.median(ratios):.1f}×, worst {max(ratios):.1f}×")
 
 

@@ -125,8 +125,8 @@ class Workspace:
         return result and (result.value or _unpacked(result.packed))
 
     def put(self, stage: str, key: object, value: object) -> None:
-        """Keeps a large result packed."""
-        self._keep(stage, "", _Result(key, None, _packed(value)))
+        """For a large result, which is packed at once if it is to be saved."""
+        self._keep(stage, "", _Result(key, None, _packed(value)) if self._state else _Result(key, value))
 
     def map(
         self, stage: str, work: Callable[[SourceFile], T], files: Sequence[SourceFile], key: object = None

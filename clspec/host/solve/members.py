@@ -192,6 +192,6 @@ class Members:
             return held
         if path[-1].keys[-1:] in ((1,), (2,)) and not is_guessed:
             return UNSET  # A range need not have three sizes.
-        inputs = [root.source or UNSET, *(Const(key) for step in path for key in (step.field, *step.keys))]
+        inputs = [root.source or UNSET, *(Const(key) for step in path for key in (str(step.field), *step.keys))]
         why = "which may be a library's" if leaves else "which no scanned code sets"
         return Unknown(f"`{last.field}`, {why}", inputs=inputs, likely=[held])
