@@ -66,7 +66,6 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "bit_length": int.bit_length,
     "text": str,
     "truth": bool,
-    "is integer": lambda a: type(a) is int,
     "join": lambda *parts: "".join(map(str, parts)),
     "percent": _percent,
     "braces": _braces,

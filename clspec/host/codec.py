@@ -125,8 +125,8 @@ class Codec:
     def _symbol(self, packed: bytes) -> Symbol:
         match marshal.loads(packed):
             case "unit", name, variant:
-                unit = self._unit(name)
-                found: Symbol = [one for one in unit.variants() if one.variant == variant][0] if variant else unit  # noqa: RUF015
+                unit: Any = self._unit(name)
+                found: Symbol = {one.variant: one for one in unit.variants()}[variant] if variant else unit
             case "named", unit, name, number:
                 found = self._value(unit).symbols(name)[number]
             case "local", unit, name, at, "Variable":

@@ -20,7 +20,7 @@ from clspec.host.budget import rough_size
 from clspec.host.c.text import occurrences
 from clspec.host.floor.layout import Layout
 from clspec.host.index import Digests, Index
-from clspec.host.memo import Past, body_read, file_read, holders_read, text_read, words_read
+from clspec.host.memo import Past, body_read, file_read, holders_read, words_read
 from clspec.host.symbols import Depth, Piece, Unit, module_name
 from clspec.host.words import HOLDER_LIMITS, Asked, include_word, word_of
 
@@ -105,6 +105,7 @@ class Edits:
         )
         self._text = cache(lambda file: "\n".join(index.lines(file)))
         self._digests, self._edited = dict(before.digests), list[str]()
+        self._rewritten: set[tuple[str, str]] = set()  # the files and names of the functions whose text is changed
         self._reads: set[str] = set()
         self._names: list[_Name] = []  # that are changed
         self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
@@ -206,7 +207,8 @@ class Edits:
         self._follow_lines(file, pairs)
         for before, after in pairs:
             if before.body != after.body:
-                self._reads.add((body_read if _is_python(file) else text_read)(file, after.function))
+                self._rewritten.add((file, after.function))
+                self._reads.update([body_read(file, after.function)] * _is_python(file))
                 attributes = (name for name, *_ in sorted({*before.sets} ^ {*after.sets}))
                 self._add(file, (*after.leaks, *attributes))
         kept = {id(piece) for pair in pairs for piece in pair}
@@ -226,9 +228,9 @@ class Edits:
             yield from (words_read(file, *question) for question in words)
             return
         layout = Layout(self.index, file)
-        for question in [one for one in bodies if text_read(file, one.function) in self._reads]:
+        for question in [one for one in bodies if (file, one.function) in self._rewritten]:
             old = bodies.pop(question)
-            answers = (one.digest(question) for one in layout.unit.functions(question.function))
+            answers = (one.digest(question) for one in self.index.c_unit(file).functions(question.function))
             bodies.update((question, digest) for digest in answers if digest is not None)
             yield from [body_read(file, question.function)] * (bodies.get(question) != old)
         for asked, digest in list(words.items()):
@@ -262,7 +264,7 @@ class Edits:
         if len(set(moves.values())) < len(moves):
             raise _TooWide
         if digests := self._digests.get(file):
-            self._digests[file] = digests._replace(lines=self.index.named(file).line_sums())
+            self._digests[file] = digests._replace(lines=self.index.c_unit(file).directives.sums())
             moves |= dict(_moves_between(moves, digests.lines, self._digests[file].lines))
         for line, moved in moves.items():
             origins[moved] = old[line]

@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from clspec import stamp
 from clspec.ctext.lex import BOM, read_text, unix_lines
@@ -17,7 +17,7 @@ from clspec.host.launchers import Launchers
 from clspec.host.memo import Memo, holders_read
 from clspec.host.nodes import At
 from clspec.host.references import References
-from clspec.host.symbols import Question, Unit
+from clspec.host.symbols import Unit
 from clspec.host.values import Value
 from clspec.host.words import (
     FEW_FILES,
@@ -35,6 +35,9 @@ from clspec.model import Inputs, Kernel, SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
+if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
+
 _ROOM = 5_000_000  # bytes of files whose text is held
 _RELOAD_PART = 64  # of a file that is needed again is added to the room, so that large files do not take turns for ever
 _SPLIT_FILES = 32  # that are kept as lists of lines
@@ -46,10 +49,19 @@ def _text_of(file: SourceFile) -> str:
     return unix_lines("   " + text[3:] if text.startswith(BOM) else text)
 
 
+class Question(NamedTuple):
+    """About a function's body: what it is lowered from, or whether it assigns a variable."""
+
+    function: str
+    position: int  # see `Index.positions`
+    variable: str = ""
+    is_array: bool = False
+
+
 class Digests(NamedTuple):
     """Of what analyses took from the bodies in a C or C++ file. An edit that changes none of them changes no result."""
 
-    lines: bytes  # see `Unit.line_sums`
+    lines: bytes  # see `Lines.sums`
     bodies: dict[Question, int]
     words: dict[tuple[str, str], int]  # by word and function
 
@@ -83,11 +95,11 @@ class Index(Words):
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines = lru_cache(_SPLIT_FILES)(lambda name: _text_of(self.file(name)).split("\n"))
         self._whole_text = lru_cache(1)(lambda name: read_text(self.file(name).path))
-        self.has_text, self._texts_held = self.memo.pure(self._has_text), self.memo.search(self._text_in)
-        self.mentioners = self.memo.search(self._mentioners_in)
+        holding = self.memo.search(self._text_in)
+        self.has_text = self.memo.pure(lambda file, text: bool(holding([file], text)))
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
         self._defining = self.memo.search(self._defined_in)
-        self.macro_homes: dict[str, list[Any]] = {}  # the units read so far that define each macro
+        self.macro_homes: dict[str, list[CUnit]] = {}  # the units read so far that define each macro
         self._included: dict[object, list[SourceFile]] = {}
 
     def files_with(self, word: str) -> Collection[str]:
@@ -99,6 +111,9 @@ class Index(Words):
 
     def named(self, name: str) -> Unit:
         return self.units.get(name) or self.unit(self.file(name))
+
+    def c_unit(self, name: str) -> "CUnit":
+        return cast("CUnit", self.named(name))
 
     def unit(self, file: SourceFile) -> Unit:
         if file.name not in self.units:
@@ -121,10 +136,10 @@ class Index(Words):
         self._loaded[unit] = file.size
         return text
 
-    def digests_of(self, unit: Unit) -> Digests:
-        if unit.name not in self.digests:
-            self.digests[unit.name] = Digests(unit.line_sums(), {}, {})
-        return self.digests[unit.name]
+    def digests_of(self, name: str) -> Digests:
+        if name not in self.digests:
+            self.digests[name] = Digests(self.c_unit(name).directives.sums(), {}, {})
+        return self.digests[name]
 
     def positions(self, file: str, lines: Lines, offsets: Iterable[int]) -> list[int]:
         """A number for each offset that stays with it when its line moves."""
@@ -148,13 +163,13 @@ class Index(Words):
     def is_included(self, file: SourceFile) -> bool:
         return file.kind == "header" or file.name in self.fragments
 
-    def definers(self, name: str, near: str, owner: str = "") -> Iterator[list[Unit]]:
+    def definers(self, name: str, near: str, owner: str = "") -> Iterator[list["CUnit"]]:
         """The C and C++ files that may define a name, or a member of a class, in groups ever further from a file."""
         holders, users = self.files_with(word_of(name)), self.files_with(owner)
         is_common = len(holders) > FEW_FILES
         names = [other for other in users if other in holders] if owner else self._worth_searching(holders)
         for group in [names] if names and owner and len(users) <= FEW_USERS else by_distance(near, names):
-            yield list(map(self.named, self._defining(group, name, is_common, bool(owner))))
+            yield list(map(self.c_unit, self._defining(group, name, is_common, bool(owner))))
 
     def _worth_searching(self, holders: Collection[str]) -> list[str]:
         """A library in the tree, such as Boost, has thousands of headers that declare a `T` or a `type`."""
@@ -171,10 +186,8 @@ class Index(Words):
             text = self.read(file)
             if not is_qualified(text, word_of(name)) if is_member else only_calls(text, name):
                 return []
-        return [file] * self.named(file).may_define(name)
-
-    def included(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[Unit]:
-        return list(map(self.unit, self.found(includer, target, directories)))
+        unit = self.c_unit(file)
+        return [file] * (name in unit.named or name in unit.directives.macros)
 
     def found(self, includer: SourceFile, target: str, directories: Sequence[str]) -> list[SourceFile]:
         key = (includer.name.rpartition("/")[0], target, directories)
@@ -186,14 +199,8 @@ class Index(Words):
             ]
         return self._included[key]
 
-    def _has_text(self, file: str, text: str) -> bool:
-        return bool(self._texts_held([file], text))
-
     def _text_in(self, file: str, text: str) -> list[bool]:
         return [True] * (text in self._whole_text(file))
-
-    def _mentioners_in(self, file: str, name: str) -> list[tuple[str, str]]:
-        return [(file, function) for function in dict.fromkeys(("", *self.named(file).mentioners(name)))]
 
     def _has_main(self) -> bool:
         """Whether the tree is a program, whose functions only it calls, or else a library."""

@@ -25,9 +25,6 @@ class Launchers:
     def __init__(self, index: "Index") -> None:
         self.index = index
 
-    def _text(self, name: str) -> str:
-        return self.index.read(name)
-
     @cached_property
     def scopes(self) -> dict[str, list[str] | None]:
         """The names of `clEnqueueNDRangeKernel`, as a function or through pointers, and where each means that.
@@ -39,8 +36,9 @@ class Launchers:
         for word in islice(pending, _MAX_POINTERS):
             is_taken = re.compile(rf"{word}\b(?!\s*\()")
             for name in found[word] or self.index.files_with(word):
-                if self.index.files[name].kind != "python" and is_taken.search(self._text(name)):
-                    fresh = sorted(set(filter(str.isidentifier, self.index.named(name).aliases(word))) - found.keys())
+                if self.index.files[name].kind != "python" and is_taken.search(self.index.read(name)):
+                    aliases = filter(str.isidentifier, self.index.c_unit(name).mentions.aliases(word))
+                    fresh = sorted(set(aliases) - found.keys())
                     found |= {alias: self._scope(alias, name) for alias in fresh}
                     pending += fresh
         return found
@@ -49,7 +47,7 @@ class Launchers:
         holders = self.index.files_with(alias)
         if len(holders) <= FEW_USERS:
             return None
-        return [name for name in holders if name == home or self._calls(self._text(name), alias)]
+        return [name for name in holders if name == home or self._calls(self.index.read(name), alias)]
 
     @staticmethod
     def _calls(text: str, alias: str) -> bool:
@@ -78,7 +76,7 @@ class Launchers:
         words, defining = list(self.words), self.index.files_with("define")
         for word in words:
             names = (name for name in self.holders(word) if name in defining)
-            defined = (definition for name in names for definition in definitions_in(self._text(name)))
+            defined = (definition for name in names for definition in definitions_in(self.index.read(name)))
             found = {macro for macro, rest in defined if occurrences(rest, word)}
             words += sorted(found.difference(words))
         return words[len(self.words) :]
@@ -88,6 +86,6 @@ class Launchers:
         index = self.index
         names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in self.holders(word)}
         for name in index.files_with("queue") if index.files_with("pyopencl") else ():
-            if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self._text(name)):
+            if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self.index.read(name)):
                 names.add(name)
         return names

@@ -16,7 +16,6 @@ from clspec.host.codec import Codec, digest
 T = TypeVar("T")
 # What work may read, beside a name, which stands for the declarations of that name.
 body_read = "{} {}".format  # of a file and a function: all that `Function.digest` covers, and what its names mean
-text_read = "{} {{{}}}".format  # the same function as it is written
 words_read = "{} ~{} {}".format  # of a file, a word and a function: all that `Layout.digest` covers
 file_read, holders_read = "= {}".format, "@{}".format
 

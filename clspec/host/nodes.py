@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from clspec.host.symbols import Field, Function, Unit, Variable
+    from clspec.host.symbols import Field, Lowered, Unit, Variable
 
 At = tuple[str, int]  # a file's name and a line
 Scalar = int | float | str | None
@@ -179,7 +179,7 @@ class Capture(NamedTuple):
 
 
 class Lambda(NamedTuple):
-    function: "Function"
+    function: "Lowered"
     captures: Sequence[Capture]  # what it takes when it is made; it shares all other variables
 
 

@@ -1,10 +1,12 @@
 """Who writes a variable, who calls a function, and who derives from a class."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from itertools import islice
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import search_steps, uses_steps
+from clspec.host.c.objects import ObjectUses
 from clspec.host.effects import BYTE_READERS
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
 from clspec.host.words import BINDING_WORD
@@ -33,13 +35,19 @@ class References:
         self.callers, self._family = pure(self._callers), pure(self._find_family)
         self.makers, self.is_filled = pure(self._makers), pure(self._is_filled)
         self._writers, self._copiers_of = pure(self._find_writers), pure(self._find_copiers)
-        self._writes, self._copies = self._search(self._writes_in), self._search(self._copies_in)
+        self._writes, self._derives = self._search(self._writes_in), self._search(self._heirs_in)
         self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
-        self._calls, self._derives = self._search(self._calls_in), self._search(self._heirs_in)
-        self._binds, self._renames = self._search(self._binds_in), self._search(self._renames_in)
-        self._overrides, self._reads = self._search(self._overrides_in), self._search(self._reads_in)
         self._spellings, self.has_unseen_override = pure(self._find_spellings), pure(self._has_unseen_override)
-        self.alias_copiers, self.uses = index.memo.search(self._alias_copies_in), index.memo.search(self._uses_in)
+        self._calls, of, paid, search = self._search(self._calls_in), self._of_objects, self._search, index.memo.search
+        self._copies, self._reads = paid(of(ObjectUses.copiers)), paid(of(ObjectUses.byte_readers))
+        self._binds, self._renames = paid(of(ObjectUses.binders)), paid(of(ObjectUses.aliases))
+        self._overrides = paid(of(ObjectUses.local_overrides))
+        self.alias_copiers, self.alias_fillers = search(of(ObjectUses.plain_copiers)), search(of(ObjectUses.fillers))
+        self.uses, self.own_uses = search(self._uses_in), search(self._own_uses_in)
+
+    def _of_objects(self, method: Callable[..., Iterable[T]]) -> Callable[..., Iterable[T]]:
+        """The same method, of a file's name."""
+        return wraps(method)(lambda file, *given: dict.fromkeys(method(self.index.c_unit(file).objects, *given)))
 
     def _search(self, method: Callable[..., Iterable[T]]) -> Callable[..., list[T]]:
         index, search = self.index, self.index.memo.search(method)
@@ -110,20 +118,11 @@ class References:
             return [_CUT]
         return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
 
-    def _copies_in(self, file: str, name: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).objects.copiers(name))
-
-    def _reads_in(self, file: str, name: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).objects.byte_readers(name))
-
-    def _binds_in(self, file: str, count: int) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).objects.binders(count))
-
     def _uses_in(self, file: str, name: str) -> Iterable[Use]:
         return self.index.named(file).uses(name)
 
-    def _alias_copies_in(self, file: str, alias: str) -> Iterable[Use]:
-        return dict.fromkeys(self.index.named(file).objects.plain_copiers(alias))
+    def _own_uses_in(self, file: str, macro: str, is_array: bool) -> Iterable[Use]:
+        return self.index.c_unit(file).mentions.own_uses(macro, is_array)
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit is variables[0].unit:
@@ -139,7 +138,8 @@ class References:
         declared = [item for item in seen if isinstance(item, Variable)]
         if declared:
             return related(variables, declared)
-        return unit.is_header or (not seen and not variables[0].owner and unit.declares_extern(name))
+        is_global = not seen and not variables[0].owner
+        return unit.is_header or (is_global and self.index.c_unit(unit.name).declares_extern(name))
 
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])
@@ -260,9 +260,6 @@ class References:
             found += [alias for alias in dict.fromkeys(self._renames(files, name)) if alias not in found]
         return _Found(found, True)
 
-    def _renames_in(self, file: str, name: str) -> Iterable[str]:
-        return self.index.named(file).objects.aliases(name)
-
     def _has_unseen_override(self, method: Function) -> bool:
         """Whether a class that is not among the heirs may override it: one inside a function, or one of too many."""
         owner = method.owner
@@ -271,9 +268,6 @@ class References:
         kinds = (*owner.lineage, *self.heirs(owner)) if owner.unit.language == "c" else ()
         names = (name for kind in kinds for name in self._spellings(kind).items)
         return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
-
-    def _overrides_in(self, file: str, base: str, method: str) -> Iterable[bool]:
-        return [True] * self.index.named(file).objects.overrides_locally(base, method)
 
 
 def _is_plain(variable: Variable) -> bool:

@@ -5,10 +5,9 @@ The abstract classes do without `ABC`, whose `isinstance` is several times slowe
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from clspec.host.nodes import At, Block, Expression, Initialize, Type
@@ -24,15 +23,6 @@ class Parameter(NamedTuple):
     default: Expression | None = None
     gathers: str = ""  # "*" for the other positional arguments, "**" for the other keywords
     is_changed: bool = False  # a Python function changes the collection that it is given
-
-
-class Question(NamedTuple):
-    """About a function's body: what it is lowered from, or whether it assigns a variable."""
-
-    function: str
-    position: int  # see `Index.positions`
-    variable: str = ""
-    is_array: bool = False
 
 
 class Function:
@@ -60,7 +50,7 @@ class Function:
         """For `Kind.written_in`."""
         return {}
 
-    @property
+    @cached_property
     def owner(self) -> "Class | None":
         return None
 
@@ -73,25 +63,17 @@ class Function:
     def result(self) -> Type:
         return Type()
 
-    @property
-    @abstractmethod
-    def parameters(self) -> Sequence[Parameter]: ...
+    @cached_property
+    def parameters(self) -> Sequence[Parameter]:
+        return ()
 
-    @property
-    @abstractmethod
-    def body(self) -> Block: ...
-
-    def adopt(self, maker: "Function") -> None:
-        """A lambda sees the class and the namespace of the function that it stands in."""
-        self.scope = maker.scope
+    @cached_property
+    def body(self) -> Block:
+        return ()
 
     def may_assign(self, name: str, is_array: bool = False) -> bool:
         """False if its text shows that it leaves a parameter or a static variable alone."""
         return True
-
-    def digest(self, question: Question) -> int | None:
-        """None if the question was about another function."""
-        return None
 
     def default(self, index: int) -> Expression | None:
         return self.parameters[index].default
@@ -104,22 +86,11 @@ class Lowered(Function):
         self, name: str, unit: "Unit", at: At, parameters: Sequence[Parameter], body: Block, owner: "Class | None"
     ) -> None:
         self.name, self.unit, self.at = name, unit, at
-        self._parameters, self._body, self._owner = parameters, body, owner
+        self.parameters, self.body, self.owner = parameters, body, owner
 
     def adopt(self, maker: Function) -> None:
-        self._owner, self.scope = maker.owner, maker.scope
-
-    @property
-    def owner(self) -> "Class | None":
-        return self._owner
-
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return self._parameters
-
-    @property
-    def body(self) -> Block:
-        return self._body
+        """A lambda sees the class and the namespace of the function that it stands in."""
+        self.owner, self.scope = maker.owner, maker.scope
 
 
 class Variable:
@@ -282,44 +253,14 @@ def module_name(file: str) -> str:
     return f"the module {file}"
 
 
-class ObjectUses:
-    """What a file does with whole objects, which changes members that it does not name. Python has none of it."""
-
-    def copiers(self, name: str) -> Iterable[Use]:
-        """The places that may assign or fill a struct of the named class, under that name or an alias."""
-        return ()
-
-    def plain_copiers(self, name: str) -> Iterable[Use]:
-        """Under that name alone."""
-        return ()
-
-    def byte_readers(self, name: str) -> Iterable[Use]:
-        """Those that read it from a file or a socket."""
-        return ()
-
-    def binders(self, count: int) -> Iterable[Use]:
-        """The places that may write through a structured binding of that many names."""
-        return ()
-
-    def aliases(self, name: str) -> Iterable[str]:
-        """The other names that the file gives to a type."""
-        return ()
-
-    def overrides_locally(self, base: str, method: str) -> bool:
-        """Whether a class inside a function derives from the named class and mentions the method."""
-        return False
-
-
 class Unit:
     """One source file."""
 
     name: str
     language: Literal["c", "python"]
     variant: tuple[object, ...] = ()  # tells a twin of a file, or the code that its macros generate, from the file
-    objects = ObjectUses()
     is_header = False
     has_references = False
-    launch_calls: Mapping[int, Any] = MappingProxyType({})  # Python's calls that may launch, by line
 
     @abstractmethod
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
@@ -344,20 +285,9 @@ class Unit:
         """Why it, or a file that it rests on, cannot be read."""
         return ()
 
-    def variants(self) -> Iterable["Unit"]:
-        return self.versions()
-
-    def variables_at(self, line: int) -> Sequence[Variable]:
-        """Those that a declaration outside any function makes there, also under a name that a macro pastes."""
-        return ()
-
     @abstractmethod
     def symbols(self, name: str) -> Sequence[Definition]:
         """All that this file defines by that name outside its functions, in an order that only the text decides."""
-
-    def mentioners(self, name: str) -> Iterable[str]:
-        """The name of the function around each mention of a macro or a type, which is empty outside any."""
-        return ()
 
     def makers(self, name: str) -> Iterable[Use]:
         """The places that may make or hold objects of the named class."""
@@ -380,25 +310,13 @@ class Unit:
         return True
 
     def takes_references(self, name: str) -> bool:
-        """Whether a function with no definition in sight may change a variable that it is given."""
         return False
-
-    def declares_extern(self, name: str) -> bool:
-        return False
-
-    def aliases(self, name: str) -> Iterable[str]:
-        """The names that are given the named function's address or type."""
-        return ()
 
     @abstractmethod
     def depth(self) -> Depth: ...
 
     @abstractmethod
     def pieces(self, depth: Depth) -> Iterable[Piece]: ...
-
-    def line_sums(self) -> bytes:
-        """A checksum of four bytes for the code on each line."""
-        return b""
 
     @abstractmethod
     def heirs(self, base: Class, name: str) -> Iterable[Class]:
@@ -415,12 +333,9 @@ class Unit:
     def functions(self, name: str) -> Iterable[Function]:
         """Those that this file defines, methods too."""
 
-    def may_define(self, name: str) -> bool:
-        return True
-
+    @abstractmethod
     def fills(self, name: str) -> bool:
         """Whether it may set members of the named class by position."""
-        return False
 
     def resolve(self, type: Type) -> tuple[Type, Class | None]:
         """The type behind any aliases, and its class if the project defines it."""

@@ -63,6 +63,7 @@ def check(directory, name, seed):
     source = head + generator(seed).program()
     sites = defaultdict(list)
     for launch in plan(directory / "src", {name: source}).launches:
+        assert type(launch.kernel or "") is str  # The name of a member holds its file, and cannot be saved.
         sites[launch.where.line].append(launch)
     checked = 0
     for line, kernel, x, y in sorted(launched(directory, name, source)):

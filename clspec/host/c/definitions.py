@@ -18,6 +18,7 @@ from clspec.host.c.prepare import Prepared, prepare
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.syntax import child, declarator, parse, spelling, written_type
 from clspec.host.c.text import cleaned, occurrences
+from clspec.host.index import Question
 from clspec.host.memo import body_read
 from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
 from clspec.host.symbols import (
@@ -26,7 +27,6 @@ from clspec.host.symbols import (
     Definition,
     Function,
     Parameter,
-    Question,
     Variable,
     checksum,
     functions_among,
@@ -140,11 +140,11 @@ class CFunction(Function):
     def _note(self, digest: int, variable: str = "", is_array: bool = False) -> None:
         """An edit to the text of a twin, or of generated code, is never within a body."""
         if not self.unit.variant:
-            self.unit.index.digests_of(self.unit).bodies[Question(self.name, self._position, variable, is_array)] = (
-                digest
-            )
+            bodies = self.unit.index.digests_of(self.unit.name).bodies
+            bodies[Question(self.name, self._position, variable, is_array)] = digest
 
     def digest(self, question: Question) -> int | None:
+        """None if the question was about another function."""
         if question.position != self._position or self.unit.variant:
             return None
         if question.variable:
@@ -270,7 +270,7 @@ class CClass(Class):
         if variable and (variable.is_member or variable.initial):
             return inside
         count = len(inside)
-        for group in self.unit.definers(name, self.name):
+        for group in self.unit.index.definers(name, self.unit.name, self.name):
             self._add_outside(name, group, inside, variable)
             if len(inside) > count or (variable and variable.initial):
                 break

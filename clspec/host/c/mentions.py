@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from clspec.ctext.brackets import closing
@@ -12,6 +13,7 @@ from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
+from clspec.host.memo import body_read
 from clspec.host.symbols import Function, Site, Use, Variable
 
 if TYPE_CHECKING:
@@ -73,17 +75,6 @@ class Mentions:
                     places = (at for at in occurrences(text, name) if not _is_suffix(text, at))
                     yield from ((macro, line.rest + at) for at in places)
 
-    def holders(self, name: str) -> Iterator[str]:
-        unit = self.unit
-        for at in (*occurrences(unit.bare, name), *(at for at, _ in unit.index.pasted.get((unit.name, name), ()))):
-            item = self.item_at(at)
-            yield (
-                item.name if item and item.kind == "function" else "" if item else f"line {unit.directives.number(at)}"
-            )
-
-    def everywhere(self, name: str) -> list[Use]:
-        return self.unit.index.references.uses(self.unit.sharing(name), name)
-
     def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
         return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)
 
@@ -101,8 +92,8 @@ class Mentions:
         result = function.result
         return bool(result.form and not result.const and _LENDING.search(code, max(start, at - 48), at))
 
-    def direct(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
-        """Those that no macro hides."""
+    def own_uses(self, name: str, is_array: bool, variables: Sequence[Variable] = ()) -> Iterator[Use]:
+        """Those that the file's code spells out or pastes."""
         unit, code = self.unit, self.unit.bare
         is_member = bool(variables) and variables[0].is_member
         for at in occurrences(code, name):
@@ -126,24 +117,27 @@ class Mentions:
                 yield from (Use(setup, self.writes(code, at, name, is_array)) for setup in self.setups(item))
             elif (call := CALL.match(code, item.start)) and call[1] in unit.macros:
                 yield Use(None, False)
-
-    def uses(self, name: str, is_array: bool, variables: Sequence[Variable], seen: set[str]) -> Iterator[Use]:
-        yield from self.direct(name, is_array, variables)
         for at, paste in self.unit.index.pasted.get((self.unit.name, name), ()):
             item = self.item_at(at) if self.unit.bare[at] != " " else None
             if item and item.kind == "function" and at > item.opening:
                 yield Use(self.unit.function(item))
             elif item and paste.assigns:
                 yield Use(None)
+
+    def macro_uses(self, name: str, is_array: bool, seen: set[str]) -> Iterator[Use]:
+        """Of the macros that mention a name, in any file."""
+        unit, index = self.unit, self.unit.index
         for macro, at in self.in_macros(name):
             if macro in seen:
                 continue
             seen.add(macro)
-            is_written = self.writes(self.unit.directives.masked, at, name, is_array)
-            for other in self.unit.others(macro):
-                if self.unit in other.macros.included or self.unit.is_header:
-                    found = other.mentions.uses(macro, is_array, (), seen)
-                    yield from (use._replace(may_write=is_written or use.may_write) for use in found)
+            is_written = self.writes(unit.directives.masked, at, name, is_array)
+            for other in map(index.c_unit, unit.sharing(macro)):
+                index.memo.read(body_read(other.name, ""))  # its macros
+                if unit in other.macros.included or unit.is_header:
+                    own = index.references.own_uses([other.name], macro, is_array)
+                    for use in chain(own, other.mentions.macro_uses(macro, is_array, seen)):
+                        yield use._replace(may_write=is_written or use.may_write)
 
     @cached_property
     def local_heirs(self) -> list[tuple[str, int, int]]:

@@ -9,7 +9,7 @@ from clspec.host.c.skim import Item, template_end
 from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.effects import BYTE_READERS, READS_ONLY, is_bytes
 from clspec.host.nodes import Type
-from clspec.host.symbols import ObjectUses, Use, Variable, functions_among
+from clspec.host.symbols import Use, Variable, functions_among
 
 _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
@@ -25,7 +25,7 @@ _ENDS_ARGUMENT = re.compile(r"\w+\s*[,)]")
 _GIVEN_WHOLE = r"\b(?:{})\b(?!\s*(?:\[[^]]*\]\s*)?(?:\.|->)(?!data\b|get\b))"
 
 
-class CObjectUses(ObjectUses):
+class ObjectUses:
     def __init__(self, mentions: Mentions) -> None:
         self.mentions, self.unit = mentions, mentions.unit
 
@@ -41,10 +41,13 @@ class CObjectUses(ObjectUses):
                     yield Use(definition.setup)
                     yield from unit.index.references.writers(definition.field, [definition])
                 elif isinstance(definition, Type) and known != name:
-                    yield from self.mentions.everywhere(known)
+                    yield from self._everywhere(known)
         yield from (Use(setup) for item in self._after_braces(name) for setup in self.mentions.setups(item))
         for macro, _ in self.mentions.in_macros(name):
-            yield from self.mentions.everywhere(macro)
+            yield from self._everywhere(macro)
+
+    def _everywhere(self, name: str) -> list[Use]:
+        return self.unit.index.references.uses(self.unit.sharing(name), name)
 
     def _after_braces(self, name: str) -> list[Item]:
         """The declarations that follow the body of the named class."""
@@ -55,6 +58,7 @@ class CObjectUses(ObjectUses):
         ]
 
     def aliases(self, name: str) -> Iterator[str]:
+        """The other names that the file gives to a type."""
         unit, code = self.unit, self.unit.code
         for item in unit.skim.items if "typedef" in code or "using" in code else ():
             text = item.text + code[item.start : item.end] if item.kind == "declaration" else ""
@@ -63,6 +67,7 @@ class CObjectUses(ObjectUses):
                 yield from (alias for alias, type in declared if isinstance(type, Type) and type.name == name)
 
     def copiers(self, name: str) -> Iterator[Use]:
+        """The places that may assign or fill a struct of the named class, under that name or an alias."""
         yield from self.plain_copiers(name)
         for alias in self.aliases(name):
             yield from self.unit.index.references.alias_copiers(self.unit.sharing(alias), alias)
@@ -111,6 +116,7 @@ class CObjectUses(ObjectUses):
         return not functions or any(is_bytes(given.type) for one in functions for given in one.parameters)
 
     def binders(self, count: int) -> Iterator[Use]:
+        """The places that may write through a structured binding of that many names."""
         code = self.unit.code
         for match in _BINDING.finditer(code):
             item, names = self.mentions.item_at(match.start()), match[1].replace(",", " ").split()
@@ -128,23 +134,23 @@ class CObjectUses(ObjectUses):
         """Each `*name =`."""
         return list(_THROUGH.finditer(self.unit.code))
 
-    def fills(self, name: str) -> bool:
+    def fillers(self, name: str) -> Iterator[bool]:
+        """True, if some code may set the members of the named class by position."""
         unit, code = self.unit, self.unit.code
-        if any(other.fills(alias) for alias in self.aliases(name) for other in unit.others(alias)):
-            return True
+        for alias in self.aliases(name):
+            yield from unit.index.references.alias_fillers(unit.sharing(alias), alias)
         for at in occurrences(code, name):
             match, before = _BY_VALUE.match(code, at + len(name)), code[max(0, at - 40) : at]
             is_lent = match and "&" in match[0] and "const" not in match[0] + before[-14:]
             is_lent = is_lent or (match and match[0][-1] == "," and not enclosing_call(code, at))  # a list of variables
             if match and not is_lent and not _HANDLED.search(before) and self.mentions.item_at(at):
-                return True
-        return False
+                yield True
+                return
 
-    def overrides_locally(self, base: str, method: str) -> bool:
-        code = self.unit.code
-        return any(
-            base in names_in(bases) and method in code[start:end] for bases, start, end in self.mentions.local_heirs
-        )
+    def local_overrides(self, base: str, method: str) -> list[bool]:
+        """True, for each class inside a function that derives from the named class and mentions the method."""
+        code, heirs = self.unit.code, self.mentions.local_heirs
+        return [True for bases, start, end in heirs if base in names_in(bases) and method in code[start:end]]
 
 
 def _is_parameter(name: str, member: Item, code: str) -> bool:

@@ -321,11 +321,6 @@ def _label(low: Lowering, node: Syntax) -> list[Statement]:
     return [Label(label), *(found for part in node.named_children[1:] for found in low.statement(part))]
 
 
-@statement("attributed_statement")
-def _attributed(low: Lowering, node: Syntax) -> list[Statement]:
-    return low.statement(node.named_children[-1])
-
-
 @statement("try_statement", "seh_try_statement")
 def _try(low: Lowering, node: Syntax) -> list[Statement]:
     blocks = [block(low, item.child_by_field_name("body") or item) for item in node.named_children]

@@ -16,14 +16,13 @@ from clspec.host.c.lowering import Lowering
 from clspec.host.c.macros import Inclusion, Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
-from clspec.host.c.objects import CObjectUses
+from clspec.host.c.objects import ObjectUses
 from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked
 from clspec.host.index import Index
-from clspec.host.memo import body_read, text_read
 from clspec.host.nodes import Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
 from clspec.host.words import MAX_SEARCHED, include_word
@@ -53,7 +52,7 @@ class CUnit(Unit):
         self.directives = Directives((lambda: text) if text else partial(index.load, self))
         self.options = options or index.build.of(file.path)
         self.macros, self.mentions = Macros(self, self.options), Mentions(self)
-        self.objects: CObjectUses = CObjectUses(self.mentions)
+        self.objects = ObjectUses(self.mentions)
         for name in self.directives.macros:
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
@@ -85,17 +84,13 @@ class CUnit(Unit):
         if generated := vars(self).get("generated"):
             generated.shrink()
 
-    def line_sums(self) -> bytes:
-        return self.directives.sums()
-
     def headers(self, directories: Sequence[str]) -> list[Inclusion]:
         if directories not in self._headers:
             found = self._headers[directories] = []
             for line in self.directives.lines:
                 if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
-                    units = self.index.included(self.file, match[1] or match[2], directories)
-                    headers = (self._configured(unit, line) for unit in units if isinstance(unit, CUnit))
-                    found += [Inclusion(header, self, line) for header in headers]
+                    files = self.index.found(self.file, match[1] or match[2], directories)
+                    found += [Inclusion(self._configured(self.index.c_unit(f.name), line), self, line) for f in files]
         return self._headers[directories]
 
     def may_find(self, include: Line) -> bool:
@@ -132,23 +127,24 @@ class CUnit(Unit):
             header._versions[key].variant = key
         return header._versions.get(key, header)
 
-    def versions(self) -> Sequence[Unit]:
+    def versions(self) -> Sequence["CUnit"]:
         is_setting = self.is_header and self._settings
         for name in self.index.files_with(include_word(self.name)) if is_setting else ():
-            if any(name in self.index.files_with(macro) for macro in self._settings) and isinstance(
-                unit := self.index.named(name), CUnit
-            ):
+            is_python = self.index.files[name].kind == "python"
+            if not is_python and any(name in self.index.files_with(macro) for macro in self._settings):
+                unit = self.index.c_unit(name)
                 unit.headers(unit.options[0].directories)
         return [self, *self._versions.values()]
 
     def variants(self) -> Iterable[Unit]:
-        versions = [unit for unit in self.versions() if isinstance(unit, CUnit)]
+        versions = self.versions()
         return [*versions, *(unit.generated for unit in versions if unit.generated)]
 
     def symbols(self, name: str) -> Sequence[Definition]:
         return self.defined(name, self.named.get(name, ()))
 
     def variables_at(self, line: int) -> Sequence[Variable]:
+        """Those that a declaration outside any function makes there, also under a name that a macro pastes."""
         start, end = self.directives.offset(line), self.directives.offset(line + 1)
         items = (one for one in self.skim.items if one.kind == "declaration" and one.start < end and start < one.end)
         found = (one for item in items for _, one in self.declared(item))
@@ -257,6 +253,7 @@ class CUnit(Unit):
         return is_prototype(item, self.code)
 
     def takes_references(self, name: str) -> bool:
+        """Whether a function with no definition in sight may change a variable that it is given."""
         if not self.has_references:
             return False
         holders = self.index.files_with(name)
@@ -275,21 +272,6 @@ class CUnit(Unit):
         """The files that may use a macro or a type alias of this one."""
         index, names = self.index, self.index.mentioning(name, "c")
         return [one for one in names if self.is_header or one == self.name or index.is_included(index.files[one])]
-
-    def others(self, name: str) -> list["CUnit"]:
-        """Those files, for a look at the functions that mention the name."""
-        index, names = self.index, self.sharing(name)
-        for file, function in index.mentioners(names, name):
-            index.memo.read(body_read(file, function), text_read(file, function))
-        return [unit for unit in index.units_of(names, "c") if isinstance(unit, CUnit)]
-
-    def mentioners(self, name: str) -> Iterable[str]:
-        return self.mentions.holders(name)
-
-    def definers(self, name: str, owner: str = "") -> Iterator[list["CUnit"]]:
-        """In groups, the nearest first. With an `owner`, of a member outside its class."""
-        for group in self.index.definers(name, self.name, owner):
-            yield [unit for unit in group if isinstance(unit, CUnit)]
 
     def _top(self, name: str) -> list[Definition]:
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
@@ -379,7 +361,7 @@ class CUnit(Unit):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
         if name in _KEYWORDS or (not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > MAX_SEARCHED)):
             return found if is_declared else ()
-        for group in self.definers(name):
+        for group in self.index.definers(name, self.name):
             others = (unit for unit in group if unit not in self.macros.included)
             if more := [
                 item for unit in others for item in self._offered(unit, name) if _is_public(item, self, is_declared)
@@ -406,8 +388,8 @@ class CUnit(Unit):
         found = [member for unit in self._visible(name) for member in unit._own_members(name)]
         if found or not self.is_header or len(self.index.files_with(name)) > MAX_SEARCHED:
             return found
-        groups = ([member for unit in group for member in unit._own_members(name)] for group in self.definers(name))
-        return next(filter(None, groups), [])
+        groups = self.index.definers(name, self.name)
+        return next(filter(None, ([one for unit in group for one in unit._own_members(name)] for group in groups)), [])
 
     def _visible(self, name: str) -> list["CUnit"]:
         """This file and its headers, as far as they may hold the name."""
@@ -419,13 +401,14 @@ class CUnit(Unit):
         return [known for known in classes if base in known.bases]
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
-        return self.mentions.uses(name, is_array, variables, {name})
+        yield from self.mentions.own_uses(name, is_array, variables)
+        yield from self.mentions.macro_uses(name, is_array, {name})
 
     def makers(self, name: str) -> Iterable[Use]:
         return self.objects.makers(name)
 
     def fills(self, name: str) -> bool:
-        return self.objects.fills(name)
+        return any(self.objects.fillers(name))
 
     @cached_property
     def _type_parameters(self) -> set[str]:
@@ -434,18 +417,12 @@ class CUnit(Unit):
     def is_foreign(self, type: Type) -> bool:
         return type.name not in self._type_parameters and type.name.isidentifier()
 
-    def functions(self, name: str) -> Iterable[Function]:
+    def functions(self, name: str) -> Iterable[CFunction]:
         found = [self.function(item) for item in self.named.get(name, ()) if item.kind == "function"]
         return [*found, *(self.generated.functions(name) if self._may_generate(name) and self.generated else ())]
 
-    def may_define(self, name: str) -> bool:
-        return name in self.named or name in self.directives.macros
-
     def declares_extern(self, name: str) -> bool:
         return bool(re.search(rf"\bextern\b[^;(){{]*\b{name}\b", self.code))
-
-    def aliases(self, name: str) -> Iterable[str]:
-        return self.mentions.aliases(name)
 
     def find_sites(self) -> Iterable[Site]:
         return self.mentions.sites()

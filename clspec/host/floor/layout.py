@@ -20,7 +20,6 @@ from clspec.host.memo import file_read, words_read
 from clspec.host.symbols import checksum
 
 if TYPE_CHECKING:
-    from clspec.host.c.unit import CUnit
     from clspec.host.python.unit import PythonUnit
 
 MAX_EXPRESSION = 6000
@@ -83,10 +82,12 @@ class Layout:
     def __init__(self, index: Index, name: str) -> None:
         self.index, self.unit = index, index.named(name)
         self.is_python = self.unit.language == "python"
-        self.lines = (
-            _PythonLines(cast("PythonUnit", self.unit).text) if self.is_python else cast("CUnit", self.unit).directives
-        )
+        self.lines = _PythonLines(self.python.text) if self.is_python else index.c_unit(name).directives
         self._places: dict[tuple[str, str], tuple[list[int], str]] = {}
+
+    @property
+    def python(self) -> "PythonUnit":
+        return cast("PythonUnit", self.unit)
 
     def read_all(self) -> None:
         """For work that any edit to the file may change."""
@@ -98,7 +99,7 @@ class Layout:
         if question not in self._places:
             self._places[question] = self._find(*question), words_read(self.unit.name, *question)
             if not self.is_python:
-                self.index.digests_of(self.unit).words[question] = self._digest(word, self._places[question][0])
+                self.index.digests_of(self.unit.name).words[question] = self._digest(word, self._places[question][0])
         found, read = self._places[question]
         self.index.memo.trace.reads.add(read)
         return found
@@ -157,7 +158,7 @@ class Layout:
         for scope in ordered:
             found.named.setdefault(scope.name, []).append(scope)
         if not self.is_python:
-            self.index.digests_of(self.unit).words[LAYOUT, ""] = self._layout_digest(found)
+            self.index.digests_of(self.unit.name).words[LAYOUT, ""] = self._layout_digest(found)
         return found
 
     def _python_scopes(self) -> Iterator[Scope]:

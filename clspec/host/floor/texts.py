@@ -4,6 +4,7 @@ import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from clspec.host.floor.expressions import NOTHING, parsed
@@ -73,9 +74,7 @@ class Text(Layout):
         super().__init__(index, name)
         self._assignments: dict[int, list[Assignment]] = {}  # by the identity of a list of places
         self._calls: dict[int, list[Call]] = {}
-        self._parameters: dict[Scope, dict[str, tuple[int, ast.expr]]] = {}
-        self._declares: dict[tuple[str, Scope], bool] = {}
-        self._items: dict[int, list[tuple[int, int]]] = {}
+        self.items, self.parameters, self._is_own = cache(self._items), cache(self._parameters), cache(self._declares)
 
     def before(self, at: int, length: int) -> str:
         """The code that leads up to an offset in its statement."""
@@ -91,37 +90,32 @@ class Text(Layout):
         match = self._match(_LINE if is_line else _ITEM, start)
         return self.expression(start, match.end()) if match else NOTHING
 
-    def items(self, opening: int) -> list[tuple[int, int]]:
+    def _items(self, opening: int) -> list[tuple[int, int]]:
         """The spans of the arguments or parameters after a bracket."""
-        if opening not in self._items:
-            code, spans, end, last = self.lines.masked, list[tuple[int, int]](), opening, self.statement_end(opening)
-            while (not spans or code.startswith(",", end, last)) and (match := _ITEM.match(code, end + 1, last)):
-                spans.append(match.span())
-                end = match.end()
-            self._items[opening] = [span for span in spans if code[slice(*span)].strip()]
-        return self._items[opening]
+        code, spans, end, last = self.lines.masked, list[tuple[int, int]](), opening, self.statement_end(opening)
+        while (not spans or code.startswith(",", end, last)) and (match := _ITEM.match(code, end + 1, last)):
+            spans.append(match.span())
+            end = match.end()
+        return [span for span in spans if code[slice(*span)].strip()]
 
-    def parameters(self, scope: Scope) -> dict[str, tuple[int, ast.expr]]:
+    def _parameters(self, scope: Scope) -> dict[str, tuple[int, ast.expr]]:
         """The position and the default of each."""
-        if scope not in self._parameters:
-            found = self._parameters[scope] = {}
-            for start, end in self.items(scope.start):
-                head, equals, _ = self.lines.masked[start:end].partition("=")
-                names = re.findall(r"\w+", head.partition("[")[0]) if "..." not in head else ["..."]
-                if (name := (names or [str(len(found))])[0 if self.is_python else -1]) not in ("self", "cls"):
-                    found[name] = len(found), self.expression(start + len(head) + 1, end) if equals else NOTHING
-        return self._parameters[scope]
+        found: dict[str, tuple[int, ast.expr]] = {}
+        for start, end in self.items(scope.start):
+            head, equals, _ = self.lines.masked[start:end].partition("=")
+            names = re.findall(r"\w+", head.partition("[")[0]) if "..." not in head else ["..."]
+            if (name := (names or [str(len(found))])[0 if self.is_python else -1]) not in ("self", "cls"):
+                found[name] = len(found), self.expression(start + len(head) + 1, end) if equals else NOTHING
+        return found
 
     def declares(self, name: str, scope: Scope) -> bool:
         """Whether the name is a function's own."""
-        self.places(name, scope)
-        if (name, scope) not in self._declares:
-            if self.is_python:
-                is_own = any(one.scope is scope and not one.is_member for one in self.assignments(name))
-            else:
-                is_own = any(_DECLARES.match(self.before(at, 60)[::-1]) for at in self.within(name, scope))
-            self._declares[name, scope] = is_own or name in self.parameters(scope)
-        return self._declares[name, scope]
+        return bool(self.places(name, scope)) and (self._is_own(name, scope) or name in self.parameters(scope))
+
+    def _declares(self, name: str, scope: Scope) -> bool:
+        if self.is_python:
+            return any(one.scope is scope and not one.is_member for one in self.assignments(name))
+        return any(_DECLARES.match(self.before(at, 60)[::-1]) for at in self.within(name, scope))
 
     def assignments(self, name: str, around: Scope | None = None) -> list[Assignment]:
         places = self.places(name, around)

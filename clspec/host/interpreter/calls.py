@@ -1,7 +1,7 @@
 """Enters the project's own functions, or passes over them and notes what they may change."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 
 from clspec.host.budget import roughly
@@ -62,12 +62,10 @@ def invocation(it: Interpreter, node: Call, name: str, receiver: Argument | None
 
 
 def _spread(it: Interpreter, items: Value) -> list[Argument]:
-    count = it.memory.load(it.memory.item(items, Const(COUNT)))
+    count = it.memory.load_item(items, Const(COUNT))
     known = integer(it.resolve(count) if type(unchanged(count)) is Outside else count)
     if known is None:
-        one = Unknown(
-            "the items of a list", inputs=[count, items], likely=[it.memory.load(it.memory.item(items, count))]
-        )
+        one = Unknown("the items of a list", inputs=[count, items], likely=[it.memory.load_item(items, count)])
         return [Argument(one)] * _MAX_SPREAD
     return [it.as_argument(Alias(it.memory.item(items, Const(position)))) for position in range(known)]
 
@@ -138,7 +136,11 @@ def _loaded(it: Interpreter, work: Callable[[], Value]) -> Value:
     return it.loaded(work())
 
 
-def call_any(it: Interpreter, callees: Sequence[Value], call: Callable[[Value], Value]) -> Value:
+def call_any(it: Interpreter, choice: Value, kinds: Container[type], call: Callable[[Value], Value]) -> Value | None:
+    """None unless it is a choice among a few callees, one of which is of those kinds."""
+    callees = arms(choice)
+    if not 1 < len(callees) <= _MAX_OVERLOADS or not any(type(one) in kinds for one in callees):
+        return None
     return it.flow.fork([partial(_loaded, it, partial(call, callee)) for callee in callees], "the choice of a callee")
 
 
@@ -366,7 +368,7 @@ def item_or(it: Interpreter, mapping: Value, key: Value, default: Value) -> Valu
             else among((item, default))
         )
 
-    return spread(it.memory.load(it.memory.item(mapping, key)), found)
+    return spread(it.memory.load_item(mapping, key), found)
 
 
 @handles(Lambda)

@@ -45,7 +45,7 @@ from clspec.host.values import (
 
 
 def count_of(it: Interpreter, collection: Value) -> Value:
-    return it.memory.load(it.memory.item(collection, Const(COUNT)))
+    return it.memory.load_item(collection, Const(COUNT))
 
 
 def items_of(it: Interpreter, collection: Value) -> list[Value] | None:
@@ -157,7 +157,7 @@ def _items(it: Interpreter, node: Items) -> Value:
         given = it.evaluate(item.items if type(item) is Spread else item)
         values = items_of(it, given) if type(item) is Spread else [given]
         if values is None:
-            position, values = None, [it.memory.load(it.memory.item(given, Unknown("a position")))]
+            position, values = None, [it.memory.load_item(given, Unknown("a position"))]
         for value in values:
             index = key if isinstance(key, Field) else key_of(it.evaluate(key)) if key is not None else position
             if isinstance(index, Value) or (key is None and position is None):

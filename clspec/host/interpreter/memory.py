@@ -190,6 +190,9 @@ class Memory:
         self._budget.spent += paths(place) // 2
         return spread(place, lambda one: self.read(one.holder, one.key) if type(one) is Ref else one)
 
+    def load_item(self, value: Value, index: Value = ZERO) -> Value:
+        return self.load(self.item(value, index))
+
     def read(self, holder: Object, key: Key) -> Value:
         value = (holder.since is None and holder.slots.get(key)) or self.peek(holder, key)
         if self.reads is not None:

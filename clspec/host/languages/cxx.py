@@ -42,7 +42,6 @@ _POINTER_METHODS = {"get", "reset", "release", "lock", "value", "has_value", "va
 _LAUNCH = "clEnqueueNDRangeKernel"
 _API_POINTER = re.compile(r"\w*?(?:cl)?(CreateKernel|EnqueueTask|CreateBuffer)(?:Ptr|Func|_\w+)?")
 _MAX_ASSIGNED_MEMBERS = 64
-_MAX_CALLEES = 8
 
 
 def _operators(value: Value, symbol: str) -> list[Function]:
@@ -59,6 +58,10 @@ def _apply(
 def _behind_arrow(it: Interpreter, base: Value, at: At) -> Value:
     arrows = _operators(base, "->")
     return it.loaded(_apply(it, arrows[:1], base, (), at)) if arrows else base
+
+
+def _is_blank(value: Value, place: Value) -> bool:
+    return not arms(value) or (value is ZERO and type(place) is Ref and place.holder.rest is ZERO)
 
 
 class Cxx:
@@ -94,9 +97,7 @@ class Cxx:
     def _object(self, it: Interpreter, node: Expression) -> Value:
         """A variable that is used as an object before anything is put in it becomes one."""
         value, place = it.argument(node)
-        if place and (not arms(value) or (value is ZERO and type(place) is Ref and place.holder.rest is ZERO)):
-            return it.memory.holder(place)
-        return value
+        return it.memory.holder(place) if place and _is_blank(value, place) else value
 
     def item(self, it: Interpreter, holder: Argument, index: Value | None, at: At) -> Value:
         value, place = holder
@@ -104,11 +105,7 @@ class Cxx:
             return _apply(it, found, value, [Argument(index)] if index else [], at)
         if index is None and type(value) is Object and value.shape == "list":
             return value
-        if (
-            place
-            and index
-            and (not arms(value) or (value is ZERO and type(place) is Ref and place.holder.rest is ZERO))
-        ):
+        if place and index and _is_blank(value, place):
             value = it.memory.new("array")
             it.store(place, value, at)
         return Alias(it.memory.item(value, text_of(it, index) if index else ZERO))
@@ -227,13 +224,8 @@ class Cxx:
             return invoke(it, found, it.memory.holder(callee), call)
         if launched := call_functor(it, callee, call):
             return launched
-        choices = arms(callee)
-        if (
-            len(choices) > 1
-            and len(choices) <= _MAX_CALLEES
-            and any(type(one) in (Closure, External) for one in choices)
-        ):
-            return call_any(it, choices, lambda one: self._call_value(it, one, call))
+        if found_any := call_any(it, callee, (Closure, External), lambda one: self._call_value(it, one, call)):
+            return found_any
         kind = kind_of(callee)
         if not call.arguments and not (kind and kind.type.name == "function"):
             return callee  # The C++ bindings give the C handle so.
@@ -252,8 +244,6 @@ class Cxx:
             callee.is_arrow or kind.is_indirect or (kind.is_library(SMART_POINTER) and name not in _POINTER_METHODS)
         ):
             kind = kind.receiver
-        if not kind and type(callee.base) is Local and not callee.is_arrow and name.startswith("emplace"):
-            kind = it.kind(it.frame.home(callee.base.slot).types.get(callee.base.slot, Type()))
         bound = [it.evaluate(given) for given in callee.arguments]
         call = invocation(it, node, name, receiver)._replace(bound=bound, kind=kind)
         found = self._members(it, receiver.value, kind, name, call)

@@ -129,17 +129,8 @@ def _by_operator(it: Interpreter, value: Value, kind: Kind, to: Kind, at: At) ->
     """Through a conversion operator of its class."""
     found = functions_among(kind.definition.find(CONVERSION)) if kind.definition else []
     fitting = [one for one in found if one.result.name == to.type.name]
-    if (
-        not fitting
-        and len(found) == 1
-        and not to.definition
-        and not kind.is_indirect
-        and found[0].result.name != "bool"
-    ):
-        fitting = found if it.unit.is_foreign(to.type) else []
-    return (
-        it.loaded(invoke(it, fitting[:1], it.memory.holder(value), Invocation(CONVERSION, (), at))) if fitting else None
-    )
+    call = Invocation(CONVERSION, (), at)
+    return it.loaded(invoke(it, fitting[:1], it.memory.holder(value), call)) if fitting else None
 
 
 def _to_class(it: Interpreter, value: Value, kind: Kind | None, to: TypeValue, at: At) -> Value:
@@ -190,7 +181,7 @@ def _braced(it: Interpreter, given: Object, to: Kind, at: At, bound: Sequence[Va
     if to.is_library(MAP):
         made = memory.new("map", to)
         for pair in items.values():
-            key, item = (memory.load(memory.item(pair, Const(position))) for position in (0, 1))
+            key, item = (memory.load_item(pair, Const(position)) for position in (0, 1))
             memory.write(made, key_of(key), converted(it, Argument(item), to.element, at))
         return made
     if (definition := to.value_class) and not definition.constructors:

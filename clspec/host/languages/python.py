@@ -44,7 +44,6 @@ from clspec.host.values import (
 
 _PROGRAM = re.compile(r"(?i)pro?g")
 _SUPER = Type("super")
-_MAX_CALLEES = 8
 _MAX_REPEATED = 64
 
 
@@ -205,18 +204,12 @@ class Python:
         return given
 
     def store(self, it: Interpreter, place: Value, value: Value, at: At) -> None:
-        if type(value) is Handle and type(place) is Ref and place.key is value.name and type(place.holder) is Object:
-            place.holder.formula = lambda name: Handle(
-                name, value.program, value.at
-            )  # It holds kernels by their names.
-            return
-        if (
-            type(value) is Handle
-            and type(place) is Ref
-            and type(place.holder) is Outside
-            and not isinstance(place.key, int | Variable)
-        ):
-            it.memory.cache(place.holder, place.key, value)
+        if type(value) is Handle and type(place) is Ref:
+            if place.key is value.name and type(place.holder) is Object:  # It holds kernels by their names.
+                place.holder.formula = lambda name: Handle(name, value.program, value.at)
+                return
+            if type(place.holder) is Outside and not isinstance(place.key, int | Variable):
+                it.memory.cache(place.holder, place.key, value)
         it.store(place, value, at)
 
     def updated(self, it: Interpreter, target: Expression) -> Value:
@@ -312,16 +305,15 @@ class Python:
             return call_closure(it, callee, call)
         if type(callee) is TypeValue:
             return self.construct(it, callee, call)
-        choices = arms(callee)
-        if 1 < len(choices) <= _MAX_CALLEES and any(type(one) in (Closure, TypeValue) for one in choices):
-            return call_any(it, choices, lambda one: self._call_value(it, one, call))
+        if found_any := call_any(it, callee, (Closure, TypeValue), lambda one: self._call_value(it, one, call)):
+            return found_any
         if (definition := _class_of(callee)) and (found := functions_among(definition.find("__call__"))):
             return invoke(it, found, callee, call)
         if type(callee) is External:
             short = call._replace(name=call.name.rpartition(".")[2])
             found_model = registry.python_function.apply(it, call) or registry.python_function.apply(it, short)
             return found_model or registry.function.apply(it, short) or self._unknown(it, short)
-        if len(call.arguments) >= 3 and (call.looks_like_launch or any(type(one) is Handle for one in choices)):
+        if len(call.arguments) >= 3 and (call.looks_like_launch or any(type(one) is Handle for one in arms(callee))):
             return launch_kernel(it, call, callee, call.values[1], call.values[2])
         if not call.receiver or it.unit.sets(call.name):
             it.memory.skip([None])
@@ -343,15 +335,5 @@ def _joined(it: Interpreter, one: Value, other: Value) -> Value:
     first, last = items_of(it, one), items_of(it, other)
     if first is not None and last is not None:
         return it.memory.sequence(first + last)
-
-    def item(index: Value) -> Value:
-        position = integer(index)
-        if first is not None and position is not None:
-            return (
-                first[position]
-                if position < len(first)
-                else it.memory.load(it.memory.item(other, Const(position - len(first))))
-            )
-        return among((any_item(it, one), any_item(it, other)))
-
-    return computed(it, compute("+", (count_of(it, one), count_of(it, other))), item)
+    count = compute("+", (count_of(it, one), count_of(it, other)))
+    return computed(it, count, lambda _: among((any_item(it, one), any_item(it, other))))

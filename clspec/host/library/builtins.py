@@ -14,7 +14,6 @@ from clspec.host.values import (
     UNSET,
     ZERO,
     Const,
-    External,
     Object,
     Outside,
     TypeValue,
@@ -26,10 +25,6 @@ from clspec.host.values import (
     unchanged,
     value_of,
 )
-
-
-def _item(it: Interpreter, collection: Value, index: Value) -> Value:
-    return it.memory.load(it.memory.item(collection, index))
 
 
 def _copied(it: Interpreter, value: Value, depth: int = 0) -> Value:
@@ -64,7 +59,11 @@ def _update(it: Interpreter, call: Invocation) -> Value:
         if type(other) is not Object or other.shape != "map" or other.base:
             is_pairs = type(other) is Object and other.shape == "list"
             pair = any_item(it, other)
-            key, value = (_item(it, pair, ZERO), _item(it, pair, ONE)) if is_pairs else (Unknown("a key"), pair)
+            key, value = (
+                (it.memory.load_item(pair, ZERO), it.memory.load_item(pair, ONE))
+                if is_pairs
+                else (Unknown("a key"), pair)
+            )
             it.language.store(it, memory.item(call.this, key), value, call.at)
             continue
         has_symbols = any(isinstance(slot, Value) for slot in other.slots)
@@ -103,7 +102,7 @@ def _range(it: Interpreter, call: Invocation) -> Value:
 def _enumerate(it: Interpreter, call: Invocation) -> Value:
     items, start = iterated(it, call.values[0]), (*call.values, call.keywords.get("start", ZERO))[1]
     return computed(
-        it, count_of(it, items), lambda n: it.memory.sequence([compute("+", (n, start)), _item(it, items, n)])
+        it, count_of(it, items), lambda n: it.memory.sequence([compute("+", (n, start)), it.memory.load_item(items, n)])
     )
 
 
@@ -111,20 +110,13 @@ def _enumerate(it: Interpreter, call: Invocation) -> Value:
 def _zip(it: Interpreter, call: Invocation) -> Value:
     parts = [iterated(it, value) for value in call.values]
     count = reduce(lambda a, b: compute("min", (a, b)), [count_of(it, part) for part in parts])
-    return computed(it, count, lambda index: it.memory.sequence([_item(it, part, index) for part in parts]))
+    return computed(it, count, lambda index: it.memory.sequence([it.memory.load_item(part, index) for part in parts]))
 
 
 @python_function("sorted reversed", 1, 1)
 def _reordered(it: Interpreter, call: Invocation) -> Value:
     listed = iterated(it, call.values[0])
-    items = items_of(it, listed)
-    if items is None:
-        return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
-    if call.name == "reversed":
-        return it.memory.sequence(items[::-1])
-    if call.keywords or None in map(integer, items):
-        return it.memory.sequence([among(items) for _ in items])
-    return it.memory.sequence(sorted(items, key=lambda item: integer(item) or 0))
+    return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
 
 
 @python_function("#slice", 4, 4)
@@ -140,7 +132,9 @@ def _slice(it: Interpreter, call: Invocation) -> Value:
             return it.memory.sequence(items[cut])
         if cut and cut.start is None and cut.step is None and (cut.stop or 0) >= 0:
             count = count_of(it, one)
-            return computed(it, compute("min", (count, bounds[1])) if cut.stop else count, lambda n: _item(it, one, n))
+            return computed(
+                it, compute("min", (count, bounds[1])) if cut.stop else count, lambda n: it.memory.load_item(one, n)
+            )
         return computed(
             it, Unknown("the length of a slice", call.at, inputs=[count_of(it, one)]), lambda _: any_item(it, one)
         )
@@ -161,19 +155,11 @@ def _round(_: Interpreter, call: Invocation) -> Value:
     return compute("round to even", call.values)
 
 
-@python_function("divmod", 2, 2)
-def _divmod(it: Interpreter, call: Invocation) -> Value:
-    return it.memory.sequence([compute("//", call.values), compute("modulo", call.values)])
-
-
 @python_function("isinstance", 2, 2)
 def _is_instance(it: Interpreter, call: Invocation) -> Value:
-    value, kind = call.values
-    if type(kind) is TypeValue:
+    if type(kind := call.values[1]) is TypeValue:
         it.uncalled.pop(kind, None)
-    if type(kind) is not External or kind.name != "int":
-        return Unknown(f"`{call.text}`", call.at)
-    return spread(value, lambda one: ZERO if type(one) is Object else compute("is integer", (one,)))
+    return Unknown(f"`{call.text}`", call.at)
 
 
 @python_method("insert splice appendleft extendleft", 1)

@@ -37,7 +37,7 @@ from clspec.host.values import (
 
 
 def any_item(it: Interpreter, collection: Value) -> Value:
-    return it.memory.load(it.memory.item(collection, Unknown("a position")))
+    return it.memory.load_item(collection, Unknown("a position"))
 
 
 def is_map(value: Value) -> bool:

@@ -25,14 +25,9 @@ def _arithmetic(_: Interpreter, call: Invocation) -> Value:
 def _extreme(it: Interpreter, call: Invocation) -> Value:
     symbol, values = "min" if "min" in call.name.lower() else "max", call.values
     if len(values) == 1:
-        any_item = it.memory.load(it.memory.item(values[0], Unknown("a position")))
+        any_item = it.memory.load_item(values[0], Unknown("a position"))
         values = items_of(it, values[0]) or [call.unknown([any_item])]
     return among(values) if call.keywords else reduce(lambda a, b: compute(symbol, (a, b)), values)
-
-
-@function("clamp CLAMP", 3, 3)
-def _clamp(_: Interpreter, call: Invocation) -> Value:
-    return compute("min", (compute("max", call.values[:2]), call.values[2]))
 
 
 @function("exit _exit _Exit quick_exit abort terminate ExitProcess __builtin_unreachable")

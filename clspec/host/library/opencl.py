@@ -41,7 +41,7 @@ _LAUNCH_ARGUMENTS = Type("EnqueueArgs", library=True)
 
 def _members_from(it: Interpreter, pointer: Value) -> tuple[Value, Sequence[Variable]]:
     """A struct that the pointer leads into, and its members from there on."""
-    target = it.memory.load(it.memory.item(pointer)) if type(pointer) is Ref else pointer
+    target = it.memory.load_item(pointer) if type(pointer) is Ref else pointer
     if isinstance(target, Object) and target.kind and target.kind.definition:
         return target, target.kind.definition.fields
     if type(pointer) is Ref and type(pointer.key) is Field and (kind := pointer.holder.kind) and kind.definition:
@@ -54,7 +54,7 @@ def _size_at(it: Interpreter, position: int, pointer: Value) -> Value:
     if members and not members[0].type.form:
         return memory.load(memory.member(holder, members[position].field)) if position < len(members) else UNSET
     array = memory.load(memory.member(holder, members[0].field)) if members else pointer
-    return memory.load(memory.item(array, Const(position)))
+    return memory.load_item(array, Const(position))
 
 
 def _pointed(it: Interpreter, pointer: Value) -> list[Value]:
@@ -95,7 +95,7 @@ def launch(
 
 def launch_ranges(it: Interpreter, call: Invocation, kernel: Value, whole: Value, local: Value) -> Value:
     """Each range is a list of sizes, and an empty one or a null pointer gives none."""
-    sizes, group = ([it.memory.load(it.memory.item(one, Const(n))) for n in range(3)] for one in (whole, local))
+    sizes, group = ([it.memory.load_item(one, Const(n)) for n in range(3)] for one in (whole, local))
     count = count_of(it, local)
     if type(count) is Const:
         group[0] = group[0] if count.value else NOWHERE
@@ -238,10 +238,10 @@ def call_functor(it: Interpreter, callee: Value, call: Invocation) -> Value | No
     if call.arguments and _holds_ranges(call.values[0]):
         ranges, kernel = call.values[0], text_of(it, callee)
     elif _holds_ranges(callee) and type(callee) in (Object, Choice):
-        ranges, kernel = callee, memory.load(memory.item(callee, Const(2)))
+        ranges, kernel = callee, memory.load_item(callee, Const(2))
     else:
         return None
-    return launch_ranges(it, call, kernel, *(memory.load(memory.item(ranges, index)) for index in (ZERO, ONE)))
+    return launch_ranges(it, call, kernel, *(memory.load_item(ranges, index) for index in (ZERO, ONE)))
 
 
 def uses_opencv(it: Interpreter) -> bool:

@@ -146,7 +146,7 @@ def _sequence(it: Interpreter, call: Invocation) -> Value:
     if len(values) == 2 and (type(first) in (Ref, Object) or type(values[1]) is Ref):
         start = it.memory.item(first)
         return computed(
-            it, compute("-", (values[1], start)), lambda index: converted(it.memory.load(it.memory.item(start, index)))
+            it, compute("-", (values[1], start)), lambda index: converted(it.memory.load_item(start, index))
         )
     if len(values) == 1 and (((given := kind_of(first)) and given.is_container) or type(first) is Object):
         return it.language.passed(it, call.arguments[0], kind, call.at)
@@ -240,7 +240,7 @@ def _insert(it: Interpreter, call: Invocation) -> Value | None:
         it.store(call.receiver.place, _made(it, _element(call), call), call.at)  # an optional
         return NULL
     if len(call.arguments) == 1:
-        key, given = (memory.load(memory.item(first, position)) for position in (ZERO, ONE))
+        key, given = (memory.load_item(first, position) for position in (ZERO, ONE))
         value = it.language.passed(it, Argument(given), _element(call), call.at)
     else:
         key, value = first, _made(it, _element(call), call, 1)
@@ -251,11 +251,7 @@ def _insert(it: Interpreter, call: Invocation) -> Value | None:
 
 @c_method("resize", 1, 2)
 def _resize(it: Interpreter, call: Invocation) -> Value:
-    old, new = integer(count_of(it, call.this)), integer(call.values[0])
-    if call.values[1:] and old is not None and new is not None and new <= _MAX_FILLED:
-        for position in range(old, new):
-            it.store(it.memory.item(call.this, Const(position)), call.values[1], call.at)
-    elif call.values[1:]:
+    if call.values[1:]:
         spoil(it, call.this, call.values[1], call.at)
     it.store(it.memory.item(call.this, Const(COUNT)), call.values[0], call.at)
     return NULL
@@ -271,7 +267,7 @@ def _copy_bytes(it: Interpreter, call: Invocation) -> Value | None:
     memory, (to, source, size) = it.memory, call.values
     start = memory.item(to)
     if (kind := kind_of(memory.load(start))) and kind.value_class:
-        given = kind_of(memory.load(memory.item(source)))
+        given = kind_of(memory.load_item(source))
         if not given or given.definition is not kind.definition:
             return None  # The struct is filled with other bytes.
     holder = start.holder if type(start) is Ref else None
@@ -280,15 +276,15 @@ def _copy_bytes(it: Interpreter, call: Invocation) -> Value | None:
     count = total // each if each and total is not None else None
     if count is not None and count <= _MAX_FILLED:
         for index in map(Const, range(count)):
-            it.store(memory.item(start, index), memory.load(memory.item(source, index)), call.at)
+            it.store(memory.item(start, index), memory.load_item(source, index), call.at)
     elif (type(start) is Ref and start.key != 0 and not isinstance(start.key, int)) or (
         element and element.value_class
     ):
-        it.language.store(it, start, memory.load(memory.item(source)), call.at)
+        it.language.store(it, start, memory.load_item(source), call.at)
     else:
         copied = items_of(it, source)
         for position in range(len(copied) if copied else 3):
-            item = memory.load(memory.item(source, Const(position)))
+            item = memory.load_item(source, Const(position))
             place = memory.item(start, Const(position))
             it.store(place, call.unknown([item, memory.load(place)]), call.at)
         if not copied:

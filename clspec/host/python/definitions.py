@@ -62,10 +62,6 @@ class Module(Function):
         self.unit, self.name, self.at, self.last_line = unit, module_name(unit.name), (unit.name, 1), 1 << 30
         self.is_setup = True
 
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return ()
-
     @cached_property
     def body(self) -> Block:
         return Lowering(self.unit).block(self.unit.tree.body)
@@ -75,7 +71,7 @@ class PythonFunction(Function):
     unit: "PythonUnit"
 
     def __init__(self, unit: "PythonUnit", node: Definer, owner: Class | None) -> None:
-        self.unit, self.node, self._owner = unit, node, owner
+        self.unit, self.node, self.owner = unit, node, owner
         self.at, self.last_line = (unit.name, node.lineno), node.end_lineno or node.lineno
         first = node.body[min(len(node.body) - 1, ast.get_docstring(node, False) is not None)]
         self.size = (self.last_line - first.lineno + 1) * _LINE_SIZE
@@ -86,10 +82,6 @@ class PythonFunction(Function):
         self.is_property = bool(self._decorators & {"property", "cached_property"})
         self.is_setter = "setter" in self._decorators
         self.is_virtual = bool(owner) and not self.is_constructor
-
-    @property
-    def owner(self) -> Class | None:
-        return self._owner
 
     @cached_property
     def _listed(self) -> list[Parameter]:

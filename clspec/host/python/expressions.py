@@ -63,11 +63,6 @@ def _yield(low: Lowering, node: ast.Yield | ast.YieldFrom) -> Expression:
     return method_call(low, YIELDED, name, [low.optional(node.value) or Literal(None)], low.at(node))
 
 
-@expression(ast.Await)
-def _await(low: Lowering, node: ast.Await) -> Expression:
-    return low.lower(node.value)
-
-
 @expression(ast.Constant)
 def _constant(low: Lowering, node: ast.Constant) -> Expression:
     value = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterable, Sequence
 
 from clspec.host import nodes
-from clspec.host.nodes import At, Declare, Expression, If, Label, Literal, Local, Opaque, Return, Statement, Try, Type
+from clspec.host.nodes import Declare, Expression, If, Label, Literal, Local, Opaque, Return, Statement, Try, Type
 from clspec.host.python.expressions import YIELDED, call, method_call, store
 from clspec.host.python.lowering import Lowering, expression, statement
 from clspec.host.python.syntax import SYMBOLS, Definer, bound_names, last_name, own_nodes
@@ -177,21 +177,13 @@ def _try(low: Lowering, node: ast.Try | ast.TryStar) -> list[Statement]:
 
 @statement(ast.Match)
 def _match(low: Lowering, node: ast.Match) -> list[Statement]:
-    subject, found = low.lower(node.subject), list[Statement]()
+    """Any case may be taken."""
+    found: list[Statement] = []
     for case in reversed(node.cases):
-        pattern, at = case.pattern, low.at(case.pattern)
-        test: Expression = Opaque("a pattern", at)
-        if isinstance(pattern, ast.MatchValue) and not case.guard:
-            test = nodes.Operation("==", (subject, low.lower(pattern.value)))
-        elif isinstance(pattern, ast.MatchAs) and not pattern.pattern and not case.guard:
-            test = nodes.TRUE
-        captured = subject if isinstance(pattern, ast.MatchAs) else Opaque("a pattern", at)
-        found = [If(test, [*_captured(low, pattern, captured, at), *low.block(case.body)], found)]
-    return found
-
-
-def _captured(low: Lowering, pattern: ast.pattern, value: Expression, at: At) -> list[Statement]:
-    return [nodes.Assign(low.target(ast.Name(name, ast.Store())), value, at) for name in bound_names([pattern])]
+        unknown = Opaque("a pattern", at := low.at(case.pattern))
+        bound = (low.target(ast.Name(name, ast.Store())) for name in bound_names([case.pattern]))
+        found = [If(unknown, [*(nodes.Assign(one, unknown, at) for one in bound), *low.block(case.body)], found)]
+    return [low.lower(node.subject), *found]
 
 
 @statement(ast.Raise)
