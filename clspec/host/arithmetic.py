@@ -62,8 +62,6 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "log2": math.log2,
     "log": math.log,
     "round": lambda a: math.floor(a + 0.5),
-    "round to even": round,
-    "bit_length": int.bit_length,
     "text": str,
     "truth": bool,
     "join": lambda *parts: "".join(map(str, parts)),
@@ -71,8 +69,6 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "braces": _braces,
     "compare": lambda a, b: (a > b) - (a < b),
     "length": len,
-    "upper": str.upper,
-    "lower": str.lower,
 }
 
 

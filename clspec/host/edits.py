@@ -1,7 +1,7 @@
 """Tells what the edits since the last analysis can have changed, by comparing each edited file piece by piece.
 
-A changed body concerns the runs that entered it. Any other change concerns a name, and with it each piece that
-mentions the name: a body, or a declaration whose own names are then changed too.
+A changed body concerns the work whose digest of it has changed. Any other change concerns a name, and with it each
+piece that mentions the name: a body, or a declaration whose own names are then changed too.
 """
 
 import marshal
@@ -11,6 +11,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate, pairwise
@@ -231,7 +232,8 @@ class Edits:
         for question in [one for one in bodies if (file, one.function) in self._rewritten]:
             old = bodies.pop(question)
             answers = (one.digest(question) for one in self.index.c_unit(file).functions(question.function))
-            bodies.update((question, digest) for digest in answers if digest is not None)
+            with suppress(Exception):  # The work that reads the body meets it again.
+                bodies.update((question, digest) for digest in answers if digest is not None)
             yield from [body_read(file, question.function)] * (bodies.get(question) != old)
         for asked, digest in list(words.items()):
             if layout.digest(*asked) != digest:

@@ -53,6 +53,17 @@ def test_files_that_were_shrunk_give_the_same_result(tmp_path, monkeypatch):
     assert "a: 64 512" in summary(plan(tmp_path, files).launches)
 
 
+def test_a_file_that_is_edited_after_it_was_shrunk_is_not_read_again(tmp_path, monkeypatch):
+    indexes, facts = [], analysis.Analysis.facts
+    monkeypatch.setattr(index, "_ROOM", 0)
+    monkeypatch.setattr(analysis.Analysis, "facts", lambda self: indexes.append(self.index) or facts(self))
+    plan(tmp_path, {"one.c": "int one;\n", "two.c": "int two;\n"})
+    one, _ = map(indexes[0].c_unit, ("one.c", "two.c"))
+    (tmp_path / "one.c").write_text("long longer;\n")
+    with pytest.raises(OSError, match="was edited while it was read"):
+        one.find("one")
+
+
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the files that a test's analyses read."""

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from clspec.files import write_if_changed
-from clspec.host import analysis, index
+from clspec.host import analysis, floor, index, words
 from clspec.host.floor import Floor
 from clspec.host.solve.search import Search
 from clspec.model import Inputs
@@ -267,6 +267,30 @@ def test_the_floor_is_repeated_only_for_statements_that_it_followed(tmp_path, sc
     warm = scan(True)
     assert traced == [("stage.cpp", line) for line in lines]
     assert warm == scan(False)
+
+
+def test_a_block_of_a_python_script_changes_no_name_that_it_set_before(tmp_path, scan, monkeypatch):
+    write_tree(tmp_path / "src", {"k.cl": KERNELS, "tool.py": "import pyopencl\nif ready:\n    group = 1\n"} | CPP)
+    scan(True)
+    write_tree(tmp_path / "src", {"tool.py": "import pyopencl\nif ready:\n    group = 2\n"})
+    settled, settle = [], Search._settle
+    monkeypatch.setattr(Search, "_settle", lambda *given: settled.append(given[2].name) or settle(*given))
+    warm = scan(True)
+    assert settled == []
+    assert warm == scan(False)
+
+
+def test_little_memory_gives_the_same_result_before_and_after_edits(tmp_path, scan, monkeypatch):
+    source, random = write_tree(tmp_path / "src", {"k.cl": KERNELS} | CPP), Random(0)
+    paths = sorted(path for path in source.iterdir() if path.suffix in SUFFIXES)
+    for _ in range(8):
+        with monkeypatch.context() as patch:
+            patch.setattr(index, "_ROOM", 0)
+            patch.setattr(floor, "_MAX_TEXTS", 0)
+            patch.setattr(words, "_PAGE", 2)
+            warm = scan(True)
+        assert warm == scan(False)
+        edit(random, paths)
 
 
 def test_a_damaged_state_is_dropped(tmp_path, scan):

@@ -4,7 +4,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
@@ -35,8 +34,7 @@ class Line(NamedTuple):
 
 class Directives(Lines):
     def __init__(self, load: Callable[[], str]) -> None:
-        """`load` gives the text, and does so again after `shrink`."""
-        self._load = load
+        super().__init__(load)
         self._values: dict[str, bool] = {}
         self.lines: list[Line] = []
         self.groups: list[list[Branch]] = []
@@ -60,14 +58,6 @@ class Directives(Lines):
             elif kind in ("define", "undef") and (name := _NAME.match(match[2])):
                 self.macros[name[1]].append(line)
         self.macros = dict(self.macros)
-
-    def shrink(self) -> None:
-        for name in ("text", "masked", "_starts"):
-            vars(self).pop(name, None)
-
-    @cached_property
-    def text(self) -> str:
-        return self._load()
 
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()

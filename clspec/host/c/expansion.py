@@ -82,7 +82,8 @@ class Expansion:
 
     def texts(self) -> list[str]:
         """One for each choice among the definitions of its macros."""
-        used = list(filter(self.unit.may_expand, self.unit.macros.among(names_in(self.text))))
+        macros = filter(self.unit.macros.__contains__, dict.fromkeys(names_in(self.text)))
+        used = list(filter(self.unit.may_expand, macros))
         if not used:
             return [self.text]
         code = masked(self.text)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -112,10 +112,6 @@ class Macros:
 
     def __contains__(self, name: str) -> bool:
         return bool(self.lines(name)) or name in self._given
-
-    def among(self, names: Iterable[str]) -> list[str]:
-        """Those that are macros."""
-        return [name for name in dict.fromkeys(names) if name in self]
 
     def lines(self, name: str) -> Sequence[tuple[Position, "CUnit", Line]]:
         """Each `#define` and `#undef` of a name that this file may see, in order."""

@@ -4,7 +4,7 @@ import re
 import zlib
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -41,9 +41,17 @@ _STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
 class Lines:
     """A text, the same with blanks for its comments and literals, and where its lines start."""
 
+    def __init__(self, load: Callable[[], str]) -> None:
+        """`load` gives the text, and does so again after `shrink`."""
+        self._load = load
+
+    def shrink(self) -> None:
+        for name in ("text", "masked", "_starts"):
+            vars(self).pop(name, None)
+
     @cached_property
     def text(self) -> str:
-        raise NotImplementedError
+        return self._load()
 
     @cached_property
     def masked(self) -> str:

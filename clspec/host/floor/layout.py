@@ -55,10 +55,10 @@ class _Scopes(NamedTuple):
     classes: list[Scope]
 
 
-class _PythonLines(Lines):
-    def __init__(self, text: str) -> None:
-        self.text = unix_lines(text)
-        self.masked = _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), self.text)
+def _python_lines(text: str) -> Lines:
+    lines = Lines(lambda: unix_lines(text))
+    lines.masked = _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), lines.text)
+    return lines
 
 
 def _c_scopes(directives: Directives) -> tuple[list[Scope], list[Scope]]:
@@ -82,7 +82,7 @@ class Layout:
     def __init__(self, index: Index, name: str) -> None:
         self.index, self.unit = index, index.named(name)
         self.is_python = self.unit.language == "python"
-        self.lines = _PythonLines(self.python.text) if self.is_python else index.c_unit(name).directives
+        self.lines = _python_lines(self.python.text) if self.is_python else index.c_unit(name).directives
         self._places: dict[tuple[str, str], tuple[list[int], str]] = {}
 
     @property

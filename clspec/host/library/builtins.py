@@ -142,19 +142,6 @@ def _slice(it: Interpreter, call: Invocation) -> Value:
     return spread(whole, part)
 
 
-@python_function("sum prod", 1, 1)
-def _total(it: Interpreter, call: Invocation) -> Value:
-    items = items_of(it, call.values[0])
-    if not items or call.keywords:
-        return Unknown(f"`{call.text}`", call.at, likely=[compute("fails", (count_of(it, call.values[0]),))])
-    return reduce(lambda a, b: compute("+" if call.name == "sum" else "*", (a, b)), items)
-
-
-@python_function("round", 1, 1)
-def _round(_: Interpreter, call: Invocation) -> Value:
-    return compute("round to even", call.values)
-
-
 @python_function("isinstance", 2, 2)
 def _is_instance(it: Interpreter, call: Invocation) -> Value:
     if type(kind := call.values[1]) is TypeValue:

@@ -195,16 +195,6 @@ def _held(_: Interpreter, call: Invocation) -> Value | None:
     return None if call.bound else call.this
 
 
-@c_method("has_value", 0, 0)
-def _has_value(_: Interpreter, call: Invocation) -> Value:
-    return compute("!=", (call.this, NULL))
-
-
-@c_method("value_or", 1, 1)
-def _value_or(_: Interpreter, call: Invocation) -> Value:
-    return select(call.this, call.this, call.values[0])
-
-
 @c_method("reset store", 0, 2)
 def _reset(it: Interpreter, call: Invocation) -> Value | None:
     place = call.receiver and call.receiver.place

@@ -122,16 +122,6 @@ def _change(it: Interpreter, call: Invocation) -> Value | None:
     return Alias(place) if place else text
 
 
-@c_method("compare", 1, 1)
-def _compare_with(it: Interpreter, call: Invocation) -> Value:
-    return compute("compare", (call.this, *texts(it, call)))
-
-
 @python_method("format")
 def _format_with(_: Interpreter, call: Invocation) -> Value | None:
     return None if call.keywords else compute("braces", (call.this, *call.values))
-
-
-@python_method("upper lower bit_length", 0, 0)
-def _unary(_: Interpreter, call: Invocation) -> Value:
-    return compute(call.name, (call.this,))

@@ -10,7 +10,7 @@ from clspec.host.nodes import Scalar
 from clspec.host.solve.paths import Link, links, project, step_of
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.stores import Column, Row, Stores, Table, is_useful
-from clspec.host.solve.worlds import DOUBT, Named, Option, Role, World, culprit, identity
+from clspec.host.solve.worlds import DOUBT, Option, Role, World, culprit, identity
 from clspec.host.symbols import Variable
 from clspec.host.values import (
     ANY,
@@ -176,12 +176,6 @@ class Members:
         (path, role), root, last = column, asked.place.root, asked.way[-1]
         leaves = {identity(leaf): leaf for row in table.rows if (leaf := row[number]) and is_useful(leaf)}.values()
         is_open = not leaves or any(isinstance(leaf, Unknown) for leaf in leaves)
-        names = [str(key) for step in path for key in step.keys if key in self.index.kernels]
-        if role == "kernel" and names and (is_open or len(leaves) > 1):
-            named = [leaf for leaf in leaves if type(leaf) is Named and leaf.name == names[-1]]
-            if named and not is_open:
-                return named[0]
-            return Unknown(f"what `{last.field}` holds under a kernel's name", likely=named or [Named(names[-1])])
         if is_open or len(leaves) > 1:
             callers_help = (table.has_rivals or not leaves) and (role == "kernel" or not is_open)
             wants = FROM_CALLERS if root is solver.run.memory.globals and table.has_rivals else _wants_of(root.source)
