@@ -62,18 +62,13 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "log2": math.log2,
     "log": math.log,
     "round": lambda a: math.floor(a + 0.5),
-    "round to even": round,
-    "bit_length": int.bit_length,
     "text": str,
     "truth": bool,
-    "is integer": lambda a: type(a) is int,
     "join": lambda *parts: "".join(map(str, parts)),
     "percent": _percent,
     "braces": _braces,
     "compare": lambda a, b: (a > b) - (a < b),
     "length": len,
-    "upper": str.upper,
-    "lower": str.lower,
 }
 
 

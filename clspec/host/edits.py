@@ -1,15 +1,17 @@
 """Tells what the edits since the last analysis can have changed, by comparing each edited file piece by piece.
 
-A changed body concerns the runs that entered it. Any other change concerns a name, and with it each piece that
-mentions the name: a body, or a declaration whose own names are then changed too.
+A changed body concerns the work whose digest of it has changed. Any other change concerns a name, and with it each
+piece that mentions the name: a body, or a declaration whose own names are then changed too.
 """
 
 import marshal
 import posixpath
+import zlib
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate, pairwise
@@ -19,7 +21,7 @@ from clspec.host.budget import rough_size
 from clspec.host.c.text import occurrences
 from clspec.host.floor.layout import Layout
 from clspec.host.index import Digests, Index
-from clspec.host.memo import Past, body_read, file_read, holders_read, text_read, words_read
+from clspec.host.memo import Past, body_read, file_read, holders_read, words_read
 from clspec.host.symbols import Depth, Piece, Unit, module_name
 from clspec.host.words import HOLDER_LIMITS, Asked, include_word, word_of
 
@@ -31,7 +33,7 @@ class Outline(NamedTuple):
     """What is kept of a file that an analysis opened. It holds names, and none of the text."""
 
     depth: int = Depth.WORDS
-    pieces: bytes = marshal.dumps(())
+    pieces: bytes = zlib.compress(marshal.dumps(()))
 
 
 class History(NamedTuple):
@@ -99,9 +101,12 @@ class Edits:
         self._sizes = {name: rough_size(file) for name, file in index.files.items()}
         self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
-        self._pieces = cache(lambda file: [Piece(*one) for one in marshal.loads(self._outline(file).pieces)])
+        self._pieces = cache(
+            lambda file: [Piece(*one) for one in marshal.loads(zlib.decompress(self._outline(file).pieces))]
+        )
         self._text = cache(lambda file: "\n".join(index.lines(file)))
         self._digests, self._edited = dict(before.digests), list[str]()
+        self._rewritten: set[tuple[str, str]] = set()  # the files and names of the functions whose text is changed
         self._reads: set[str] = set()
         self._names: list[_Name] = []  # that are changed
         self._redefined: dict[str, set[str]] = {}  # the files in which a macro is changed, with "" if it came or went
@@ -149,7 +154,7 @@ class Edits:
 
     def _outlined(self, file: str, depth: int) -> list[Piece]:
         pieces = list(self.index.named(file).pieces(Depth(depth)))
-        self._outlines[file] = Outline(int(depth), marshal.dumps(list(map(tuple, pieces))))
+        self._outlines[file] = Outline(int(depth), zlib.compress(marshal.dumps(list(map(tuple, pieces))), 1))
         return pieces
 
     def _compare_all(self) -> None:
@@ -203,7 +208,8 @@ class Edits:
         self._follow_lines(file, pairs)
         for before, after in pairs:
             if before.body != after.body:
-                self._reads.add((body_read if _is_python(file) else text_read)(file, after.function))
+                self._rewritten.add((file, after.function))
+                self._reads.update([body_read(file, after.function)] * _is_python(file))
                 attributes = (name for name, *_ in sorted({*before.sets} ^ {*after.sets}))
                 self._add(file, (*after.leaks, *attributes))
         kept = {id(piece) for pair in pairs for piece in pair}
@@ -223,10 +229,11 @@ class Edits:
             yield from (words_read(file, *question) for question in words)
             return
         layout = Layout(self.index, file)
-        for question in [one for one in bodies if text_read(file, one.function) in self._reads]:
+        for question in [one for one in bodies if (file, one.function) in self._rewritten]:
             old = bodies.pop(question)
-            answers = (one.digest(question) for one in layout.unit.functions(question.function))
-            bodies.update((question, digest) for digest in answers if digest is not None)
+            answers = (one.digest(question) for one in self.index.c_unit(file).functions(question.function))
+            with suppress(Exception):  # The work that reads the body meets it again.
+                bodies.update((question, digest) for digest in answers if digest is not None)
             yield from [body_read(file, question.function)] * (bodies.get(question) != old)
         for asked, digest in list(words.items()):
             if layout.digest(*asked) != digest:
@@ -259,7 +266,7 @@ class Edits:
         if len(set(moves.values())) < len(moves):
             raise _TooWide
         if digests := self._digests.get(file):
-            self._digests[file] = digests._replace(lines=self.index.named(file).line_sums())
+            self._digests[file] = digests._replace(lines=self.index.c_unit(file).directives.sums())
             moves |= dict(_moves_between(moves, digests.lines, self._digests[file].lines))
         for line, moved in moves.items():
             origins[moved] = old[line]

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -86,19 +86,18 @@ class Macros:
     @cached_property
     def included(self) -> dict["CUnit", Inclusion | None]:
         """This file and every project header that it may include, each with the first line that does."""
-        found: dict[CUnit, Inclusion | None] = {}
-
-        def visit(unit: "CUnit", inclusion: Inclusion | None) -> None:
-            found[unit] = inclusion
-            for one in unit.headers(self.options[0].directories):
-                if one.header not in found:
-                    visit(one.header, one)
-
-        visit(self.unit, None)
+        found: dict[CUnit, Inclusion | None] = {self.unit: None}
+        self._visit(self.unit, found)
         for includer in self.unit.includers():
-            if includer not in found:
-                visit(includer, None)
+            found.setdefault(includer, None)
+            self._visit(includer, found)
         return found
+
+    def _visit(self, unit: "CUnit", found: dict["CUnit", Inclusion | None]) -> None:
+        for one in unit.headers(self.options[0].directories):
+            if one.header not in found:
+                found[one.header] = one
+                self._visit(one.header, found)
 
     def _route(self, unit: "CUnit") -> list[Inclusion]:
         """The `#include` lines that lead to a file, outermost first."""
@@ -113,10 +112,6 @@ class Macros:
 
     def __contains__(self, name: str) -> bool:
         return bool(self.lines(name)) or name in self._given
-
-    def among(self, names: Iterable[str]) -> list[str]:
-        """Those that are macros."""
-        return [name for name in dict.fromkeys(names) if name in self]
 
     def lines(self, name: str) -> Sequence[tuple[Position, "CUnit", Line]]:
         """Each `#define` and `#undef` of a name that this file may see, in order."""

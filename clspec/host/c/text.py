@@ -4,7 +4,7 @@ import re
 import zlib
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -19,7 +19,7 @@ _DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
 _LARGE = 300_000
 _MAX_SCANS = 24  # of a large text for one word each, which take as long as indexing its long words
-_LONG = 10
+_SHORT, _LONG = 4, 10
 _LONG_WORD = re.compile(rf"\w{{{_LONG},}}")
 _MAX_RAW = 200
 _MAX_CALL = 4000
@@ -41,9 +41,17 @@ _STATEMENT = re.compile(rf"[ \t]*{_GROUP.pattern}\s*;")
 class Lines:
     """A text, the same with blanks for its comments and literals, and where its lines start."""
 
+    def __init__(self, load: Callable[[], str]) -> None:
+        """`load` gives the text, and does so again after `shrink`."""
+        self._load = load
+
+    def shrink(self) -> None:
+        for name in ("text", "masked", "_starts"):
+            vars(self).pop(name, None)
+
     @cached_property
     def text(self) -> str:
-        raise NotImplementedError
+        return self._load()
 
     @cached_property
     def masked(self) -> str:
@@ -51,7 +59,7 @@ class Lines:
 
     @cached_property
     def _starts(self) -> Sequence[int]:
-        return array("I", accumulate(map((1).__add__, map(len, self.text.split("\n"))), initial=0))
+        return array("I", accumulate(map(len, (self.text.encode("latin-1") + b"\n").splitlines(True)), initial=0))
 
     def number(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
@@ -128,7 +136,7 @@ class _LargeText:
         return found
 
 
-_large_text = lru_cache(maxsize=4)(_LargeText)
+_large_text = lru_cache(maxsize=2)(_LargeText)
 
 
 def occurrences(code: str, word: str) -> list[int]:
@@ -137,6 +145,8 @@ def occurrences(code: str, word: str) -> list[int]:
 
 
 def _scanned(code: str, word: str) -> list[int]:
+    if len(word) <= _SHORT and len(code) > _MAX_CALL and word.isidentifier():  # Most finds would be parts of others.
+        return [match.start() for match in re.finditer(rf"{word}\b(?<!\w{word})", code)]
     found = []
     start = code.find(word)
     while start >= 0:

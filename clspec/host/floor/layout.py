@@ -20,7 +20,6 @@ from clspec.host.memo import file_read, words_read
 from clspec.host.symbols import checksum
 
 if TYPE_CHECKING:
-    from clspec.host.c.unit import CUnit
     from clspec.host.python.unit import PythonUnit
 
 MAX_EXPRESSION = 6000
@@ -32,8 +31,8 @@ SCALED = re.compile(
 )
 _MARKS = {BRACES: re.compile(r"[{}]"), QUOTES: QUOTED}
 _REACH = 400  # characters before a word
-_STARTED = re.compile(r"(?s)(?:.*(?:;|[{}][ \t\r]*\n))?\s*")
-_ENDED = re.compile(r";|\)\s*\{[ \t\r]*\n")
+_BLOCK_ENDS = re.compile(r"(?:(?:[^{}]*+[{}])+?[ \t\r]*+\n)*+\s*")
+_BLOCK_OPENS = re.compile(r"\)\s*\{[ \t\r]*\n")
 _PYTHON_LEXEME = re.compile(r"""#.*|\\\n|(?s:(\"\"\"|''').*?\1)|(["'])(?:\\.|(?!\2).)*+\2""")
 _DEF = re.compile(r"(?m)^([ \t]*)(def|class) +(\w+) *(?=[(:])")
 _MAX_NESTED = 12
@@ -56,10 +55,10 @@ class _Scopes(NamedTuple):
     classes: list[Scope]
 
 
-class _PythonLines(Lines):
-    def __init__(self, text: str) -> None:
-        self.text = unix_lines(text)
-        self.masked = _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), self.text)
+def _python_lines(text: str) -> Lines:
+    lines = Lines(lambda: unix_lines(text))
+    lines.masked = _PYTHON_LEXEME.sub(lambda m: '"'[: bool(m.lastindex)].ljust(len(m[0])), lines.text)
+    return lines
 
 
 def _c_scopes(directives: Directives) -> tuple[list[Scope], list[Scope]]:
@@ -83,10 +82,12 @@ class Layout:
     def __init__(self, index: Index, name: str) -> None:
         self.index, self.unit = index, index.named(name)
         self.is_python = self.unit.language == "python"
-        self.lines = (
-            _PythonLines(cast("PythonUnit", self.unit).text) if self.is_python else cast("CUnit", self.unit).directives
-        )
+        self.lines = _python_lines(self.python.text) if self.is_python else index.c_unit(name).directives
         self._places: dict[tuple[str, str], tuple[list[int], str]] = {}
+
+    @property
+    def python(self) -> "PythonUnit":
+        return cast("PythonUnit", self.unit)
 
     def read_all(self) -> None:
         """For work that any edit to the file may change."""
@@ -98,7 +99,7 @@ class Layout:
         if question not in self._places:
             self._places[question] = self._find(*question), words_read(self.unit.name, *question)
             if not self.is_python:
-                self.index.digests_of(self.unit).words[question] = self._digest(word, self._places[question][0])
+                self.index.digests_of(self.unit.name).words[question] = self._digest(word, self._places[question][0])
         found, read = self._places[question]
         self.index.memo.trace.reads.add(read)
         return found
@@ -115,12 +116,18 @@ class Layout:
         return [start + at for start, end in spans for at in occurrences(code[start:end], word)]
 
     def statement_start(self, at: int) -> int:
-        match = _STARTED.match(self.lines.masked, max(0, at - _REACH), at)
-        return match.end() if match else at
+        """After the last semicolon, or the last brace that ends a line."""
+        code, first = self.lines.masked, max(0, at - _REACH)
+        match = None if self.is_python else _BLOCK_ENDS.match(code, code.rfind(";", first, at) + 1 or first, at)
+        return match.end() if match else first
 
     def statement_end(self, at: int, reach: int = MAX_EXPRESSION) -> int:
-        match = _ENDED.search(self.lines.masked, at, at + reach)
-        return match.start() + 1 if match else at + reach
+        """After the next semicolon, or the next parenthesis before a block."""
+        if self.is_python:
+            return at + reach
+        end = self.lines.masked.find(";", at, at + reach) + 1 or at + reach
+        match = _BLOCK_OPENS.search(self.lines.masked, at, end)
+        return match.start() + 1 if match else end
 
     def digest(self, word: str, function: str) -> int:
         if word != LAYOUT:
@@ -151,7 +158,7 @@ class Layout:
         for scope in ordered:
             found.named.setdefault(scope.name, []).append(scope)
         if not self.is_python:
-            self.index.digests_of(self.unit).words[LAYOUT, ""] = self._layout_digest(found)
+            self.index.digests_of(self.unit.name).words[LAYOUT, ""] = self._layout_digest(found)
         return found
 
     def _python_scopes(self) -> Iterator[Scope]:
