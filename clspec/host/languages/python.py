@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from clspec.host.arithmetic import compute
 from clspec.host.effects import CHANGERS, MUTATORS
@@ -274,8 +275,11 @@ class Python:
         call, choices = invocation(it, node, name, receiver), arms(receiver.value)
         vague = [one for one in choices if not (_is_known(one) or type(one) in (Const, Marker))]
         if vague and (known := list(filter(_is_known, choices))):
-            parts = [among(known), among(vague)]
-            return call_any(it, parts, lambda one: self._call_method(it, name, call._replace(receiver=Argument(one))))
+
+            def on(part: list[Value]) -> Value:
+                return it.loaded(self._call_method(it, name, call._replace(receiver=Argument(among(part)))))
+
+            return it.flow.fork([partial(on, known), partial(on, vague)], "the choice of an object")
         return self._call_method(it, name, call)
 
     def _call_method(self, it: Interpreter, name: Field, call: Invocation) -> Value:
