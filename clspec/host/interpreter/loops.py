@@ -125,7 +125,9 @@ class _AnyRound:
             head, end, test = self._pass()
             changes = memory.changes(head) if flow.is_alive else {}
             changes = {
-                s: old for s, old in changes.items() if s not in it.declared and not is_same(old, memory.peek(*s))
+                s: old
+                for s, old in changes.items()
+                if it.declared.get(s, 0) <= head and not is_same(old, memory.peek(*s))
             }
             if not (fresh := self._widen(changes, reads, head)):
                 break

@@ -198,7 +198,7 @@ class Interpreter:
         self.constants: dict[object, Value] = {}
         self.changed_by: dict[int, list[Slot]] = {}  # what each loop was found to change
         self.moving: dict[int, set[object]] = defaultdict(set)  # and the names that it writes in outside objects
-        self.declared: set[tuple[Object, Key]] = set()
+        self.declared: dict[tuple[Object, Key], int] = {}  # when each variable inside a loop last was
         self.uncalled: dict[Closure | TypeValue, None] = {}  # functions and lambdas that were named, and not called yet
         # What the run found.
         self.launches: list[Launched] = []
@@ -285,7 +285,7 @@ class Interpreter:
         self.frame.types[slot] = type
         self.memory.put(self.frame.variables, slot, value)
         if self.memory.reads is not None:
-            self.declared.add((self.frame.variables, slot))
+            self.declared[self.frame.variables, slot] = self.memory.now
 
     def store(self, place: Value, value: Value, at: At) -> None:
         if type(place) is Ref:
