@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from clspec.host import interpreter, library
-from clspec.host.budget import Window, roughly
+from clspec.host.budget import Window
 from clspec.host.findings import Findings
 from clspec.host.floor import Floor
 from clspec.host.index import Index
@@ -66,7 +66,7 @@ def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
 class Holder(NamedTuple):
     """A function that may launch. It stays packed, so that its file is not opened while its work can be replayed."""
 
-    size: int  # rough
+    magnitude: int  # of its length
     file: str
     function: bytes
 
@@ -135,7 +135,7 @@ class Analysis:
     def _sites_in(self, file: str, _: str) -> Iterable[_Site]:
         for unit in self.index.named(file).versions():
             for at, holders, is_call in unit.sites:
-                packed = [Holder(roughly(one.size), one.unit.name, self.memo.codec.pack(one)) for one in holders]
+                packed = [Holder(one.size.bit_length(), one.unit.name, self.memo.codec.pack(one)) for one in holders]
                 yield at, packed, is_call
 
     def _problems_in(self, file: str) -> Iterable[Diagnostic]:
@@ -212,12 +212,12 @@ class Analysis:
         """Runs functions, short ones first, and asks about each while its run is kept. Returns those cut short."""
         budget, runs = self.budget, self._first_runs
         batch, short, start = list[Holder](), list[Holder](), budget.spent
-        ordered = sorted(functions, key=lambda one: one.size)
+        ordered = sorted(functions, key=lambda one: one.magnitude)
         for done, function in enumerate(ordered, 1):
             with budget.share(max(_LEAST_SHARE, budget.left // min(len(functions) - done + 2, _RUN_PART))):
                 runs[function] = self._run_first(function)
             batch.append(function)
-            is_last = done == len(ordered) or ordered[done].size * 4 // 3 > budget.left  # The next may take all.
+            is_last = done == len(ordered) or 1 << ordered[done].magnitude > budget.left  # The next may take all.
             if is_last or budget.spent - start > min(budget.left // 3, _BATCH_STEPS):
                 for one in sorted(batch, key=lambda one: runs[one].is_small):
                     if budget.is_overrun() or budget.spent > max(budget.total, self._allowance()):

@@ -24,7 +24,7 @@ Arm = tuple[Expression, list[Edit]]  # its condition, and what drops the other a
 
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
-_PARSER_STEPS = 27
+_PARSER_STEPS = 30
 _CASE = re.compile(r"\s*case\b")
 
 
@@ -151,5 +151,5 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         versions = [v for v in versions if (code := masked(v.text)).count("{") == code.count("}")] or versions
     texts = [version.text.lstrip() for version in versions]  # A comment before it costs nothing.
     parsed = sum(len(text) - text.count(" ") for text in texts)
-    cost = _PARSER_STEPS + (parsed + work + roughly(len(code[start:end].lstrip())) // 12) // BYTES_A_STEP
+    cost = _PARSER_STEPS + (parsed + work + roughly(len(code[start:end].lstrip())) // 10) // BYTES_A_STEP
     return Prepared(versions, tests, is_partial, cost)
