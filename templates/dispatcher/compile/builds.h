@@ -7,9 +7,9 @@
 #include "base/buffer.h"
 #include "driver/opencl.h"
 #include "driver/traits.h"
+#include "source/identity.h"
 #include "source/includes.h"
 #include "source/members.h"
-#include "source/identity.h"
 
 /* The option that compiles the remapped copies for launches with no local size. */
 #define CLSPEC_SWITCH_PAD " -DCLSPEC_PAD"
