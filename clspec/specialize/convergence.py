@@ -26,7 +26,10 @@ _UNIFORM = re.compile(
     r"|min|max|clamp|abs|mad24|mul24|clz|convert_\w+"
 )
 _CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?: \))*+ \(", re.A)
-_SUBSCRIPTED = re.compile(r"(\w++) \[", re.A)
+_SUBSCRIPTED = re.compile(r"(\w++)(?: \))*+ \[", re.A)
+_ARRAY_TYPE = re.compile(r"\btypedef\b[^;{\[]*+(?:\{(?:[^{}]|\{[^{}]*+\})*+(?:\}[^;\[]*+\[|\{)|\[)")
+_NUMBER = r"(?:(?:const|unsigned|bool|size_t|(?:u?(?:char|short|int|long)|half|float|double)\d*) )++\w++"
+_TAKES_NUMBERS = re.compile(rf"\( (?:void |{_NUMBER} (?:, {_NUMBER} )*+)?\)\s*\Z", re.A)
 
 
 @dataclass
@@ -36,11 +39,11 @@ class _Loop:
 
 
 def _uniform_functions(text: Reached) -> set[str]:
-    """Their results vary only if their arguments do. A helper must take no pointer, and call only others of them."""
+    """Their results vary only if their arguments do. A helper must take only numbers, and call only others of them."""
     helpers = {name: code.partition("{") for name, code in text.helpers}
     called = {name: set(_CALLED.findall(body)) - INERT for name, (_, _, body) in helpers.items()}
     found = set(filter(_UNIFORM.fullmatch, f"{text.kernel} {text.rest}".split())) - helpers.keys()
-    waiting = {name for name, (head, _, body) in helpers.items() if "*" not in head and "[" not in head + body}
+    waiting = {name for name, (head, _, body) in helpers.items() if _TAKES_NUMBERS.search(head) and "[" not in body}
     while new := {name for name in waiting - found if called[name] <= found}:
         found |= new
     return found
@@ -54,9 +57,11 @@ def _root(place: Node) -> set[str]:
 
 
 def _addressed(kernel: Node, text: Reached) -> set[str]:
-    """The variables that a pointer may change. An array in a union gives one with no `&`."""
+    """The variables that a pointer may change. A member that is an array gives one with no `&`."""
     code = f"{text.kernel} {text.rest}"
-    arrays = set(_SUBSCRIPTED.findall(code) if "union" in code.split() else ())
+    if _ARRAY_TYPE.search(code):
+        raise Hazard("its program has a name for an array type, so pointers to its variables cannot be told")
+    arrays = set(_SUBSCRIPTED.findall(code))
     taken = [node.expr for node in walk(kernel) if isinstance(node, c_ast.UnaryOp) and node.op == "&"]
     taken += [node for node in walk(kernel) if isinstance(node, c_ast.StructRef) and node.field.name in arrays]
     return set[str]().union(*map(_root, taken))

@@ -24,8 +24,11 @@ _AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w
 _TYPEDEF = re.compile(r"\btypedef\b(?:[^;{}]|\{[^{}]*\})*;")
 _TYPEDEF_NAME = re.compile(r"(\w+)\s*(?:[,;]|\)\s*;)")
 _POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b__builtin_astype\b")
+_DECLARED_POINTER = re.compile(rf"\b(?:__)?(?:global|constant|local)\b[\w\s]*\*(?:\s*{_QUALIFIER}\b)*\s*(\w+)")
+# An address, or a name with nothing taken from it, alone or first in a sum.
+_OPERAND = re.compile(rf"[\s(]*&|\s*(?:(\w++)|\(\s*(\w++)\s*(?:[+-](?!>)(?:[^()?,]|{_GROUP})*+)?\))(?!\s*(?:[\[.]|->))")
 _WIDE_INTEGER = re.compile(r"\b(?:(?:as_|convert_)?u?long\d*|u?intptr_t|upsample)\b|<<=?\s*32")
-_ADDRESS_SIZED = re.compile(r"\b(?:size_t|ptrdiff_t)\b")
+_ADDRESS_SIZED = re.compile(r"\b(?:as_)?(?:size_t|ptrdiff_t)\b")
 _STORES_ADDRESS_SIZED = re.compile(rf"{_ADDRESS_SIZED.pattern}[\w\s]*\*|\btypedef\b[^;]*{_ADDRESS_SIZED.pattern}")
 
 
@@ -65,6 +68,13 @@ def _pointer_types(code: str, macros: Sequence[Macro]) -> set[str]:
     return found
 
 
+def _casts_integer(code: str) -> bool:
+    """Whether it casts to a pointer anything that is not plainly one already."""
+    pointers = {None, *_DECLARED_POINTER.findall(code)}
+    operands = (_OPERAND.match(code, cast.end()) for cast in _POINTER_CAST.finditer(code))
+    return not all(operand and (operand[1] or operand[2]) in pointers for operand in operands)
+
+
 def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Macro]) -> bool:
     """Whether a program may keep a pointer in memory, or an integer that the `reached` code could cast to one.
 
@@ -87,7 +97,9 @@ def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Mac
     own = used_type.sub("*", "\n".join(reached))
     is_stored = _ADDRESS_SIZED.search(members) or _STORES_ADDRESS_SIZED.search(code)
     is_wide = _WIDE_INTEGER.search("\n".join([own, members, *_TYPEDEF.findall(code)]))
-    return bool((is_stored or is_wide) and _POINTER_CAST.search(own))
+    if is_stored or is_wide:
+        return bool(_POINTER_CAST.search(own))
+    return bool(_ADDRESS_SIZED.search(own)) and _casts_integer(own)
 
 
 @lru_cache(maxsize=4)  # `tune` asks for each of a kernel's candidates.

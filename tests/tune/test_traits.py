@@ -76,6 +76,9 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
         ("", "global uint2 *p", "*(global int *)as_ulong(*p)", False),
         ("", "global uint2 *p", "*(global int *)((size_t)p->y << 32 | p->x)", False),
         ("typedef ulong u; int id() { return get_global_id(0); }", "global u *p", "((global int *)*p)[id()]", False),
+        ("", "global uint2 *p", "*(global int *)as_size_t(*p)", False),
+        ("", "global uint2 *p", "*(global int *)((size_t)p->y << 8 * sizeof(uint) | p->x)", False),
+        ("", "global char *p", "*(global int *)(p + (size_t)4) + *(global int *)&p[8]", True),
         ("", "global ulong *p", "*p", True),
         ("", "global char *p", "((global int *)p)[(size_t)2]", True),
     ],
@@ -173,6 +176,9 @@ def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before,
         ("n = x; { int n = 0; } if (n) SYNC;", False),
         ("typedef struct { int x, y; } point; if (x) return; SYNC;", False),
         ("p[0] = sizeof(struct { int x; }); if (x) return; SYNC;", False),
+        ("struct { int at[2]; int y; } s; vstore2((int2)x, 1, s.at); if (s.y) return; SYNC;", False),
+        ("typedef int pair[2]; union { int w; pair a; } u; vstore2((int2)x, 0, u.a); if (u.w) return; SYNC;", False),
+        ("if (first(p)) return; SYNC;", False),
         ("if (x) goto end; SYNC; end:;", False),
         ("wait();", False),
         ("\n#ifdef __AMDGCN__\nif (x) return;\n#endif\nSYNC;", False),
@@ -182,6 +188,7 @@ def test_a_group_plays_several_only_if_all_of_its_items_reach_each_barrier(tmp_p
     before = "#define SYNC barrier(CLK_LOCAL_MEM_FENCE)\n#define LEAVE_IF(test) if (test) return\n"
     before += "void wait(void) { SYNC; }\nint clamp(int n) { return get_local_id(0); }\n"
     before += "bool is_past(int n) { return get_group_id(0) >= min(n, 9); }\n"
+    before += "typedef global int *ints; int first(ints all) { return *all; }\n"
     before += "bool is_outside(int n) { return clamp(n) > n; }\n"
     kernel = f"kernel void k(global int *p, int n) {{ local int t[64]; int x = get_local_id(0); {body} }}"
     assert (not traits(tmp_path, before + kernel, (64, 1, 1)).not_grouped) == converges
