@@ -38,7 +38,8 @@ from clspec.workspace import Workspace
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
-_ROOM = 5_000_000  # bytes of files whose text is held
+# The bytes of files whose text is held. Each file that is opened takes half its size from that, down to a part.
+_ROOM, _LEAST_PART = 24_000_000, 6
 _RELOAD_PART = 64  # of a file that is needed again is added to the room, so that large files do not take turns for ever
 _SPLIT_FILES = 32  # that are kept as lists of lines
 _MAIN = re.compile(r"(?:\bint\s+main|WinMain)\s*\(|__name__ *== *.__main__")
@@ -86,7 +87,7 @@ class Index(Words):
         for kernel in kernels:
             self.kernels.setdefault(kernel.name, []).append(kernel)
         self.flags: dict[str, Value] = {}  # what stands for each condition that the build decides
-        self.opened, self._room = read, _ROOM
+        self.opened, self._room, self._spare = read, _ROOM, _ROOM - _ROOM // _LEAST_PART
         self._loaded: dict[Unit, int] = {}  # the sizes of the units that hold their text, oldest first
         self._shrunk: set[Unit] = set()
         self.before_shrink: Callable[[Unit], None] = lambda unit: None
@@ -126,7 +127,8 @@ class Index(Words):
         text, is_again = _text_of(file), unit in self._shrunk
         if is_again and stamp.signature(file.path) != file.stamp:
             raise OSError(f"{file.name} was edited while it was read")
-        self._room -= file.size - is_again * file.size // _RELOAD_PART
+        taken = -file.size // _RELOAD_PART if is_again else min(self._spare, file.size // 2)
+        self._room, self._spare = self._room - file.size - taken, self._spare - max(0, taken)
         while self._room < 0 and self._loaded:
             oldest = next(iter(self._loaded))
             self._room += self._loaded.pop(oldest)
