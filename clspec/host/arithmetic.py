@@ -62,6 +62,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "log2": math.log2,
     "log": math.log,
     "round": lambda a: math.floor(a + 0.5),
+    "round to even": round,
     "text": str,
     "truth": bool,
     "join": lambda *parts: "".join(map(str, parts)),

@@ -142,6 +142,11 @@ def _slice(it: Interpreter, call: Invocation) -> Value:
     return spread(whole, part)
 
 
+@python_function("round", 1, 1)
+def _round(_: Interpreter, call: Invocation) -> Value:
+    return compute("round to even", call.values)
+
+
 @python_function("isinstance", 2, 2)
 def _is_instance(it: Interpreter, call: Invocation) -> Value:
     if type(kind := call.values[1]) is TypeValue:
