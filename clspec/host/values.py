@@ -304,6 +304,11 @@ def is_same(one: Value, other: Value) -> bool:
     return one is other
 
 
+def sameness(value: Value) -> object:
+    """A key that is equal for values that are the same."""
+    return (value.value,) if type(value) is Const else (value.holder, value.key) if type(value) is Ref else value
+
+
 def select(test: Value, yes: Value, no: Value) -> Value:
     if yes is UNSET or is_same(yes, no):
         return no

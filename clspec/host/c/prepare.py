@@ -25,6 +25,7 @@ Arm = tuple[Expression, list[Edit]]  # its condition, and what drops the other a
 _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
 _PARSER_STEPS = 30
+_MOST_WORK = 200_000  # tokens of macros, after which no further version is made
 _CASE = re.compile(r"\s*case\b")
 
 
@@ -138,6 +139,9 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
     choices, is_partial = _choices(forks)
     versions, work = [], 0
     for choice in choices:
+        if work > _MOST_WORK:
+            is_partial = True
+            break
         test, text = TRUE, _applied(directives.text, start, end, edits + [e for _, dropped in choice for e in dropped])
         for condition, _ in choice:
             test = both(test, condition)

@@ -1,7 +1,7 @@
 """Runs a loop round by round where the plan asks for that, and otherwise once, as any round."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
 from clspec.host.arithmetic import truth_of
@@ -31,6 +31,7 @@ from clspec.host.values import (
     among,
     arms,
     is_same,
+    sameness,
     unchanged,
     value_of,
 )
@@ -96,6 +97,17 @@ def _is_stale(read: Value, old: Value, new: Value) -> bool:
         for arm in arms(read)
         for one in arms(old)[:4]
     )
+
+
+def _added(values: Iterable[Value], known: Iterable[Value]) -> list[Value]:
+    identities = set(map(sameness, known))
+    return [one for one in values if sameness(one) not in identities]
+
+
+def _outlives_round(value: Value, head: int, targets: Set[Value]) -> bool:
+    """Whether it is a list's next node, or comes from another place that the loop changes, which has the `targets`."""
+    target = value.holder if type(value) is Ref else value
+    return target.born < head if type(target) is Object else value in targets
 
 
 class _AnyRound:
@@ -210,6 +222,7 @@ class _AnyRound:
         holders, outsides = {holder for holder, _ in seen}, self.memory.outsides
         met = set(islice(reversed(outsides.values()), len(outsides) - self._met))
         self._aliased |= read_through_aliases(changes, reads)
+        targets = {one for others in self.changing.values() for one in others}
         for slot, old in changes.items():
             holder, key = slot
             if type(old) is Outside and old.parent is holder and holder in met and not holder.label(key):
@@ -225,24 +238,17 @@ class _AnyRound:
                 and all(type(v) is Ref and v.holder is old.holder for v in arms(new))
             ):
                 continue
-            has_pointers = any(map(_is_pointer, (*known, *arms(new))))
-            others = (
-                [one for one in arms(new) if not any(is_same(one, other) for other in known)] if has_pointers else []
-            )
+            others = _added(arms(new), known) if any(map(_is_pointer, (*known, *arms(new)))) else []
+            self.it.budget.spent += len(others) // 2
             if slot not in self.changing or (others and not self.changing[slot]):
                 self.changing[slot] = [*others, *self._doubt(others)]
-                fresh.append(slot)
-            elif further := [one for one in others if self._outlives_round(one, head)]:
+            elif further := [one for one in others if _outlives_round(one, head, targets)]:
                 self.changing[slot] += further
-                fresh.append(slot)
+            else:
+                continue
+            fresh.append(slot)
+            targets.update(self.changing[slot])
         return fresh
-
-    def _outlives_round(self, value: Value, head: int) -> bool:
-        """Whether it is a list's next node, or comes from another place that the loop changes."""
-        target = value.holder if type(value) is Ref else value
-        if type(target) is Object:
-            return target.born < head
-        return any(value is other for others in self.changing.values() for other in others)
 
     def _doubt(self, others: Iterable[Value]) -> list[Value]:
         """Later rounds may make objects that differ from those of the first."""
@@ -281,6 +287,7 @@ class _AnyRound:
         for points in flow.jumps.values() if unread else ():
             for position, point in enumerate(points):
                 if point.time > start.time:
+                    self.it.check_budget()
                     memory.restore(point.time)
                     for slot, value in unread.items():
                         memory.put(*slot, among((memory.peek(*slot), value)))

@@ -274,12 +274,15 @@ class Interpreter:
         for node in block:
             if flow.is_alive or type(node) is Label:
                 budget.spent += 1
-                if budget.spent > self.sure_until and (
-                    budget.spent > self._last_step or not budget.allows_first_runs()
-                ):
-                    raise TooLong
+                if budget.spent > self.sure_until:
+                    self.check_budget()
                 if handler := _HANDLERS.get(type(node)):
                     handler(self, node)
+
+    def check_budget(self) -> None:
+        spent = self.budget.spent
+        if spent > self.sure_until and (spent > self._last_step or not self.budget.allows_first_runs()):
+            raise TooLong
 
     def bind(self, slot: str, type: Type, value: Value) -> None:
         self.frame.types[slot] = type
