@@ -23,7 +23,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _HALF_LITERAL = re.compile(r"(\d\.\d*(?:[eE][-+]?\d+)?)[hH]\b")
 
 _POINTER_SIZED = {"size_t": False, "uintptr_t": False, "ptrdiff_t": True, "intptr_t": True}
-_KEYWORD = re.compile(
+KEYWORD = re.compile(
     "auto|break|case|char|continue|default|do|double|else|enum|extern|float|for|goto|if|int|long|register"
     "|return|short|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
 )
@@ -56,7 +56,7 @@ def _type_names(text: str) -> set[str]:
     text = " ".join(text.split()).replace(" (", "(")
     found = {name for pattern in _TYPE_USES for name in pattern.findall(text)}
     found.update(_PARAMETER_TYPE.findall(text.partition("{")[0]))
-    return {name for name in found if not _KEYWORD.fullmatch(name)}
+    return {name for name in found if not KEYWORD.fullmatch(name)}
 
 
 @functools.lru_cache(maxsize=256)

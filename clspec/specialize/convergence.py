@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pycparser import c_ast
 
 from clspec.model import Size
-from clspec.overruns.syntax import Node, is_local_variable, parse, walk
+from clspec.overruns.syntax import KEYWORD, Node, is_local_variable, parse, walk
 from clspec.specialize.builtins import INERT
 from clspec.specialize.exact import Reached
 from clspec.specialize.expansion import ANSWERED
@@ -26,6 +26,7 @@ _UNIFORM = re.compile(
     r"|min|max|clamp|abs|mad24|mul24|clz|convert_\w+"
 )
 _CALLED = re.compile(r"\b([A-Za-z_]\w*+)(?: \))*+ \(", re.A)
+_CAST_OR_OPERAND = re.compile(r"\( ([A-Za-z_]\w*+) \) [&*] ", re.A)
 _SUBSCRIPTED = re.compile(r"(\w++)(?: \))*+ \[", re.A)
 _ARRAY_TYPE = re.compile(r"\btypedef\b[^;{\[]*+(?:\{(?:[^{}]|\{[^{}]*+\})*+(?:\}[^;\[]*+\[|\{)|\[)")
 _NUMBER = r"(?:(?:const|unsigned|bool|size_t|(?:u?(?:char|short|int|long)|half|float|double)\d*) )++\w++"
@@ -166,13 +167,21 @@ class _Walk:
         return True
 
 
+def _parsed(code: str) -> Node:
+    """`(T) & x` and `(T) * p` are casts, unless the kernel declares a variable of that name."""
+    kernel = parse(code)
+    declared = {node.name for node in (walk(kernel) if kernel else ()) if isinstance(node, c_ast.Decl)}
+    types = {name for name in _CAST_OR_OPERAND.findall(code) if name not in declared and not KEYWORD.fullmatch(name)}
+    return parse("".join(f"typedef int {name};" for name in sorted(types)) + code)
+
+
 def check_convergence(texts: Iterable[Reached], size: Size) -> None:
     """Raises Hazard unless it holds for groups of this size."""
     for text in texts:
         if "barrier" in text.rest.split():
             raise Hazard("a helper has a barrier")
         if "barrier" in text.kernel.split():
-            kernel = parse(text.kernel)
+            kernel = _parsed(text.kernel)
             if not isinstance(kernel, c_ast.FuncDef):
                 raise Hazard("its body cannot be parsed")
             try:

@@ -12,19 +12,22 @@ from clspec.kernels.outline import outline
 from clspec.kernels.scope import MacroTable, Source
 from clspec.specialize.hazards import Hazard
 
+_SPACE = "(?:__)?(?:global|constant|local)"
 # After a pointer's star: another star, a pointer to an array, or the address space that holds the pointer.
-_IN_MEMORY = r"(?:\*|\(\s*\*\s*\w*\s*\)\s*\[|\b(?:__)?(?:global|constant|local)\b)"
+_IN_MEMORY = rf"(?:\*|\(\s*\*\s*\w*\s*\)\s*\[|\b{_SPACE}\b|\(\s*{_SPACE}\s*\*)"
 _QUALIFIER = r"(?:__)?(?:const|volatile|restrict|global|constant|local|private|generic)(?:__)?"
 _GROUP = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
-_ONLY_WORDS = re.compile(r"(?:\s*[A-Za-z_]\w*\b)*\s*")
+_STATIC_POINTER = re.compile(r"\bstatic\b[\w\s]*\(?\s*\*[\w\s*]*[=;,)]")
+_INITIALIZER = re.compile(rf"=(?:[^(),;]|{_GROUP})*")
+_POINTER_TO_ARRAY = re.compile(r"\(\s*(\*[\w\s*]*)\)\s*(?=[;,=]|\Z)")
 _SUBSCRIPT = re.compile(r"\[[^][]*\]")
 _ARRAY = re.compile(r"(\w+)\s*\[[^][]*\]")
 _ATTRIBUTE = re.compile(rf"\b__attribute__\s*{_GROUP}")
 _AGGREGATE = re.compile(rf"\b(?:struct|union)\b\s*+(?:\w++\s*+{_GROUP}\s*+)*+[\w\s]*+\{{")
 _TYPEDEF = re.compile(r"\btypedef\b(?:[^;{}]|\{[^{}]*\})*;")
 _TYPEDEF_NAME = re.compile(r"(\w+)\s*(?:[,;]|\)\s*;)")
-_POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b__builtin_astype\b")
-_DECLARED_POINTER = re.compile(rf"\b(?:__)?(?:global|constant|local)\b[\w\s]*\*(?:\s*{_QUALIFIER}\b)*\s*(\w+)")
+_POINTER_CAST = re.compile(rf"\*(?:\s*{_QUALIFIER})*\s*\)|\b(?:__builtin_astype|(?:__)?typeof(?:__)?)\b")
+_DECLARED_POINTER = re.compile(rf"\b{_SPACE}\b[\w\s]*\*(?:\s*{_QUALIFIER}\b)*\s*(\w+)")
 # An address, or a name with nothing taken from it, alone or first in a sum.
 _OPERAND = re.compile(rf"[\s(]*&|\s*(?:(\w++)|\(\s*(\w++)\s*(?:[+-](?!>)(?:[^()?,]|{_GROUP})*+)?\))(?!\s*(?:[\[.]|->))")
 _WIDE_INTEGER = re.compile(r"\b(?:(?:as_|convert_)?u?long\d*|u?intptr_t|upsample)\b|<<=?\s*32")
@@ -37,11 +40,11 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _variables(code: str) -> Iterator[str]:
-    """The declarations of those at program scope, each up to its initializer."""
+    """The declarations of those at program scope, less their initializers."""
     for statement in outline(code).statements:
         if statement.end and statement.head[0].text != "typedef":
             text = code[statement.head[0].start : min(statement.opens, default=statement.end)]
-            if "(" not in (declared := _ATTRIBUTE.sub("", text).partition("=")[0]):
+            if "(" not in (declared := _POINTER_TO_ARRAY.sub(r"\1", _INITIALIZER.sub("", _ATTRIBUTE.sub("", text)))):
                 yield declared
 
 
@@ -68,6 +71,15 @@ def _pointer_types(code: str, macros: Sequence[Macro]) -> set[str]:
     return found
 
 
+def _qualifier_macros(macros: Sequence[Macro]) -> set[str]:
+    """Those that may stand for nothing but qualifiers."""
+    found, count = set[str](), -1
+    while count < (count := len(found)):
+        qualifiers = re.compile(rf"(?:\s*(?:{_QUALIFIER}|{_any_of(found)})\b)*\s*")
+        found.update(macro.name for macro in macros if qualifiers.fullmatch(macro.body))
+    return found
+
+
 def _casts_integer(code: str) -> bool:
     """Whether it casts to a pointer anything that is not plainly one already."""
     pointers = {None, *_DECLARED_POINTER.findall(code)}
@@ -86,11 +98,11 @@ def _may_load(reached: Iterable[str], texts: Iterable[str], macros: Sequence[Mac
     types = _any_of(_pointer_types(code, macros))
     members = "\n".join(_members(code))
     stored = "\n".join([members, *(variable for each in codes for variable in _variables(each))])
-    if re.search(rf"\*|\b(?:{types})\b", stored):
+    if re.search(rf"\*|\b(?:{types})\b", stored) or _STATIC_POINTER.search(code):
         return True
     # Each use of a name for a pointer type becomes a star. Where it is defined, a semicolon or a `define` marks it.
     used_type = re.compile(rf"(?<!define )\b(?:{types})\b(?!\s*[;,])(?:\((?!\s*\*)[^()]*\))?")
-    qualifiers = _any_of(macro.name for macro in macros if _ONLY_WORDS.fullmatch(macro.body))
+    qualifiers = _any_of(_qualifier_macros(macros))
     declared = used_type.sub("*", "\n".join([*whole, *(head for each in whole for head in _array_parameters(each))]))
     if re.search(rf"\*(?:\s*\b(?:{_QUALIFIER}|{qualifiers})\b)*\s*{_IN_MEMORY}", declared):
         return True

@@ -47,7 +47,7 @@ EXPECTED = {
     "misaligned host memory": "ranged",
     **dict.fromkeys(("below", "above", "other size", "no size", "other value", "other wide value"), "untuned"),
     **dict.fromkeys(("same buffer", "source as output", "part and whole", "same part", "same host memory"), "untuned"),
-    **dict.fromkeys(("one new buffer", "separate parts", "separate host memory"), "folded"),
+    **dict.fromkeys(("one new buffer", "retained", "separate parts", "separate host memory"), "folded"),
 }
 
 
@@ -85,6 +85,16 @@ def test_a_buffer_at_the_address_of_one_whose_destructor_callback_is_late(tuned,
     ways = ["as tuned", "same host memory", "separate host memory"] * 20
     routes = tuned.routes(*ways, OPENCL_LAYERS=f"{quirks_layer}:{cap_layer}", QUIRK_DESTRUCTORS=1)
     assert routes == [EXPECTED[way] for way in ways]
+
+
+def test_a_sub_buffer_at_such_an_address_still_overlaps_its_parent(tuned, quirks_layer, cap_layer):
+    routes = tuned.routes(*["late parts"] * 10, OPENCL_LAYERS=f"{quirks_layer}:{cap_layer}", QUIRK_DESTRUCTORS=1)
+    assert routes == ["untuned"] * 160
+
+
+@pytest.mark.driver("pocl")
+def test_options_from_the_environment_make_another_program(tuned):
+    assert tuned.routes("as tuned", POCL_EXTRA_BUILD_FLAGS="-cl-fast-relaxed-math") == ["untuned"]
 
 
 @pytest.mark.driver("pocl")

@@ -46,6 +46,21 @@ def part_and_whole():
     return {"out": whole.get_sub_region(0, BYTES), "source": whole}
 
 
+def late_parts():
+    """They may get the addresses of buffers whose last reference was a sub-buffer's."""
+    parents = [buffer() for _ in range(8)]
+    for each in parents + [parent.get_sub_region(0, BYTES) for parent in parents]:
+        each.release()
+    whole = arguments["kept"]
+    return [{"out": whole.get_sub_region(0, BYTES), "source": whole} for _ in range(16)]
+
+
+def retained():
+    out = buffer()
+    cl.Buffer.from_int_ptr(out.int_ptr).release()
+    return {"out": out}
+
+
 def twice():
     return dict.fromkeys(("out", "source"), buffer())
 
@@ -64,6 +79,7 @@ WAYS = {
     "one new buffer": lambda: {"source": arguments[1]},
     "source as output": lambda: {"out": arguments[1], "source": arguments[1]},
     "part and whole": part_and_whole,
+    "retained": retained,
     "same part": lambda: parts(0, 0),
     "separate parts": lambda: parts(0, BYTES),
     "same host memory": lambda: host_parts(0, 0),
@@ -87,8 +103,12 @@ def launch(on=queue, out=None, source=None, factor=-3, wide=(1 << 32) + 1, items
     print(zlib.crc32(result))
 
 
+arguments["kept"] = buffer()
 for name in sys.argv[3:]:
     if name == "second device":
         launch(cl.CommandQueue(context, context.devices[1]))
+    elif name == "late parts":
+        for pair in late_parts():
+            launch(**pair)
     else:
         launch(**WAYS[name]())

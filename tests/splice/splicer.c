@@ -28,7 +28,7 @@ int main(int count, char **arguments)
         }
         unit.source = exact, unit.length = source.size;
         clspec_read_inputs(&all, &unit);
-        clspec_identify(&all, arguments[1], identity);
+        clspec_identify(&all, arguments[1], "", identity);
         clspec_choose_switches(&all, arguments[1], identity, &switches);
         for (j = 0; j < 32; j++)
             printf("%02x", all.digest[j]);

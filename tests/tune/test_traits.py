@@ -35,6 +35,13 @@ def traits(tmp_path, source, size=None):
         ("global float *global saved;", "global float *p", False),
         ("typedef global float *floats; global floats saved = 0;", "global float *p", False),
         ("global float *saved;", "global float *p", False),
+        ("global int count = 0, *saved;", "global float *p", False),
+        ("global float (*saved)[4];", "global float *p", False),
+        ("float f(global float *a) { static global float *s; s = s ? s : a; return *s; }", "global float *p", False),
+        ("static global float *f(global float *a) { return a; }", "global float *p", True),
+        ("#define PI M_PI_F\nfloat f(float x) { return 2 * PI * x; }", "global float *p", True),
+        ("#define C const\n#define FIXED C restrict", "global float *FIXED *p", False),
+        ("", "global float *(global *p)", False),
         ("typedef global float *floats; floats saved[2] = {0};", "global float *p", False),
         ("", "global float *global *p", False),
         ("", "global float *global p[]", False),
@@ -79,6 +86,7 @@ def test_restrict_needs_memory_without_pointers(tmp_path, before, parameter, can
         ("", "global uint2 *p", "*(global int *)as_size_t(*p)", False),
         ("", "global uint2 *p", "*(global int *)((size_t)p->y << 8 * sizeof(uint) | p->x)", False),
         ("", "global char *p", "*(global int *)(p + (size_t)4) + *(global int *)&p[8]", True),
+        ("", "global ulong *p", "*(__typeof__(out))*p", False),
         ("", "global ulong *p", "*p", True),
         ("", "global char *p", "((global int *)p)[(size_t)2]", True),
     ],
@@ -179,6 +187,9 @@ def test_the_exact_program_shows_what_macros_and_branches_hide(tmp_path, before,
         ("struct { int at[2]; int y; } s; vstore2((int2)x, 1, s.at); if (s.y) return; SYNC;", False),
         ("typedef int pair[2]; union { int w; pair a; } u; vstore2((int2)x, 0, u.a); if (u.w) return; SYNC;", False),
         ("if (first(p)) return; SYNC;", False),
+        ("int past = 0; vstore2((int2)x, 0, (own)&past); if (past) return; SYNC;", False),
+        ("if ((whole)*p) return; SYNC;", False),
+        ("if ((n) * (n) & 1) return; SYNC;", True),
         ("if (x) goto end; SYNC; end:;", False),
         ("wait();", False),
         ("\n#ifdef __AMDGCN__\nif (x) return;\n#endif\nSYNC;", False),
@@ -188,7 +199,7 @@ def test_a_group_plays_several_only_if_all_of_its_items_reach_each_barrier(tmp_p
     before = "#define SYNC barrier(CLK_LOCAL_MEM_FENCE)\n#define LEAVE_IF(test) if (test) return\n"
     before += "void wait(void) { SYNC; }\nint clamp(int n) { return get_local_id(0); }\n"
     before += "bool is_past(int n) { return get_group_id(0) >= min(n, 9); }\n"
-    before += "typedef global int *ints; int first(ints all) { return *all; }\n"
+    before += "typedef int whole, *own; typedef global int *ints; int first(ints all) { return *all; }\n"
     before += "bool is_outside(int n) { return clamp(n) > n; }\n"
     kernel = f"kernel void k(global int *p, int n) {{ local int t[64]; int x = get_local_id(0); {body} }}"
     assert (not traits(tmp_path, before + kernel, (64, 1, 1)).not_grouped) == converges

@@ -100,7 +100,7 @@ void clspec_examine_build(clspec_build *build)
     clspec_read_inputs(&all, &unit);
     memcpy(build->digest, all.digest, sizeof all.digest);
     build->complete = all.complete;
-    clspec_identify(&all, clspec_text_of(&build->options), build->identity);
+    clspec_identify(&all, clspec_text_of(&build->options), clspec_text_of(&build->driver_options), build->identity);
     build->may_hold_copies = build->splicer || clspec_holds_copies(unit.source, unit.length) ||
                              (!all.complete && clspec_joint_config().has_table);
     build->has_own_range = clspec_inputs_mention(&all, "amdgpu_flat_work_group_size");

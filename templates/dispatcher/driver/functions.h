@@ -26,6 +26,7 @@
 
 /* The calls that change what a launch computes, or how long a handle lives: none may be missed. */
 #define CLSPEC_WATCHED(X)                                                                                      \
+    CLSPEC_ON_HANDLE(X, RetainMemObject, 17, cl_mem)                                                           \
     CLSPEC_ON_HANDLE(X, ReleaseMemObject, 18, cl_mem)                                                          \
     CLSPEC_ON_HANDLE(X, ReleaseSampler, 24, cl_sampler)                                                        \
     CLSPEC_ON_HANDLE(X, RetainProgram, 28, cl_program)                                                         \

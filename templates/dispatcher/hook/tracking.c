@@ -16,6 +16,12 @@ CLSPEC_HOT int clspec_counts_here(const clspec_functions *to, const clspec_progr
     return to != clspec_next() || !program->visibility.is_watched;
 }
 
+static cl_int clspec_track_RetainMemObject(const clspec_functions *to, cl_mem handle)
+{
+    clspec_note_memory_retain(handle);
+    return to->RetainMemObject(handle);
+}
+
 static cl_int clspec_track_ReleaseMemObject(const clspec_functions *to, cl_mem handle)
 {
     clspec_note_memory_release(handle);

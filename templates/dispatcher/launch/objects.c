@@ -28,6 +28,7 @@ typedef struct {
     clspec_atomic handle, word;
     clspec_atomic released; /* the epoch at which the application last released the tracked object; or 0 */
     clspec_atomic pending;  /* callbacks still to come: the tracked object's, and late ones of others at its address */
+    clspec_atomic retains;  /* the application's references, besides the one from clCreateBuffer */
 } clspec_object_slot;
 
 typedef struct {
@@ -176,6 +177,13 @@ static int clspec_allows_callback(cl_mem handle)
     return allows;
 }
 
+void clspec_note_memory_retain(cl_mem handle)
+{
+    clspec_object_slot *slot;
+    if (handle && clspec_object_word(handle) & CLSPEC_IS_TRACKED && (slot = clspec_find_object_slot(handle)) != NULL)
+        clspec_add(&slot->retains, 1);
+}
+
 void clspec_note_memory_release(cl_mem handle)
 {
     clspec_object_slot *slot;
@@ -191,8 +199,11 @@ void clspec_note_memory_release(cl_mem handle)
         (slot = clspec_find_object_slot(handle)) == NULL)
         return;
     clspec_store(&slot->released, clspec_add(&clspec_epoch, 1));
-    /* What is known of its memory must not pass to the next object at its address. */
-    if (word & memory && CLSPEC_ASK(references, GetMemObjectInfo, handle, CL_MEM_REFERENCE_COUNT) && references == 1)
+    /* What is known of its memory must not pass to the next object at its address. The driver's count is not enough,
+       since a sub-buffer or a command may hold the last reference. */
+    if (word & memory &&
+        ((intptr_t)clspec_add(&slot->retains, -1) < 0 ||
+         (CLSPEC_ASK(references, GetMemObjectInfo, handle, CL_MEM_REFERENCE_COUNT) && references == 1)))
         clspec_replace(&slot->word, word, word & ~memory);
 }
 
@@ -201,8 +212,12 @@ cl_mem clspec_on_CreateBuffer(cl_context context, uint64_t flags, size_t size, v
 {
     cl_mem handle = clspec_next()->CreateBuffer(context, flags, size, host, status);
     uintptr_t memory = flags & CL_MEM_USE_HOST_PTR ? CLSPEC_HAS_HOST_MEMORY : CLSPEC_HAS_OWN_MEMORY;
-    if (handle && !(flags >> 13) && clspec_joint_config().has_tuned_copies)
-        clspec_track_memory(handle, clspec_take_new_object_slot(handle, memory));
+    clspec_object_slot *slot;
+    if (handle && !(flags >> 13) && clspec_joint_config().has_tuned_copies &&
+        (slot = clspec_take_new_object_slot(handle, memory)) != NULL) {
+        clspec_store(&slot->retains, 0);
+        clspec_track_memory(handle, slot);
+    }
     return handle;
 }
 

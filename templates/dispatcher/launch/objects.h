@@ -16,7 +16,8 @@ CLSPEC_HOT uintptr_t clspec_object_epoch(void);
 /* Whether an object at this address has gone since the epoch. */
 CLSPEC_INTERNAL int clspec_has_gone_since(const void *handle, uintptr_t epoch);
 
-/* The application is about to release a reference to the object. */
+/* The application is about to retain, or to release, a reference to the object. */
+CLSPEC_INTERNAL void clspec_note_memory_retain(cl_mem handle);
 CLSPEC_INTERNAL void clspec_note_memory_release(cl_mem handle);
 
 CLSPEC_INTERNAL cl_mem clspec_on_CreateBuffer(cl_context context, uint64_t flags, size_t size, void *host,

@@ -59,7 +59,8 @@ static void clspec_hash_tokens(clspec_hash *hash, const clspec_text *text)
         clspec_hash_field(hash, text->source, count < text->count ? text->offsets[count] : text->length);
 }
 
-void clspec_identify(const clspec_inputs *all, const char *options, char identity[CLSPEC_IDENTITY_SIZE])
+void clspec_identify(const clspec_inputs *all, const char *options, const char *driver_options,
+                     char identity[CLSPEC_IDENTITY_SIZE])
 {
     const clspec_input *input;
     unsigned char digest[32];
@@ -69,6 +70,7 @@ void clspec_identify(const clspec_inputs *all, const char *options, char identit
         return;
     clspec_hash_start(&hash);
     clspec_hash_flags(&hash, options);
+    clspec_hash_flags(&hash, driver_options);
     for (size_t i = 0; (input = clspec_input_at(all, i)) != NULL; i++)
         clspec_hash_tokens(&hash, &input->text);
     clspec_hash_finish(&hash, digest);
