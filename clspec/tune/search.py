@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from clspec.tune.space import USUAL_UNROLL, Space, Steps
+
+T = TypeVar("T")
 
 _MOST_CLIMBS = 4
 # Times within this ratio, or these microseconds, count as equal.
@@ -62,14 +64,18 @@ class Search:
         return next(filter(self._judge.agrees, harmless), None) or self._fastest(times)
 
     def _simplified(self, best: Steps) -> Steps:
-        """Without each step that it does as well without."""
+        """Without each step that it does as well without, and then without each such integer."""
         fields = [field for field in best.taken if field != "group" or not self._space.must_remap]
-        simpler = {field: best.without([field]) for field in fields}
+        best = self._without_idle(best, fields, best.without)
+        return self._without_idle(best, best.integers, best.without_integers) if len(best.integers) > 1 else best
+
+    def _without_idle(self, best: Steps, parts: Sequence[T], without: Callable[[Sequence[T]], Steps]) -> Steps:
+        simpler = {part: without([part]) for part in parts}
         times = self._race([best, *simpler.values()])
         time = times.get(best, math.inf)
-        idle = [field for field, steps in simpler.items() if steps in times and is_as_fast(times[steps], time)]
+        idle = [part for part, steps in simpler.items() if steps in times and is_as_fast(times[steps], time)]
         # Two steps may each be idle only while the other stays.
-        candidates = list(dict.fromkeys(best.without(idle[:count]) for count in range(len(idle), 0, -1)))
+        candidates = list(dict.fromkeys(without(idle[:count]) for count in range(len(idle), 0, -1)))
         if len(candidates) > 1:
             times = self._race([best, *candidates])
             time = times.get(best, math.inf)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from clspec.capture.model import Buffer, Image, Kind, Sample, Svm
@@ -58,7 +58,7 @@ class Steps(NamedTuple):
     """A point of the search. The default is the plain copy."""
 
     restrict: bool = False
-    integers: bool = False  # those that never changed are folded
+    integers: tuple[Integer, ...] = ()  # that are folded
     range: bool = False  # the global size is folded
     group: Size | None = None
     coarsening: Size = _ONE
@@ -69,11 +69,11 @@ class Steps(NamedTuple):
 
     @property
     def is_folded(self) -> bool:
-        return self.integers or self.range
+        return bool(self.integers) or self.range
 
     @property
     def unfolded(self) -> "Steps":
-        return self._replace(integers=False, range=False)
+        return self._replace(integers=(), range=False)
 
     def without(self, fields: Iterable[str]) -> "Steps":
         steps = self._replace(**{field: self._field_defaults[field] for field in fields})
@@ -82,6 +82,9 @@ class Steps(NamedTuple):
         return steps._replace(
             adjacent=steps.adjacent and steps.coarsening != _ONE, aligned=steps.aligned and steps.restrict
         )
+
+    def without_integers(self, integers: Collection[Integer]) -> "Steps":
+        return self._replace(integers=tuple(each for each in self.integers if each not in integers))
 
     @property
     def taken(self) -> list[str]:
@@ -154,7 +157,7 @@ class Space:
             null=not kind.size,
             global_size=self._range if steps.range else None,
             ranges=None if steps.range else ranges,
-            integers=self._integers if steps.integers else (),
+            integers=steps.integers,
             disjoint=steps.restrict,
             program=kind.program.identity,
             device=self._limits.name,
@@ -181,8 +184,8 @@ class Space:
         )
         flags = itertools.product(*([True, False] if each else [False] for each in possible))
         return [
-            start._replace(restrict=restrict, integers=integers, range=whole, aligned=aligned)
-            for restrict, integers, whole, aligned in flags
+            start._replace(restrict=restrict, integers=self._integers * folds, range=whole, aligned=aligned)
+            for restrict, folds, whole, aligned in flags
             if restrict or not aligned
         ]
 

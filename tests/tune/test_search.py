@@ -6,13 +6,14 @@ import pytest
 
 from clspec.capture.reader import read_captures
 from clspec.emit.candidates import Traits
-from clspec.model import UNROLL_ALL, Parameter, Remap, items
+from clspec.model import UNROLL_ALL, Integer, Parameter, Remap, items
 from clspec.tune.search import Search
 from clspec.tune.space import Freedom, Limits, Space, Steps
 from tests.tune.captures import buffer, forge, integer
 
 FREE = Traits("", "", "", "", reads_group=False, has_loops=True, fingerprint="", contents="")
 LIMITS = Limits("Card", "1", (1024, 1024, 64), 16, 1 << 30, True)
+SEVEN = (Integer(2, 4, 7),)
 PARAMETERS = (Parameter("a", "buffer"), Parameter("b", "buffer"), Parameter("n", "value"))
 
 
@@ -27,10 +28,11 @@ class Judge:
 
 @pytest.fixture
 def space(tmp_path):
-    def make(whole=(4096, 4096), local=(32, 8), traits=FREE, limits=LIMITS, blocks=(0, 1), **totals):
-        arguments = [*(buffer(block, 4) for block in blocks), integer(7)]
+    def make(whole=(4096, 4096), local=(32, 8), traits=FREE, limits=LIMITS, blocks=(0, 1), integers=(7,), **totals):
+        arguments = [*(buffer(block, 4) for block in blocks), *map(integer, integers)]
         root = forge(tmp_path / "capture", "", "k", whole, local, [[0.0], [0.0]], arguments, **totals)
-        return Space(read_captures([str(root)]).kinds[0], Freedom(traits, PARAMETERS, (2,)), limits)
+        numbers = tuple(range(2, 2 + len(integers)))
+        return Space(read_captures([str(root)]).kinds[0], Freedom(traits, PARAMETERS, numbers), limits)
 
     return make
 
@@ -50,18 +52,23 @@ def bowl(steps):
 
 
 def test_it_finds_the_best_and_a_general_copy(space):
-    best = Steps(restrict=True, integers=True, group=(64, 2, 1), coarsening=(1, 8, 1), unroll=16)
+    best = Steps(restrict=True, integers=SEVEN, group=(64, 2, 1), coarsening=(1, 8, 1), unroll=16)
     assert search(space(), Judge(bowl)) == [best, best.unfolded]
 
 
 def test_of_two_equals_it_keeps_the_one_that_assumes_less(space):
-    judge = Judge(lambda steps: (100 if steps.restrict else 200) - 0.5 * steps.integers - 0.5 * bool(steps.group))
+    judge = Judge(lambda steps: (100 if steps.restrict else 200) - 0.5 * len(steps.integers) - 0.5 * bool(steps.group))
     assert search(space(), judge) == [Steps(restrict=True)]
+
+
+def test_an_integer_that_gains_nothing_is_not_folded(space):
+    judge = Judge(lambda steps: 100 if SEVEN[0] in steps.integers else 200)
+    assert search(space(integers=(7, 8, 9)), judge)[0] == Steps(integers=SEVEN)
 
 
 def test_two_steps_that_do_one_job_are_not_both_dropped(space):
     best, general = search(space(), Judge(lambda steps: 100 if steps.is_folded else 200))
-    assert best.integers != best.range
+    assert bool(best.integers) != best.range
     assert not general.is_folded
 
 
@@ -77,7 +84,7 @@ def test_nothing_is_found_if_nothing_runs_or_agrees(space):
 
 def test_with_no_time_it_still_tries_the_assumptions(space):
     judge = Judge(bowl)
-    assert search(space(), judge, lambda: False) == [Steps(restrict=True, integers=True), Steps(restrict=True)]
+    assert search(space(), judge, lambda: False) == [Steps(restrict=True, integers=SEVEN), Steps(restrict=True)]
     assert not any(steps.group or steps.unroll for steps in judge.seen)
 
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from clspec.capture.reader import read_captures
+from clspec.model import Integer
 from clspec.replay.worker import WorkerLost
 from clspec.tune import trials
 from clspec.tune.builder import Untunable
@@ -15,7 +16,8 @@ from clspec.tune.verdict import confirm
 from clspec.tune.workloads import workloads
 from tests.tune.captures import buffer, forge, integer
 
-FOLDED, PLAIN = Steps(integers=True), Steps()
+SEVEN = (Integer(2, 4, 7),)
+FOLDED, PLAIN = Steps(integers=SEVEN), Steps()
 COUNT = 96
 
 
@@ -59,10 +61,10 @@ def check_every_step(judge, env):
         for (; n > 0; n--) out[i] += *in * n + get_local_id(0) + 10 * get_group_id(1);"""
     own = judge(body, env, whole=(12, 8), local=(4, 2), before=helper)
     candidates = [
-        Steps(restrict=True, integers=True, range=True, unroll=4),
+        Steps(restrict=True, integers=SEVEN, range=True, unroll=4),
         Steps(group=(1, 1, 1)),
         Steps(restrict=True, group=(8, 2, 1), coarsening=(1, 3, 1)),
-        Steps(integers=True, range=True, group=(4, 2, 1), coarsening=(2, 2, 1), adjacent=True, unroll=16),
+        Steps(integers=SEVEN, range=True, group=(4, 2, 1), coarsening=(2, 2, 1), adjacent=True, unroll=16),
         Steps(range=True, group=(2, 4, 1), coarsening=(2, 1, 1)),
     ]
     assert list(own.race(candidates)) == candidates, own.failures
@@ -87,7 +89,7 @@ def test_a_kernel_with_local_memory_is_folded_and_unrolled(judge, driver_env):
         do out[get_global_id(0)] += given[n] * weights[n % 2]; while (--n);"""
     own, steps = (
         judge(body, driver_env, third=(", local float *given", {"kind": "local", "size": 256})),
-        Steps(integers=True, range=True, unroll=4),
+        Steps(integers=SEVEN, range=True, unroll=4),
     )
     assert list(own.race([steps])) == [steps], own.failures
     assert own.agrees(steps)
@@ -125,7 +127,7 @@ def test_an_image_is_perturbed_and_put_back(judge, pocl_env):
 
 def test_a_remapped_kernel_keeps_its_constant_table(judge, pocl_env):
     own = judge("constant float table[] = {1, 2}; out[get_global_id(0)] = table[n % 2];", pocl_env)
-    assert len(own.race([Steps(integers=True, group=(8, 1, 1))])) == 1, own.failures
+    assert len(own.race([Steps(integers=SEVEN, group=(8, 1, 1))])) == 1, own.failures
 
 
 def test_a_change_of_rounding_that_the_captured_data_hides_is_caught(judge, pocl_env):
@@ -209,7 +211,7 @@ def test_a_copy_that_takes_far_longer_to_build_than_the_first_is_given_up(judge,
 
     own.race([PLAIN])
     monkeypatch.setattr(Builders, "call", stalling)
-    others = [FOLDED, Steps(restrict=True), Steps(restrict=True, integers=True)]
+    others = [FOLDED, Steps(restrict=True), Steps(restrict=True, integers=SEVEN)]
     assert list(own.race([slow, *others])) == others
     assert len(waits) == 2
     assert max(waits) < LONGEST_BUILD_S
