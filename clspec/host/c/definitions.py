@@ -20,7 +20,20 @@ from clspec.host.c.syntax import child, declarator, parse, spelling, written_typ
 from clspec.host.c.text import cleaned, occurrences
 from clspec.host.index import Question
 from clspec.host.memo import body_read
-from clspec.host.nodes import FALSE, TRUE, Block, Expression, If, Literal, Make, Operation, Statement, Type
+from clspec.host.nodes import (
+    FALSE,
+    TRUE,
+    Block,
+    Conditional,
+    Expression,
+    If,
+    Literal,
+    Make,
+    Opaque,
+    Operation,
+    Statement,
+    Type,
+)
 from clspec.host.symbols import (
     CONVERSION,
     Class,
@@ -289,9 +302,8 @@ class CClass(Class):
                     variable.initial, variable.unit, variable.cost = found.initial, found.unit, found.cost
 
 
-def _enumerators(unit: "CUnit", item: Item, owner: Class | None) -> list[tuple[str, Definition]]:
-    lowerer = unit.lowering(item.start)
-    root = parse(f"enum {prepare(unit, item.start, item.end).versions[0].text};")
+def _enumerators(unit: "CUnit", item: Item, owner: Class | None, text: str) -> list[tuple[str, Definition]]:
+    lowerer, root = unit.lowering(item.start), parse(f"enum {text};")
     found: list[tuple[str, Definition]] = []
     base: Expression = FALSE
     count = 0
@@ -310,7 +322,10 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     """The variables and type aliases that a declaration defines."""
     owner = unit.class_of(item.owner) if item.owner else None
     if item.kind == "enum":
-        return _enumerators(unit, item, owner)
+        prepared = prepare(unit, item.start, item.end)
+        return _opened(
+            prepared, [one for each in prepared.versions for one in _enumerators(unit, item, owner, each.text)]
+        )
     plain = _PLAIN.fullmatch(unit.code, item.start, item.end) if not item.text else None
     if plain and plain[2] not in unit.macros and plain[2] not in _NOT_TYPES:
         type, at = Type(plain[2], (), plain[3], bool(plain[1])), (unit.name, unit.directives.number(plain.start(4)))
@@ -330,6 +345,15 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
     for _, definition in found:
         if isinstance(definition, Variable):
             definition.cost = prepared.cost // len(found)
+    return _opened(prepared, found)
+
+
+def _opened(prepared: Prepared, found: list[tuple[str, Definition]]) -> list[tuple[str, Definition]]:
+    """If some `#if` arms or macros were left out, each variable may have another first value."""
+    for variable in dict(found).values() if prepared.is_partial else ():
+        if isinstance(variable, Variable) and variable.initial:
+            unknown = Opaque(f"`{variable.name}`, which has too many `#if` arms or too large macros", variable.at)
+            variable.initial = Conditional(unknown, variable.initial, unknown)
     return found
 
 

@@ -13,6 +13,7 @@ from clspec.host.c.text import names_in
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Type
+from clspec.host.python.aliases import changed_under_other_names
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
@@ -281,7 +282,13 @@ class PythonUnit(Unit):
         names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
         is_member = bool(variables) and variables[0].is_member
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
-        return [*self._uses(name, True), *plain, *[Use(None)] * bool(self._errors)]
+        found = [*self._uses(name, True), *plain]
+        is_unseen = bool(self._errors) or (bool(found) and not self._aliased.isdisjoint(names))
+        return found + [Use(None)] * is_unseen
+
+    @cached_property
+    def _aliased(self) -> set[str]:
+        return changed_under_other_names(self._top, ((each.name, each.node, each.nodes) for each in self._functions))
 
     def imports(self, other: Unit) -> bool:
         return posixpath.basename(other.name.removesuffix(".py").removesuffix("/__init__")) in self._imported_words

@@ -305,7 +305,7 @@ class Stores:
         ]  # A copy of itself adds nothing.
         if unseen:
             is_cut = any(use.is_cut for step in steps for use in self.references.writers(step.field, step.variables))
-            why = "code that did not parse" if None in writers and not is_cut else "more code than the budget allows"
+            why = "code that is not followed" if None in writers and not is_cut else "more code than the budget allows"
             rows.append((Unknown(f"`{columns[0][0][-1].field}`, which is written by {why}"),) * len(columns))
         rivals = {(one.writer, one.calls) for one in found if any(map(is_useful, one.row))}
         return Table([row for row in rows if any(row)], len(rivals) > 1)
