@@ -58,7 +58,8 @@ def _after_edit(tree: Path, output: Path, sources: Tree) -> float:
     texts = {Path(file.path): read_text(file.path) for file in scanned}
     launches = {path: _launches(path, text) for path, text in texts.items()}
     path = max(launches, key=lambda path: len(launches[path]))
-    text, found = texts[path], launches[path] or [(len(texts[path]), "\nint edited = 1;")]  # Some trees have none.
+    text, appended = texts[path], "\nedited = 1\n" if path.suffix == ".py" else "\nint edited = 1;"
+    found = launches[path] or [(len(text), appended)]  # Some trees have none.
     at, statement = found[len(found) // 2]
     path.unlink()  # It is a link to the user's file.
     path.write_bytes((text[:at] + statement + text[at:]).encode("latin-1"))

@@ -36,6 +36,15 @@ def test_nested_loops_over_a_table_are_not_run_again_and_again(tmp_path, budgets
     assert budgets[0].spent < 20_000
 
 
+def test_a_loop_that_sets_many_members_and_returns_after_each_stays_within_the_budget(tmp_path, budgets):
+    members = "".join(f"int m{number};" for number in range(600))
+    body = "".join(f"p->m{number} = get(); if (failed()) return;\n" for number in range(600))
+    text = f"struct P {{ {members} }};\nvoid f(struct P *p) {{ size_t n = 512; {LAUNCH} while (more()) {{ {body} }} }}"
+    launches = plan(tmp_path, {"main.c": C_HEAD + text}).launches
+    assert [launch.sizes for launch in launches if launch.where.line > C_HEAD.count("\n")] == [((512, 1, 1),)]
+    assert budgets[0].spent < 100_000
+
+
 def test_a_macro_that_is_too_large_to_expand_leaves_its_function_open(tmp_path):
     doubling = "".join(f"#define M{level + 1}(x) M{level}(x) M{level}(x)\n" for level in range(30))
     text = f"#define M0(x) n = x;\n{doubling}void f(void) {{ size_t n = 64; M30(512) {LAUNCH} }}"

@@ -287,7 +287,7 @@ class _AnyRound:
         for points in flow.jumps.values() if unread else ():
             for position, point in enumerate(points):
                 if point.time > start.time:
-                    self.it.check_budget()
+                    self.it.check_budget((len(points) - position) * len(unread))
                     memory.restore(point.time)
                     for slot, value in unread.items():
                         memory.put(*slot, among((memory.peek(*slot), value)))

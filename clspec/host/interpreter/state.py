@@ -279,8 +279,8 @@ class Interpreter:
                 if handler := _HANDLERS.get(type(node)):
                     handler(self, node)
 
-    def check_budget(self) -> None:
-        spent = self.budget.spent
+    def check_budget(self, coming: int = 0) -> None:
+        spent = self.budget.spent + coming
         if spent > self.sure_until and (spent > self._last_step or not self.budget.allows_first_runs()):
             raise TooLong
 
