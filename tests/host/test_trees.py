@@ -354,3 +354,13 @@ def test_one_variable_holds_the_text_of_each_program_in_turn(tmp_path, declared,
     entries = plan(tmp_path, files | {"main.c": C_HEAD + main}).entries
     sizes = {entry.kernel.where.file: entry.sizes for entry in entries if entry.kernel.name == "e"}
     assert sizes == {"plain.cl": ((512, 1, 1),), "tiled.cl": ((64, 1, 1),)}
+
+
+def test_a_macro_that_only_shares_its_name_with_one_that_launches_is_no_site(tmp_path):
+    launch = 'clEnqueueNDRangeKernel(q, make("a"), 1, NULL, &n, &n, 0, NULL, NULL)'
+    files = {
+        "main.c": f"{C_HEAD}#define DEF(size) {{ size_t n = size; {launch}; }}\nvoid f(void) {{ DEF(512) }}\n",
+        "types.h": "#define DEF(type) type type##_abs(type);\n#define ALL DEF(int) DEF(long)\nALL\nDEF(char)\n",
+    }
+    launches = [one for one in plan(tmp_path, files).launches if one.kernel or one.where.file == "types.h"]
+    assert [(one.where.file, one.sizes) for one in launches] == [("main.c", ((512, 1, 1),))]

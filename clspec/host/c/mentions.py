@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clspec.ctext.brackets import closing
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, occurrences
+from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
@@ -200,8 +200,20 @@ class Mentions:
                 place = (unit.name, unit.directives.number(match.start(1)))
                 yield Site(place if match[2] else None, [unit.function(item)])
         for macro in unit.index.launchers.macros:
-            for at in occurrences(code, macro) if unit.name in unit.index.files_with(macro) else ():
+            is_used = unit.name in unit.index.files_with(macro) and self._may_launch(macro)
+            for at in occurrences(code, macro) if is_used else ():
                 item = self.item_at(at)
                 holders = self._generated_at(at) or ([unit.function(item)] if item and item.kind == "function" else [])
                 place = (unit.name, unit.directives.number(at))
                 yield Site(place, holders or (self.setups(item) if item else []), False)
+
+    def _may_launch(self, macro: str) -> bool:
+        """Another file's macro of this name holds a launch. The one that this file sees need not."""
+        launchers, names = self.unit.index.launchers, [macro]
+        for name in names:
+            texts = [home.directives.rest(line) for _, home, line in self.unit.macros.lines(name)]
+            words = {word for text in texts for word in names_in(text)}
+            if not texts or not words.isdisjoint(launchers.words):
+                return True
+            names += sorted(words.intersection(launchers.macros).difference(names))
+        return False
