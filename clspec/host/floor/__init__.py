@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clspec.host.budget import collect
 from clspec.host.floor.arguments import launch_in
+from clspec.host.floor.likely import Kernels
 from clspec.host.floor.pairs import MAX_SIZES, Pair, Search, size_of
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.index import Index
@@ -79,7 +80,9 @@ class Floor:
         named = {one.kernel for one in outcomes}
         unnamed = {site: answers[site] for site in lacking if not all(o.kernel or o.is_uncalled for o in lacking[site])}
         needy = [site for site, one in unnamed.items() if one.is_short or not 0 < len(one.kernels) < _MANY]
-        spare = self._spare(named.union(*(answers[site].kernels for site in lacking)), needy) if needy else {}
+        taken = named.union(*(answers[site].kernels for site in lacking))
+        answers |= self._quoted_before(taken, unnamed)
+        spare = self._spare(taken.union(*(answers[site].kernels for site in unnamed)), needy) if needy else {}
         for site, listed in sites.items():
             answer, wanting = answers.get(site, Answer()), dict.fromkeys(lacking.get(site, ()))
             sizes = list(dict.fromkeys(pair.local for pair in answer.pairs))
@@ -97,6 +100,25 @@ class Floor:
             answers |= {site: self.likely(site, steps) for site in short}
             left -= sum(answers[site].steps for site in short if not answers[site].is_short)
             given, short = steps, [site for site in short if answers[site].is_short]
+
+    def _quoted_before(self, taken: Set[str | None], answers: dict[At, Answer]) -> dict[At, Answer]:
+        """A function may choose the kernel by its name, and launch what a global then holds.
+
+        The name counts if no site launches it, and the site's own answer has none that the function quotes.
+        """
+        index, found = self.sources.index, {}
+        for site, answer in answers.items():
+            if all(name in taken or name not in index.kernels for name in self.sources.quoted(site[0])):
+                continue
+            text = self.sources.text(site[0])
+            end = text.lines.offset(site[1])
+            scope = text.scope_at(end)
+            names = list(Kernels(self.sources, 0).quoted(text, scope, 0, end)) if scope else []
+            if names and names[-1] not in taken and answer.kernels.isdisjoint(names):
+                pairs = [pair._replace(kernel=names[-1]) for pair in answer.pairs] or [Pair(names[-1], None)]
+                kept = answer.pairs if answer.kernels else ()
+                found[site] = answer._replace(pairs=list(dict.fromkeys((*kept, *pairs))))
+        return found
 
     def _spare(self, named: Set[str | None], sites: Sequence[At]) -> dict[At, list[str]]:
         """The kernels that host code names and no site launches go to the nearest sites that lack theirs."""
