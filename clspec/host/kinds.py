@@ -117,8 +117,9 @@ class Kind:
 
 def declarations(field: Field, holder: Kind | None) -> Sequence[Variable]:
     """The members that a name may mean in an object of that kind."""
-    if field.variable:
-        return [field.variable]
+    if variable := field.variable:  # Each arm of an `#if` may declare it.
+        twins = variable.owner.own(field) if variable.owner and variable.is_member else ()
+        return [variable, *(one for one in twins if isinstance(one, Variable) and one is not variable)]
     while holder and not holder.definition and (inner := holder.element):
         holder = inner
     if holder and holder.definition:

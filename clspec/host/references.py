@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import search_steps, uses_steps
 from clspec.host.c.objects import ObjectUses
+from clspec.host.c.skim import UNNAMED
 from clspec.host.effects import BYTE_READERS
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
 from clspec.host.words import BINDING_WORD
@@ -139,7 +140,7 @@ class References:
         if declared:
             return related(variables, declared)
         is_global = not seen and not variables[0].owner
-        return unit.is_header or (is_global and self.index.c_unit(unit.name).declares_extern(name))
+        return unit.is_header or (is_global and name in self.index.c_unit(unit.name).externs)
 
     def is_constant(self, variable: Variable) -> bool:
         return (variable.type.const and variable.type.form != "*") or not self.writers(variable.field, [variable])
@@ -165,12 +166,22 @@ class References:
         for kind in self._kinds(function):
             found += [None] * (kind is function.owner and not self._family(kind).is_whole)
             found += kind.constructors if kind is not function.owner else ()
-            found += [use.function for use in self.makers(kind) if use.function is not function]
+            makers = [use.function for use in self.makers(kind) if use.function is not function]
+            found += makers
+            for maker in () if function.is_constructor else filter(None, makers):
+                found += self._users_of_object(maker)
         if not self._kinds(function):
             found += self._calls(
                 self.index.mentioning(function.name, function.unit.language, self.homes(function)), function
             )
         return list(dict.fromkeys(found))
+
+    def _users_of_object(self, maker: Function) -> Iterable[Function | None]:
+        """A call operator is also called through the member or global that keeps its object."""
+        if maker.unit.language == "python":
+            return [None] * bool(maker.owner or maker.is_setup)
+        files = self.index.mentioning(maker.name, "c", [maker.unit.name]) if maker.is_setup else []
+        return [use.function for use in self.uses(files, maker.name)]
 
     def _calls_in(self, file: str, function: Function) -> Iterable[Function | None]:
         unit = self.index.named(file)
@@ -196,6 +207,8 @@ class References:
         return [True for unit in self._user(file, kind) if unit.fills(kind.name)]
 
     def _naming(self, kind: Class) -> list[str]:
+        if kind.name.startswith(UNNAMED):
+            return [kind.unit.name]
         return self.index.mentioning(kind.name, kind.unit.language, [kind.unit.name])
 
     def _user(self, file: str, kind: Class) -> Iterator[Unit]:

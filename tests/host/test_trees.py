@@ -364,3 +364,37 @@ def test_a_macro_that_only_shares_its_name_with_one_that_launches_is_no_site(tmp
     }
     launches = [one for one in plan(tmp_path, files).launches if one.kernel or one.where.file == "types.h"]
     assert [(one.where.file, one.sizes) for one in launches] == [("main.c", ((512, 1, 1),))]
+
+
+@pytest.mark.parametrize(
+    ("main", "others", "expected"),
+    [
+        (
+            'size_t n = 64;\nvoid f() { run(make("a"), n); }',
+            {"t.c": "void g() { extern size_t n; n = 512; }"},
+            "a: 64 512",
+        ),
+        (
+            '#include "tune.h"\nvoid f() { run(make("a"), N); }',
+            {"x/tune.h": "#define N 64", "y/tune.h": "#define N 512"},
+            "a?: 64 512",
+        ),
+        (
+            'void f() { size_t n = 64;\n#include "more.inc"\nrun(make("a"), n); }',
+            {"more.inc": "n = 512;"},
+            "?:; a?: 64",
+        ),
+        (
+            'void f() { size_t n = 512;\n#include "go.inc"\n}',
+            {"go.inc": 'clEnqueueNDRangeKernel(q, make("a"), 1, NULL, &n, &n, 0, NULL, NULL);'},
+            "a?:",
+        ),
+        (
+            '#define N 64\n#include "go.h"\n#undef N\n#define N 512\n#include "go.h"\n',
+            {"go.h": 'void GO() { size_t n = N; clEnqueueNDRangeKernel(q, make("a"), 1, 0, &n, &n, 0, 0, 0); }'},
+            "a: 64 512",
+        ),
+    ],
+)
+def test_what_other_files_add(tmp_path, main, others, expected):
+    assert found(tmp_path, {"main.c": C_HEAD + main} | others) == expected

@@ -1,8 +1,8 @@
 """The functions, classes and variables of C and C++ files, parsed when they are first needed."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from clspec.host.memo import body_read
 from clspec.host.nodes import (
     FALSE,
     TRUE,
+    At,
     Block,
     Conditional,
     Expression,
@@ -50,7 +51,8 @@ if TYPE_CHECKING:
 
 _PLAIN = re.compile(r"(const\s++)?(\w++)(?=[\s*])\s*+(\*?)\s*+(\w++)\s*+;")
 _NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
-_BASE = re.compile(r"(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
+_FIXTURE = re.compile(r"TEST_[FP]\s*\(\s*(\w+)")  # GoogleTest makes the body a method.
+_BASE = re.compile(r"(?:(\w+)\s*::\s*)?(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
 _MACRO_CALL = re.compile(r"(?:\s*+[A-Z_][A-Z_0-9]++\s*+\([^;{}]{0,400}?\)(?=\s*+\w))*+")
 
 
@@ -61,6 +63,12 @@ def _template(unit: "CUnit", item: Item) -> list[Parameter]:
     head = cleaned(unit.directives.text[item.start : end])
     root = parse(head[head.rfind("template") :] + " void f();")
     return statements.parameters(unit.lowering(item.start), child(root.children[0], "parameters"))
+
+
+def _any_of(values: Iterable[Expression | None], at: At) -> Expression | None:
+    """They stand in the arms of an `#if`."""
+    listed, test = [value for value in values if value], Opaque("the arm of an `#if`", at)
+    return reduce(lambda one, other: Conditional(test, one, other), listed) if listed else None
 
 
 def _parameter_list(root: Syntax) -> Syntax | None:
@@ -84,6 +92,8 @@ class CFunction(Function):
     def owner(self) -> Class | None:
         if self.item.owner:
             return self.unit.class_of(self.item.owner)
+        if fixture := _FIXTURE.match(self.unit.code, self.item.named_at):
+            return self.unit.resolve(Type(fixture[1]))[1]
         if not self._head.rstrip().endswith("::"):
             return None
         classes = [found for found in self.unit.find(self.scope) if isinstance(found, CClass)]
@@ -174,7 +184,8 @@ class CFunction(Function):
         return checksum(*parts)
 
     def default(self, index: int) -> Expression | None:
-        return self.parameters[index].default or next(filter(None, (p[index].default for p in self._declared)), None)
+        declared = (listed[index].default for listed in self._declared)
+        return self.parameters[index].default or _any_of(declared, self.at)
 
     @cached_property
     def _declared(self) -> list[Sequence[Parameter]]:
@@ -234,7 +245,8 @@ class CClass(Class):
 
     @cached_property
     def bases(self) -> Sequence[Class]:
-        found = (self.unit.resolve(Type(name))[1] for name in _BASE.findall(self.item.text.strip()))
+        written = _BASE.findall(self.item.text.strip())
+        found = (self.unit.resolve(Type(name, scope=scope or self.scope))[1] for scope, name in written)
         return [base for base in found if base and base is not self]
 
     def _fields(self, marks: str) -> list[Variable]:
@@ -299,7 +311,9 @@ class CClass(Class):
                 if isinstance(found, Function) and found.owner is self:
                     inside.append(found)
                 elif variable and isinstance(found, Variable) and found.scope == self.name:
-                    variable.initial, variable.unit, variable.cost = found.initial, found.unit, found.cost
+                    earlier = variable.initial if variable.unit is found.unit else None
+                    variable.initial = _any_of((earlier, found.initial), found.at)
+                    variable.unit, variable.cost = found.unit, found.cost
 
 
 def _enumerators(unit: "CUnit", item: Item, owner: Class | None, text: str) -> list[tuple[str, Definition]]:

@@ -132,10 +132,12 @@ class Macros:
     def _after(self, name: str, count: int) -> Meaning:
         if (name, count) not in self._meanings:
             if count:
-                _, unit, line = self._lines[name][count - 1]
+                position, unit, line = self._lines[name][count - 1]
                 test = self.holds(unit, line.branch)
+                if position[0] < 0 and count > 1 and any(one.kind == "undef" for *_, one in self._lines[name]):
+                    test = both(test, Flag(f"inclusion {count}"))  # The file may be included once for each definition.
                 for inclusion in self._route(unit):
-                    test = both(self.holds(inclusion.includer, inclusion.line.branch), test)
+                    test = both(self._is_taken(inclusion), test)
                 macro = unit.macro(line) if line.kind == "define" and test is not FALSE else None
                 meaning = macro if test is TRUE else _fork(test, macro, self._after(name, count - 1))
             else:
@@ -145,6 +147,12 @@ class Macros:
                     meaning = Fork(Flag(f"build {number} of {name}"), other, meaning)
             self._meanings[name, count] = meaning
         return self._meanings[name, count]
+
+    def _is_taken(self, inclusion: Inclusion) -> Expression:
+        """Where an `#include` may mean several files, the build's search path decides."""
+        includer, line = inclusion.includer, inclusion.line
+        meant = sum(one.line is line for one in includer.headers(self.options[0].directories))
+        return both(self.holds(includer, line.branch), Flag(f"path of {inclusion.header.name}") if meant > 1 else TRUE)
 
     def holds(self, unit: "CUnit", branch: Branch | None) -> Expression:
         """The condition for an arm and all arms around it."""

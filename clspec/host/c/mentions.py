@@ -13,7 +13,7 @@ from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, names_in, occurr
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
-from clspec.host.memo import body_read
+from clspec.host.memo import body_read, file_read
 from clspec.host.symbols import Function, Site, Use, Variable
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|sync)?")
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
+_DECLARES_FUNCTOR = re.compile(r"\b(?:KernelFunctor|make_kernel)\s*<[^;(){}]*>\s*&?\s*(\w+)\s*[;({=,)]")
+_PASSES_VALUE = re.compile(r"\s*\(\s*(?!cl_)[\w.>-]+\s*,")
+_CALLED = re.compile(r"\w+\s*\(")
+_AFTER_TYPE = re.compile(r"(?<!-)>\s*\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
@@ -60,10 +64,17 @@ class Mentions:
         """Whether it lies in a block that belongs to no function that was recognized."""
         return any(start < offset < end for start, end in self.unit.skim.strays)
 
+    def _is_included_statement(self, name_end: int) -> bool:
+        """Whether it is a call in a file that another one may include inside a function."""
+        return self.unit.name in self.unit.index.fragments and bool(_PASSES_VALUE.match(self.unit.bare, name_end))
+
     def _generated_at(self, offset: int) -> list[Function]:
         line, made = self.unit.directives.number(offset), self.unit.generated_at(offset)
         functions = [made.function(item) for item in made.skim.items if item.kind == "function"] if made else []
         return [function for function in functions if function.at[1] <= line <= function.last_line]
+
+    def _generates_assignment(self) -> bool:
+        return bool(self.unit.generated and "=" in self.unit.generated.code)
 
     def setups(self, item: Item) -> list[Function]:
         return [found.setup for _, found in self.unit.declared(item) if isinstance(found, Variable)]
@@ -109,7 +120,8 @@ class Mentions:
         for at in occurrences(code, name):
             item = self.item_at(at)
             if made := self._generated_at(at):
-                yield from map(Use, made)
+                is_method = is_member and bool(item and item.owner)  # Its run would not know the class.
+                yield from [Use(None, self._generates_assignment())] if is_method else map(Use, made)
             elif item is None:
                 yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)
             elif at == item.named_at or item.kind == "enum":
@@ -191,10 +203,14 @@ class Mentions:
                     if word == "EnqueueArgs" and (functor := _FUNCTOR.search(code, max(0, at - 80), at)):
                         is_launch, place = True, (unit.name, unit.directives.number(functor.start()))
                     yield Site(place if is_launch else None, [unit.function(item)], is_call)
-                elif is_call and self._is_stray(at):
+                elif is_call and (self._is_stray(at) or self._is_included_statement(at + len(word))):
                     yield Site(place, [])
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield Site(None, self._generated_at(at) or self.setups(item))
+        for at in (at for name in self._functors() for at in occurrences(code, name) if _CALLED.match(code, at)):
+            item = self.item_at(at)
+            if item and item.kind == "function" and at > item.body and not _AFTER_TYPE.search(code, at - 8, at):
+                yield Site((unit.name, unit.directives.number(at)), [unit.function(item)], False)
         for match in _OPENCV_RUN.finditer(code) if "ocl::" in unit.directives.text else ():
             if (item := self.item_at(match.start())) and item.kind == "function":
                 place = (unit.name, unit.directives.number(match.start(1)))
@@ -206,6 +222,14 @@ class Mentions:
                 holders = self._generated_at(at) or ([unit.function(item)] if item and item.kind == "function" else [])
                 place = (unit.name, unit.directives.number(at))
                 yield Site(place, holders or (self.setups(item) if item else []), False)
+
+    def _functors(self) -> list[str]:
+        """The variables that this file or its headers declare as such. A call may get its ranges from elsewhere."""
+        index = self.unit.index
+        holders = {name for word in ("KernelFunctor", "make_kernel") for name in index.files_with(word)}
+        homes = [home for home in self.unit.macros.included if home.name in holders] if holders else []
+        index.memo.read(*(file_read(home.name) for home in homes))
+        return sorted({name for home in homes for name in _DECLARES_FUNCTOR.findall(home.bare)})
 
     def _may_launch(self, macro: str) -> bool:
         """Another file's macro of this name holds a launch. The one that this file sees need not."""

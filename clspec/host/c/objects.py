@@ -9,7 +9,7 @@ from clspec.host.c.skim import Item, template_end
 from clspec.host.c.text import enclosing_call, names_in, occurrences
 from clspec.host.effects import BYTE_READERS, READS_ONLY, is_bytes
 from clspec.host.nodes import Type
-from clspec.host.symbols import Use, Variable, functions_among
+from clspec.host.symbols import Class, Use, Variable, functions_among
 
 _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
@@ -40,11 +40,16 @@ class ObjectUses:
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
                     yield Use(definition.setup)
                     yield from unit.index.references.writers(definition.field, [definition])
+                elif isinstance(definition, Variable) and self._is_callable(name):
+                    yield Use(definition.setup)
                 elif isinstance(definition, Type) and known != name:
                     yield from self._everywhere(known)
         yield from (Use(setup) for item in self._after_braces(name) for setup in self.mentions.setups(item))
         for macro, _ in self.mentions.in_macros(name):
             yield from self._everywhere(macro)
+
+    def _is_callable(self, name: str) -> bool:
+        return any(isinstance(one, Class) and one.find("operator()") for one in self.unit.find(name))
 
     def _everywhere(self, name: str) -> list[Use]:
         return self.unit.index.references.uses(self.unit.sharing(name), name)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from clspec.ctext.brackets import closing
 from clspec.ctext.cxx import masked
 from clspec.host.budget import BYTES_A_STEP, roughly
 from clspec.host.c.directives import Branch
@@ -26,6 +27,7 @@ _CONTINUES = re.compile(r"\s*(?:else|catch)\b")
 _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
 _PARSER_STEPS = 30
 _MOST_WORK = 200_000  # tokens of macros, after which no further version is made
+_COMMA_OR_NUMBER = re.compile(r",|\b\d+")
 _CASE = re.compile(r"\s*case\b")
 
 
@@ -59,6 +61,21 @@ def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: in
 def _is_extra_case(arm: str) -> bool:
     """Cases of a switch, which do no harm where the build leaves them out."""
     return bool(_CASE.match(arm)) and arm.count("{") == arm.count("}")
+
+
+def _ends_in_each_arm(group: Sequence[Branch], start: int, end: int) -> bool:
+    """Whether a declaration starts before the group and ends in its first arm."""
+    return len(group) > 1 and start < group[0].line.start and end <= group[0].closer.start
+
+
+def _changes_parameters(code: str, group: Sequence[Branch], start: int, body: int) -> bool:
+    """Whether its arms give parameters other positions or defaults. One that is added at the end moves none."""
+    end = max(closing(code, start), group[-1].closer.end if start > group[0].line.start else 0)
+    if not start < group[-1].closer.end <= min(end, body):
+        return False
+    arms = [code[branch.line.end : branch.closer.start] for branch in group]
+    arms += [""] * (len(group) == 1 and code[group[0].closer.end : end].strip() != ")")
+    return len({tuple(_COMMA_OR_NUMBER.findall(arm)) for arm in arms}) > 1
 
 
 def _facts(test: Expression, holds: bool = True) -> set[tuple[str, bool]]:
@@ -101,10 +118,12 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
     directives, macros, code = unit.directives, unit.macros, unit.bare
     first = bisect_left(directives.lines, start, key=lambda line: line.start)
     edits: list[Edit] = []
+    is_unread = False
     for line in islice(directives.lines, first, None):
         if line.start >= end:
             break
         edits.append((line.start, line.end, ""))
+        is_unread |= line.kind == "include" and unit.may_find(line)
     tests: list[Expression] = []
     forks: list[list[Arm]] = []
     for group in directives.groups if edits else ():
@@ -113,6 +132,8 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         spans = [(max(start, branch.line.end), min(end, branch.closer.start), "") for branch in group]
         conditions = [macros.test(unit, branch) for branch in group]
         is_inside = start <= group[0].line.start and group[-1].closer.end <= end
+        if conditions[0] is not TRUE and conditions[0] is not FALSE:
+            is_unread |= _changes_parameters(code, group, start, body) if body else _ends_in_each_arm(group, start, end)
         if not is_inside or macros.holds(unit, group[0].outer) is FALSE:
             edits += [span for span in spans if span[0] < span[1] and not unit.code[span[0] : span[1]].strip()]
             continue
@@ -156,4 +177,4 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
     texts = [version.text.lstrip() for version in versions]  # A comment before it costs nothing.
     parsed = sum(len(text) - text.count(" ") for text in texts)
     cost = _PARSER_STEPS + (parsed + work + roughly(len(code[start:end].lstrip())) // 10) // BYTES_A_STEP
-    return Prepared(versions, tests, is_partial, cost)
+    return Prepared(versions, tests, is_partial or is_unread, cost)

@@ -21,7 +21,7 @@ from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
-from clspec.host.c.text import blanked
+from clspec.host.c.text import blanked, names_in
 from clspec.host.index import Index
 from clspec.host.nodes import Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
@@ -37,6 +37,7 @@ _LIBRARY = re.compile(
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
 _MAX_MACRO_DEPTH = 3
+_EXTERN = re.compile(r"extern\s[^;(){]*")
 _END = 1 << 62
 
 
@@ -356,6 +357,7 @@ class CUnit(Unit):
         holders, visible = self.index.files_with(name), self._visible(name)
         found = [definition for unit in visible for definition in unit._top(name)]
         is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
+        is_declared = is_declared or (not found and name in self.externs)
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
         if found and not (is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
@@ -370,7 +372,10 @@ class CUnit(Unit):
         return found
 
     def _offered(self, unit: "CUnit", name: str) -> Sequence[Definition]:
-        return (self.is_header and name in unit.directives.macros and unit._macro_value(name, 0)) or unit._top(name)
+        """A file may include this header once for each value that it gives a macro."""
+        lines = unit.directives.macros.get(name, ()) if self.is_header else ()
+        ends = [unit.directives.number(line.start) for line in lines if line.kind == "undef"] + [0] * bool(lines)
+        return list(dict.fromkeys(one for end in ends for one in unit._macro_value(name, end))) or unit._top(name)
 
     def _own_members(self, name: str) -> list[Function | Variable]:
         owners = dict.fromkeys(self.class_of(item.owner) for item in self.named.get(name, ()) if item.owner)
@@ -421,8 +426,10 @@ class CUnit(Unit):
         found = [self.function(item) for item in self.named.get(name, ()) if item.kind == "function"]
         return [*found, *(self.generated.functions(name) if self._may_generate(name) and self.generated else ())]
 
-    def declares_extern(self, name: str) -> bool:
-        return bool(re.search(rf"\bextern\b[^;(){{]*\b{name}\b", self.code))
+    @cached_property
+    def externs(self) -> set[str]:
+        """The words of its `extern` declarations, also of those inside functions."""
+        return {word for match in _EXTERN.findall(self.code) for word in names_in(match)}
 
     def find_sites(self) -> Iterable[Site]:
         return self.mentions.sites()

@@ -1,6 +1,8 @@
 """How C and C++ make, copy and convert values."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from clspec.host.arithmetic import as_number
 from clspec.host.interpreter.calls import enter, give_away, invoke
@@ -203,7 +205,8 @@ def _aggregate(it: Interpreter, definition: Class, to: TypeValue, items: dict[ob
         return converted(it, Argument(only), to.kind, at)
     made = _blank(it, to)
     made.rest = ZERO
-    members = [member for known in reversed(definition.lineage) for member in known.fields]
+    fields = (member for known in reversed(definition.lineage) for member in known.fields)
+    members = list({(member.owner, member.name): member for member in fields}.values())  # Arms of an `#if` share names.
     names, position = [member.name for member in members], -1
     given = set()
     for key, item in items.items():
@@ -228,9 +231,12 @@ def _blank(it: Interpreter, to: TypeValue) -> Object:
 
 
 def _initialize(it: Interpreter, this: Value, members: Sequence[Variable], at: At) -> None:
-    for member in members:
-        if len(it.stack) < 32:
-            enter(it, member.setup, this, Invocation(member.name, (), at), None)
+    arms_by_name = defaultdict(list)
+    for member in members if len(it.stack) < 32 else ():
+        setup = partial(enter, it, member.setup, this, Invocation(member.name, (), at), None)
+        arms_by_name[member.owner, member.name].append(setup)
+    for setups in arms_by_name.values():
+        it.flow.fork(setups, "the arm of an `#if`")
 
 
 def _takes_braces(it: Interpreter, definition: Class | None, braces: Object) -> bool:

@@ -4,13 +4,29 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from clspec.host.interpreter.memory import Memory
-from clspec.host.interpreter.state import Stored
+from clspec.host.interpreter.state import Interpreter, Stored
 from clspec.host.kinds import declarations
 from clspec.host.nodes import Scalar
 from clspec.host.references import References, related
 from clspec.host.solve.worlds import identity
 from clspec.host.symbols import Class, Field, Variable
-from clspec.host.values import ANY, COUNT, TEXT, Const, Key, Label, Object, Op, Outside, Unknown, Value, value_of
+from clspec.host.values import (
+    ANY,
+    COUNT,
+    TEXT,
+    Alias,
+    Const,
+    Key,
+    Label,
+    Object,
+    Op,
+    Outside,
+    Ref,
+    Unknown,
+    Value,
+    arms,
+    value_of,
+)
 
 
 class Link(NamedTuple):
@@ -108,8 +124,17 @@ def project(memory: Memory, value: Value, keys: Sequence[Key], time: int, indexe
     return value
 
 
+def _may_be_held(run: Interpreter, store: Stored, by: Step) -> bool:
+    """Whether a pointer to the written object may have been put in the member or global before."""
+    since = store.holder.since
+    forms = {variable.type.form for variable in by.variables}
+    is_handed_out = "&" in forms or ("*" in forms and since is not None and since < store.time)
+    earlier = (arm for one in run.stores.get(by.field, ()) if one.time < store.time for arm in arms(one.value))
+    return is_handed_out or any(type(arm) in (Ref, Alias) or arm is store.holder for arm in earlier)
+
+
 def match(
-    memory: Memory, store: Stored, path: Path, at: int, is_owner: Callable[[Link], bool], indexes: dict[int, Value]
+    run: Interpreter, store: Stored, path: Path, at: int, is_owner: Callable[[Link], bool], indexes: dict[int, Value]
 ) -> Match | None:
     """What a write to the name of step `at` puts at the end of the path."""
     root, own = links(store.holder, store.key)
@@ -134,13 +159,14 @@ def match(
         tests += outer
     else:
         is_ambiguous = len(own) <= at
-        if is_ambiguous and (type(root) is not Outside or root.source is None):
+        is_local = type(root) is not Outside or root.source is None
+        if is_ambiguous and is_local and not _may_be_held(run, store, path[at - len(own)]):
             return None  # If that object gets to the place, the write that puts it there shows it.
     written = last.holder.kind.definition if step.heir and last.holder.kind else None
     is_in_base = bool(step.heir and written and step.heir not in written.lineage)
     if not related(last.variables, step.variables) or (is_in_base and step.heir and written not in step.heir.lineage):
         return None
     rest = [*step.keys[len(keys) :], *(key for later in path[at + 1 :] for key in (later.field, *later.keys))]
-    value = project(memory, store.value, rest, store.time, indexes)
+    value = project(run.memory, store.value, rest, store.time, indexes)
     is_appended = any(type(key) is Op and key.symbol == "appended" for link in own for key in link.keys) and bool(tests)
     return Match(value, tests, (last.holder, *map(identity, tests)), is_ambiguous, is_in_base, is_appended)

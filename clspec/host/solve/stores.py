@@ -115,7 +115,7 @@ class _Question:
                 stores = run.stores.get(step.field, ())
                 run.budget.spent += len(stores)
                 for store in stores:
-                    found = match(run.memory, store, path, at, self.stores.is_owner, indexes[store.time])
+                    found = match(run, store, path, at, self.stores.is_owner, indexes[store.time])
                     is_new = found and found.is_ambiguous and run.function.is_constructor
                     if not found or found.value is UNSET or (is_new and not self.counts_constructors):
                         continue
