@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from clspec.ctext.brackets import closing
 from clspec.ctext.cxx import masked
 from clspec.host.budget import BYTES_A_STEP, roughly
-from clspec.host.c.directives import Branch
+from clspec.host.c.directives import Branch, Line
 from clspec.host.c.expansion import MAX_VERSIONS, Expansion
 from clspec.host.c.macros import both, negated
 from clspec.host.c.marks import TEST
 from clspec.host.c.prune import idle_statements, pruned
 from clspec.host.c.text import cleaned
+from clspec.host.memo import file_read
 from clspec.host.nodes import FALSE, TRUE, Expression, Flag, Logical, Operation
 
 if TYPE_CHECKING:
@@ -61,6 +62,13 @@ def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: in
 def _is_extra_case(arm: str) -> bool:
     """Cases of a switch, which do no harm where the build leaves them out."""
     return bool(_CASE.match(arm)) and arm.count("{") == arm.count("}")
+
+
+def _includes_code(unit: "CUnit", line: Line, mark: str) -> bool:
+    """Whether the file has statements or a table's items, by their `mark`. A kernel's text in a string has none."""
+    headers = [one.header for one in unit.headers(unit.options[0].directories) if one.line is line]
+    unit.index.memo.read(*(file_read(header.name) for header in headers))
+    return any(mark in header.directives.masked for header in headers if header.file.kind != "kernel")
 
 
 def _ends_in_each_arm(group: Sequence[Branch], start: int, end: int) -> bool:
@@ -123,7 +131,7 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
         if line.start >= end:
             break
         edits.append((line.start, line.end, ""))
-        is_unread |= line.kind == "include" and unit.may_find(line)
+        is_unread |= line.kind == "include" and _includes_code(unit, line, ";" if body else ",")
     tests: list[Expression] = []
     forks: list[list[Arm]] = []
     for group in directives.groups if edits else ():
