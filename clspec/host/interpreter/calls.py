@@ -89,7 +89,8 @@ def overrides(it: Interpreter, functions: Sequence[Function], this: Value) -> Se
     if all(classes):
         own = (item for known in classes if known for item in known.find(functions[0].name))
         return functions_among(dict.fromkeys(own)) or functions
-    found = (item for heir in it.index.references.heirs(owner) for item in heir.own(functions[0].name))
+    name, is_python = functions[0].name, owner.unit.language == "python"  # There, an heir's other base may override.
+    found = (item for heir in it.index.references.heirs(owner) for item in (heir.find if is_python else heir.own)(name))
     return list(dict.fromkeys((*functions, *functions_among(found))))
 
 
@@ -167,6 +168,7 @@ def _is_worth_entering(it: Interpreter, function: Function, call: Invocation) ->
         limit = max(limit, _SMALL)
     for value, _ in call.arguments:
         is_launcher = type(value) is External and value.name in it.index.launchers.names
+        is_launcher |= type(value) is Handle and function.unit.language == "python"
         if type(value) is Closure or is_launcher or (string(value) in it.index.kernels and not call.is_dropped):
             limit = _SMALL_MAKER
     if function.size >= limit or function.is_wrapped or not it.budget.allows():

@@ -37,6 +37,7 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    arms,
     integer,
     key_of,
     kind_of,
@@ -52,6 +53,20 @@ def items_of(it: Interpreter, collection: Value) -> list[Value] | None:
     """None if their number is not known."""
     count = integer(count_of(it, collection)) if type(collection) is Object else None
     return None if count is None or count > 1024 else [it.memory.read(collection, n) for n in range(count)]  # type: ignore[arg-type]
+
+
+def name_items(value: Value) -> None:
+    """Once a Python collection lies in a global or an attribute, those inside it go by that name too."""
+    pending = [one for one in arms(value) if type(one) is Object and one.label(0)]
+    for holder in pending:
+        root = holder
+        while root.parent:
+            root = root.parent
+        for key, held in holder.slots.items():
+            for one in arms(held):
+                if type(one) is Object and one.shape != "struct" and one.parent is None and one is not root:
+                    one.parent, one.key = holder, key
+                    pending.append(one)
 
 
 @handles(Member)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clspec.host.interpreter.calls import enter, overrides
+from clspec.host.interpreter.expressions import name_items
 from clspec.host.interpreter.state import Interpreter, Invocation, handles
 from clspec.host.kinds import Kind
 from clspec.host.nodes import Declare, Flag, Initialize, Items, ModuleName, Name, This, Type, TypeName
@@ -63,10 +64,11 @@ def named(it: Interpreter, node: Name) -> Value:
     if places := [_place(it, item) for item in found if type(item) is Variable]:  # A struct may share its name.
         return Alias(places[0] if len(places) == 1 else among(places))
     if isinstance(first, Class):
-        made = TypeValue(Kind.of_class(first), bound)
-        if it.unit.language == "python":
-            it.uncalled[made] = None
-        return made
+        if it.unit.language != "python":
+            return TypeValue(Kind.of_class(first), bound)
+        made = [TypeValue(Kind.of_class(item)) for item in found if isinstance(item, Class)]
+        it.uncalled.update(dict.fromkeys(made))
+        return among(made)
     if isinstance(first, Type):
         return type_value(it, Type(node.text, tuple(node.arguments)))
     return _function(it, node, functions_among(found), bound)
@@ -127,6 +129,8 @@ def _initialize(it: Interpreter, node: Initialize) -> None:
             it.memory.member(this, variable.field) if variable.is_member and this else Ref(it.memory.globals, variable)
         )
         it.store(place, it.loaded(value), variable.at)
+        if it.unit.language == "python":
+            name_items(value)
 
 
 def type_value(it: Interpreter, written: Type) -> TypeValue:

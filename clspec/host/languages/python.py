@@ -1,21 +1,21 @@
 """Attributes, operators and calls in Python."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from clspec.host.arithmetic import compute
 from clspec.host.effects import CHANGERS, MUTATORS
-from clspec.host.interpreter.calls import call_any, call_closure, give_away, invocation, invoke, overrides
-from clspec.host.interpreter.expressions import count_of, items_of
+from clspec.host.interpreter.calls import call_any, call_closure, give_away, invocation, invoke, item_or, overrides
+from clspec.host.interpreter.expressions import count_of, items_of, name_items
 from clspec.host.interpreter.names import constant
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import Kind
 from clspec.host.library import registry
-from clspec.host.library.containers import any_item, computed, spoil
+from clspec.host.library.containers import any_item, computed, is_map, spoil
 from clspec.host.library.pyopencl import kernel_by_name, launch_kernel
-from clspec.host.nodes import At, Call, Declare, Expression, Member, Type
-from clspec.host.symbols import Class, Field, Function, Parameter, Variable, functions_among
+from clspec.host.nodes import At, Call, Declare, Expression, Index, Member, Type
+from clspec.host.symbols import Class, Definition, Field, Function, Parameter, Variable, functions_among
 from clspec.host.values import (
     NULL,
     ONE,
@@ -84,19 +84,32 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
     definition = _class_of(holder)
     found = definition.find(name) if definition else ()
     value = it.memory.load(it.memory.member(holder, name))
+    heirs = it.index.references.heirs(definition) if definition and type(holder) is not Object else []
+    inherited = list(dict.fromkeys(item for heir in heirs for item in heir.find(name)))
     if (functions := functions_among(found)) and type(value) is not Closure:
-        return _bound(it, overrides(it, functions, holder), holder, at)
+        method = _bound(it, overrides(it, functions, holder), holder, at)
+        return _or_replaced(it, method, [item for item in inherited if isinstance(item, Variable)], at)
     is_foreign = name in it.index.kernels and all(type(unchanged(one)) is Outside for one in arms(value))
     if is_foreign and (_is_program(holder) or not it.unit.sets(name)):
         return Handle(Const(str(name), (at,)), holder, at)
     methods = functions_among(it.unit.members(name)) if not definition and type(holder) is not Object else ()
     if methods and all(method.is_property for method in methods):
         return among((_bound(it, methods, it.memory.holder(holder), at), Unknown(f"`.{name}`", at)))
-    heirs = it.index.references.heirs(definition) if definition and type(holder) is not Object else ()
-    if any(functions_among(heir.own(name)) for heir in heirs):
-        return among((value, _bound(it, [f for heir in heirs for f in functions_among(heir.own(name))], holder, at)))
+    if definition and found:
+        mixed_in = dict.fromkeys(base for heir in heirs for base in heir.lineage if definition not in base.lineage)
+        others = (item for base in mixed_in if base not in definition.lineage for item in base.own(name))
+        value = _or_replaced(it, value, [item for item in others if isinstance(item, Variable)], at)
+    if functions := functions_among(inherited):
+        return among((value, _bound(it, functions, holder, at)))
     is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
     return among((value, Unknown(f"the attribute `{name}`", at))) if value is UNSET or is_dynamic else value
+
+
+def _or_replaced(it: Interpreter, value: Value, others: Sequence[Variable], at: At) -> Value:
+    """`others` take its place in derived classes, and the search for its writers does not see them."""
+    if not others:
+        return value
+    return among((value, Unknown(f"`{others[0].name}` of a derived class", at, likely=[_default(it, others)])))
 
 
 def _is_known(receiver: Value) -> bool:
@@ -110,26 +123,37 @@ def _is_program(holder: Value) -> bool:
     return bool(_PROGRAM.search(name or (holder.what if isinstance(holder, Unknown) else "")))
 
 
-def _default(it: Interpreter, found: Sequence[object]) -> Value:
+def _default(it: Interpreter, found: Iterable[Definition]) -> Value:
     return among(it.memory.load(constant(it, item)) for item in found if isinstance(item, Variable) and item.initial)
 
 
 def _class_attribute(it: Interpreter, kind: Kind, name: Field, at: At) -> Value:
     is_super = kind.declared is _SUPER
-    lineage = kind.definition.lineage[is_super:] if kind.definition else ()
-    found = next(filter(None, (known.own(name) for known in lineage)), ())
+    found: dict[Definition, None] = {}
+    if definition := kind.definition:
+        # What follows a class in the order of lookup depends on the object's own class.
+        heirs = _classes(it, it.frame.this, definition) if is_super else []
+        for lineage in [heir.lineage for heir in heirs if definition in heir.lineage] or [definition.lineage]:
+            later = lineage[lineage.index(definition) + is_super :]
+            found |= dict.fromkeys(next(filter(None, (known.own(name) for known in later)), ()))
     if functions := functions_among(found):
         return _bound(it, functions, it.frame.this if is_super else None, at)
     value = _default(it, found)
     return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
 
 
+def _classes(it: Interpreter, value: Value | None, declared: Class) -> list[Class]:
+    """Those that an object may have."""
+    if type(value) is Object:
+        return [_class_of(value) or declared]
+    return [declared, *it.index.references.heirs(declared)]
+
+
 def _type_of(it: Interpreter, value: Value, at: At) -> Value:
     definition = _class_of(value) or (it.frame.function.owner if it.frame.this is None else None)
     if not definition:
         return Unknown("a class", at)
-    heirs = () if type(value) is Object else it.index.references.heirs(definition)
-    return among(TypeValue(Kind.of_class(known)) for known in (definition, *heirs))
+    return among(TypeValue(Kind.of_class(known)) for known in _classes(it, value, definition))
 
 
 @registry.python_function("type", 1, 1)
@@ -167,7 +191,7 @@ def _set_attribute(it: Interpreter, call: Invocation) -> Value:
     if (text := string(name)) is None:
         it.store(it.memory.item(it.memory.holder(holder), Op("text", (name,))), call.unknown([value]), call.at)
     else:
-        it.store(it.memory.member(holder, Field(text, it.unit)), value, call.at)
+        it.language.store(it, it.memory.member(holder, Field(text, it.unit)), value, call.at)
     return NULL
 
 
@@ -193,21 +217,23 @@ class Python:
         index, definition = index or ZERO, _class_of(holder.value)
         if definition and (found := functions_among(definition.find("__getitem__"))):
             return invoke(it, found, holder.value, Invocation("__getitem__", [Argument(index)], at))
-        if (integer(index) or 0) < 0:
-            index = compute("+", (count_of(it, holder.value), index))
-        return Alias(it.memory.item(holder.value, index))
+        return Alias(_item_place(it, holder.value, index))
 
     def assign(self, it: Interpreter, target: Expression, value: Expression, at: At) -> Value:
         given = it.evaluate(value)
-        if type(target) is not Member:
+        if type(target) is not Member and type(target) is not Index:
             self.store(it, it.place(target), given, at)
             return given
         holder = it.evaluate(target.base)
-        definition = _class_of(holder)
-        if definition and (setters := functions_among(definition.find(target.name + "="))):
-            invoke(it, setters, holder, Invocation(target.name, [Argument(given)], at, is_dropped=True))
-        else:
+        keys = [Argument(it.evaluate(target.key))] if type(target) is Index else []
+        definition, name = _class_of(holder), target.name + "=" if type(target) is Member else "__setitem__"
+        if definition and (setters := functions_among(definition.find(name))):
+            invoke(it, setters, holder, Invocation(setters[0].name, [*keys, Argument(given)], at, is_dropped=True))
+        elif type(target) is Member:
             it.store(it.memory.member(holder, target.name), given, at)
+            name_items(given)
+        else:
+            self.store(it, _item_place(it, holder, keys[0].value), given, at)
         return given
 
     def store(self, it: Interpreter, place: Value, value: Value, at: At) -> None:
@@ -218,6 +244,7 @@ class Python:
             if type(place.holder) is Outside and not isinstance(place.key, int | Variable):
                 it.memory.cache(place.holder, place.key, value)
         it.store(place, value, at)
+        name_items(value)
 
     def updated(self, it: Interpreter, target: Expression) -> Value:
         if type(target) is Member:
@@ -228,6 +255,8 @@ class Python:
         first, last = operands[0].value, operands[-1].value
         if symbol == "modulo" and type(last) is Object and (items := items_of(it, last)):
             return compute("percent", (first, *items))
+        if symbol == "|=" and (is_map(first) or is_map(last)):
+            return registry.python_method.apply(it, Invocation("update", operands[1:], at, receiver=operands[0]))
         if symbol not in ("+", "*", "+=") or not any(type(one) is Object for one in (*arms(first), *arms(last))):
             return None
         if symbol == "+=":
@@ -261,8 +290,11 @@ class Python:
             return made
         fields = [field for known in reversed(definition.lineage) for field in known.fields]  # as a dataclass does
         given = dict(zip((field.name for field in fields), call.values, strict=False)) | dict(call.keywords)
+        if more := given.pop("**", None):
+            rest = (field for field in fields if field.name not in given)
+            given |= {one.name: item_or(it, more, Const(one.name), made.slots.get(one.name, UNSET)) for one in rest}
         for name, value in given.items():
-            it.store(Ref(made, Field(name, definition.unit)), value, call.at)
+            self.store(it, Ref(made, Field(name, definition.unit)), value, call.at)
         if found := functions_among(definition.find("__post_init__")):
             invoke(it, found, made, Invocation("__post_init__", (), call.at, is_dropped=True))
         return made
@@ -347,6 +379,10 @@ class Python:
             spoil(it, call.this, call.unknown(call.values), call.at)
         likely = [value for value in (*call.values, call.keywords.get("default", ONE)) if (integer(value) or 0) > 1]
         return kernel_by_name(it, call) or call.unknown(likely)
+
+
+def _item_place(it: Interpreter, holder: Value, index: Value) -> Value:
+    return it.memory.item(holder, compute("+", (count_of(it, holder), index)) if (integer(index) or 0) < 0 else index)
 
 
 def _joined(it: Interpreter, one: Value, other: Value) -> Value:

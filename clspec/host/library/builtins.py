@@ -73,7 +73,7 @@ def _update(it: Interpreter, call: Invocation) -> Value:
                 index = Unknown("a key") if slot == ANY else value_of(slot)
                 it.language.store(it, memory.item(call.this, index), value, call.at)
     for name, value in keywords.items():
-        it.store(memory.item(call.this, Const(name)), value, call.at)
+        it.language.store(it, memory.item(call.this, Const(name)), value, call.at)
     return NULL
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from clspec.host.arithmetic import compute
 from clspec.host.interpreter.calls import item_or
-from clspec.host.interpreter.expressions import count_of, items_of
+from clspec.host.interpreter.expressions import count_of, items_of, name_items
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import MAP
 from clspec.host.library.registry import function, method
@@ -61,6 +61,8 @@ def append(it: Interpreter, collection: Value, item: Value, at: At) -> None:
         memory.put(holder, APPENDED, compute("+", (position.operands[0], ONE)))
         it.constants[holder, "last"] = position
     it.store(memory.item(collection, position), item, at)
+    if it.unit.language == "python":
+        name_items(item)
     grown = Unknown("the length of a list", at) if type(holder) is Outside else compute("+", (count, ONE))
     it.store(memory.item(collection, Const(COUNT)), grown, at)
 
@@ -160,7 +162,7 @@ def _look_up(it: Interpreter, call: Invocation) -> Value | None:
         return None
     found = item_or(it, mapping, key, (*rest, NULL if call.name != "pop" else UNSET)[0])
     if call.name == "setdefault" or (call.name == "pop" and type(mapping) is Object):
-        it.store(it.memory.item(mapping, key), found if call.name == "setdefault" else MISSING, call.at)
+        it.language.store(it, it.memory.item(mapping, key), found if call.name == "setdefault" else MISSING, call.at)
     return found
 
 

@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clspec.host.budget import BYTES_A_STEP
 from clspec.host.nodes import (
     Block,
-    Conditional,
     Declare,
     Expression,
     ModuleName,
@@ -20,7 +20,7 @@ from clspec.host.nodes import (
     library_call,
 )
 from clspec.host.python import statements
-from clspec.host.python.lowering import Lowering
+from clspec.host.python.lowering import Lowering, alternatives, any_of
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.symbols import Class, Definition, Function, Parameter, Variable, functions_among, module_name
 
@@ -42,15 +42,13 @@ def _is_self(node: ast.AST) -> bool:
     return type(node) is ast.Name and node.id == "self"
 
 
-def assignments(body: Sequence[ast.stmt]) -> dict[str, ast.Assign | ast.AnnAssign]:
-    """The statements of the block itself that assign or annotate one name."""
-    found: dict[str, ast.Assign | ast.AnnAssign] = {}
+def assignments(body: Iterable[ast.AST]) -> Iterator[tuple[str, ast.Assign | ast.AnnAssign]]:
+    """The statements among these that assign or annotate one name."""
     for node in body:
         if isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             if len(targets) == 1 and isinstance(targets[0], ast.Name):
-                found[targets[0].id] = node
-    return found
+                yield targets[0].id, node
 
 
 class Module(Function):
@@ -80,7 +78,7 @@ class PythonFunction(Function):
         self.name = owner.name if owner and self.is_constructor else node.name
         self.is_static = bool(self._decorators & {"staticmethod", "classmethod"})
         self.is_property = bool(self._decorators & {"property", "cached_property"})
-        self.is_setter = "setter" in self._decorators
+        self.key = node.name + "=" * ("setter" in self._decorators) + "-" * ("deleter" in self._decorators)
         self.is_virtual = bool(owner) and not self.is_constructor
 
     @cached_property
@@ -105,7 +103,7 @@ class PythonFunction(Function):
     @cached_property
     def is_wrapped(self) -> bool:  # type: ignore[override]
         if isinstance(self.owner, PythonClass):
-            is_rebound = any(last_name(a.value or a) == self.name for a in assignments(self.owner.node.body).values())
+            is_rebound = any(last_name(a.value or a) == self.name for _, a in assignments(self.owner.node.body))
         else:
             is_rebound = self.unit.assigns(self.name)
         is_suspended = "contextmanager" in self._decorators
@@ -136,20 +134,37 @@ class PythonClass(Class):
 
     @cached_property
     def bases(self) -> Sequence[Class]:
-        nodes = (Lowering(self.unit).lower(base) for base in self.node.bases)
+        nodes = (node for base in self.node.bases for node in alternatives(Lowering(self.unit).lower(base)))
         named = [
             (node.scope.unit, node.text) for node in nodes if type(node) is Name and type(node.scope) is ModuleName
         ]
         return [found for unit, name in named for found in unit.find(name) if isinstance(found, Class)]
 
     @cached_property
+    def lineage(self) -> list[Class]:
+        """In Python's order of lookup: depth first, and a class after all that derive from it."""
+
+        def visit(known: Class) -> None:
+            seen.add(known)
+            for base in reversed(known.bases):
+                if base not in seen:
+                    visit(base)
+            found.insert(0, known)
+
+        found, seen = list[Class](), set[Class]()
+        visit(self)
+        return found
+
+    @cached_property
     def fields(self) -> Sequence[Variable]:
-        lowerer, found = Lowering(self.unit), []
-        for name, node in assignments(self.node.body).items():
+        lowerer, found, nodes = Lowering(self.unit), [], list(own_nodes(self.node.body))
+        stores = Counter(node.id for node in nodes if type(node) is ast.Name and type(node.ctx) is ast.Store)
+        assigned = list(assignments(nodes))
+        for name, node in dict(assigned).items():
             at, initial = lowerer.at(node), lowerer.optional(node.value)
-            if initial and self._is_reassigned(name):
-                unknown = Opaque(f"`{self.name}.{name}`, which other code sets", at)
-                initial = Conditional(unknown, initial, unknown)
+            if stores[name] > 1 or node not in self.node.body or (initial and self._is_reassigned(name)):
+                values = (lowerer.lower(one.value) for other, one in assigned if other == name and one.value)
+                initial = any_of([*values, Opaque(f"`{self.name}.{name}`, which other code sets", at)], at)
             found.append(Variable(name, self.unit, at, Type(), initial, self, True))
         return found
 
@@ -167,22 +182,22 @@ class PythonClass(Class):
         return functions_among(self.find("__init__"))
 
     @cached_property
-    def _own(self) -> dict[str, Definition]:
+    def _own(self) -> dict[str, Sequence[Definition]]:
         made: dict[str, list[ast.AST]] = {}
         for method in self.methods:
             for node in method.nodes:
                 for target in node.targets if isinstance(node, ast.Assign) else [node]:
                     if type(target) is ast.Attribute and type(target.ctx) is ast.Store and _is_self(target.value):
                         made.setdefault(target.attr, []).append(node)
-        found: dict[str, Definition] = {}
+        found: dict[str, Sequence[Definition]] = {}
         for name, nodes in made.items():
             calls = [node.value for node in nodes if isinstance(node, ast.Assign)]
             kinds = {last_name(call) for call in calls if isinstance(call, ast.Call)}
             declared = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
-            found[name] = Variable(name, self.unit, Lowering(self.unit).at(nodes[0]), declared, None, self, True)
-        found.update({field.name: field for field in self.fields})
-        found.update({method.node.name + "=" * method.is_setter: method for method in reversed(self.methods)})
+            found[name] = [Variable(name, self.unit, Lowering(self.unit).at(nodes[0]), declared, None, self, True)]
+        found |= {field.name: [field] for field in self.fields}
+        found |= {one.key: [other for other in self.methods if other.key == one.key] for one in self.methods}
         return found
 
     def own(self, name: str) -> Sequence[Definition]:
-        return [self._own[name]] if name in self._own else ()
+        return self._own.get(name, ())

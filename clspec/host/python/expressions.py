@@ -30,7 +30,7 @@ from clspec.host.nodes import (
     Type,
     library_call,
 )
-from clspec.host.python.lowering import Lowering, expression
+from clspec.host.python.lowering import Lowering, alternatives, any_of, expression
 from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name
 from clspec.host.symbols import Field, Lowered, Parameter
 
@@ -80,6 +80,12 @@ def _name(low: Lowering, node: ast.Name) -> Expression:
 @expression(ast.Attribute)
 def _attribute(low: Lowering, node: ast.Attribute) -> Expression:
     base, at = low.lower(node.value), low.at(node)
+    if any(type(one) is ModuleName for one in alternatives(base)):
+        return any_of([_member(low, one, node, at) for one in alternatives(base)], at)
+    return _member(low, base, node, at)
+
+
+def _member(low: Lowering, base: Expression, node: ast.Attribute, at: At) -> Expression:
     if type(base) is ModuleName:
         return low.global_name(node.attr, at, base.unit)
     if type(base) is Name and base.scope is LIBRARY:
@@ -180,6 +186,7 @@ def call(low: Lowering, node: ast.Call, is_dropped: bool = False) -> Expression:
     is_launch = low.unit.looks_like_launch(node)
     arguments = list(map(low.lower, leading(node) if is_launch and len(node.args) < 3 else node.args))
     keywords = [(keyword.arg or "**", low.lower(keyword.value)) for keyword in node.keywords]
+    is_launch |= low.unit.spreads_launch(node)
     if name := option_name(node):
         return Assign(Member(Opaque("the options", at), Field(name, low.unit), at), dict(keywords)["default"], at)
     return Call(low.lower(node.func), arguments, at, low.text(node), keywords, is_dropped, is_launch)

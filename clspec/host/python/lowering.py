@@ -1,11 +1,12 @@
 """The state of lowering one Python scope, and the tables that say what lowers each kind of syntax."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from clspec.host.handlers import Handlers
-from clspec.host.nodes import LIBRARY, At, Expression, Local, ModuleName, Name, Opaque, Statement
+from clspec.host.nodes import LIBRARY, At, Conditional, Expression, Local, ModuleName, Name, Opaque, Statement
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
@@ -14,6 +15,14 @@ _MAX_TEXT = 60
 
 _EXPRESSIONS, _STATEMENTS = Handlers[Expression](), Handlers[list[Statement]]()
 expression, statement = _EXPRESSIONS.register, _STATEMENTS.register
+
+
+def any_of(choices: Sequence[Expression], at: At) -> Expression:
+    return reduce(lambda rest, one: Conditional(Opaque("the definition that counts", at), one, rest), choices[::-1])
+
+
+def alternatives(node: Expression) -> list[Expression]:
+    return [*alternatives(node.yes), *alternatives(node.no)] if type(node) is Conditional else [node]
 
 
 class Lowering:
@@ -43,13 +52,15 @@ class Lowering:
 
     def global_name(self, name: str, at: At, module: Any = None) -> Expression:
         """In this file, or in another module."""
-        home, name = (module or self.unit).origin(name)
-        if home and not name:
-            return ModuleName(home, at)
-        return Name(name, at, ModuleName(home, at) if home else LIBRARY)
+        found = [
+            ModuleName(home, at) if home and not known else Name(known, at, ModuleName(home, at) if home else LIBRARY)
+            for home, known in (module or self.unit).origins(name)
+        ]
+        return any_of(found, at)
 
     def target(self, node: ast.AST) -> Expression:
         place = self.lower(node)
+        place = alternatives(place)[0] if type(node) is ast.Name else place
         if type(place) is Local:
             self.assigned.append(place.slot)
         return place

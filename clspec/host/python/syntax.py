@@ -1,10 +1,7 @@
 """Questions about a piece of Python's syntax tree."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-
-from clspec.host.effects import CHANGERS, MUTATORS
+from collections.abc import Iterable, Iterator
 
 Definer = ast.FunctionDef | ast.AsyncFunctionDef
 SYMBOLS: dict[type[ast.AST], str] = {
@@ -42,39 +39,8 @@ def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def is_own_class(node: ast.AST) -> bool:
-    """`type(self)` or `self.__class__`."""
-    return last_name(node) == ("type" if isinstance(node, ast.Call) else "__class__")
-
-
-def root_of(node: ast.AST) -> ast.AST:
-    """The collection that an item belongs to."""
-    while isinstance(node, ast.Subscript):
-        node = node.value
-    return node
-
-
-def changed(nodes: Iterable[ast.AST], changers: Collection[str] = ()) -> list[ast.AST]:
-    """The expressions whose collections the code changes, also under other names. `changers` are functions."""
-    found: list[ast.AST] = []
-    sources: dict[str, list[ast.AST]] = defaultdict(list)
-    for node in nodes:
-        if type(node) is ast.Subscript and type(node.ctx) is not ast.Load:
-            found.append(root_of(node))
-        elif type(node) is ast.Call:
-            name = last_name(node.func)
-            if name in MUTATORS and isinstance(node.func, ast.Attribute):
-                found.append(root_of(node.func.value))
-            elif name in changers or (name in CHANGERS and not name.endswith("attr")):
-                found += map(root_of, (*node.args, *(keyword.value for keyword in node.keywords)))
-        elif type(node) is ast.AugAssign and isinstance(node.value, ast.List | ast.Dict | ast.Set | ast.ListComp):
-            found.append(root_of(node.target))
-        elif type(node) is ast.Assign and type(name_node := node.targets[0]) is ast.Name:
-            sources[name_node.id].append(root_of(node.value))
-        elif type(node) is ast.For and type(node.target) is ast.Name:
-            sources[node.target.id].append(root_of(node.iter))
-    for node in found:
-        found += sources.pop(node.id, ()) if type(node) is ast.Name else ()
-    return found
+    """`type(self)`, `self.__class__` or `cls`."""
+    return last_name(node) in (("type",) if isinstance(node, ast.Call) else ("__class__", "cls"))
 
 
 def bound_names(body: Iterable[ast.AST]) -> list[str]:

@@ -13,11 +13,11 @@ from clspec.host.c.text import names_in
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Type
-from clspec.host.python.aliases import changed_under_other_names
+from clspec.host.python.aliases import changed, changed_under_other_names
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
-from clspec.host.python.syntax import Definer, changed, is_own_class, last_name, leading, option_name, own_nodes
+from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, leading, option_name, own_nodes
 from clspec.host.symbols import Class, Definition, Depth, Function, Piece, Site, Unit, Use, Variable, checksum
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
@@ -31,6 +31,8 @@ _ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r]))
 _LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
 _MAX_REEXPORTS = 8
 
+Origin = tuple["PythonUnit | None", str]
+
 
 class PythonUnit(Unit):
     language = "python"
@@ -42,6 +44,7 @@ class PythonUnit(Unit):
         self._errors: list[Diagnostic] = []
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
+        self._origins: dict[tuple[str, int], list[Origin]] = {}
         self._variables: dict[str, Variable] = {}
         self.launch_calls: dict[int, ast.Call] = {}  # those that may be launches, by line
 
@@ -51,7 +54,8 @@ class PythonUnit(Unit):
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         yield Piece("frame", checksum(*sorted(self._imported_words)), 0, 0)
         if depth >= Depth.CODE:
-            facts = (*map(sorted, (*self._handles, self._globals)), self._imports, [c.is_dynamic for c in self.classes])
+            names = map(sorted, (*self._handles, self._globals, self._before_star))
+            facts = (*names, self._imports, [known.is_dynamic for known in self.classes])
             yield Piece("frame", checksum(*facts, bool(self._errors)), 0, 0)
             yield from pieces(self, self.tree.body, "")
 
@@ -110,26 +114,36 @@ class PythonUnit(Unit):
 
     @cached_property
     def _constants(self) -> dict[str, ast.expr]:
-        values = {name: node.value for name, node in assignments(self.tree.body).items() if self._stores[name] == 1}
+        values = {name: node.value for name, node in assignments(self.tree.body) if self._stores[name] == 1}
         return {name: value for name, value in values.items() if value and is_literal(value)}
 
     @cached_property
-    def _imports(self) -> dict[str, tuple[int, str]]:
-        """The level and the dotted name behind each imported name. `*` and a number stand for a whole module."""
-        found: dict[str, tuple[int, str]] = {}
+    def _imports(self) -> list[tuple[str, int, str]]:
+        """Each imported name or `*`, with the level and the dotted name behind it."""
+        found = []
         pending: list[ast.AST] = [self.tree]
         for node in pending:
             if isinstance(node, ast.Import):
                 for alias in node.names:
                     head = alias.name.partition(".")[0]
-                    found[alias.asname or head] = (0, alias.name if alias.asname else head)
+                    found.append((alias.asname or head, 0, alias.name if alias.asname else head))
             elif isinstance(node, ast.ImportFrom):
                 for alias in node.names:
-                    name = f"*{len(found)}" if alias.name == "*" else alias.asname or alias.name
-                    found[name] = (node.level, f"{node.module or ''}.{alias.name}".strip(".*"))
+                    dotted = f"{node.module or ''}.{alias.name}".strip(".*")
+                    found.append((alias.asname or alias.name, node.level, dotted))
             else:
                 pending += [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
-        return found
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def _dotted(self) -> dict[str, str]:
+        return {alias: dotted for alias, _, dotted in self._imports}
+
+    @cached_property
+    def _before_star(self) -> set[str]:
+        """The names that an `import *` may replace."""
+        last = max((node.lineno for node in self._top if type(node) is ast.alias and node.name == "*"), default=0)
+        return set(bound_names(node for node in self.tree.body if node.lineno < last))
 
     @cached_property
     def _globals(self) -> set[str]:
@@ -151,29 +165,37 @@ class PythonUnit(Unit):
         unit = next((self.index.unit(files[name]) for name in nearest(self.name, names)), None)
         return unit if isinstance(unit, PythonUnit) else None
 
-    def origin(self, name: str, depth: int = 0) -> tuple["PythonUnit | None", str]:
-        """The file that defines a name, and its name there: empty for a module. No file: a library's dotted name."""
-        if name in self._defined or depth > _MAX_REEXPORTS:
-            return self, name
-        if name in self._imports:
-            level, dotted = self._imports[name]
-            if (module := self._module(level, dotted)) and module is not self:
-                return module, ""
-            parent, _, last = dotted.rpartition(".")
-            module = self._module(level, parent) if parent or level else None
-            return module.origin(last, depth + 1) if module and module is not self else (None, dotted)
-        if self.assigns(name):
-            return self, name
-        for alias, source in self._imports.items():
-            module = self._module(*source) if alias[0] == "*" else None
-            if (
-                module
-                and module.name in self.index.files_with(name)
-                and (found := module.origin(name, depth + 1)) != (None, name)
-            ):
-                return found
-        package = self._module(1, name) if self.name.endswith("__init__.py") else None
-        return (package, "") if package else (None, name)
+    def origins(self, name: str, depth: int = 0) -> list[Origin]:
+        if (name, depth) not in self._origins:
+            self._origins[name, depth] = self._find_origins(name, depth)
+        return self._origins[name, depth]
+
+    def _find_origins(self, name: str, depth: int) -> list[Origin]:
+        """Each file that may define it, and its name there: empty for a module. No file: a library's dotted name."""
+        if depth > _MAX_REEXPORTS:
+            return [(self, name)]
+        found: list[Origin] = [(self, name)] if name in self._defined else []
+        for alias, level, dotted in reversed(self._imports):
+            found += self._imported(level, dotted, depth) if alias == name else ()
+        found = found or [(self, name)] * self.assigns(name)
+        for alias, level, dotted in self._imports if not found or name in self._before_star else ():
+            module = self._module(level, dotted) if alias == "*" else None
+            if module and module.name in self.index.files_with(name):
+                found += [one for one in module.origins(name, depth + 1) if one != (None, name)]
+        if not found:
+            package = self._module(1, name) if self.name.endswith("__init__.py") else None
+            return [(package, "") if package else (None, name)]
+        return list(dict.fromkeys(found)) if any(home for home, _ in found) else found[:1]
+
+    def origin(self, name: str) -> Origin:
+        return self.origins(name)[0]
+
+    def _imported(self, level: int, dotted: str, depth: int) -> list[Origin]:
+        if (module := self._module(level, dotted)) and module is not self:
+            return [(module, "")]
+        parent, _, last = dotted.rpartition(".")
+        module = self._module(level, parent) if parent or level else None
+        return module.origins(last, depth + 1) if module and module is not self else [(None, dotted)]
 
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
         home, name = self.origin(name) if name.isidentifier() else (None, "")
@@ -193,7 +215,7 @@ class PythonUnit(Unit):
     @cached_property
     def _visible(self) -> list["PythonUnit"]:
         homes: list[PythonUnit | None] = [self]
-        for alias, (level, dotted) in self._imports.items():
+        for alias, level, dotted in self._imports:
             home = self._module(level, dotted) or self._module(level, dotted.rpartition(".")[0])
             homes.append(self.origin(alias)[0] if home and home.name.endswith("__init__.py") else home)
         return list(dict.fromkeys(filter(None, homes)))
@@ -269,7 +291,7 @@ class PythonUnit(Unit):
     def _uses(self, name: str, is_attribute: bool) -> list[Use]:
         found = []
         for function, nodes in (
-            self._scopes(name, "add_argument", "type(self)(", "__class__(") if name in self.text else ()
+            self._scopes(name, "add_argument", "type(self)(", "__class__(", "cls(") if name in self.text else ()
         ):
             if function not in self._mentioned:
                 self._mentioned[function] = self._mentions(function, nodes)
@@ -279,7 +301,7 @@ class PythonUnit(Unit):
         return found + [Use(None, False) for node in in_classes if type(node) is ast.Call and last_name(node) == name]
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
-        names = [name, *(alias for alias, (_, dotted) in self._imports.items() if dotted.endswith(f".{name}"))]
+        names = [name, *(alias for alias, _, dotted in self._imports if dotted.endswith(f".{name}"))]
         is_member = bool(variables) and variables[0].is_member
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
         found = [*self._uses(name, True), *plain]
@@ -288,7 +310,15 @@ class PythonUnit(Unit):
 
     @cached_property
     def _aliased(self) -> set[str]:
-        return changed_under_other_names(self._top, ((each.name, each.node, each.nodes) for each in self._functions))
+        functions = ((each.name, each.node, each.nodes) for each in self._functions)
+        return changed_under_other_names(self._top, functions, [known.node for known in self.classes])
+
+    def makers(self, name: str) -> Iterable[Use]:
+        """A base's `cls(...)` makes objects of its heirs too."""
+        bases = (base for known in self.classes if known.name == name for base in known.lineage[1:])
+        methods = (one for base in bases if isinstance(base, PythonClass) and base.unit is self for one in base.methods)
+        own = (one for one in methods if any(type(n) is ast.Call and is_own_class(n.func) for n in one.nodes))
+        return [*self.uses(name), *(Use(method, False) for method in own)]
 
     def imports(self, other: Unit) -> bool:
         return posixpath.basename(other.name.removesuffix(".py").removesuffix("/__init__")) in self._imported_words
@@ -321,7 +351,7 @@ class PythonUnit(Unit):
         return [*self.functions(name), *classes, *own, *(self.find(name) if self.assigns(name) else ())]
 
     def fills(self, name: str) -> bool:
-        return bool(re.search(rf"(?<!class )\b{name}\((?!\))", self.text))
+        return bool(re.search(rf"(?<!class )\b(?:{name}|cls)\((?!\))", self.text))
 
     def find_sites(self) -> Iterable[Site]:
         named = [name for name in self.index.kernels if self.name in self.index.files_with(name)]
@@ -371,17 +401,25 @@ class PythonUnit(Unit):
             return True
         return queue in self._handles[0] or callee in self._handles[1]
 
+    def spreads_launch(self, call: ast.Call) -> bool:
+        """A kernel is called, or a queue comes first, and `*` may give the sizes."""
+        if not any(isinstance(argument, ast.Starred) for argument in call.args[:3]):
+            return False
+        queue, callee = last_name(call.args[0]), last_name(call.func)
+        has_queue = bool(_QUEUE.fullmatch(queue) or queue in self._handles[0]) and callee != "__init__"
+        return has_queue or callee in self._handles[1] or callee in self.index.kernels
+
     def is_imported(self, node: ast.AST) -> bool:
         """Whether a dotted name starts with one that is imported from a library."""
         while isinstance(node, ast.Attribute):
             node = node.value
-        return isinstance(node, ast.Name) and node.id in self._imports and not self.origin(node.id)[0]
+        return isinstance(node, ast.Name) and node.id in self._dotted and not self.origin(node.id)[0]
 
     def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
         """`is_near`: the function names a kernel."""
         name = last_name(call.func)
-        if self._imports.get(name, (0, name))[1].endswith(("enqueue_nd_range_kernel", "enqueue_task")):
+        if self._dotted.get(name, name).endswith(("enqueue_nd_range_kernel", "enqueue_task")):
             return True
-        if self.looks_like_launch(call):
+        if self.looks_like_launch(call) or self.spreads_launch(call):
             return not self.is_imported(call.func)
         return is_near and any(isinstance(a, ast.Tuple | ast.List | ast.Starred) for a in call.args[:3])
