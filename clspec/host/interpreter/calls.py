@@ -46,6 +46,7 @@ _MAX_OVERLOADS = 8
 _MAX_SPREAD = 3  # items taken from a list of unknown length
 _SELDOM_NEEDED = re.compile(r"cl_(?:int|program|mem|context|command_queue|event|\w+_id)|float|double|void|bool")
 _OFTEN_NEEDED = re.compile(r"(?i)kernel|range")
+_ITEMS = "the items of a list"
 _RETURN = "return"
 _TEMPLATE = Type(const=True)
 FROM_CALLERS: frozenset[Want] = frozenset({CALLERS})
@@ -56,6 +57,9 @@ def invocation(it: Interpreter, node: Call, name: str, receiver: Argument | None
     for given in node.arguments:
         arguments += _spread(it, it.evaluate(given.items)) if type(given) is Spread else [it.argument(given)]
     keywords = {keyword: it.evaluate(value) for keyword, value in node.keywords}
+    for value, _ in arguments if it.unit.language == "python" else ():
+        if type(value) is Unknown and value.what == _ITEMS:  # There may be enough of them to replace any default.
+            keywords["**"] = among((keywords.get("**", value), value))
     return Invocation(
         name, arguments, node.at, node.text, keywords, (), receiver, node.is_dropped, node.looks_like_launch
     )
@@ -65,7 +69,7 @@ def _spread(it: Interpreter, items: Value) -> list[Argument]:
     count = it.memory.load_item(items, Const(COUNT))
     known = integer(it.resolve(count) if type(unchanged(count)) is Outside else count)
     if known is None:
-        one = Unknown("the items of a list", inputs=[count, items], likely=[it.memory.load_item(items, count)])
+        one = Unknown(_ITEMS, inputs=[count, items], likely=[it.memory.load_item(items, count)])
         return [Argument(one)] * _MAX_SPREAD
     return [it.as_argument(Alias(it.memory.item(items, Const(position)))) for position in range(known)]
 

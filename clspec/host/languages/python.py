@@ -15,6 +15,7 @@ from clspec.host.library import registry
 from clspec.host.library.containers import any_item, computed, is_map, spoil
 from clspec.host.library.pyopencl import kernel_by_name, launch_kernel
 from clspec.host.nodes import At, Call, Declare, Expression, Index, Member, Type
+from clspec.host.python.definitions import looked_up
 from clspec.host.symbols import Class, Definition, Field, Function, Parameter, Variable, functions_among
 from clspec.host.values import (
     NULL,
@@ -88,7 +89,7 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
     inherited = list(dict.fromkeys(item for heir in heirs for item in heir.find(name)))
     if (functions := functions_among(found)) and type(value) is not Closure:
         method = _bound(it, overrides(it, functions, holder), holder, at)
-        return _or_replaced(it, method, [item for item in inherited if isinstance(item, Variable)], at)
+        return _or_replaced(it, method, [item for item in (*found, *inherited) if isinstance(item, Variable)], at)
     is_foreign = name in it.index.kernels and all(type(unchanged(one)) is Outside for one in arms(value))
     if is_foreign and (_is_program(holder) or not it.unit.sets(name)):
         return Handle(Const(str(name), (at,)), holder, at)
@@ -106,10 +107,10 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
 
 
 def _or_replaced(it: Interpreter, value: Value, others: Sequence[Variable], at: At) -> Value:
-    """`others` take its place in derived classes, and the search for its writers does not see them."""
+    """`others` may take its place, and the search for its writers does not see them."""
     if not others:
         return value
-    return among((value, Unknown(f"`{others[0].name}` of a derived class", at, likely=[_default(it, others)])))
+    return among((value, Unknown(f"`{others[0].name}`, which other code sets", at, likely=[_default(it, others)])))
 
 
 def _is_known(receiver: Value) -> bool:
@@ -134,8 +135,7 @@ def _class_attribute(it: Interpreter, kind: Kind, name: Field, at: At) -> Value:
         # What follows a class in the order of lookup depends on the object's own class.
         heirs = _classes(it, it.frame.this, definition) if is_super else []
         for lineage in [heir.lineage for heir in heirs if definition in heir.lineage] or [definition.lineage]:
-            later = lineage[lineage.index(definition) + is_super :]
-            found |= dict.fromkeys(next(filter(None, (known.own(name) for known in later)), ()))
+            found |= dict.fromkeys(looked_up(lineage[lineage.index(definition) + is_super :], name))
     if functions := functions_among(found):
         return _bound(it, functions, it.frame.this if is_super else None, at)
     value = _default(it, found)
@@ -283,8 +283,11 @@ class Python:
         it.uncalled.pop(to, None)
         made = it.memory.new("struct", to.kind)
         for field in (field for known in reversed(definition.lineage) for field in known.initialized):
-            if isinstance(definition.find(field.name)[0], Variable):
-                made.slots[field.field] = it.memory.load(constant(it, field))
+            found = definition.find(field.name)
+            if isinstance(found[0], Variable):
+                first = _default(it, found if field in found else [field])
+                it.memory.write(made, field.field, first)
+                name_items(first)
         if definition.constructors:
             invoke(it, definition.constructors, made, call._replace(is_dropped=True))
             return made
@@ -295,8 +298,8 @@ class Python:
             given |= {one.name: item_or(it, more, Const(one.name), made.slots.get(one.name, UNSET)) for one in rest}
         for name, value in given.items():
             self.store(it, Ref(made, Field(name, definition.unit)), value, call.at)
-        if found := functions_among(definition.find("__post_init__")):
-            invoke(it, found, made, Invocation("__post_init__", (), call.at, is_dropped=True))
+        if later := functions_among(definition.find("__post_init__")):
+            invoke(it, later, made, Invocation("__post_init__", (), call.at, is_dropped=True))
         return made
 
     def call(self, it: Interpreter, node: Call) -> Value:

@@ -51,6 +51,13 @@ def assignments(body: Iterable[ast.AST]) -> Iterator[tuple[str, ast.Assign | ast
                 yield targets[0].id, node
 
 
+def looked_up(lineage: Sequence[Class], name: str) -> list[Definition]:
+    """In the first class that has it, and in any other version of that class."""
+    having = [known for known in lineage if known.own(name)]
+    versions = (known for known in having if known.name == having[0].name and known not in having[0].lineage[1:])
+    return [item for known in versions for item in known.own(name)]
+
+
 class Module(Function):
     """The code that runs when a file is imported."""
 
@@ -196,8 +203,14 @@ class PythonClass(Class):
             declared = Type(kinds.pop(), form="*") if len(kinds) == 1 else Type()
             found[name] = [Variable(name, self.unit, Lowering(self.unit).at(nodes[0]), declared, None, self, True)]
         found |= {field.name: [field] for field in self.fields}
-        found |= {one.key: [other for other in self.methods if other.key == one.key] for one in self.methods}
+        for key in dict.fromkeys(method.key for method in self.methods):
+            methods = [method for method in self.methods if method.key == key]
+            is_replaced = key in made and not any(method.key == key + "=" for method in self.methods)
+            found[key] = [*methods, *(found[key] if is_replaced else ())]
         return found
 
     def own(self, name: str) -> Sequence[Definition]:
         return self._own.get(name, ())
+
+    def find(self, name: str) -> Sequence[Definition]:
+        return looked_up(self.lineage, name)
