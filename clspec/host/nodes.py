@@ -1,6 +1,7 @@
 """The expressions and statements that C, C++ and Python are all read into."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -299,3 +300,7 @@ def walk(block: Iterable[object]) -> list[object]:
         if isinstance(node, tuple | list) and type(node) not in (Literal, Local, Name, TypeName, Type):
             found += [part for part in node if isinstance(part, tuple | list) and part]
     return found
+
+
+def any_of(choices: Sequence[Expression], at: At) -> Expression:
+    return reduce(lambda rest, one: Conditional(Opaque("the definition that counts", at), one, rest), choices[::-1])

@@ -1,8 +1,8 @@
 """The functions, classes and variables of C and C++ files, parsed when they are first needed."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
+from collections.abc import Sequence
+from functools import cached_property
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,6 @@ from clspec.host.memo import body_read
 from clspec.host.nodes import (
     FALSE,
     TRUE,
-    At,
     Block,
     Conditional,
     Expression,
@@ -34,6 +33,7 @@ from clspec.host.nodes import (
     Operation,
     Statement,
     Type,
+    any_of,
 )
 from clspec.host.symbols import (
     CONVERSION,
@@ -63,12 +63,6 @@ def _template(unit: "CUnit", item: Item) -> list[Parameter]:
     head = cleaned(unit.directives.text[item.start : end])
     root = parse(head[head.rfind("template") :] + " void f();")
     return statements.parameters(unit.lowering(item.start), child(root.children[0], "parameters"))
-
-
-def _any_of(values: Iterable[Expression | None], at: At) -> Expression | None:
-    """They stand in the arms of an `#if`."""
-    listed, test = [value for value in values if value], Opaque("the arm of an `#if`", at)
-    return reduce(lambda one, other: Conditional(test, one, other), listed) if listed else None
 
 
 def _parameter_list(root: Syntax) -> Syntax | None:
@@ -184,8 +178,8 @@ class CFunction(Function):
         return checksum(*parts)
 
     def default(self, index: int) -> Expression | None:
-        declared = (listed[index].default for listed in self._declared)
-        return self.parameters[index].default or _any_of(declared, self.at)
+        declared = [default for listed in self._declared if (default := listed[index].default)]
+        return self.parameters[index].default or (any_of(declared, self.at) if declared else None)
 
     @cached_property
     def _declared(self) -> list[Sequence[Parameter]]:
@@ -311,8 +305,9 @@ class CClass(Class):
                 if isinstance(found, Function) and found.owner is self:
                     inside.append(found)
                 elif variable and isinstance(found, Variable) and found.scope == self.name:
-                    earlier = variable.initial if variable.unit is found.unit else None
-                    variable.initial = _any_of((earlier, found.initial), found.at)
+                    earlier = variable.initial if variable.unit is found.unit else None  # in another arm of an `#if`
+                    values = [value for value in (earlier, found.initial) if value]
+                    variable.initial = any_of(values, found.at) if values else None
                     variable.unit, variable.cost = found.unit, found.cost
 
 

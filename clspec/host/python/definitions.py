@@ -17,10 +17,11 @@ from clspec.host.nodes import (
     Opaque,
     This,
     Type,
+    any_of,
     library_call,
 )
 from clspec.host.python import statements
-from clspec.host.python.lowering import Lowering, alternatives, any_of
+from clspec.host.python.lowering import Lowering, alternatives
 from clspec.host.python.syntax import Definer, last_name, own_nodes, walked
 from clspec.host.symbols import Class, Definition, Function, Parameter, Variable, functions_among, module_name
 

@@ -28,9 +28,10 @@ from clspec.host.nodes import (
     Spread,
     Statement,
     Type,
+    any_of,
     library_call,
 )
-from clspec.host.python.lowering import Lowering, alternatives, any_of, expression
+from clspec.host.python.lowering import Lowering, alternatives, expression
 from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name
 from clspec.host.symbols import Field, Lowered, Parameter
 

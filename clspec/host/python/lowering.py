@@ -1,12 +1,11 @@
 """The state of lowering one Python scope, and the tables that say what lowers each kind of syntax."""
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from clspec.host.handlers import Handlers
-from clspec.host.nodes import LIBRARY, At, Conditional, Expression, Local, ModuleName, Name, Opaque, Statement
+from clspec.host.nodes import LIBRARY, At, Conditional, Expression, Local, ModuleName, Name, Opaque, Statement, any_of
 
 if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
@@ -15,10 +14,6 @@ _MAX_TEXT = 60
 
 _EXPRESSIONS, _STATEMENTS = Handlers[Expression](), Handlers[list[Statement]]()
 expression, statement = _EXPRESSIONS.register, _STATEMENTS.register
-
-
-def any_of(choices: Sequence[Expression], at: At) -> Expression:
-    return reduce(lambda rest, one: Conditional(Opaque("the definition that counts", at), one, rest), choices[::-1])
 
 
 def alternatives(node: Expression) -> list[Expression]:
