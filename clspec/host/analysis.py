@@ -34,6 +34,7 @@ _BATCH_STEPS = 20_000  # of first runs that are made before any is asked about
 _FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
+_LAST_PART = 16  # of the budget, which the last round gets on top
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
 
@@ -166,7 +167,7 @@ class Analysis:
             return []
 
     def _launches(self, functions: Sequence[Holder]) -> list[Outcome]:
-        """Three rounds: a quick one for all, one for what is still open, and one that rules out results.
+        """A quick round for all, one for what is still open, and two that rule out results.
 
         Within a round, those that may exceed the cap go first.
         """
@@ -175,6 +176,7 @@ class Analysis:
             short = self._quick_round(functions)
         with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
             self._later_rounds(short)
+        self._last_round(short)
         for function in short:
             self._add_likely_sizes(function)
         return [outcome for function in functions for outcome in self._found.get(function, ())]
@@ -200,6 +202,15 @@ class Analysis:
                     steps = steps if function in self._open else min(steps, budget.total // _SHARPENING_PART)
                     if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                         short.remove(function)
+
+    def _last_round(self, short: list[Holder]) -> None:
+        """Open answers may have used up the budget. Ruling out results of a complete one is often quick."""
+        budget = self.budget
+        with budget.within(Window(budget.total // _LAST_PART, _LEAST_SHARE)):
+            self.program.stores.forget_short()
+            for function in [one for one in short if one not in self._open and _rank(self._found[one])[2] > 1]:
+                if budget.allows() and not self._explore(function, min(_QUICK_SHARE, budget.left)):
+                    short.remove(function)
 
     def _add_likely_sizes(self, function: Holder) -> None:
         """An answer that the budget cut short may lack sizes that an earlier one gave. It stays open."""
