@@ -24,7 +24,6 @@ from clspec.host.nodes import (
     FALSE,
     TRUE,
     Block,
-    Conditional,
     Expression,
     If,
     Literal,
@@ -358,11 +357,11 @@ def read_declaration(unit: "CUnit", item: Item) -> list[tuple[str, Definition]]:
 
 
 def _opened(prepared: Prepared, found: list[tuple[str, Definition]]) -> list[tuple[str, Definition]]:
-    """If some `#if` arms or macros were left out, each variable may have another first value."""
+    """If some `#if` arms, macros or includes were left out, each variable may have another first value."""
     for variable in dict(found).values() if prepared.is_partial else ():
         if isinstance(variable, Variable) and variable.initial:
-            unknown = Opaque(f"`{variable.name}`, which has too many `#if` arms or too large macros", variable.at)
-            variable.initial = Conditional(unknown, variable.initial, unknown)
+            unknown = Opaque(f"`{variable.name}`, whose declaration is not read in full", variable.at)
+            variable.initial = any_of([variable.initial, unknown], variable.at)
     return found
 
 
