@@ -26,7 +26,6 @@ _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _DECLARES_FUNCTOR = re.compile(r"\b(?:KernelFunctor|make_kernel)\s*<[^;(){}]*>\s*&?\s*(\w+)\s*[;({=,)]")
 _PASSES_VALUE = re.compile(r"\s*\(\s*(?!cl_)[\w.>-]+\s*,")
-_CALLED = re.compile(r"\w+\s*\(")
 _AFTER_TYPE = re.compile(r"(?<!-)>\s*\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
@@ -207,7 +206,7 @@ class Mentions:
                     yield Site(place, [])
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
                     yield Site(None, self._generated_at(at) or self.setups(item))
-        for at in (at for name in self._functors() for at in occurrences(code, name) if _CALLED.match(code, at)):
+        for at in (at for name in self._functors() for at in occurrences(code, name) if CALL.match(code, at)):
             item = self.item_at(at)
             if item and item.kind == "function" and at > item.body and not _AFTER_TYPE.search(code, at - 8, at):
                 yield Site((unit.name, unit.directives.number(at)), [unit.function(item)], False)
