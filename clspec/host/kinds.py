@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from clspec.host.nodes import Type, TypeName
-from clspec.host.symbols import Class, Field, Function, Unit, Variable
+from clspec.host.symbols import Class, Field, Function, Meaning, Unit, Variable
 
 INTEGER = re.compile(
     r"(cl_)?u?(int|long|short|char)(\d+_t)?|[gs]?size(_t)?|size_type|unsigned.*|long .*|ptrdiff_t|DWORD"
@@ -26,19 +26,30 @@ class Kind:
     @cached_property
     def type(self) -> Type:
         """With aliases followed."""
-        found, self.definition = self._resolve()
+        found, self.definition = self.meanings[0]
         return found
 
     @cached_property
     def definition(self) -> Class | None:
         """The project's class that it is, or that it points to."""
-        self.type, found = self._resolve()
+        self.type, found = self.meanings[0]
         return found
+
+    @property
+    def classes(self) -> list[Class]:
+        """`definition`, and the others that the build may choose."""
+        return [known for _, known in self.meanings if known]
+
+    def meaning(self, *meanings: Meaning) -> "Kind":
+        """One that is written at the same place."""
+        kind = Kind(meanings[0][0], self.unit, self._owner, self._scope)
+        kind.meanings, (kind.type, kind.definition) = meanings, meanings[0]
+        return kind
 
     @classmethod
     def of_class(cls, definition: Class, written: Type | None = None) -> "Kind":
         kind = cls(written or Type(definition.name), definition.unit)
-        kind.type, kind.definition = kind.declared, definition
+        kind.type, kind.definition, kind.meanings = kind.declared, definition, [(kind.declared, definition)]
         return kind
 
     @classmethod
@@ -53,16 +64,15 @@ class Kind:
     def of_variable(cls, variable: Variable) -> "Kind":
         return cls.written_in(variable, variable.type)
 
-    def _resolve(self) -> tuple[Type, Class | None]:
+    @cached_property
+    def meanings(self) -> Sequence[Meaning]:
         type, owner = self.declared, self._owner
         if not type.name or INTEGER.fullmatch(type.name):
-            return type, None
+            return [(type, None)]
         nested = owner.find(type.name) if owner and not type.library and type.name != owner.name else ()
-        if nested and isinstance(nested[0], Class):
-            return type, nested[0]
-        if nested and isinstance(nested[0], Type):
-            type = nested[0]._replace(form=type.form or nested[0].form)
-        return self.unit.resolve(type if type.scope else type._replace(scope=owner.scope if owner else self._scope))
+        type = type if type.scope else type._replace(scope=owner.scope if owner else self._scope)
+        is_nested = nested and isinstance(nested[0], Class | Type)
+        return self.unit.among(type, nested) if is_nested else self.unit.meanings(type)
 
     @cached_property
     def is_integer(self) -> bool:
@@ -105,9 +115,7 @@ class Kind:
             return Kind(self.type._replace(form="*", length=None, is_double=False), self.unit, self._owner, self._scope)
         if self.declared.form and self.declared.name != self.type.name:  # The alias may be a pointer itself.
             return Kind(self.declared._replace(form="", length=None), self.unit, self._owner, self._scope)
-        kind = Kind(self.type._replace(form="", length=None), self.unit, self._owner, self._scope)
-        kind.type, kind.definition = kind.declared, self.definition
-        return kind
+        return self.meaning(*((type._replace(form="", length=None), known) for type, known in self.meanings))
 
     @property
     def receiver(self) -> "Kind | None":
@@ -117,15 +125,17 @@ class Kind:
 
 def declarations(field: Field, holder: Kind | None) -> Sequence[Variable]:
     """The members that a name may mean in an object of that kind."""
-    if variable := field.variable:  # Each arm of an `#if` may declare it.
+    if variable := field.variable:  # Each arm of an `#if` may declare it, or give a base that does.
         twins = variable.owner.own(field) if variable.owner and variable.is_member else ()
+        if holder and holder.definition and variable in (seen := holder.definition.find(field)):
+            twins = seen if variable.unit.language == "c" else twins
         return [variable, *(one for one in twins if isinstance(one, Variable) and one is not variable)]
     while holder and not holder.definition and (inner := holder.element):
         holder = inner
     if holder and holder.definition:
-        found = [item for item in holder.definition.find(field) if isinstance(item, Variable)]
+        found = [item for known in holder.classes for item in known.find(field) if isinstance(item, Variable)]
         if found:
-            return found
+            return list(dict.fromkeys(found))
     elif holder and holder.is_foreign and holder.type.library:
         return []
     return [item for item in field.unit.members(field) if isinstance(item, Variable)]

@@ -1,5 +1,6 @@
 """Who writes a variable, who calls a function, and who derives from a class."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from itertools import islice
@@ -20,6 +21,7 @@ _MAX_ANCESTORS = 96
 _MAX_FILES = 400  # that are searched for the uses of a member or a class
 _MAX_ALIASING_FILES = 100
 _MAX_USES = 20_000  # of a name in one file
+_SPECIAL_METHOD = re.compile(r"__(?!init_|post_init_|call_)\w+__")  # An operator calls it.
 _CUT = Use(None, is_cut=True)
 
 
@@ -42,6 +44,7 @@ class References:
         self._calls, of, paid, search = self._search(self._calls_in), self._of_objects, self._search, index.memo.search
         self._copies, self._reads = paid(of(ObjectUses.copiers)), paid(of(ObjectUses.byte_readers))
         self._binds, self._renames = paid(of(ObjectUses.binders)), paid(of(ObjectUses.aliases))
+        self._give_braces = search(of(ObjectUses.brace_givers))
         self._overrides = paid(of(ObjectUses.local_overrides))
         self.alias_copiers, self.alias_fillers = search(of(ObjectUses.plain_copiers)), search(of(ObjectUses.fillers))
         self.uses, self.own_uses = search(self._uses_in), search(self._own_uses_in)
@@ -162,19 +165,27 @@ class References:
         """None stands for code that is not understood."""
         if function.is_setup:
             return list(function.owner.constructors) if function.owner and function.is_constructor else []
-        found: list[Function | None] = []
+        found: list[Function | None] = [None] * bool(_SPECIAL_METHOD.fullmatch(function.name) and function.owner)
         for kind in self._kinds(function):
             found += [None] * (kind is function.owner and not self._family(kind).is_whole)
             found += kind.constructors if kind is not function.owner else ()
             makers = [use.function for use in self.makers(kind) if use.function is not function]
             found += makers
-            for maker in () if function.is_constructor else filter(None, makers):
-                found += self._users_of_object(maker)
+            for maker in filter(None, makers):
+                found += self._converters(maker, function) if function.is_constructor else self._users_of_object(maker)
         if not self._kinds(function):
             found += self._calls(
                 self.index.mentioning(function.name, function.unit.language, self.homes(function)), function
             )
         return list(dict.fromkeys(found))
+
+    def _converters(self, taker: Function, constructor: Function) -> Iterable[Function | None]:
+        """A function's callers may make its argument from a value or from braces, and not name the class."""
+        if not constructor.converts or taker.is_constructor or not taker.takes_copy(constructor.name):
+            return ()
+        files = self.index.mentioning(taker.name, "c", self.homes(taker))
+        is_from_braces = len(constructor.parameters) > 1 and not constructor.default(1)
+        return self._calls(self._give_braces(files, taker.name) if is_from_braces else files, taker)
 
     def _users_of_object(self, maker: Function) -> Iterable[Function | None]:
         """A call operator is also called through the member or global that keeps its object."""

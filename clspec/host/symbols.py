@@ -41,6 +41,7 @@ class Function:
     is_property = False
     is_const = False
     is_virtual = False
+    converts = False  # a constructor that a call need not name
     is_wrapped = False  # a call of its name may reach other code, which calls it with other arguments
     is_damaged = False  # some of its text did not parse
     template: Sequence[Parameter] = ()
@@ -74,6 +75,10 @@ class Function:
     def may_assign(self, name: str, is_array: bool = False) -> bool:
         """False if its text shows that it leaves a parameter or a static variable alone."""
         return True
+
+    def takes_copy(self, name: str) -> bool:
+        """Whether a parameter is a value of the named class, or a constant reference to one."""
+        return False
 
     def default(self, index: int) -> Expression | None:
         return self.parameters[index].default
@@ -152,7 +157,9 @@ class Class:
     at: At
     template: Sequence[Parameter] = ()
     scope = ""  # its namespace
+    enclosing = ""  # the class that it stands in
     is_dynamic = False  # it sets attributes whose names it is given
+    has_rival_bases = False  # the build chooses among them
 
     @property
     @abstractmethod
@@ -187,13 +194,21 @@ class Class:
         return found
 
     def find(self, name: str) -> Sequence["Definition"]:
-        for known in self.lineage:
-            if found := known.own(name):
-                return found
-        return ()
+        """A member hides those of the bases, unless the build may leave it out."""
+        found, pending = list[Definition](), [self]
+        for known in pending:
+            found += (own := known.own(name))
+            if not own or (len(own) == 1 and known.is_optional(name) and name != known.name):
+                pending += [base for base in known.bases if base not in pending]
+        return found
+
+    def is_optional(self, name: str) -> bool:
+        """Whether an `#if` inside the class decides on the member."""
+        return False
 
 
 Definition = Function | Variable | Class | Type
+Meaning = tuple[Type, Class | None]  # the type behind any aliases, and its class if the project defines it
 
 
 def functions_among(found: Iterable[Definition]) -> list[Function]:
@@ -337,18 +352,26 @@ class Unit:
     def fills(self, name: str) -> bool:
         """Whether it may set members of the named class by position."""
 
-    def resolve(self, type: Type) -> tuple[Type, Class | None]:
-        """The type behind any aliases, and its class if the project defines it."""
-        if type.library or type.name.startswith("cl_"):
-            return type, None
-        for _ in range(8):
-            found = () if type.library else self.find(type.name)
-            if not found:
-                break
-            if kinds := [item for item in found if isinstance(item, Class)]:
-                return type, next((kind for kind in kinds if kind.scope == type.scope), kinds[0])
-            alias = next((item for item in found if isinstance(item, Type)), None)
-            if alias is None:
-                break
-            type = alias._replace(form=type.form or alias.form, const=type.const or alias.const)
-        return type, None
+    def meanings(self, type: Type, seen: tuple[str, ...] = ()) -> list[Meaning]:
+        """What a type may be. There are several where the build or a `using` chooses, and one is a class."""
+        if type.library or type.name in seen or (type.name.startswith("cl_") and not seen):
+            return [(type, None)]
+        return self.among(type, self.find(type.name), (*seen, type.name))
+
+    def among(self, type: Type, named: Sequence[Definition], seen: tuple[str, ...] = ()) -> list[Meaning]:
+        """`named` holds the definitions of its name."""
+        classes = [one for one in named if isinstance(one, Class)]
+        inside = [one for one in classes if (one.enclosing or one.scope) == type.scope]
+        classes = inside or [one for one in classes if one.scope == type.scope] or classes
+        found: list[Meaning] = [(type, one) for one in classes[: 1 if classes and classes[0].template else None]]
+        for alias in (one for one in named if isinstance(one, Type)):
+            more = self.meanings(alias._replace(form=type.form or alias.form, const=type.const or alias.const), seen)
+            found += [one for one in more if not found or (one[1] and not any(_is_same(one, old) for old in found))]
+        return found or [(type, None)]
+
+    def resolve(self, type: Type) -> Meaning:
+        return self.meanings(type)[0]
+
+
+def _is_same(one: Meaning, other: Meaning) -> bool:
+    return one[1] is other[1] and one[0].arguments == other[0].arguments

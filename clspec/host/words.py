@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import islice, repeat
 from operator import add
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ _ALIASED = (
     re.compile(rb"typedef\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?\w++\s*+;"),
     re.compile(rb"using\s++\w++\s*+=[\w\s:]{0,200}?\b(\w++)\s*+[<;]"),
 )
+_SET_ATTRIBUTE = re.compile(rb"\.(?<!self\.)\w++(?= *=[^=])")
 _BINDS = re.compile(rb"auto\s*&&?\s*\[")
 BINDING_WORD = ":[]"  # stands for a structured binding by reference
 
@@ -57,7 +58,10 @@ class Asked(NamedTuple):
 
 
 def _spelled(file: SourceFile) -> _Spelled:
-    """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type."""
+    """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type.
+
+    Python has `.name` for each attribute that it sets in another object than `self`.
+    """
     with open(file.path, "rb") as stream:
         data = stream.read()
     if LIBRARIES.search(file.name) and any(notice in data for notice in _LIBRARY_NOTICES):
@@ -67,7 +71,7 @@ def _spelled(file: SourceFile) -> _Spelled:
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     if file.kind == "python":
-        return _Spelled(b"\n%b\n" % b"\n".join(words))
+        return _Spelled(b"\n%b\n" % b"\n".join(words.union(_SET_ATTRIBUTE.findall(data))))
     words.update(b":=" + name for pattern in _ALIASED for name in pattern.findall(data))
     words.update([BINDING_WORD.encode()] if _BINDS.search(data) else ())
     pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []
@@ -217,12 +221,16 @@ class Words:
         holders = self.files_with(word)
         if not homes or len(holders) <= FEW_FILES:
             return list(holders)
+        seen = set(islice(self.including(homes), len(holders) + 1))
+        return [name for name in holders if name in seen or name in self.fragments or len(seen) > len(holders)]
+
+    def including(self, homes: Sequence[str]) -> Iterator[str]:
+        """Those files, and the ones that may include one of them at any depth."""
         names = list(dict.fromkeys(homes))
         seen = set(names)
+        yield from list(names)
         for name in names:
-            if len(names) > len(holders):
-                return list(holders)
             fresh = [other for other in self.files_with(include_word(name)) if other not in seen]
             names += fresh
             seen.update(fresh)
-        return [name for name in holders if name in seen or name in self.fragments]
+            yield from fresh

@@ -1,5 +1,6 @@
-"""Each way to hide a kernel or a size, in a small program."""
+"""Each way to hide a kernel or a size, in a small program. A line `--- name` starts another file of it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -16,4 +17,5 @@ CASES = [
 
 @pytest.mark.parametrize(("file", "source", "expected"), CASES)
 def test_case(tmp_path, file, source, expected):
-    assert found(tmp_path, {file: source}) == expected
+    source, *others = re.split(r"(?m)^--- (\S+)\n", source)
+    assert found(tmp_path, {file: source} | dict(zip(others[::2], others[1::2], strict=True))) == expected

@@ -12,6 +12,7 @@ _DECLARED = re.compile(
     r"\(\s*(?:\w+\s*)?[*&]\s*(\w+)\s*\)|\((?:[^()]|\([^()]*\))*\)|=[^,;{]*"
     r"|\b(\w++)(?=\s*[=;,\[({:])(?!\s*\(\s*\*\s*\w+\s*\)\s*\()"  # not the result of a pointer to a function
 )
+_SPECIALIZED = re.compile(r"(?<=\w)<[^<>=;()]*>\s*=")
 _OPERATOR = re.compile(r"operator\s*(?:\(\s*\)|[^\w\s(]+)")
 _PROTOTYPE = re.compile(
     r"(?!typedef|[^(>]*<[^(>]*\()[\w\s:*&<>,~\"]+"
@@ -25,6 +26,7 @@ def _names(item: Item, code: str) -> list[str]:
     text = code[item.start : item.end]
     if item.kind == "enum":
         return re.findall(r"[{,]\s*(\w+)", text)
+    text = _SPECIALIZED.sub("=", text, 1) if text.startswith("template") else text
     names = [pointer or plain for pointer, plain in _DECLARED.findall(without_braced_values(text[:4000]))]
     return names + ["".join(found.split()) for found in _OPERATOR.findall(text)]
 

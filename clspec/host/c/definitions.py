@@ -39,6 +39,7 @@ from clspec.host.symbols import (
     Class,
     Definition,
     Function,
+    Meaning,
     Parameter,
     Variable,
     checksum,
@@ -51,7 +52,9 @@ if TYPE_CHECKING:
 _PLAIN = re.compile(r"(const\s++)?(\w++)(?=[\s*])\s*+(\*?)\s*+(\w++)\s*+;")
 _NOT_TYPES = {"struct", "class", "union", "enum", "using", "friend", "const", "extern", "static"}
 _FIXTURE = re.compile(r"TEST_[FP]\s*\(\s*(\w+)")  # GoogleTest makes the body a method.
-_BASE = re.compile(r"(?:(\w+)\s*::\s*)?(\w+)\s*(?:<[^{]*?>\s*)?(?:,|$)")
+_BASE = re.compile(r"(?:(\w+)\s*::\s*)?(\w++)\s*(?:<[^{]*?>\s*)?(?:,|$|(?=:?\s*\b\w))")
+_ACCESS = ("public", "protected", "private", "virtual")
+_WEAK = re.compile(r"(?i)weak_*\b|selectany")
 _MACRO_CALL = re.compile(r"(?:\s*+[A-Z_][A-Z_0-9]++\s*+\([^;{}]{0,400}?\)(?=\s*+\w))*+")
 
 
@@ -61,7 +64,11 @@ def _template(unit: "CUnit", item: Item) -> list[Parameter]:
         return []
     head = cleaned(unit.directives.text[item.start : end])
     root = parse(head[head.rfind("template") :] + " void f();")
-    return statements.parameters(unit.lowering(item.start), child(root.children[0], "parameters"))
+    found = statements.parameters(unit.lowering(item.start), child(root.children[0], "parameters"))
+    chosen = Opaque("a default that the build chooses", at := (unit.name, unit.directives.number(item.start)))
+    if "#" in unit.directives.masked[item.start : end]:
+        return [one._replace(default=one.default and any_of([one.default, chosen], at)) for one in found]
+    return found
 
 
 def _parameter_list(root: Syntax) -> Syntax | None:
@@ -79,6 +86,7 @@ class CFunction(Function):
         self.is_constructor = item.name == (item.owner.name if item.owner else item.scope)
         self._head = unit.code[template_end(unit.code, item.start, item.named_at) : item.named_at]
         self.is_static = "static" in self._head
+        self.is_weak = bool(_WEAK.search(self._head))
         self._assigns: dict[tuple[str, bool], bool] = {}
 
     @cached_property
@@ -103,6 +111,17 @@ class CFunction(Function):
             isinstance(known, CClass) and known.says_virtual(self.name)
             for known in self.owner.lineage  # type: ignore[union-attr]
         )
+
+    @cached_property
+    def converts(self) -> bool:  # type: ignore[override]
+        if not isinstance(self.owner, CClass) or not self.is_constructor or not self.parameters:
+            return False
+        return self.parameters[0].type.name != self.name and not self.owner.is_explicit
+
+    def takes_copy(self, name: str) -> bool:
+        head = self.unit.code[self.item.opening : self.item.body]
+        types = (one.type for one in self.parameters) if occurrences(head, name) else ()
+        return any(one.name == name and (not one.form or (one.form == "&" and one.const)) for one in types)
 
     @property
     def is_internal(self) -> bool:
@@ -177,14 +196,21 @@ class CFunction(Function):
         return checksum(*parts)
 
     def default(self, index: int) -> Expression | None:
-        declared = [default for listed in self._declared if (default := listed[index].default)]
-        return self.parameters[index].default or (any_of(declared, self.at) if declared else None)
+        own = self.parameters[index].default
+        declared = (listed[index].default for listed in (self._declared if self.is_virtual or not own else ()))
+        found = [default for default in (own, *declared) if default]
+        return any_of(found, self.at) if found else None
 
     @cached_property
     def _declared(self) -> list[Sequence[Parameter]]:
-        """The parameters of its declarations, which may hold default arguments."""
-        homes = [self.owner.unit] if isinstance(self.owner, CClass) else self.unit.macros.included
-        found = (listed for home in homes for listed in home.prototypes(self.name, self.owner))
+        """The parameters of its declarations, and of those that it overrides. They may hold default arguments."""
+        owners = self.owner.lineage[: None if self.is_virtual else 1] if self.owner else []
+        homes: list[tuple[CUnit, Class | None]] = [(one.unit, one) for one in owners if isinstance(one, CClass)]
+        found = (
+            listed
+            for home, owner in homes or [(unit, None) for unit in self.unit.macros.included]
+            for listed in home.prototypes(self, owner)
+        )
         own = [parameter.type.name for parameter in self.parameters]
         return [listed for listed in found if [parameter.type.name for parameter in listed] == own]
 
@@ -225,6 +251,8 @@ class CClass(Class):
     def __init__(self, unit: "CUnit", item: Item) -> None:
         self.unit, self.item, self.name, self.scope = unit, item, item.name, item.scope
         self.at = (unit.name, unit.directives.number(item.body))
+        self.enclosing = item.owner.name if item.owner else ""
+        self.items = [one for one in unit.named[item.name] if one == item or unit.are_arms(one, item)]
         self._own: dict[str, Sequence[Definition]] = {}
 
     @cached_property
@@ -237,15 +265,37 @@ class CClass(Class):
         return "".join(self.unit.code[self.item.start : self.item.body].removesuffix(self.item.text).split())
 
     @cached_property
+    def _base_meanings(self) -> list[list[Meaning]]:
+        written = dict.fromkeys(base for item in self.items for base in _BASE.findall(item.text.strip()))
+        types = (Type(name, scope=scope or self.scope) for scope, name in written if name not in _ACCESS)
+        return list(map(self.unit.meanings, types))
+
+    @cached_property
     def bases(self) -> Sequence[Class]:
-        written = _BASE.findall(self.item.text.strip())
-        found = (self.unit.resolve(Type(name, scope=scope or self.scope))[1] for scope, name in written)
-        return [base for base in found if base and base is not self]
+        return list({base: None for listed in self._base_meanings for _, base in listed if base and base is not self})
+
+    @cached_property
+    def has_rival_bases(self) -> bool:  # type: ignore[override]
+        is_chosen = self.items[1:] or "#" in self.unit.directives.masked[self.item.start : self.item.body]
+        return bool(is_chosen) or any(listed[1:] for listed in self._base_meanings)
+
+    def _named(self, name: str) -> list[Item]:
+        return [item for item in self.unit.named.get(name, ()) if item.owner in self.items]
+
+    def is_optional(self, name: str) -> bool:
+        unit, body, end = self.unit, self.item.body, self.item.end
+        inside = (group for group in unit.directives.groups if body < group[0].line.start < end)
+        return len(self.items) > 1 or any(
+            group[0].line.start < item.end < group[-1].closer.end and unit.macros.test(unit, group[0]) is not TRUE
+            for group in inside
+            for item in self._named(name)
+        )
 
     def _fields(self, marks: str) -> list[Variable]:
         """Of the declarations that hold one of the characters."""
         code, pattern = self.unit.code, re.compile(f"[{marks}]")
-        items = (i for i in self.unit.items_of(self.item) if i.kind == "declaration" and not self.unit.is_prototype(i))
+        inside = (item for arm in self.items for item in self.unit.items_of(arm))
+        items = (item for item in inside if item.kind == "declaration" and not self.unit.is_prototype(item))
         found = (
             one for item in items if pattern.search(code, item.start, item.end) for _, one in self.unit.declared(item)
         )
@@ -264,17 +314,27 @@ class CClass(Class):
         return functions_among(self.own(self.name))
 
     def declares(self, name: str) -> bool:
-        return any(item.owner == self.item for item in self.unit.named.get(name, ()))
+        return bool(self._named(name))
+
+    @cached_property
+    def is_explicit(self) -> bool:
+        """Whether all its constructors are."""
+        return all("explicit" in self.unit.code[one.start : one.body or one.end] for one in self._named(self.name))
 
     def says_virtual(self, name: str) -> bool:
-        items = [item for item in self.unit.named.get(name, ()) if item.owner == self.item]
+        items = self._named(name)
         return any(re.search(r"\b(?:virtual|override)\b", self.unit.code[i.start : i.body or i.end]) for i in items)
 
     def own(self, name: str) -> Sequence[Definition]:
         if name not in self._own:
-            items = [item for item in self.unit.named.get(name, ()) if item.owner == self.item]
+            items = self._named(name)
             found = self.unit.defined(name, items)
-            if any(item.kind == "declaration" for item in items) and not any(isinstance(f, Type) for f in found):
+            is_specialized = (
+                self.template and items and any(not one.owner for one in self.unit.named[name] if one != self.item)
+            )
+            if (is_specialized or any(item.kind == "declaration" for item in items)) and not any(
+                isinstance(f, Type) for f in found
+            ):
                 found = self._outside(name, found)
             self._own[name] = found
             versions = [item for item in self.unit.find(self.name) if isinstance(item, CClass)] if self.template else []
@@ -373,7 +433,7 @@ def _definitions(lowerer: Lowering, node: Syntax, item: Item, owner: Class | Non
     found: list[tuple[str, Definition]] = []
     storage = {spelling(part) for part in node.named_children if part.type == "storage_class_specifier"}
     for written, type, value, arguments, is_function in statements.declared(lowerer, node):
-        scope, _, name = spelling(written).rpartition("::")
+        scope, _, name = re.sub(r"(?s)<.*?>+\s*", "", spelling(written)).rpartition("::")
         if node.type == "type_definition":
             found += [(name, type)] if name != type.name else []
         elif not is_function and not ("extern" in storage and value is None) and not (owner and arguments):

@@ -35,7 +35,6 @@ class Line(NamedTuple):
 class Directives(Lines):
     def __init__(self, load: Callable[[], str]) -> None:
         super().__init__(load)
-        self._values: dict[str, bool] = {}
         self.lines: list[Line] = []
         self.groups: list[list[Branch]] = []
         self.macros: dict[str, list[Line]] = defaultdict(list)  # `#define` and `#undef`
@@ -62,9 +61,7 @@ class Directives(Lines):
     def rest(self, line: Line) -> str:
         return cleaned(self.text[line.rest : line.end]).strip()
 
-    def uses_value(self, macro: str) -> bool:
-        """Whether the file does more with a macro than test or define it."""
-        if macro not in self._values:
-            places = occurrences(self.masked, macro)
-            self._values[macro] = any(not _TEST.search(self.masked, max(0, at - 16), at) for at in places)
-        return self._values[macro]
+    def uses_value(self, macro: str, branch: Branch) -> bool:
+        """Whether an `#if` does more with a macro than test or define it."""
+        text = self.masked[branch.group[0].line.start : branch.group[-1].closer.start]
+        return any(not _TEST.search(text, max(0, at - 16), at) for at in occurrences(text, macro))

@@ -9,7 +9,7 @@ from clspec.ctext.brackets import closing
 from clspec.ctext.cxx import masked
 from clspec.ctext.lex import tokenize
 from clspec.ctext.macros import ExpansionLimit, Macro, expand
-from clspec.host.c.macros import definitions, is_value
+from clspec.host.c.macros import definitions, is_value, may_lack
 from clspec.host.c.text import names_in, occurrences
 
 if TYPE_CHECKING:
@@ -54,8 +54,10 @@ class _Call:
         if is_value(meaning) and not self.expands_values:
             self.has_values = True
             return None
-        found = definitions(meaning)
-        if len(found) > 1 and any(self.unit.matters(macro) for macro in found):
+        found: list[Macro | None] = [*definitions(meaning)]
+        matters = any(macro and self.unit.matters(macro) for macro in found)
+        found += [None] * (matters and may_lack(meaning) and self.unit.sees_function(name))
+        if len(found) > 1 and matters:
             self.choices = max(self.choices, min(len(found), MAX_VERSIONS))
         macro = found[min(self.choice, len(found) - 1)] if found else None
         self.pastes |= bool(macro and "##" in macro.body)

@@ -268,7 +268,14 @@ def _cast(low: Lowering, node: Syntax) -> Expression:
             return Operation("&", (low.name(name, node), value.place))
         if _is_signed(value):
             return Operation("+", (low.name(name, node), value))
-    return _converted(type_of(low, written), value, low.at(node))
+    to = type_of(low, written)
+    return _converted(to, value if to.name == "void" else _downcast(value, low.at(node)), low.at(node))
+
+
+def _downcast(value: Expression, at: At) -> Expression:
+    if type(value) is Dereference and type(value.pointer) is nodes.This:
+        return Dereference(_downcast(value.pointer, at), at)
+    return library_call("#derived", [value], at) if type(value) is nodes.This else value
 
 
 def _is_signed(value: Expression) -> bool:
@@ -334,7 +341,8 @@ def call(low: Lowering, node: Syntax, is_dropped: bool = False) -> Expression:
     if type(callee) is Name:
         if callee.text in _CASTS and arguments and callee.arguments:
             to = callee.arguments[0]
-            return _converted(to.type, arguments[0], at) if type(to) is TypeName else arguments[0]
+            value = arguments[0] if callee.text == "const_cast" else _downcast(arguments[0], at)
+            return _converted(to.type, value, at) if type(to) is TypeName else value
         text, at = unmarked(callee.text, callee.at)
         callee = callee if text == callee.text else callee._replace(text=text)
     elif type(callee) is Member:

@@ -32,6 +32,7 @@ class Lowering:
         self.tests: Sequence[Expression] = ()  # the conditions of the `#if` lines in the text
         self.function: Function | None = None
         self.scope: dict[str, str] = {}  # the slot of each name in sight
+        self.used: dict[str, Name] = {}  # what each `using` declaration brings in
         self.types: dict[str, Type] = {}
         self.assigned: list[str] = []
         self.targets = {"break": "", "continue": ""}  # the labels that these go to
@@ -66,10 +67,10 @@ class Lowering:
     @contextmanager
     def nested(self, shares_scope: bool = False) -> Iterator[None]:
         """A block's scope. The arms of an `#if` share the one around them, and so declare the same variables."""
-        outer = self.scope, self._shares_scope, self.targets
+        outer = self.scope, self._shares_scope, self.targets, self.used
         self.scope, self._shares_scope = self.scope if shares_scope else dict(self.scope), shares_scope
         yield
-        self.scope, self._shares_scope, self.targets = outer
+        self.scope, self._shares_scope, self.targets, self.used = outer
 
     def declare(self, name: str, type: Type) -> str:
         if not (self._shares_scope and name in self.scope):
@@ -78,7 +79,9 @@ class Lowering:
         return self.scope[name]
 
     def name(self, text: str, node: Syntax) -> Local | Name:
-        return Local(self.scope[text]) if text in self.scope else Name(text, self.at(node))
+        if text in self.scope:
+            return Local(self.scope[text])
+        return Name(text, self.at(node), self.used[text].scope if text in self.used else None)
 
     def changed(self, target: Expression) -> Expression:
         if type(target) is Local:

@@ -42,6 +42,10 @@ def definitions(meaning: Meaning) -> list[Macro]:
     return [meaning] if meaning else []
 
 
+def may_lack(meaning: Meaning) -> bool:
+    return may_lack(meaning.yes) or may_lack(meaning.no) if isinstance(meaning, Fork) else meaning is None
+
+
 def _is_one_term(body: str) -> bool:
     return bool(_ARITHMETIC.fullmatch(body)) and (body[0] + body[-1] == "()" or not re.search("[-+<>|&]", body))
 
@@ -208,7 +212,7 @@ class Macros:
         """`#ifndef X` with a default for X, or `#ifdef X` that uses X's value and has an alternative."""
         if _has_default(name, unit, branch):
             return True
-        return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name)
+        return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name, branch)
 
     def _expression(self, text: str, unit: "CUnit", branch: Branch) -> Expression:
         if text in ("0", "1"):

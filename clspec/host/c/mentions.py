@@ -205,7 +205,8 @@ class Mentions:
                 elif is_call and (self._is_stray(at) or self._is_included_statement(at + len(word))):
                     yield Site(place, [])
                 elif item and item.kind == "declaration" and "{" in code[item.start : at]:
-                    yield Site(None, self._generated_at(at) or self.setups(item))
+                    is_launch = is_call and argument_count(code, at + len(word)) > 2
+                    yield Site(place if is_launch else None, self._generated_at(at) or self.setups(item), False)
         for at in (at for name in self._functors() for at in occurrences(code, name) if CALL.match(code, at)):
             item = self.item_at(at)
             if item and item.kind == "function" and at > item.body and not _AFTER_TYPE.search(code, at - 8, at):

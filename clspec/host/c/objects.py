@@ -21,6 +21,7 @@ _BY_VALUE = re.compile(
 _HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
 _RESULT = re.compile(r"\s+\w")  # follows the type that a function returns by value
 _BINDING = re.compile(r"auto\s*&&?\s*\[([\w\s,]+)\]")
+_GIVES_BRACES = re.compile(r"[^;{]*[(,]\s*\{")
 _ENDS_ARGUMENT = re.compile(r"\w+\s*[,)]")
 _GIVEN_WHOLE = r"\b(?:{})\b(?!\s*(?:\[[^]]*\]\s*)?(?:\.|->)(?!data\b|get\b))"
 
@@ -151,6 +152,11 @@ class ObjectUses:
             if match and not is_lent and not _HANDLED.search(before) and self.mentions.item_at(at):
                 yield True
                 return
+
+    def brace_givers(self, function: str) -> list[str]:
+        """The file, if it gives braces to a function of that name."""
+        code = self.unit.code
+        return [self.unit.name] * any(_GIVES_BRACES.match(code, at) for at in occurrences(code, function))
 
     def local_overrides(self, base: str, method: str) -> list[bool]:
         """True, for each class inside a function that derives from the named class and mentions the method."""

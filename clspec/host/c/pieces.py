@@ -48,7 +48,7 @@ def _local_tests(unit: "CUnit") -> Iterator[int]:
 def _directives(unit: "CUnit", left_out: set[int]) -> Iterator[Piece]:
     directives = unit.directives
     defined = {line.start: name for name, lines in directives.macros.items() for line in lines}
-    forks = {branch.line.start for group in directives.groups if group[1:] for branch in group}
+    forks = {branch.line.start: branch for group in directives.groups if group[1:] for branch in group}
     for line in (line for line in directives.lines if line.start not in left_out):
         text = directives.text[line.start : line.end]
         first = directives.number(line.start)
@@ -57,7 +57,7 @@ def _directives(unit: "CUnit", left_out: set[int]) -> Iterator[Piece]:
             yield Piece("macro", checksum(text), first, first + text.count("\n"), (defined[line.start],))
         elif line.kind in OPENS or line.kind in ENDS_BRANCH:
             tested = names_in(directives.masked[line.rest : line.end]) if line.start in forks else ()
-            used = (directives.uses_value(name) for name in tested if name != "defined" and not name[0].isdigit())
+            used = (directives.uses_value(name, forks[line.start]) for name in tested if name != "defined")
             yield Piece(kind, checksum(text, *used), first, first + text.count("\n"))
         elif line.kind == "include" and unit.may_find(line):
             yield Piece("frame", checksum(text), first, first - 1)

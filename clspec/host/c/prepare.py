@@ -29,7 +29,7 @@ _LABELS = re.compile(r"\s*(?:else|catch|case|default)\b")
 _PARSER_STEPS = 30
 _MOST_WORK = 200_000  # tokens of macros, after which no further version is made
 _COMMA_OR_NUMBER = re.compile(r",|\b\d+")
-_CASE = re.compile(r"\s*case\b")
+_CASE, _NO_CASE = re.compile(r"\bcase\b"), 1 << 62
 
 
 class Version(NamedTuple):
@@ -60,8 +60,8 @@ def _is_whole_statements(code: str, group: Sequence[Branch], start: int, end: in
 
 
 def _is_extra_case(arm: str) -> bool:
-    """Cases of a switch, which do no harm where the build leaves them out."""
-    return bool(_CASE.match(arm)) and arm.count("{") == arm.count("}")
+    """Cases of a switch, whose labels can be made to match nothing."""
+    return bool(_CASE.match(arm.lstrip())) and arm.count("{") == arm.count("}")
 
 
 def _includes_code(unit: "CUnit", line: Line, mark: str) -> bool:
@@ -151,8 +151,13 @@ def prepare(unit: "CUnit", start: int, end: int, body: int | None = None) -> Pre
             if (test := both(remaining, condition)) is not FALSE:
                 arms.append((test, spans[:index] + spans[index + 1 :]))
             remaining = both(remaining, negated(condition))
-        if len(arms) == 1 or (len(group) == 1 and _is_extra_case(code[spans[0][0] : spans[0][1]])):
+        if len(arms) == 1:
             edits += arms[0][1]
+        elif len(group) == 1 and _is_extra_case(code[spans[0][0] : spans[0][1]]):
+            edits += [
+                (*case.span(), f"case !{TEST}{len(tests)}?{_NO_CASE}:") for case in _CASE.finditer(code, *spans[0][:2])
+            ]
+            tests.append(conditions[0])
         elif body is not None and body < group[0].line.start and _is_whole_statements(code, group, start, end):
             for branch, condition in zip(group, conditions, strict=True):
                 opening = f"{';}else ' if branch is not group[0] else ''}if({TEST}{len(tests)}){{"

@@ -8,7 +8,7 @@ from clspec.ctext.brackets import closing
 from clspec.host.symbols import CONVERSION
 
 CALL = re.compile(r"\s*(\w+)\s*\(")
-_BOUNDARY = re.compile(r"[;{}(]")
+_BOUNDARY, _STOP = re.compile(r"[;{}(]"), re.compile(r"[;{]")
 _KEYWORD = re.compile("namespace|extern|enum|class|struct|union")
 _NAMESPACE = re.compile(r'\bnamespace(?:\s+(?:\w+\s*::\s*)*(\w+))?\s*$|\bextern\s*"\s*$')
 _CLASS = re.compile(r"\b(?:class|struct|union)\b((?:\s+\w+(?:\s*\([^()]*\))?)*?)(?:\s+(?:\w+::)*(\w+))?")
@@ -27,6 +27,7 @@ UNNAMED = "__unnamed"
 _NOT_NAMES = {"noexcept", "throw", "__attribute__", "__declspec", "decltype", "alignas", "requires", "operator"}
 _MAX_HEAD = 4000
 _MAX_NESTING = 64
+_MAX_UNCLOSED = 16
 
 
 class Item(NamedTuple):
@@ -55,6 +56,7 @@ class Skim:
         self.items: list[Item] = []  # in order, and none inside another
         self.classes: list[Item] = []
         self.strays: list[tuple[int, int]] = []  # blocks with no head, such as those of old-style definitions
+        self._unclosed = 0
         self._block(0, len(code), None, "", 0)
         del self.code
 
@@ -65,7 +67,7 @@ class Skim:
         while match := _BOUNDARY.search(code, position, end):
             at, position = match.start(), match.end()
             if match[0] == "(":
-                position = closing(code, at, end)
+                position = self._closing(at, end)
                 groups.append((at, position))
                 continue
             label = _LABEL.match(code, start, at)
@@ -87,6 +89,14 @@ class Skim:
             self.items.append(
                 Item("declaration", groups[0][0] - len(code[start : groups[0][0]].lstrip()), end, "", owner, scope)
             )
+
+    def _closing(self, at: int, end: int) -> int:
+        """A parenthesis that is never closed ends before the next block, so that the rest of the file is still read."""
+        found = closing(self.code, at, end)
+        if found < end or self.code[found - 1] == ")" or self._unclosed == _MAX_UNCLOSED:
+            return found
+        self._unclosed += 1
+        return match.start() if (match := _STOP.search(self.code, at, end)) else end
 
     def _braces(
         self, start: int, at: int, end: int, groups: list[tuple[int, int]], owner: Item | None, scope: str, depth: int

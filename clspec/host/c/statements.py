@@ -118,7 +118,14 @@ def _statement_expression(low: Lowering, node: Syntax) -> Expression:
     return nodes.Compound(body, last) if isinstance(last, Expression) else nodes.Compound([*body, last], FALSE)
 
 
-@statement("using_declaration", "static_assert_declaration", "union_specifier")
+@statement("using_declaration")
+def _using(low: Lowering, node: Syntax) -> list[Statement]:
+    if "namespace" not in spelling(node).split() and type(name := low.lower(node.named_children[-1])) is nodes.Name:
+        low.used = low.used | {name.text: name}
+    return []
+
+
+@statement("static_assert_declaration", "union_specifier")
 def _nothing(_: Lowering, __: Syntax) -> list[Statement]:
     return []
 

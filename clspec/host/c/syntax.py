@@ -65,7 +65,7 @@ def declarator(node: Syntax | None) -> Declarator:
     found = Declarator(None)
     while node is not None:
         kind = node.type
-        if kind in _NAMES or kind == "qualified_identifier":
+        if kind in _NAMES or kind in ("qualified_identifier", "template_function"):
             return found._replace(name=node)
         form = _FORMS.get(kind.removeprefix("abstract_"))
         if kind == "init_declarator":

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from clspec.ctext.brackets import closing
@@ -68,6 +68,10 @@ class CUnit(Unit):
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
         self._skims = 0
+
+    @cached_property
+    def _overrides(self) -> Callable[[str], list[Definition]]:
+        return self.index.memo.pure(self._find_overrides)
 
     def depth(self) -> Depth:
         return Depth.VERSIONS if self._versions else Depth.CODE if self._skims else Depth.DIRECTIVES
@@ -221,8 +225,19 @@ class CUnit(Unit):
 
     def class_of(self, item: Item) -> CClass:
         if item.body not in self._classes:
-            self._classes[item.body] = CClass(self, item)
+            first = next(one for one in self.named[item.name] if one == item or self.are_arms(one, item))
+            self._classes[item.body] = CClass(self, item) if first == item else self.class_of(first)
         return self._classes[item.body]
+
+    def are_arms(self, one: Item, other: Item) -> bool:
+        """Whether two items define one class, each in an arm of an `#if`."""
+        is_plain = not self.code.startswith("template", one.start) and not self.code.startswith("template", other.start)
+        return (
+            is_plain
+            and one.kind == other.kind
+            and one[3:6] == other[3:6]
+            and "#" in self.directives.masked[min(one.end, other.end) : max(one.start, other.start)]
+        )
 
     @cached_property
     def named(self) -> dict[str, Sequence[Item]]:
@@ -248,7 +263,7 @@ class CUnit(Unit):
                 found.append(self.class_of(item))
             elif not self.is_prototype(item):
                 found += [definition for known, definition in self.declared(item) if known == name]
-        return found
+        return [one for at, one in enumerate(found) if not isinstance(one, Class) or one not in found[:at]]
 
     def is_prototype(self, item: Item) -> bool:
         return is_prototype(item, self.code)
@@ -263,11 +278,16 @@ class CUnit(Unit):
         ]
         return not items or any("&" in unit.code[item.start : item.end] for unit, item in items)
 
-    def prototypes(self, name: str, owner: Class | None) -> Iterator[Sequence[Parameter]]:
-        for item in self.named.get(name, ()):
+    def prototypes(self, function: Function, owner: Class | None) -> Iterator[Sequence[Parameter]]:
+        for item in self.named.get(function.name, ()):
+            is_declared = item.kind == "declaration" or (item.kind == "function" and owner is not function.owner)
             is_own = (item.owner and self.class_of(item.owner)) is owner
-            if item.kind == "declaration" and is_own and "=" in self.code[item.start : item.end]:
-                yield read_prototype(self, item, name)
+            if is_declared and is_own and "=" in self.code[item.start : item.body or item.end]:
+                yield read_prototype(self, item, function.name)
+
+    def sees_function(self, name: str) -> bool:
+        items = (item for unit in self._visible(name) for item in unit.named.get(name, ()) if not item.owner)
+        return any(item.kind == "function" for item in items)
 
     def sharing(self, name: str) -> list[str]:
         """The files that may use a macro or a type alias of this one."""
@@ -338,6 +358,23 @@ class CUnit(Unit):
             self._values[id(meaning)] = Variable(name, self, at, Type(const=True), self.macros.value(meaning))
         return [self._values[id(meaning)]]
 
+    def _find_overrides(self, name: str) -> list[Definition]:
+        """The values that another file gives to a setting which this header sees, where both are included."""
+        index, homes = self.index, [unit for _, unit, _ in self.macros.lines(name)]
+        if not all(name in unit._settings for unit in homes) or len(index.files_with(name)) > MAX_SEARCHED:
+            return []
+        others = (unit for group in index.definers(name, self.name) for unit in group if unit not in homes)
+        setters = [unit for unit in others if name in unit.directives.macros and name not in unit._settings]
+        users = set(index.including([self.name]) if setters else ())
+        direct = index.files_with(include_word(self.name))  # A source among these has its own version of the header.
+        return [
+            value
+            for unit in setters
+            if (unit.is_header or unit.name not in direct or self not in homes)
+            and not users.isdisjoint(index.including([unit.name]))
+            for value in unit._macro_value(name, 0)
+        ]
+
     def _is_type(self, name: str) -> bool:
         return name not in self.macros and any(isinstance(found, Class | Type) for found in self.find(name))
 
@@ -345,7 +382,7 @@ class CUnit(Unit):
         if self.parent:
             return self.parent.find(name, line)
         if name in self.macros and (found := self._macro_value(name, line)):
-            return found
+            return [*found, *self._overrides(name)] if self.is_header and isinstance(found[0], Variable) else found
         if name not in self._found:
             self._found[name] = ()
             self._found[name] = self.index.memo.unrecorded(partial(self._find, name))
@@ -359,7 +396,11 @@ class CUnit(Unit):
         is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
         is_declared = is_declared or (not found and name in self.externs)
         is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
-        if found and not (is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)):
+        is_overloaded = is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)
+        if is_declared and not found:  # The file that defines it may configure a header so.
+            twins = (twin for unit in visible if name in unit.named for twin in unit.versions()[1:])
+            found = [one for twin in twins for one in twin._top(name) if isinstance(one, Variable)]
+        if found and not is_overloaded and not any(isinstance(one, CFunction) and one.is_weak for one in found):
             return sorted(found, key=lambda definition: not isinstance(definition, Class))
         if name in _KEYWORDS or (not is_declared and (_LIBRARY.fullmatch(name) or len(holders) > MAX_SEARCHED)):
             return found if is_declared else ()

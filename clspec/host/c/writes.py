@@ -10,7 +10,7 @@ from clspec.host.effects import MUTATORS
 # Which of its arguments a call may write: a macro any, and a function those that it gets by address or reference.
 Effect = Literal["any", "lent", "pointed", "none"]
 
-_ITEM = r"(?:at|back|front)\s*\([^;()]*\)|first\b|second\b"
+_ITEM = r"(?:at|back|front|top|value)\s*\([^;()]*\)|first\b|second\b"
 _PATH = rf"(?:\s*(?:\[(?:[^\[\]]|\[[^\]]*\])*\]|\)|(?:\.|->)(?:{_ITEM})))*\s*"
 _STORE = re.compile(
     rf"{_PATH}(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--"

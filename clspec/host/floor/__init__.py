@@ -125,8 +125,8 @@ class Floor:
         index, found = self.sources.index, defaultdict(list)
         for name in (name for name in index.kernels if name not in named):
             files = islice(index.files_with(name), _MAX_NAMING_FILES)
-            home = next((file for file in files if name in self.sources.quoted(file)), None)
-            near = set(nearest(home, [file for file, _ in sites])) if home else set()
+            homes, holders = [file for file in files if name in self.sources.quoted(file)], [file for file, _ in sites]
+            near = set(homes).intersection(holders) or set(nearest(homes[0], holders) if homes else ())
             for site in listed if len(listed := [one for one in sites if one[0] in near]) <= _MAX_SHARING else ():
                 found[site].append(name)
         return found

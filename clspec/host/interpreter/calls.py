@@ -1,7 +1,7 @@
 """Enters the project's own functions, or passes over them and notes what they may change."""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 
 from clspec.host.budget import roughly
@@ -31,6 +31,7 @@ from clspec.host.values import (
     among,
     arms,
     integer,
+    sameness,
     spread,
     string,
     unchanged,
@@ -193,7 +194,7 @@ def _pass_over(it: Interpreter, functions: Sequence[Function], this: Value | Non
     for given in call.bound:
         give_away(it, given)
     for position, argument in enumerate(call.arguments):
-        if type(argument.value) is not Const or argument.place:
+        if type(argument.value) is not Const or argument.place or it.makes_objects:
             give_away(it, argument.value)
             listed = function.parameters
             it.language.lend(
@@ -299,8 +300,10 @@ def _bind_template(it: Interpreter, function: Function, this: Value | None, call
         return
     given = list(call.bound if call else ())
     if of_class and not (this is None and given):
-        holder = next((one for one in arms(this or UNSET) if isinstance(one, Object)), None)
-        given[:0] = [*_class_arguments(it, holder, len(of_class)), *[UNSET] * len(of_class)][: len(of_class)]
+        rows = {
+            one: [*_class_arguments(it, one, len(of_class)), *[UNSET] * len(of_class)] for one in arms(this or UNSET)
+        }
+        given[:0] = [_argument_of(this or UNSET, rows, position) for position in range(len(of_class))]
     for position, parameter in enumerate((*of_class, *function.template)):
         value = given[position] if position < len(given) else MISSING
         if value is MISSING and parameter.default and call:
@@ -310,11 +313,20 @@ def _bind_template(it: Interpreter, function: Function, this: Value | None, call
         it.bind(parameter.name, _TEMPLATE, value)
 
 
-def _class_arguments(it: Interpreter, holder: Object | None, count: int) -> list[Value]:
+def _argument_of(this: Value, rows: Mapping[Value, Sequence[Value]], position: int) -> Value:
+    """Each object that `this` may be has its own. `UNSET` if one is not known."""
+    found = [row[position] for row in rows.values()]
+    if len({one.kind.type.name if type(one) is TypeValue else sameness(one) for one in found}) == 1:
+        return found[0]
+    is_known = all(type(one) is Const for one in found)
+    return spread(this, lambda one: rows[one][position] if one in rows else one) if is_known else UNSET
+
+
+def _class_arguments(it: Interpreter, holder: Value, count: int) -> list[Value]:
     """`MISSING` where the default counts."""
-    if holder and type(holder) is not Outside:
+    if type(holder) is Object:
         return [*holder.bound, *[MISSING if holder.bound else UNSET] * count]
-    kind = holder.kind.receiver if holder and holder.kind else None
+    kind = holder.kind.receiver if type(holder) is Outside and holder.kind else None
     if not kind or not kind.type.arguments:
         return []
     written, it.frame.unit = it.frame.unit, kind.unit

@@ -38,7 +38,7 @@ def definitions(it: Interpreter, node: Name) -> Sequence[Definition]:
         return ()
     if scope:
         if type(holder := it.evaluate(scope)) is TypeValue and holder.kind.definition:
-            return holder.kind.definition.find(node.text)
+            return list(dict.fromkeys(one for known in holder.kind.classes for one in known.find(node.text)))
     elif function.owner and (found := function.owner.find(node.text)):
         return [function.owner] if node.text == function.owner.name else found
     elif function.owner and any(known.declares(node.text) for known in function.owner.lineage):  # It is pure virtual.
@@ -65,7 +65,7 @@ def named(it: Interpreter, node: Name) -> Value:
         return Alias(places[0] if len(places) == 1 else among(places))
     if isinstance(first, Class):
         if it.unit.language != "python":
-            return TypeValue(Kind.of_class(first), bound)
+            return TypeValue(Kind.of_class(first).meaning(*first.unit.among(Type(first.name), found)), bound)
         made = [TypeValue(Kind.of_class(item)) for item in found if isinstance(item, Class)]
         it.uncalled.update(dict.fromkeys(made))
         return among(made)
@@ -140,7 +140,10 @@ def type_value(it: Interpreter, written: Type) -> TypeValue:
         if not written.form:
             return given
         return TypeValue(Kind(given.kind.declared._replace(form=written.form), given.kind.unit), given.bound)
-    kind = it.kind(written)
+    return instantiated(it, it.kind(written))
+
+
+def instantiated(it: Interpreter, kind: Kind) -> TypeValue:
     is_template = kind.type.arguments and kind.definition
     return TypeValue(kind, [it.evaluate(argument) for argument in kind.type.arguments] if is_template else ())
 

@@ -191,6 +191,7 @@ class Interpreter:
         self.frame = Frame(function, self.memory.new("frame"), None, ())
         self.language = languages[function.unit.language]
         self.resolve: Callable[[Value], Value] = lambda value: value  # asks the solver for a constant
+        self.makes_objects = any(isinstance(want, Function) and want.is_constructor for want in plan)
         self.this: Value | None = None
         self.entered: set[Function] = set()
         self.stack: list[Function] = []

@@ -220,13 +220,14 @@ class Cxx:
                 written = Type(callee.name, library=True)
                 return self.construct(it, TypeValue(_with_arguments(it, written, callee.bound)), call)
             return call_functor(it, callee, call) or self._library(it, call._replace(bound=callee.bound))
-        if found := _operators(callee, "()"):
+        kind = kind_of(it.memory.load(callee) if type(callee) is Ref else callee)
+        classes = kind.receiver.classes if kind and kind.receiver else ()  # `(*pointer)(...)` comes without its `*`.
+        if found := functions_among(one for known in classes for one in known.find("operator()")):
             return invoke(it, found, it.memory.holder(callee), call)
         if launched := call_functor(it, callee, call):
             return launched
         if found_any := call_any(it, callee, (Closure, External), lambda one: self._call_value(it, one, call)):
             return found_any
-        kind = kind_of(callee)
         if not call.arguments and not (kind and kind.type.name == "function"):
             return callee  # The C++ bindings give the C handle so.
         it.memory.skip([None])
@@ -265,13 +266,9 @@ class Cxx:
     ) -> Sequence[Definition]:
         """What the name may mean in the project's classes."""
         if kind and kind.definition:
-            found = [
-                item
-                for one in arms(value)
-                if (own := kind_of(one)) and own.definition
-                for item in own.definition.find(name)
-            ]
-            found = list(dict.fromkeys(found or kind.definition.find(name)))
+            classes = [known for one in arms(value) if (own := kind_of(one)) for known in own.classes]
+            found = [item for known in dict.fromkeys(classes) for item in known.find(name)]
+            found = list(dict.fromkeys(found or (item for known in kind.classes for item in known.find(name))))
             if not found and any(known.declares(name) for known in kind.definition.lineage):
                 return [item for heir in it.index.references.heirs(kind.definition) for item in heir.own(name)]
             return found

@@ -117,18 +117,23 @@ def overloads(it: Interpreter, functions: Sequence[Function], call: Invocation) 
     fits = {function: fit for function, fit in fits.items() if _UNFIT not in fit} or fits
     best = max(map(sum, fits.values()))
     found = [function for function, fit in fits.items() if sum(fit) == best]
-    mutable = [function for function in found if not function.is_const]  # A const twin does no more than the other.
+    mutable = [one for one in found if not (one.is_const and one.result.form)]  # A const twin lends the same place.
     return mutable if mutable and len({function.owner for function in found}) == 1 else found
 
 
 def lend(it: Interpreter, argument: Argument, to: Function, taken: Parameter, output: Unknown) -> None:
     declared, at = taken.type, output.at or to.at
     value, place = argument
-    if declared.const or (not declared.form and INTEGER.fullmatch(declared.name)):
+    if not declared.form and INTEGER.fullmatch(declared.name):
+        return
+    kind, given = Kind.written_in(to, declared), kind_of(value)
+    is_made = kind.value_class and any(one in it.plan for one in kind.value_class.constructors)
+    if is_made and not (given and given.definition is kind.definition):
+        it.language.passed(it, argument, kind, at)
+    if declared.const or (type(value) is Const and not place):
         return
     if is_bytes(declared):
         _fill_members(it, value, output, at, is_sure=False)
-    kind = Kind.written_in(to, declared)
     holds_no_members = not kind.definition or declared.is_double
     if kind.type.form == "&" or kind.type.name == "span":
         if place and holds_no_members and (to.is_constructor or to.result.form or to.may_assign(taken.name)):

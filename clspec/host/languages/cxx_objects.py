@@ -1,16 +1,17 @@
 """How C and C++ make, copy and convert values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 
 from clspec.host.arithmetic import as_number
-from clspec.host.interpreter.calls import enter, give_away, invoke
-from clspec.host.interpreter.names import type_value
+from clspec.host.interpreter.calls import FROM_CALLERS, enter, give_away, invoke
+from clspec.host.interpreter.names import instantiated, type_value
 from clspec.host.interpreter.state import Interpreter, Invocation, handles
 from clspec.host.kinds import INTEGER, MAP, Kind
 from clspec.host.library.opencl import as_range
-from clspec.host.library.registry import c_type
+from clspec.host.library.registry import c_function, c_type
 from clspec.host.library.strings import text_of
 from clspec.host.nodes import At, Cast, Construct, Declare, Make
 from clspec.host.symbols import CONVERSION, Class, Field, Variable, functions_among
@@ -36,6 +37,7 @@ from clspec.host.values import (
     TypeValue,
     Unknown,
     Value,
+    among,
     integer,
     key_of,
     kind_of,
@@ -144,7 +146,15 @@ def _to_class(it: Interpreter, value: Value, kind: Kind | None, to: TypeValue, a
     return it.memory.copy(plain) if isinstance(plain, Object) else value
 
 
+def _any_meaning(it: Interpreter, to: TypeValue, make: Callable[[TypeValue], Value]) -> Value:
+    kinds = [to.kind.meaning(one) for one in to.kind.meanings]
+    types = [instantiated(it, kind) if kind.type.arguments else TypeValue(kind, to.bound) for kind in kinds]
+    return it.flow.fork([partial(make, one) for one in types], "the type that the build chooses")
+
+
 def _braced(it: Interpreter, given: Object, to: Kind, at: At, bound: Sequence[Value], is_declared: bool) -> Value:
+    if to.meanings[1:] and not to.is_indirect:
+        return _any_meaning(it, TypeValue(to, bound), lambda t: _braced(it, given, t.kind, at, t.bound, is_declared))
     memory = it.memory
     items = {key: memory.read(given, key) for key in memory.keys(given)}
     arguments = [Argument(item) for item in items.values()]
@@ -205,8 +215,9 @@ def _aggregate(it: Interpreter, definition: Class, to: TypeValue, items: dict[ob
         return converted(it, Argument(only), to.kind, at)
     made = _blank(it, to)
     made.rest = ZERO
-    fields = (member for known in reversed(definition.lineage) for member in known.fields)
+    fields = [member for known in reversed(definition.lineage) for member in known.fields]
     members = list({(member.owner, member.name): member for member in fields}.values())  # Arms of an `#if` share names.
+    items = items if any(type(key) is Field for key in items) else _by_name(fields, list(items.values())) or items
     names, position = [member.name for member in members], -1
     given = set()
     for key, item in items.items():
@@ -222,6 +233,17 @@ def _aggregate(it: Interpreter, definition: Class, to: TypeValue, items: dict[ob
         it, made, [member for known in definition.lineage for member in known.initialized if member not in given], at
     )
     return made
+
+
+def _by_name(fields: Sequence[Variable], values: Sequence[Value]) -> dict[object, Value]:
+    """Each member that an `#if` may leave out moves the positions of those after it. Empty if there is none."""
+    found, optional = defaultdict[str, list[Value]](list), 0
+    for position, (name, twins) in enumerate(groupby(fields, lambda member: member.name)):
+        member, *others = twins  # Where each arm declares it, it has one position.
+        if position - optional < len(values):
+            found[name] += values[position - optional : position + 1]
+            optional += not others and bool(member.owner and member.owner.is_optional(name))
+    return {name: among(listed) for name, listed in found.items()} if optional else {}
 
 
 def _blank(it: Interpreter, to: TypeValue) -> Object:
@@ -251,6 +273,8 @@ def _takes_braces(it: Interpreter, definition: Class | None, braces: Object) -> 
 
 def construct(it: Interpreter, to: TypeValue, call: Invocation) -> Value:
     kind, arguments, at = to.kind, call.arguments, call.at
+    if kind.meanings[1:] and not kind.is_indirect:
+        return _any_meaning(it, to, lambda one: construct(it, one, call))
     first = arguments[0].value if len(arguments) == 1 else None
     if type(first) is Object and first.shape == "braces" and not _takes_braces(it, kind.value_class, first):
         return converted(it, arguments[0], kind, at, to.bound, is_declared=True)
@@ -293,9 +317,14 @@ def _run_constructor(it: Interpreter, definition: Class, this: Value, call: Invo
         return
     it.missed.update([definition.name] * bool(definition.constructors and call.arguments))
     if len(it.stack) < 32 and definition not in (base for known in definition.bases for base in known.lineage):
-        for base in definition.bases:  # It may inherit their constructors.
-            _run_constructor(it, base, this, call)
+        _construct_bases(it, definition, definition.bases, this, call)  # It may inherit their constructors.
     _initialize(it, this, definition.initialized, call.at)
+
+
+def _construct_bases(it: Interpreter, heir: Class, bases: Sequence[Class], this: Value, call: Invocation) -> None:
+    runs = [partial(_run_constructor, it, base, this, call) for base in bases if base is not heir]
+    for choices in [runs] if heir.has_rival_bases and runs else [[run] for run in runs]:
+        it.flow.fork(choices, "the base that the build chooses")
 
 
 @handles(Construct)
@@ -305,9 +334,8 @@ def _construct_parts(it: Interpreter, node: Construct) -> None:
         return
     given = dict(node.given)
     is_delegating = owner.name in given
-    for base in () if is_delegating else owner.bases:
-        if base.name not in given and base is not owner:
-            _run_constructor(it, base, this, Invocation(base.name, (), node.at))
+    unnamed = [base for base in owner.bases if base.name not in given and not is_delegating]
+    _construct_bases(it, owner, unnamed, this, Invocation(owner.name, (), node.at))
     _initialize(
         it, this, [member for member in owner.initialized if member.name not in given and not is_delegating], node.at
     )
@@ -326,7 +354,7 @@ def _construct_parts(it: Interpreter, node: Construct) -> None:
             else:
                 it.store(place, ZERO if value is UNSET else it.loaded(value), node.at)
         elif made.kind.definition:
-            _run_constructor(it, made.kind.definition, this, call)
+            it.flow.fork([partial(_run_constructor, it, base, this, call) for base in made.kind.classes], name)
         else:
             it.store(it.memory.member(this, Field(LIBRARY_BASE, owner.unit)), construct(it, made, call), node.at)
 
@@ -352,6 +380,15 @@ def _cast(it: Interpreter, node: Cast) -> Value:
             else it.loaded(converted(it, argument, to, node.at))
         )
     return _typed(value, to)
+
+
+@c_function("#derived", 1, 1)
+def _derived(it: Interpreter, call: Invocation) -> Value:
+    """`this` may be cast to any class that derives from its own."""
+    owner, this = it.frame.function.owner, it.frame.this
+    heirs = it.index.references.heirs(owner) if owner and type(this) is not Object else ()
+    others = (Unknown("the object", call.at, FROM_CALLERS, kind=Kind.of_class(heir)) for heir in heirs)
+    return among((call.values[0], *map(it.memory.outside, others)))
 
 
 def _typed(pointer: Value, to: Kind) -> Value:

@@ -89,6 +89,9 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
     inherited = list(dict.fromkeys(item for heir in heirs for item in heir.find(name)))
     if (functions := functions_among(found)) and type(value) is not Closure:
         method = _bound(it, overrides(it, functions, holder), holder, at)
+        setters = it.index.units_of(it.index.files_with(f".{name}"), "python") if not functions[0].is_property else ()
+        if any(unit.may_import(functions[0].unit) for unit in setters):
+            method = among((method, Unknown(f"`{name}`, which other code sets", at)))
         return _or_replaced(it, method, [item for item in (*found, *inherited) if isinstance(item, Variable)], at)
     is_foreign = name in it.index.kernels and all(type(unchanged(one)) is Outside for one in arms(value))
     if is_foreign and (_is_program(holder) or not it.unit.sets(name)):

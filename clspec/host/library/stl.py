@@ -192,7 +192,8 @@ def _iterator(it: Interpreter, call: Invocation) -> Value:
 
 @c_method("get value release lock load", 0, 0)
 def _held(_: Interpreter, call: Invocation) -> Value | None:
-    return None if call.bound else call.this
+    place = call.receiver.place if call.receiver and call.name == "value" else None
+    return None if call.bound else Alias(place) if place else call.this
 
 
 @c_method("reset store", 0, 2)
