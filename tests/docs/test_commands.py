@@ -37,7 +37,8 @@ def test_the_readme_installs_and_migrates(capped_env, tmp_path):
     shell(install, env, checkout)
     assert shell("command -v clspec", env, checkout) == f"{environment}/bin/clspec\n"
     assert shell(migrate, env, checkout).endswith("all results are right\n")
-    assert "level_rows_clspec_517x1x1" in [words[1] for words in launched(log)]
+    *_, last = (name for _, name, size, *_ in launched(log) if name.startswith("level_rows") and size == "517x1x1")
+    assert re.fullmatch(r"level_rows_clspec_(517x1x1|tuned_\w+)", last)  # Which of them depends on what `tune` finds.
 
 
 def test_ci_runs_the_readmes_test_commands():
