@@ -4,6 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
@@ -62,6 +63,10 @@ class Directives(Lines):
         return cleaned(self.text[line.rest : line.end]).strip()
 
     def uses_value(self, macro: str, branch: Branch) -> bool:
-        """Whether an `#if` does more with a macro than test or define it."""
-        text = self.masked[branch.group[0].line.start : branch.group[-1].closer.start]
+        """Whether an `#if`, or another macro, does more with a macro than test or define it."""
+        text = self.masked[branch.group[0].line.start : branch.group[-1].closer.start] + self.macro_text
         return any(not _TEST.search(text, max(0, at - 16), at) for at in occurrences(text, macro))
+
+    @cached_property
+    def macro_text(self) -> str:
+        return "".join(f"\n{self.masked[one.start : one.end]}" for lines in self.macros.values() for one in lines)

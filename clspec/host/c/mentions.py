@@ -78,17 +78,10 @@ class Mentions:
     def setups(self, item: Item) -> list[Function]:
         return [found.setup for _, found in self.unit.declared(item) if isinstance(found, Variable)]
 
-    @cached_property
-    def _macro_text(self) -> str:
-        directives = self.unit.directives
-        return " ".join(
-            directives.masked[line.rest : line.end] for lines in directives.macros.values() for line in lines
-        )
-
     def in_macros(self, name: str) -> Iterator[tuple[str, int]]:
         """The macros whose bodies mention a name, and where."""
         directives = self.unit.directives
-        for macro, lines in directives.macros.items() if name in self._macro_text else ():
+        for macro, lines in directives.macros.items() if name in directives.macro_text else ():
             for line in lines:
                 if directives.masked.find(name, line.rest, line.end) >= 0 and macro != name:
                     text = directives.masked[line.rest : line.end]

@@ -83,7 +83,7 @@ class CUnit(Unit):
         """Most files are searched only once. One that is skimmed a second time keeps its items."""
         self.directives.shrink()
         vars(self.macros).pop("included", None)
-        vars(self.mentions).pop("_macro_text", None)
+        vars(self.directives).pop("macro_text", None)
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
         if generated := vars(self).get("generated"):

@@ -147,7 +147,11 @@ def _filled(
     for pair in pairs:
         by_kernel[pair.kernel].append(pair)
     likely, done = set(filter(None, by_kernel)), set[str | None]()
-    is_clear = len({one.size for one in lacking if not one.kernel}) <= MAX_SIZES
+    unnamed = [one for one in lacking if not one.kernel]
+    is_clear = len({one.size for one in unnamed}) <= MAX_SIZES
+    shortest = min((len(one.chain) for one in unnamed if one.size), default=0)
+    usual = {one.size: Pair(None, one.size, one.trail) for one in unnamed if one.size and len(one.chain) == shortest}
+    defaults = list(usual.values()) if len(usual) <= MAX_SIZES and not is_clear else []  # the wrapper's own sizes
     # The calls that lead to a launch do not tell the likely kernels apart.
     for one in {one if one.kernel else one._replace(chain=one.chain[:1], trail=()): one for one in lacking}.values():
         kernels = [one.kernel] if one.kernel else _fresh(one.kernel_gap, likely, here, anywhere) or [None]
@@ -159,7 +163,9 @@ def _filled(
         for kernel in kernels:
             base = one._replace(kernel=kernel, size=one.size if is_clear else None, whole=None, size_gap=gap)
             yield from [base] * (kernel != one.kernel)
-            for _, local, trail in () if kernel in done else by_kernel.get(kernel) or by_kernel[None]:
+            own = by_kernel.get(kernel) or by_kernel[None]
+            own = own if one.kernel or any(pair.local is not None for pair in own) else defaults
+            for _, local, trail in () if kernel in done else own:
                 if local is not None:
                     size = size_of(local) if local else None
                     yield base._replace(size=size, size_gap=size and gap, trail=trail, divides=False)
