@@ -94,6 +94,8 @@ def truth_of(value: Value) -> bool | None:
 
 
 def _on_objects(symbol: str, first: Value, last: Value) -> Value | None:
+    if symbol == "unary!" and type(first) is Handle:  # The call that made it may have failed.
+        return Status(0)
     if symbol in ("unary!", "is none"):
         return ZERO if type(first) in _OBJECTS else None
     if type(first) is Ref and type(last) is Ref:
@@ -103,7 +105,7 @@ def _on_objects(symbol: str, first: Value, last: Value) -> Value | None:
         key = compute(symbol, (value_of(first.key), last))
         return Ref(first.holder, key.value if type(key) is Const else key)
     if symbol in ("==", "!=") and False in (truth_of(first), truth_of(last)):
-        return ONE if symbol == "!=" else ZERO
+        return Status(int(symbol == "!=")) if Handle in (type(first), type(last)) else ONE if symbol == "!=" else ZERO
     return None
 
 
@@ -146,7 +148,7 @@ def as_number(value: Value, to: Type) -> Value:
         or (type(value) is Const and not isinstance(value.value, int | float))
     ):
         return value
-    if to.name == "bool":
+    if to.name in ("bool", "_Bool"):
         return compute("bool", (value,)) if type(value) is Const else value
     if FLOAT.fullmatch(to.name):
         return compute("float", (value,))

@@ -9,8 +9,14 @@ READS_ONLY = re.compile(
     r"[A-Z_0-9]+|\w*(?:print|Log|assert|[eE]rror|[wW]arn|[dD]ebug|[tT]race|[fF]atal)\w*|(?:\w*_|sys)?log\w*"
     r"|free|f?puts|fopen|f?write|ato[ilf]|c?end|size|find|count|at|accumulate|format|to_string|min|max"
     r"|str(?:len|n?cmp|str|r?chr|to\w+)|memcmp|sto[uilfd]+|setArg|set_args?|delete|sizeof|if|while|switch|return|for"
-    r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueue(?!Read)\w+|run|args|getInfo|getWorkGroupInfo"
+    r"|cl(?!Get|EnqueueRead)[A-Z]\w+|cbegin|NDRange|info|Local|enqueue(?!Read)\w+|run|args"
 )
+QUERY = re.compile(r"get(?:WorkGroup|SubGroup|Build|Profiling|Image|Arg)?Info")  # of the C++ bindings
+# As a statement, a macro from a header that is not scanned may assign its arguments, unless it only checks or reports.
+ASSIGNING_MACRO = re.compile(
+    r"(?!\w*(?:CHECK|ASSERT|EXPECT|REQUIRE|VERIFY|TEST|ERR|WARN|LOG|PRINT|TRACE|DEBUG|INFO|UNUSED|CALL))[A-Z][A-Z_0-9]+"
+)
+PARSER = re.compile(r"\w*(?:parse|[gG]et[oO]pt|[gG]et[nN]ext[oO]pt)\w*")  # It calls handlers and sets variables.
 # They fill whatever they are given with bytes from outside.
 BYTE_READERS = {"fread", "fread_s", "read", "pread", "recv", "recvfrom", "ReadFile"}
 MUTATORS = {

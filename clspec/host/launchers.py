@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from clspec.host.c.text import argument_count, definitions_in, occurrences
-from clspec.host.words import FEW_USERS, LAUNCH_WORD
+from clspec.host.words import FEW_USERS
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
@@ -16,7 +16,7 @@ LAUNCH_ARGUMENTS = 9
 _FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
 _MAX_POINTERS = 32  # names whose own aliases are looked for
 _OTHERS = (
-    *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs", "KernelFunctor"),
+    *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs", "KernelFunctor", "make_kernel"),
     *("enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
 )
 
@@ -31,7 +31,7 @@ class Launchers:
 
         None stands for everywhere. A name as common as `func` means it only where it is set or called so.
         """
-        found: dict[str, list[str] | None] = dict.fromkeys(sorted(self.index.containing(LAUNCH_WORD)))
+        found: dict[str, list[str] | None] = dict.fromkeys(sorted(self.index.launch_words()))
         pending = list(filter(_FUNCTION.fullmatch, found))
         for word in islice(pending, _MAX_POINTERS):
             is_taken = re.compile(rf"{word}\b(?!\s*\()")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from itertools import islice
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from clspec.host.budget import search_steps, uses_steps
@@ -82,13 +83,16 @@ class References:
     def _find_writers(self, name: str, variables: Sequence[Variable], asker: Unit) -> list[Use]:
         only = variables[0] if len(variables) == 1 else None
         if only and only.home:
-            return [Use(only.home)]
+            is_lent = only.home.result.form and not only.home.result.const and _is_plain(only)
+            return [Use(only.home), *map(Use, self.callers(only.home) if is_lent else ())]
         is_scoped = all(variable.is_member or variable.is_private for variable in variables)
         homes = [variable.unit.name for variable in variables if is_scoped]
         if homes and self._is_everywhere(name, homes):
             return [_CUT]
         files = self.index.mentioning(name, asker.language, homes)
         found = self._writes(files, name, variables, None if variables else asker, False)
+        if only and asker.language == "python" and not only.owner:  # `setattr` may be given its module.
+            found += [Use(None)] * bool(self.index.files_with(f".*{PurePosixPath(only.unit.name).stem}"))
         if variables and asker.name in files and not self._sees(asker, name, variables):
             found += self._writes([asker.name], name, variables, None, True)
         lenders = (
@@ -151,7 +155,7 @@ class References:
     def _kinds(self, function: Function) -> list[Class]:
         """The classes that stand for a function in the code that calls it."""
         owner = function.owner
-        is_implicit = function.is_constructor or function.name in ("operator()", "__call__")
+        is_implicit = function.is_constructor or function.name in ("operator()", "operator[]", "__call__")
         return [owner, *self.heirs(owner)] if owner and is_implicit and not function.is_setup else []
 
     def homes(self, function: Function) -> tuple[str, ...]:

@@ -17,7 +17,8 @@ from clspec.model import SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
-LAUNCH_WORD = b"EnqueueNDRangeKernel"  # stands for every name that holds it
+_LAUNCH = b"EnqueueNDRangeKernel"
+_LAUNCH_WORD = b":" + _LAUNCH  # stands for every name that holds it
 # All that the number of files with a word means to a lookup is where it lies among these.
 # A name that no header declares is looked for in at most `MAX_SEARCHED` files. Of the files
 # that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
@@ -39,6 +40,7 @@ _ALIASED = (
     re.compile(rb"using\s++\w++\s*+=[\w\s:]{0,200}?\b(\w++)\s*+[<;]"),
 )
 _SET_ATTRIBUTE = re.compile(rb"\.(?<!self\.)\w++(?= *=[^=])")
+_SET_ANY = re.compile(rb"setattr\(\s*(?:\w+\.)*(\w+)\s*,")
 _BINDS = re.compile(rb"auto\s*&&?\s*\[")
 BINDING_WORD = ":[]"  # stands for a structured binding by reference
 
@@ -60,18 +62,22 @@ class Asked(NamedTuple):
 def _spelled(file: SourceFile) -> _Spelled:
     """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type.
 
-    Python has `.name` for each attribute that it sets in another object than `self`.
+    Python has `.name` for each attribute that it sets in another object than `self`, and `.*name` for each
+    object that it gives to `setattr`.
     """
     with open(file.path, "rb") as stream:
         data = stream.read()
     if LIBRARIES.search(file.name) and any(notice in data for notice in _LIBRARY_NOTICES):
         return _Spelled()
     words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
-    words.update([LAUNCH_WORD] * (LAUNCH_WORD in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
+    words.update([_LAUNCH_WORD] * (_LAUNCH in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
     if b"class" in words or b"struct" in words:
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     if file.kind == "python":
-        return _Spelled(b"\n%b\n" % b"\n".join(words.union(_SET_ATTRIBUTE.findall(data))))
+        return _Spelled(
+            b"\n%b\n"
+            % b"\n".join(words.union(_SET_ATTRIBUTE.findall(data), (b".*" + one for one in _SET_ANY.findall(data))))
+        )
     words.update(b":=" + name for pattern in _ALIASED for name in pattern.findall(data))
     words.update([BINDING_WORD.encode()] if _BINDS.search(data) else ())
     pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []
@@ -210,11 +216,10 @@ class Words:
     def read(self, name: str) -> str:
         return read_text(self.files[name].path)
 
-    def containing(self, part: bytes) -> Iterator[str]:
-        """The names that have `LAUNCH_WORD` in them."""
-        for text in map(self._texts.__getitem__, self._marks(part)):
-            words = (word for word in text.split(b"\n") if part in word)
-            yield from (word.decode() for word in words if word != part and word[0] not in b"#:")
+    def launch_words(self) -> Iterator[str]:
+        """The names that have `EnqueueNDRangeKernel` in them."""
+        for text in map(self._texts.__getitem__, self._marks(_LAUNCH_WORD)):
+            yield from (word.decode() for word in text.split(b"\n") if _LAUNCH in word and word[0] not in b"#:.")
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
         """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""

@@ -310,6 +310,7 @@ def _braces(low: Lowering, node: Syntax) -> Expression:
         first = child(item, "designator")
         is_index = first.type == "subscript_designator"
         key = low.lower(first.named_children[0]) if is_index else Field(spelling(first).strip(". "), low.unit)
+        key = Opaque("a range of positions", low.at(item)) if first.type == "subscript_range_designator" else key
         items.append((key, low.part(item, "value")))
     return nodes.Items(items, low.at(node))
 
@@ -342,7 +343,9 @@ def call(low: Lowering, node: Syntax, is_dropped: bool = False) -> Expression:
         if callee.text in _CASTS and arguments and callee.arguments:
             to = callee.arguments[0]
             value = arguments[0] if callee.text == "const_cast" else _downcast(arguments[0], at)
-            return _converted(to.type, value, at) if type(to) is TypeName else value
+            value = _converted(to.type, value, at) if type(to) is TypeName else value
+            may_fail = callee.text == "dynamic_cast" and not (type(to) is TypeName and to.type.form == "&")
+            return library_call("dynamic_pointer_cast", [value], at) if may_fail else value
         text, at = unmarked(callee.text, callee.at)
         callee = callee if text == callee.text else callee._replace(text=text)
     elif type(callee) is Member:

@@ -11,7 +11,7 @@ from clspec.ctext.brackets import closing
 from clspec.host.c.skim import CALL, Item
 from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
-from clspec.host.effects import API, READS_ONLY
+from clspec.host.effects import API, ASSIGNING_MACRO, QUERY, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
 from clspec.host.memo import body_read, file_read
 from clspec.host.symbols import Function, Site, Use, Variable
@@ -21,12 +21,13 @@ if TYPE_CHECKING:
 
 _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
-_LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?&?\s*(?:this->)?$")
+_LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?[^;(]*$")
 _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|sync)?")
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _DECLARES_FUNCTOR = re.compile(r"\b(?:KernelFunctor|make_kernel)\s*<[^;(){}]*>\s*&?\s*(\w+)\s*[;({=,)]")
+_DECLARED = re.compile(r"\s+(\w+)\s*[;({=]")
 _PASSES_VALUE = re.compile(r"\s*\(\s*(?!cl_)[\w.>-]+\s*,")
-_AFTER_TYPE = re.compile(r"(?<!-)>\s*\Z")
+_AFTER_TYPE = re.compile(r"(?:(?<!-)>|\w(?<!return)(?<!else)\s)\s*\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
@@ -96,8 +97,10 @@ class Mentions:
         if callee in self.unit.macros and not API.fullmatch(callee):  # A loader makes the API macros.
             return "any"
         if not READS_ONLY.fullmatch(callee):
-            return "pointed" if API.fullmatch(callee) else "lent"
+            return "pointed" if API.fullmatch(callee) or QUERY.fullmatch(callee) else "lent"
         found = (*self.unit.find(callee), *self.unit.members(callee)) if not API.fullmatch(callee) else ()
+        if not found and ASSIGNING_MACRO.fullmatch(callee):
+            return "any"
         types = (parameter.type for item in found if isinstance(item, Function) for parameter in item.parameters)
         return "lent" if any(type.form and not type.const and type.name != "char" for type in types) else "none"
 
@@ -182,7 +185,7 @@ class Mentions:
         for word in unit.index.launchers.words:
             if unit.name not in unit.index.launchers.holders(word):
                 continue
-            is_call = word not in ("EnqueueArgs", "KernelFunctor") and not any(
+            is_call = word not in ("EnqueueArgs", "KernelFunctor", "make_kernel") and not any(
                 isinstance(found, Function) for found in unit.find(word)
             )
             places = occurrences(code, word)
@@ -222,7 +225,10 @@ class Mentions:
         holders = {name for word in ("KernelFunctor", "make_kernel") for name in index.files_with(word)}
         homes = [home for home in self.unit.macros.included if home.name in holders] if holders else []
         index.memo.read(*(file_read(home.name) for home in homes))
-        return sorted({name for home in homes for name in _DECLARES_FUNCTOR.findall(home.bare)})
+        names = {name for home in homes for name in _DECLARES_FUNCTOR.findall(home.bare)}
+        code = self.unit.bare
+        after = (_DECLARED.match(code, at + len(alias)) for alias in names for at in occurrences(code, alias))
+        return sorted(names.union(match[1] for match in after if match))
 
     def _may_launch(self, macro: str) -> bool:
         """Another file's macro of this name holds a launch. The one that this file sees need not."""

@@ -20,6 +20,7 @@ _BY_VALUE = re.compile(
 )
 _HANDLED = re.compile(r"(?:_ptr|make_unique|make_shared|_cast)\s*<\s*$")
 _RESULT = re.compile(r"\s+\w")  # follows the type that a function returns by value
+_LENDS_ITEMS = re.compile(r"[\s>]*>\s*&")
 _BINDING = re.compile(r"auto\s*&&?\s*\[([\w\s,]+)\]")
 _GIVES_BRACES = re.compile(r"[^;{]*[(,]\s*\{")
 _ENDS_ARGUMENT = re.compile(r"\w+\s*[,)]")
@@ -37,6 +38,8 @@ class ObjectUses:
             item = self.mentions.item_at(at)
             if item and item.kind == "function" and (at > item.opening or _RESULT.match(unit.code, at + len(name))):
                 yield Use(unit.function(item))
+            elif item and item.kind == "function" and _LENDS_ITEMS.match(unit.code, at + len(name)):
+                yield from map(Use, unit.index.references.callers(unit.function(item)))
             for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
                     yield Use(definition.setup)

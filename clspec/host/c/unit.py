@@ -106,7 +106,7 @@ class CUnit(Unit):
         return any(self.index.found(self.file, match[2], paths) for paths in {one.directories for one in self.options})
 
     @cached_property
-    def _settings(self) -> set[str]:
+    def settings(self) -> set[str]:
         """The macros that it gives a default, with `#ifndef`."""
         lines = ((name, line) for name, listed in self.directives.macros.items() for line in listed if line.branch)
         return {
@@ -122,7 +122,7 @@ class CUnit(Unit):
         """The header as this file sees it, if this file overrides its settings."""
         shared = () if self.is_header else self.directives.macros.keys() & header.directives.macros.keys()
         own = (
-            (name, line) for name in sorted(shared) if name in header._settings for line in self.directives.macros[name]
+            (name, line) for name in sorted(shared) if name in header.settings for line in self.directives.macros[name]
         )
         given = {name: macro for name, line in own if line.start < at.start and (macro := self.macro(line))}
         key = tuple((name, macro.body) for name, macro in given.items())
@@ -133,10 +133,10 @@ class CUnit(Unit):
         return header._versions.get(key, header)
 
     def versions(self) -> Sequence["CUnit"]:
-        is_setting = self.is_header and self._settings
+        is_setting = self.is_header and self.settings
         for name in self.index.files_with(include_word(self.name)) if is_setting else ():
             is_python = self.index.files[name].kind == "python"
-            if not is_python and any(name in self.index.files_with(macro) for macro in self._settings):
+            if not is_python and any(name in self.index.files_with(macro) for macro in self.settings):
                 unit = self.index.c_unit(name)
                 unit.headers(unit.options[0].directories)
         return [self, *self._versions.values()]
@@ -361,16 +361,19 @@ class CUnit(Unit):
     def _find_overrides(self, name: str) -> list[Definition]:
         """The values that another file gives to a setting which this header sees, where both are included."""
         index, homes = self.index, [unit for _, unit, _ in self.macros.lines(name)]
-        if not all(name in unit._settings for unit in homes) or len(index.files_with(name)) > MAX_SEARCHED:
+        if (
+            not all(name in unit.settings or not unit.is_header for unit in homes)
+            or len(index.files_with(name)) > MAX_SEARCHED
+        ):
             return []
         others = (unit for group in index.definers(name, self.name) for unit in group if unit not in homes)
-        setters = [unit for unit in others if name in unit.directives.macros and name not in unit._settings]
+        setters = [unit for unit in others if name in unit.directives.macros and name not in unit.settings]
         users = set(index.including([self.name]) if setters else ())
         direct = index.files_with(include_word(self.name))  # A source among these has its own version of the header.
         return [
             value
             for unit in setters
-            if (unit.is_header or unit.name not in direct or self not in homes)
+            if (unit.is_header or unit.name not in direct or name not in self.settings)
             and not users.isdisjoint(index.including([unit.name]))
             for value in unit._macro_value(name, 0)
         ]

@@ -6,7 +6,7 @@ from functools import partial
 
 from clspec.host.budget import roughly
 from clspec.host.interpreter.state import Frame, Interpreter, Invocation, handles
-from clspec.host.kinds import Kind
+from clspec.host.kinds import INTEGER, Kind
 from clspec.host.nodes import At, Call, Lambda, Return, Spread, Type
 from clspec.host.symbols import SIZE_LIMITS, Function, Parameter, functions_among
 from clspec.host.values import (
@@ -165,10 +165,14 @@ def _is_worth_entering(it: Interpreter, function: Function, call: Invocation) ->
         return False
     limit = _SMALL_CONSTRUCTOR if function.is_constructor and len(it.stack) < 4 else 0
     result, is_inside = function.result, any(caller in it.plan for caller in it.stack[-2:])
-    if result.form and not result.const and function.owner and function.size < _SMALL and not function.is_wrapped:
-        return True  # It may lend a member, which the caller then writes.
-    if _OFTEN_NEEDED.search(result.name) or (
-        is_inside and not call.is_dropped and not _SELDOM_NEEDED.fullmatch(result.name)
+    is_lender = result.form and not result.const and (function.owner or result.form == "&" or _is_number(result))
+    if is_lender and function.size < _SMALL and not function.is_wrapped:
+        return True  # The caller may write what it returns.
+    is_arithmetic = call.arguments and not call.is_dropped and all(integer(one) for one in call.values)
+    if (
+        is_arithmetic
+        or _OFTEN_NEEDED.search(result.name)
+        or (is_inside and not call.is_dropped and not _SELDOM_NEEDED.fullmatch(result.name))
     ):
         limit = max(limit, _SMALL)
     for value, _ in call.arguments:
@@ -180,6 +184,10 @@ def _is_worth_entering(it: Interpreter, function: Function, call: Invocation) ->
         return False
     it.unasked[function] += 1
     return True
+
+
+def _is_number(type: Type) -> bool:
+    return bool(INTEGER.fullmatch(type.name)) and "char" not in type.name
 
 
 def _pass_over(it: Interpreter, functions: Sequence[Function], this: Value | None, call: Invocation) -> Value:

@@ -9,6 +9,7 @@ from clspec.host.nodes import (
     Compound,
     Conditional,
     Dereference,
+    Expression,
     Index,
     Items,
     Local,
@@ -19,6 +20,7 @@ from clspec.host.nodes import (
     Operation,
     SizeOf,
     Spread,
+    Type,
     Update,
 )
 from clspec.host.symbols import Field
@@ -118,10 +120,16 @@ def _logical(it: Interpreter, node: Logical) -> Value:
     return it.flow.branch(it.language.truth(it, left), *(arms if node.is_and else arms[::-1]))
 
 
+def _names_place(node: Expression) -> bool:
+    if type(node) is Conditional:
+        return _names_place(node.yes) and _names_place(node.no)
+    return type(node) in (Local, Name, Member, Index)
+
+
 @handles(Conditional)
 def _conditional(it: Interpreter, node: Conditional) -> Value:
     test = it.language.truth(it, it.evaluate(node.test))
-    if all(type(arm) in (Local, Name, Member, Index) for arm in (node.yes, node.no)):
+    if _names_place(node):
         return Alias(it.flow.branch(test, lambda: it.place(node.yes), lambda: it.place(node.no)))
     return it.flow.branch(test, lambda: it.evaluate(node.yes), lambda: it.evaluate(node.no))
 
@@ -190,6 +198,10 @@ def _items(it: Interpreter, node: Items) -> Value:
 def _size_of(it: Interpreter, node: SizeOf) -> Value:
     if node.size:
         return Const(node.size)
+    if type(node.operand) is Name:
+        aliases = [one for one in it.unit.find(node.operand.text) if isinstance(one, Type) and not one.form]
+        sizes = [host_size(one.name) for one in aliases]
+        return among(map(Const, sizes)) if sizes and all(sizes) else Unknown("the size of a type")
     value = unchanged(it.evaluate(node.operand)) if type(node.operand) is Local else None
     kind = kind_of(value) if value else None
     size = host_size(kind.type.name) if kind else None

@@ -16,6 +16,7 @@ from clspec.host.values import (
     COUNT,
     MISSING,
     NOWHERE,
+    ONE,
     TEXT,
     UNSET,
     ZERO,
@@ -199,6 +200,8 @@ class Memory:
             return Ref(self._nowhere, 0)
         if type(value) is Const and isinstance(value.value, str):
             return self.cell(Unknown("a character"))
+        if type(value) is Const and key_of(index) == COUNT:
+            return self.cell(ONE)  # A number stands for a range.
         if isinstance(value, Const | Marker | Handle | Closure):
             return self.cell(value if is_first or type(value) is Handle else UNSET)
         if type(value) is Op and value.symbol == "+" and type(base := unchanged(value.operands[0])) is Outside:

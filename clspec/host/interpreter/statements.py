@@ -5,6 +5,7 @@ from functools import partial
 from clspec.host.interpreter.flow import Point
 from clspec.host.interpreter.state import Interpreter, handles
 from clspec.host.nodes import Block, Declare, If, Jump, Label, Static, Throw, Try
+from clspec.host.symbols import SIZE_LIMITS
 from clspec.host.values import UNSET, Alias, Ref, Status, Unknown, among
 
 
@@ -39,12 +40,16 @@ def _if(it: Interpreter, node: If) -> None:
 
 
 def _on_failure(it: Interpreter, block: Block) -> None:
-    """A failed OpenCL call ends the work, unless the code that handles it launches or tries again."""
+    """A failed OpenCL call ends the work, unless the code that handles it launches or tries again.
+
+    The caller of a short function may do so too.
+    """
     time, launches = it.memory.mark(), len(it.launches)
     it.execute(block)
     labels = (label for label, points in it.flow.jumps.items() if points[-1].time > time)
     tries_again = any(label.startswith("continue") or label in it.flow.landed for label in labels)
-    if len(it.launches) == launches and not tries_again:
+    is_probe = len(it.stack) > 1 and it.frame.function.size < SIZE_LIMITS[1]
+    if len(it.launches) == launches and not tries_again and not is_probe:
         it.flow.forget_jumps(time)
 
 

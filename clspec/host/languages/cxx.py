@@ -12,7 +12,7 @@ from clspec.host.kinds import SMART_POINTER, Kind
 from clspec.host.languages import cxx_calls, cxx_objects
 from clspec.host.launchers import LAUNCH_ARGUMENTS
 from clspec.host.library import registry
-from clspec.host.library.containers import is_map
+from clspec.host.library.containers import append, is_map
 from clspec.host.library.opencl import call_functor
 from clspec.host.library.strings import text_of
 from clspec.host.nodes import At, Call, Expression, Index, Local, Member, Name, Type, TypeName
@@ -28,6 +28,7 @@ from clspec.host.values import (
     Object,
     Outside,
     Ref,
+    Status,
     TypeValue,
     Unknown,
     Value,
@@ -71,6 +72,8 @@ class Cxx:
     lend = staticmethod(cxx_calls.lend)
 
     def truth(self, it: Interpreter, value: Value) -> Value:
+        if type(value) is Handle:
+            return Status(1)
         return Unknown("an object as a test") if type(value) is Object and value.shape == "struct" else value
 
     def passed(self, it: Interpreter, argument: Argument, to: Kind | None, at: At) -> Value:
@@ -116,6 +119,9 @@ class Cxx:
             return _apply(it, found, first, operands[1:], at)
         if any(type(value) is Object and value.shape == "array" for value, _ in operands) and "=" not in symbol:
             return compute(symbol, [text_of(it, self.passed(it, operand, None, at)) for operand in operands])
+        if type(first) is Object and first.shape == "list" and symbol == "<<":
+            append(it, first, operands[1].value, at)
+            return first
         if type(first) is Object and first.shape == "struct":
             it.missed.add("operator" + symbol)
         return None
@@ -228,7 +234,10 @@ class Cxx:
             return launched
         if found_any := call_any(it, callee, (Closure, External), lambda one: self._call_value(it, one, call)):
             return found_any
-        if not call.arguments and not (kind and kind.type.name == "function"):
+        is_function = not it.unit.has_references or (
+            kind and (kind.type.name in ("function", "void") or kind.type.form == "*")
+        )
+        if not call.arguments and not is_function:
             return callee  # The C++ bindings give the C handle so.
         it.memory.skip([None])
         return cxx_calls.call_unknown(it, call._replace(receiver=Argument(callee)))

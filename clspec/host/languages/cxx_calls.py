@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.effects import API, BYTE_READERS, MUTATORS, READS_ONLY, is_bytes
+from clspec.host.effects import API, ASSIGNING_MACRO, BYTE_READERS, MUTATORS, PARSER, QUERY, READS_ONLY, is_bytes
 from clspec.host.interpreter.calls import give_away
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import FLOAT, INTEGER, Kind
@@ -219,8 +219,11 @@ def _held(it: Interpreter, values: Sequence[Value]) -> list[Value]:
 
 def call_unknown(it: Interpreter, call: Invocation) -> Value:
     """A library function may write through any pointer, and in C++ through a reference. It passes its values on."""
-    name, at, is_api = call.name, call.at, API.fullmatch(call.name)
-    if is_api and not name.startswith(("clGet", "clEnqueueRead", "clCreateKernels")):
+    name, at = call.name, call.at
+    if QUERY.fullmatch(name) and call.bound:
+        return call.unknown()
+    is_api = API.fullmatch(name) or QUERY.fullmatch(name)
+    if is_api and not name.startswith(("get", "clGet", "clEnqueueRead", "clCreateKernels")):
         if not name.startswith(_RETURN_OBJECTS):
             return Status()
         if call.arguments and type(status := call.values[-1]) is Ref:
@@ -233,6 +236,12 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
             give_away(it, value)
         if type(value) is Object and value.shape == "struct":
             it.missed.add("operator()")
+    if PARSER.fullmatch(name):
+        it.memory.skip([None])
+    if ASSIGNING_MACRO.fullmatch(name) and (call.is_dropped or "EACH" in name):
+        for value, place in call.arguments:
+            if place and _may_be_output(it, value, place):
+                _overwrite(it, place, call.unknown(values), at)
     if READS_ONLY.fullmatch(name) and "printf" not in name[1:]:
         return Unknown(f"`{call.text}`", at, inputs=inputs)
     asked = "".join(
@@ -251,7 +260,7 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
         elif not only_keeps:
             is_lent = place and takes_references and (kind := kind_of(value)) and kind.value_class
             _fill_members(it, place if place and is_lent else value, output, at, is_sure=False)
-        if place and takes_references and _may_be_output(value):
+        if place and takes_references and _may_be_output(it, value, place):
             _overwrite(it, place, output, at)
         else:
             _write_through(it, value, output, at, bool(is_api))
@@ -283,8 +292,11 @@ def _is_kernel(it: Interpreter, value: Value) -> bool:
     )
 
 
-def _may_be_output(value: Value) -> bool:
-    """Whether a library is likely to take it by reference. Kernels, ranges, texts and pointers it is not."""
+def _may_be_output(it: Interpreter, value: Value, place: Value) -> bool:
+    """Whether a library is likely to take it by reference. Kernels, ranges, C strings and pointers it is not."""
+    if string(value) is not None and type(place) is Ref and type(place.key) is str:
+        declared = it.frame.home(place.key).types.get(place.key)
+        return bool(declared and "string" in declared.name.lower() and not declared.const)
     kind = kind_of(value)
     if kind and (
         kind.is_indirect or kind.type.const or kind.type.name == "NDRange" or "kernel" in kind.type.name.lower()

@@ -16,6 +16,7 @@ from clspec.host.library.strings import text_of
 from clspec.host.nodes import At, Cast, Construct, Declare, Make
 from clspec.host.symbols import CONVERSION, Class, Field, Variable, functions_among
 from clspec.host.values import (
+    ANY,
     COUNT,
     LIBRARY_BASE,
     TEXT,
@@ -178,7 +179,7 @@ def _braced(it: Interpreter, given: Object, to: Kind, at: At, bound: Sequence[Va
             and to.is_indirect
             and not element.type.library
         )
-        for key, item in items.items():
+        for key, item in [*items.items(), *([(ANY, given.slots[ANY])] if ANY in given.slots else ())]:
             is_row = is_matrix and type(item) is Object and item.shape == "braces"
             made.slots[key] = (
                 _converted(it, item, to if is_row else element, at, (), True) if type(item) is not Choice else item
@@ -292,8 +293,11 @@ def construct(it: Interpreter, to: TypeValue, call: Invocation) -> Value:
         return UNSET
     for value in call.values:
         give_away(it, value)
-        if type(value) is Ref and kind.type.name not in ("Buffer", "Program", "Context") and isinstance(value.key, str):
-            it.keep(value, at)
+        if type(value) is Ref and isinstance(value.key, str):
+            if kind.type.name not in ("Buffer", "Program", "Context"):
+                it.keep(value, at)
+            elif value is call.values[-1] and type(it.memory.load(value)) is Const:
+                it.store(value, Status(), at)
     return Unknown(f"`{call.text or kind.type.name}`", at, inputs=call.values, kind=kind)
 
 
@@ -312,9 +316,12 @@ def _instance(it: Interpreter, definition: Class, to: TypeValue, call: Invocatio
 
 def _run_constructor(it: Interpreter, definition: Class, this: Value, call: Invocation) -> None:
     fitting = it.language.overloads(it, definition.constructors, call) if definition.constructors else ()
-    if fitting:
-        invoke(it, fitting, this, call._replace(is_dropped=True, bound=()))
-        return
+    ways = [partial(invoke, it, fitting, this, call._replace(is_dropped=True, bound=()))] if fitting else []
+    is_sure = fitting and (call.arguments or definition.constructors[1:] or not definition.is_optional(definition.name))
+    it.flow.fork(ways if is_sure else [*ways, partial(_construct_by_default, it, definition, this, call)], "an `#if`")
+
+
+def _construct_by_default(it: Interpreter, definition: Class, this: Value, call: Invocation) -> None:
     it.missed.update([definition.name] * bool(definition.constructors and call.arguments))
     if len(it.stack) < 32 and definition not in (base for known in definition.bases for base in known.lineage):
         _construct_bases(it, definition, definition.bases, this, call)  # It may inherit their constructors.

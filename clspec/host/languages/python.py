@@ -142,7 +142,8 @@ def _class_attribute(it: Interpreter, kind: Kind, name: Field, at: At) -> Value:
     if functions := functions_among(found):
         return _bound(it, functions, it.frame.this if is_super else None, at)
     value = _default(it, found)
-    return Unknown(f"the attribute `{name}`", at) if value is UNSET else value
+    is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
+    return among((value, Unknown(f"the attribute `{name}`", at))) if value is UNSET or is_dynamic else value
 
 
 def _classes(it: Interpreter, value: Value | None, declared: Class) -> list[Class]:
@@ -185,7 +186,8 @@ def _get_attribute(it: Interpreter, call: Invocation) -> Value:
     if (text := string(name)) is None:
         return Handle(name, holder, call.at)
     found = attribute(it, holder, Field(text, it.unit), call.at)
-    return found if type(found) in (Handle, Const, Closure) else among((found, *default))
+    is_sure = type(found) in (Const, Closure) or (type(found) is Handle and Handle not in map(type, default))
+    return found if is_sure else among((found, *default))
 
 
 @registry.python_function("setattr", 3, 3)
@@ -370,7 +372,7 @@ class Python:
             found_model = registry.python_function.apply(it, call) or registry.python_function.apply(it, short)
             return found_model or registry.function.apply(it, short) or self._unknown(it, short)
         if len(call.arguments) >= 3 and (call.looks_like_launch or any(type(one) is Handle for one in arms(callee))):
-            return launch_kernel(it, call, callee, call.values[1], call.values[2])
+            return launch_kernel(it, call, callee, call.values[1], call.keywords.get("local_size", call.values[2]))
         if not call.receiver or it.unit.sets(call.name):
             it.memory.skip([None])
         it.missed.update([call.name] * call.name[:1].isupper())  # It may be a class, of a module that is not known.

@@ -3,6 +3,7 @@
 from functools import reduce
 
 from clspec.host.arithmetic import compute
+from clspec.host.interpreter.calls import call_closure
 from clspec.host.interpreter.expressions import count_of, items_of
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.library.containers import any_item, computed, entries, iterated, spoil
@@ -13,6 +14,7 @@ from clspec.host.values import (
     ONE,
     UNSET,
     ZERO,
+    Closure,
     Const,
     Object,
     Outside,
@@ -118,6 +120,21 @@ def _zip(it: Interpreter, call: Invocation) -> Value:
 def _reordered(it: Interpreter, call: Invocation) -> Value:
     listed = iterated(it, call.values[0])
     return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
+
+
+@python_function("next", 1, 2)
+def _next(it: Interpreter, call: Invocation) -> Value:
+    return among((any_item(it, call.values[0]), *call.values[1:]))
+
+
+@python_function("dataclasses.field", 0, 0)
+def _field(it: Interpreter, call: Invocation) -> Value | None:
+    factory = call.keywords.get("default_factory")
+    return (
+        call_closure(it, factory, call._replace(keywords={}))
+        if type(factory) is Closure
+        else call.keywords.get("default")
+    )
 
 
 @python_function("#slice", 4, 4)

@@ -82,7 +82,10 @@ def entries(it: Interpreter, mapping: Value, entry: Callable[[Value, Value], Val
     if type(holder) is Object:
         memory.note_whole_read(holder)
     if type(holder) is Object and not holder.base and memory.peek(holder, ANY) is UNSET:
-        return memory.sequence([entry(value_of(key), Ref(holder, key)) for key in memory.keys(holder)])
+        listed = memory.keys(holder)
+        if holder.kind and holder.kind.type.name == "map" and {*map(type, listed)} in ({int}, {str}):
+            listed.sort()
+        return memory.sequence([entry(value_of(key), Ref(holder, key)) for key in listed])
     known = [value_of(key) for key in memory.keys(holder)] if type(holder) is Object else []
     keys: dict[Value, Value] = {}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import dropwhile
 
-from clspec.host.interpreter.expressions import count_of
+from clspec.host.interpreter.expressions import count_of, items_of
 from clspec.host.interpreter.state import Allocated, Interpreter, Invocation, Launched
 from clspec.host.kinds import INTEGER
 from clspec.host.library.registry import c_function, c_method, c_type
@@ -144,6 +144,8 @@ def _create_buffer(it: Interpreter, call: Invocation) -> None:
 @c_type("Kernel kernel make_kernel KernelFunctor", 0, 4)
 def _kernel_object(it: Interpreter, call: Invocation) -> Value:
     values = [text_of(it, value) for value in call.values]
+    if values[2:] and type(values[-1]) is Ref and not uses_opencv(it):
+        it.store(values[-1], Status(), call.at)
     if (
         len(values) < 2
         or (type(values[1]) is Const and not isinstance(values[1].value, str))
@@ -234,9 +236,11 @@ def _holds_ranges(value: Value) -> bool:
 
 def call_functor(it: Interpreter, callee: Value, call: Invocation) -> Value | None:
     """A launch, if the first argument or the callee itself holds ranges."""
-    memory = it.memory
-    if call.arguments and _holds_ranges(call.values[0]):
-        ranges, kernel = call.values[0], text_of(it, callee)
+    memory, first = it.memory, (*call.values, UNSET)[0]
+    if type(first) is Object and first.shape == "braces" and Handle in map(type, arms(callee)):
+        first = _launch_arguments(it, call._replace(arguments=list(map(Argument, items_of(it, first) or ())))) or UNSET
+    if _holds_ranges(first):
+        ranges, kernel = first, text_of(it, callee)
     elif _holds_ranges(callee) and type(callee) in (Object, Choice):
         ranges, kernel = callee, memory.load_item(callee, Const(2))
     else:

@@ -4,6 +4,7 @@ from functools import partial
 
 from clspec.ctext.scalars import host_size
 from clspec.host.arithmetic import as_number, compute
+from clspec.host.interpreter.calls import item_or
 from clspec.host.interpreter.expressions import count_of, items_of
 from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Interpreter, Invocation
 from clspec.host.kinds import FLOAT, Kind
@@ -25,6 +26,7 @@ from clspec.host.values import (
     TypeValue,
     Unknown,
     Value,
+    among,
     integer,
     key_of,
     kind_of,
@@ -83,10 +85,20 @@ def _wrapper(_: Interpreter, call: Invocation) -> Value:
     return _converted(_element(call), call, call.values[0]) if is_held else (*call.values, NULL)[0]
 
 
-@c_function("move forward as_const static_pointer_cast dynamic_pointer_cast", 1, 1)
+@c_function("move forward as_const static_pointer_cast", 1, 1)
 def _move(_: Interpreter, call: Invocation) -> Value:
     value, place = call.arguments[0]
     return Alias(place) if place else value
+
+
+@c_function("dynamic_pointer_cast", 1, 1)
+def _checked_cast(_: Interpreter, call: Invocation) -> Value:
+    return among((call.values[0], NULL))
+
+
+@c_method("value_or", 1, 1)
+def _value_or(_: Interpreter, call: Invocation) -> Value:
+    return select(call.this, call.this, call.values[0])
 
 
 @c_function("ref cref addressof", 1, 1)
@@ -236,7 +248,8 @@ def _insert(it: Interpreter, call: Invocation) -> Value | None:
     else:
         key, value = first, _made(it, _element(call), call, 1)
     place = memory.item(call.this, text_of(it, key))
-    it.language.store(it, place, value, call.at)
+    is_kept = call.name != "insert_or_assign" and type(call.this) is Object
+    it.language.store(it, place, item_or(it, call.this, text_of(it, key), value) if is_kept else value, call.at)
     return memory.sequence([memory.cell(memory.sequence([key, Alias(place)])), Unknown("whether it was new")])
 
 

@@ -16,6 +16,7 @@ from clspec.host.values import (
     Unknown,
     Value,
     among,
+    key_of,
     kind_of,
     spread,
     string,
@@ -30,7 +31,8 @@ def text_of(it: Interpreter, value: Value) -> Value:
         holder = one.holder if type(one) is Ref and one.key == 0 else one
         if type(holder) is not Object or holder.shape != "array" or it.memory.read(holder, TEXT) is UNSET:
             return one
-        spoiled = it.memory.read(holder, ANY)
+        spoiled = among(it.memory.read(holder, key) for key in (ANY, *it.memory.keys(holder)))
+        spoiled = UNSET if key_of(spoiled) == 0 else spoiled  # a terminator
         return among(
             (
                 it.memory.read(holder, TEXT),

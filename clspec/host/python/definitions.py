@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from clspec.host.python.unit import PythonUnit
 
 _LINE_SIZE = 40  # stands for the length of a line, so that sizes compare with those of C functions
-_DYNAMIC = re.compile(r"self\.__dict__\.update|vars\(self\)\.update|setattr\(self,\s*\w")
+_DYNAMIC = re.compile(r"self\.__dict__(?:\.update|\s*=)|vars\(self\)\.update|setattr\((?:self|cls),\s*\w")
 _PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
 
 
@@ -137,7 +137,7 @@ class PythonClass(Class):
     def __init__(self, unit: "PythonUnit", node: ast.ClassDef) -> None:
         self.unit, self.node, self.name, self.at = unit, node, node.name, (unit.name, node.lineno)
         text = "\n".join(map(unit.line, range(node.lineno, (node.end_lineno or 0) + 1)))
-        self.is_dynamic = bool(_DYNAMIC.search(text))
+        self.is_dynamic = bool(_DYNAMIC.search(text) or unit.index.files_with(f".*{node.name}"))
         self.methods = [PythonFunction(unit, item, self) for item in own_nodes(node.body) if isinstance(item, Definer)]
 
     @cached_property

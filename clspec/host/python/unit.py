@@ -28,7 +28,7 @@ _QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
 _HOLDS_KERNELS = re.compile(r"(?i)pro?g|kern")
 _NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
 _ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
-_LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,")
+_LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,", ",),")
 _MAX_REEXPORTS = 8
 
 Origin = tuple["PythonUnit | None", str]
@@ -305,7 +305,12 @@ class PythonUnit(Unit):
         is_member = bool(variables) and variables[0].is_member
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
         found = [*self._uses(name, True), *plain]
-        is_unseen = bool(self._errors) or (bool(found) and not self._aliased.isdisjoint(names))
+        is_renamed = any(len(self.index.files_with(alias)) > 1 for alias in names if alias != name)  # and handed on
+        is_unseen = (
+            bool(self._errors)
+            or (is_renamed and not variables)
+            or (bool(found) and not self._aliased.isdisjoint(names))
+        )
         return found + [Use(None)] * is_unseen
 
     @cached_property
@@ -373,7 +378,7 @@ class PythonUnit(Unit):
             return self.is_imported(call.func) and name in ("enqueue_nd_range_kernel", "enqueue_task")
         if not self.looks_like_launch(call):
             return False
-        is_plain = isinstance(leading(call)[2], ast.Tuple | ast.Constant)
+        is_plain = isinstance(leading(call)[2], ast.Tuple | ast.Constant) and not self.is_imported(call.func)
         if type(call.func) is ast.Call or name in self._handles[1] or (is_plain and name in self.index.kernels):
             return True
         if name in self.index.kernels and _HOLDS_KERNELS.search(last_name(getattr(call.func, "value", call))):
@@ -399,7 +404,12 @@ class PythonUnit(Unit):
         queue, callee = last_name(first[0]), last_name(call.func)
         if _QUEUE.fullmatch(queue) or callee in self.index.kernels:
             return True
-        return queue in self._handles[0] or callee in self._handles[1]
+        has_sizes = type(first[1]) is type(first[2]) is ast.Tuple and type(call.func) is not ast.Attribute
+        return (
+            queue in self._handles[0]
+            or callee in self._handles[1]
+            or (has_sizes and "pyopencl" in self._imported_words)
+        )
 
     def spreads_launch(self, call: ast.Call) -> bool:
         """A kernel is called, or a queue comes first, and `*` may give the sizes."""

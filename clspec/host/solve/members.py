@@ -17,6 +17,7 @@ from clspec.host.values import (
     CALLERS,
     NO_WANTS,
     UNSET,
+    ZERO,
     Carried,
     Const,
     Key,
@@ -42,8 +43,19 @@ class _Asked(NamedTuple):
     role: Role
 
 
+def _may_stay_zero(variable: Variable) -> bool:
+    is_made = variable.initial or (variable.is_member and variable.owner and variable.owner.constructors)
+    return not is_made and variable.unit.language == "c"
+
+
 def _way(place: Outside) -> list[Link]:
     return links(place.parent, place.key)[1][-_MAX_NAMES:] if place.parent else []
+
+
+def _is_beside(one: Link, other: Link) -> bool:
+    """In the same object, and not at two indexes that are not known and may differ."""
+    symbols = {tuple(identity(key) for key in link.keys if isinstance(key, Value)) for link in (one, other)}
+    return one.holder is other.holder and len(symbols - {()}) <= 1
 
 
 def _wants_of(source: Value | None) -> frozenset[Want]:
@@ -98,9 +110,12 @@ class Members:
                 for number, held in enumerate(_columns(table.rows, len(columns))):
                     judged = self._judged(solver, asked[number], columns[number], held, table, number)
                     solver.memo[group[number], columns] = judged
+            held = solver.memo[value, columns]
+            if role == "test" and solver.relevant[value] == "number" and any(map(_may_stay_zero, way[-1].variables)):
+                held = solver.memo.setdefault((value, columns, ZERO), among((held, ZERO)))
             if not any(isinstance(key, Value) for one in asked for link in one.way for key in link.keys):
-                solver.memo[value, role] = solver.memo[value, columns]
-            found += solver.options(solver.memo[value, columns], known, role)
+                solver.memo[value, role] = held
+            found += solver.options(held, known, role)
         return found
 
     def _companions(self, solver: Solver, value: Outside, last: Link) -> list[Outside]:
@@ -118,7 +133,7 @@ class Members:
             group = [
                 one
                 for one, link in near
-                if one is value or (link.holder is last.holder and link.variables and not own.isdisjoint(writers(link)))
+                if one is value or (_is_beside(link, last) and link.variables and not own.isdisjoint(writers(link)))
             ]
             group = group if value in group and len(group) <= _MAX_COLUMNS else [value]
             solver.groups.update(dict.fromkeys(group, group))

@@ -9,7 +9,7 @@ from clspec.host.solve.search import Search
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.stores import is_useful
 from clspec.host.solve.worlds import DOUBT, Option, Role, World, identity
-from clspec.host.symbols import Function
+from clspec.host.symbols import Function, Variable
 from clspec.host.values import Changed, Outside, Unknown, Value, among
 
 _MAX_SUSPECTS = 24
@@ -89,9 +89,13 @@ class SkippedCalls:
             return [], True
         run.budget.spent += len(called) // 8
         writing, is_all = set[Function](), True
-        for link in links(value.holder, value.key)[1][-2 if type(value.holder) is Outside else -1 :]:
+        way = links(value.holder, value.key)[1]
+        for link in way[-2 if type(value.holder) is Outside else -1 :]:
             step = step_of(link, self.references)
             found, is_whole = self.search.memo.shared(("writing", step), partial(self._find_writing, step))
             writing, is_all = writing | found, is_all and is_whole
+        tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
+        if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.
+            return [None], is_all
         is_handed_out = any(not function.is_constructor and not function.is_setup for function in writing)
         return [one for one in called if one in writing or (one is None and is_handed_out)], is_all

@@ -39,6 +39,7 @@ _STEPS = (1 << 30, 30_000, 10_000, 4000, 2000, 1000)  # for a table, by how many
 _SOURCE_STEPS = 10_000
 _SOURCE_LEVELS = 2
 _MAX_WRITERS = 600
+_MANY_ROWS = 16
 
 
 class Table(NamedTuple):
@@ -184,7 +185,7 @@ class Stores:
     def _writers(self, field: Field, variables: tuple[Variable, ...], _: object) -> list[Function | None]:
         """None stands for code that is not understood."""
         found = [use.function for use in self.references.writers(field, variables)]
-        found += [variable.setup for variable in variables if variable.initial]
+        found += [variable.setup for variable in variables if variable.initial or _is_default_made(variable, found)]
         owners = list(dict.fromkeys(variable.owner for variable in variables if variable.is_member))
         for owner in owners:  # Braces may fill a struct by position, itself or inside another.
             if owner and not owner.constructors:
@@ -266,6 +267,7 @@ class Stores:
             finally:
                 memo.put(_RUNNING, running or None)
             is_short = budget.denials > denials and (left * 3 // 4 < steps or not budget.is_sharpening)
+            is_short &= len(made.rows) < _MANY_ROWS or bool(_openness(made.rows))  # A longer path narrows many better.
             memo.put(cell, memo.codec.pack(made._replace(short_in=self._round() if is_short else None)))
             budget.denials = denials
         found: Table = memo.load(cell)
@@ -309,6 +311,17 @@ class Stores:
             rows.append((Unknown(f"`{columns[0][0][-1].field}`, which is written by {why}"),) * len(columns))
         rivals = {(one.writer, one.calls) for one in found if any(map(is_useful, one.row))}
         return Table([row for row in rows if any(row)], len(rivals) > 1)
+
+
+def _is_default_made(variable: Variable, writers: Sequence[Function | None]) -> bool:
+    """Whether it may hold an object of the project's that gets its values from its own class alone."""
+    made = Kind.of_variable(variable).value_class if variable.unit.language == "c" and not variable.type.form else None
+    constructors = variable.owner.constructors if made and variable.owner and variable.is_member else ()
+    if not made or variable.home or (constructors and all(one in writers for one in constructors)):
+        return False
+    return any(not one.parameters or one.default(0) for one in made.constructors) or bool(
+        made.initialized and not made.constructors
+    )
 
 
 def _fills(rows: Sequence[Row], columns: Sequence[Column]) -> bool:
