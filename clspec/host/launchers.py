@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from clspec.ctext.cxx import masked
 from clspec.host.c.text import argument_count, definitions_in, occurrences
 from clspec.host.words import FEW_USERS
 
@@ -77,9 +78,15 @@ class Launchers:
         for word in words:
             names = (name for name in self.holders(word) if name in defining)
             defined = (definition for name in names for definition in definitions_in(self.index.read(name)))
-            found = {macro for macro, rest in defined if occurrences(rest, word)}
+            found = {macro for macro, rest in defined if self.stands_in(word, rest)}
             words += sorted(found.difference(words))
         return words[len(self.words) :]
+
+    def stands_in(self, word: str, macro: str) -> bool:
+        """Whether the text after a macro's name has the word, and may mean a launch by it."""
+        parameters = macro[: macro.find(")")] if macro.startswith("(") else ""
+        places = occurrences(masked(macro), word) if word in macro and not occurrences(parameters, word) else ()
+        return any(not self.scopes.get(word) or argument_count(macro, at + len(word)) > 0 for at in places)
 
     def files(self) -> set[str]:
         """Those that may launch kernels."""

@@ -54,3 +54,21 @@ def test_a_macro_stays_open_if_a_function_that_uses_it_was_not_run(tmp_path, mon
     result = plan(tmp_path, {"main.c": source}).launches
     assert summary(result) == "a?: 64 512"
     assert [one.complete for one in result if one.where.line == 1] == [False]
+
+
+def test_each_file_keeps_its_own_of_the_kernels_that_one_function_makes(tmp_path):
+    names = [f"k{n}" for n in range(9)]
+    files = {
+        "all.cl": "".join(f"__kernel void {name}(__global int *p) {{ p[0] = 1; }}\n" for name in names),
+        "make.h": "struct made { cl_kernel k; };\nstruct made *make(const char *name);\n",
+        "make.c": '#include "make.h"\nstruct made *make(const char *name) {\n'
+        "  struct made *m = lookup(name); if (m) return m;\n"
+        "  m = allocate(); m->k = clCreateKernel(p, name, 0); return m; }\n",
+    }
+    for name in names:
+        files[f"{name}.c"] = (
+            f'#include "make.h"\nvoid run_{name}(void) {{ struct made *m = make("{name}"); size_t l = 512;\n'
+            "  clEnqueueNDRangeKernel(q, m->k, 1, 0, &l, &l, 0, 0, 0); }\n"
+        )
+    launches = plan(tmp_path, files).launches
+    assert [(one.where.file, one.kernel) for one in launches] == [(f"{name}.c", name) for name in names]

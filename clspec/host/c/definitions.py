@@ -282,14 +282,16 @@ class CClass(Class):
     def _named(self, name: str) -> list[Item]:
         return [item for item in self.unit.named.get(name, ()) if item.owner in self.items]
 
-    def is_optional(self, name: str) -> bool:
+    @cached_property
+    def _chosen(self) -> list[range]:
+        """The offsets of each `#if` inside it."""
         unit, body, end = self.unit, self.item.body, self.item.end
         inside = (group for group in unit.directives.groups if body < group[0].line.start < end)
-        return len(self.items) > 1 or any(
-            group[0].line.start < item.end < group[-1].closer.end and unit.macros.test(unit, group[0]) is not TRUE
-            for group in inside
-            for item in self._named(name)
-        )
+        chosen = (group for group in inside if unit.macros.test(unit, group[0]) is not TRUE)
+        return [range(group[0].line.start, group[-1].closer.end) for group in chosen]
+
+    def is_optional(self, name: str) -> bool:
+        return len(self.items) > 1 or any(item.end in span for span in self._chosen for item in self._named(name))
 
     def _fields(self, marks: str) -> list[Variable]:
         """Of the declarations that hold one of the characters."""

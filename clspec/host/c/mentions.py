@@ -233,9 +233,13 @@ class Mentions:
     def _may_launch(self, macro: str) -> bool:
         """Another file's macro of this name holds a launch. The one that this file sees need not."""
         launchers, names = self.unit.index.launchers, [macro]
+        known = {*launchers.words, *launchers.macros}
         for name in names:
             texts = [home.directives.rest(line) for _, home, line in self.unit.macros.lines(name)]
-            words = {word for text in texts for word in names_in(text)}
+            rests = [text.removeprefix(name) for text in texts]
+            words = {
+                word for rest in rests for word in known.intersection(names_in(rest)) if launchers.stands_in(word, rest)
+            }
             if not texts or not words.isdisjoint(launchers.words):
                 return True
             names += sorted(words.intersection(launchers.macros).difference(names))

@@ -16,6 +16,7 @@ _CLASS_HEAD = re.compile(_CLASS.pattern + r"\s*(?:<[^{]*>\s*)?(?:final\s*)?(:[^:
 _ENUM = re.compile(r"\benum\b(?:\s+(?:class|struct)\b)?\s*(\w*)\s*(?::[\w\s:]+)?$")
 _ANGLES = r"(?:<[^()<>]*(?:<[^()<>]*>[^()<>]*)*>\s*)?"
 _CALLED = re.compile(rf"(?:(\w+)\s*{_ANGLES}::\s*)?(~?\b\w+|operator\s*(?:\(\s*\)|[^\w\s(]+))\s*{_ANGLES}$")
+_PLAIN_NAME = re.compile(r"\s*+\w++~?+(?:\s*+::\s*+\w++|(?!\s*+:))")  # matches reversed text
 _CONVERTS = re.compile(r"()\b(operator)\s+(?!new|delete)\w[\w\s:]*[*&]?\s*$")
 _ASSIGNED = re.compile(r"(?<![=!<>+\-*/|&^%])(?<!operator)(?<!operator )=(?!=)")
 _INITIALIZERS = re.compile(r"\s*(?:noexcept\s*|try\s*)*:(?!:)")
@@ -133,12 +134,11 @@ class Skim:
     ) -> str | None:
         code, found = self.code, None
         for opening, after in groups:
-            first = max(start, opening - 200)
-            if (space := code.rfind(" ", first, opening) + 1) and code[space:opening].isidentifier():
-                first = (
-                    space if code[first:space].rstrip()[-1:] != ":" and "operator" not in code[first:space] else first
-                )
-            match = owner and _CONVERTS.search(code, max(start, opening - 200), opening)
+            before = code[max(start, opening - 200) : opening]
+            is_operator = "operator" in before
+            plain = None if is_operator else _PLAIN_NAME.match(before[::-1])
+            first = opening - (plain.end() if plain else len(before))
+            match = _CONVERTS.search(code, first, opening) if owner and is_operator else None
             match = match or _CALLED.search(code, first, opening)
             if match and match[2] not in _NOT_NAMES:
                 found = match, opening

@@ -68,6 +68,7 @@ class CUnit(Unit):
         self._members: dict[str, Sequence[Function | Variable]] = {}
         self._expands: dict[str, bool] = {}
         self._skims = 0
+        self._skimmed: dict[int, Skim] = {}
 
     @cached_property
     def _overrides(self) -> Callable[[str], list[Definition]]:
@@ -82,6 +83,7 @@ class CUnit(Unit):
     def shrink(self) -> None:
         """Most files are searched only once. One that is skimmed a second time keeps its items."""
         self.directives.shrink()
+        self._skimmed.clear()
         vars(self.macros).pop("included", None)
         vars(self.directives).pop("macro_text", None)
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
@@ -219,9 +221,14 @@ class CUnit(Unit):
 
     @cached_property
     def skim(self) -> Skim:
-        skim = Skim(self.code)
         self._skims += 1
-        return skim
+        return self.skimmed(self.code)
+
+    def skimmed(self, code: str) -> Skim:
+        """The floor reads every arm of an `#if`, which in most files gives the same code."""
+        if hash(code) not in self._skimmed:
+            self._skimmed[hash(code)] = Skim(code)
+        return self._skimmed[hash(code)]
 
     def class_of(self, item: Item) -> CClass:
         if item.body not in self._classes:

@@ -1,7 +1,7 @@
 """Likely kernels and sizes, from text alone, for the sites that the interpreter leaves without them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -22,6 +22,7 @@ _SHARE = 32  # the sites together may take the tree's budget divided by this, in
 _LEAST_STEPS = 3000
 _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
 _MANY = 8  # kernels, which mark a site as a wrapper for any
+_MANY_FILES = 3
 _MAX_SHARING = 4  # sites that get one spare kernel
 _MAX_NAMING_FILES = 8
 _MAX_TEXTS = 400  # that are kept from one site to the next
@@ -30,7 +31,7 @@ _MAX_TEXTS = 400  # that are kept from one site to the next
 class Answer(NamedTuple):
     pairs: Sequence[Pair] = ()
     is_short: bool = False  # more steps may find more
-    indexed: str | None = None  # the kernel that the launch takes from a list by a stored index
+    indexed: Sequence[str] = ()  # see `Search.indexed`
     steps: int = 0
 
     @property
@@ -64,7 +65,7 @@ class Floor:
         found = launch_in(self.sources, Place(text, text.lines.offset(site[1])), text.lines.offset(site[1] + 1))
         if not found:
             return Answer()
-        indexed = search.indexed(*found)
+        indexed = Search(self.sources, _FIRST_STEPS).indexed(*found)
         pairs = list(dict.fromkeys(search.pairs(*found)))
         return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left)
 
@@ -83,15 +84,22 @@ class Floor:
         taken = named.union(*(answers[site].kernels for site in lacking))
         answers |= self._quoted_before(taken, unnamed)
         spare = self._spare(taken.union(*(answers[site].kernels for site in unnamed)), needy) if needy else {}
+        shared = _shared_kernels(sites)
         for site, listed in sites.items():
             answer, wanting = answers.get(site, Answer()), dict.fromkeys(lacking.get(site, ()))
             sizes = list(dict.fromkeys(pair.local for pair in answer.pairs))
             more = [Pair(name, sizes[0] if len(sizes) == 1 else None) for name in spare.get(site, ())]
             found = [one for one in listed if one not in wanting]
             found += _filled(list(wanting), [*answer.pairs, *more], {one.kernel for one in listed}, named)
-            own = [one for one in found if one.kernel and one.kernel == answer.indexed]
+            meant = answer.indexed or self._own(site, answer, shared)
+            own = [one for one in found if one.kernel in meant]
             gap = Gap("an index into a list of kernels", site)
             yield from (one._replace(kernel_gap=gap) for one in own) if 0 < len(own) < len(found) else found
+
+    def _own(self, site: At, answer: Answer, shared: Mapping[At, Set[str]]) -> Set[str]:
+        """Of the kernels that the sites of many files all seem to launch, those that this file names."""
+        quoted = (answer.kernels | shared[site]) & self.sources.quoted(site[0]) if site in shared else set()
+        return (answer.kernels & quoted) or quoted
 
     def _finish(self, answers: dict[At, Answer], short: Sequence[At]) -> None:
         """The sites that need more steps divide the share. What one leaves over goes to the others."""
@@ -132,11 +140,20 @@ class Floor:
         return found
 
 
+def _shared_kernels(sites: Mapping[At, Sequence[Outcome]]) -> dict[At, frozenset[str]]:
+    """They get there through one function that makes every kernel."""
+    kernels = {site: frozenset(one.kernel for one in listed if one.kernel) for site, listed in sites.items()}
+    files = Counter(name for _, name in {(site[0], name) for site, names in kernels.items() for name in names})
+    common = {name for name, count in files.items() if count >= _MANY_FILES}
+    return {site: names for site, names in kernels.items() if len(names & common) >= _MANY}
+
+
 def _fresh(gap: Gap | None, likely: Set[str], here: Set[str | None], anywhere: Set[str | None]) -> Sequence[str | None]:
     """The kernels that take the place of one that is not known."""
     if (gap and gap.is_given) or here == {None}:
         return sorted(likely - here)
-    return sorted((likely - anywhere) or (likely & here if len(likely) < _MANY else ()))
+    known = sorted(filter(None, here))
+    return sorted((likely - anywhere) or (likely & here if len(likely) < _MANY else ())) or known * (len(known) == 1)
 
 
 def _filled(

@@ -32,6 +32,11 @@ def _of_python(call: ast.Call) -> Arguments:
     return Arguments(call.func, [*leading(call), *[NOTHING] * 3][2])
 
 
+def _is_object(first: ast.expr) -> bool:
+    """Such as one that converts to a queue."""
+    return isinstance(first, ast.Name | ast.Attribute) and not re.search("(?i)glob|range|size|^g|off", last_name(first))
+
+
 def _of_c(name: str, given: Sequence[ast.expr], call: Call, is_api: bool) -> Arguments | None:
     if is_api and given[5:]:
         return Arguments(given[1], NULL if getattr(given[5], "value", 1) == 0 else given[5], given[2])
@@ -47,6 +52,7 @@ def _of_c(name: str, given: Sequence[ast.expr], call: Call, is_api: bool) -> Arg
     if name == "EnqueueArgs":
         functor = _FUNCTOR.search(call.text.before(call.at, 200))
         ranges = [one for one in given if not re.search("(?i)queue|event|^c?q$", last_name(one))]
+        ranges = ranges[bool(ranges[1:] and ranges[0] is given[0] and _is_object(given[0])) :]
         return Arguments(
             ast.Name(functor[1]) if functor else NOTHING, ranges[-1] if ranges[1:] or NOTHING in ranges else NULL
         )

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from clspec.ctext.brackets import closing
 from clspec.ctext.lex import unix_lines
-from clspec.host.c.directives import Directives
-from clspec.host.c.skim import Skim
 from clspec.host.c.text import Lines, blanked, occurrences
 from clspec.host.index import Index
 from clspec.host.memo import file_read, words_read
 from clspec.host.symbols import checksum
 
 if TYPE_CHECKING:
+    from clspec.host.c.unit import CUnit
     from clspec.host.python.unit import PythonUnit
 
 MAX_EXPRESSION = 6000
@@ -61,12 +60,13 @@ def _python_lines(text: str) -> Lines:
     return lines
 
 
-def _c_scopes(directives: Directives) -> tuple[list[Scope], list[Scope]]:
+def _c_scopes(unit: "CUnit") -> tuple[list[Scope], list[Scope]]:
     """Also the classes. With every arm of an `#if`, but only one of those that open or close a block."""
+    directives = unit.directives
     code = directives.masked
     later = ((arm.line.end, arm.closer.start) for group in directives.groups for arm in group[1:])
     uneven = (span for span in later if code.count("{", *span) != code.count("}", *span))
-    skim = Skim(blanked(code, [*((line.start, line.end) for line in directives.lines), *uneven]))
+    skim = unit.skimmed(blanked(code, [*((line.start, line.end) for line in directives.lines), *uneven]))
     found = [
         Scope(one.opening, one.end, one.name, one.owner.name if one.owner else one.scope, False, one.body)
         for one in skim.items
@@ -152,8 +152,7 @@ class Layout:
 
     @cached_property
     def _scopes(self) -> _Scopes:
-        lines = self.lines
-        ordered, classes = _c_scopes(lines) if isinstance(lines, Directives) else (list(self._python_scopes()), [])
+        ordered, classes = ([*self._python_scopes()], []) if self.is_python else _c_scopes(cast("CUnit", self.unit))
         found = _Scopes(ordered, {}, classes)
         for scope in ordered:
             found.named.setdefault(scope.name, []).append(scope)

@@ -9,7 +9,7 @@ from clspec.host.arithmetic import fold
 from clspec.host.floor.expressions import NOTHING
 from clspec.host.floor.layout import QUOTED, QUOTES, Scope
 from clspec.host.floor.texts import Assignment, Text
-from clspec.host.floor.tracing import OTHER_ITEMS, Place, Sources, Tracer, union
+from clspec.host.floor.tracing import OTHER_ITEMS, Place, Sources, Tracer, stem, union
 from clspec.host.nodes import At
 from clspec.host.python.syntax import SYMBOLS, last_name
 
@@ -31,6 +31,10 @@ def _is_own(receiver: ast.expr) -> bool:
 class Kernels(Tracer[str]):
     """Any call or container passes a kernel or its name through."""
 
+    def __init__(self, sources: Sources, steps: int) -> None:
+        super().__init__(sources, steps)
+        self.keys: set[str] = set()  # the kernels that an index or a key stands for, alone
+
     def quoted(self, text: Text, scope: Scope | None, start: int, end: int) -> dict[str, At]:
         """The kernels that a piece of a function names."""
         matches = filter(
@@ -43,6 +47,11 @@ class Kernels(Tracer[str]):
         calls = tuple(dropwhile(lambda call: _is_own(call.receiver), place.calls))
         return self.values(calls[0].receiver, Place(calls[0].text, calls[0].at, calls[1:])) if calls else {}
 
+    def _namesake(self, variable: str, place: Place) -> dict[str, At]:
+        """A handle is often named after its kernel, as `m_blurKernel` is after `blur`."""
+        names = self.sources.stems.get(stem(variable), ()) if _CARRIER.search(variable) else ()
+        return dict.fromkeys(names, place.line)
+
     def evaluate(self, node: ast.expr, place: Place) -> dict[str, At]:
         name, kernels = last_name(node), self.sources.index.kernels
         itself = {name: place.line} if name in kernels else {}
@@ -52,9 +61,9 @@ class Kernels(Tracer[str]):
                 names = [one for one in kernels if one.startswith(prefix[1] or prefix[2])] if prefix else [text]
                 return {one: place.line for one in names if one in kernels}
             case ast.Name():
-                return self.named(name, place) or itself
+                return self.named(name, place) or itself or self._namesake(name, place)
             case ast.Attribute(base):
-                found = itself or self.named(name, place, is_member=True)
+                found = itself or self.named(name, place, is_member=True) or self._namesake(name, place)
                 return (
                     found
                     if len(found) == 1 or last_name(base) in ("self", "this")
@@ -62,6 +71,7 @@ class Kernels(Tracer[str]):
                 )
             case ast.Subscript(base, key):
                 found = self.values(key, place) if type(key) is not ast.BinOp else {}
+                self.keys.update(found if len(found) == 1 else ())
                 if not found and isinstance(base, ast.Name | ast.Attribute):
                     found = self.named(name, place, type(base) is ast.Attribute, f"[{ast.unparse(key)}]")
                 return found or self.values(base, place)

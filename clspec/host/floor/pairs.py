@@ -1,6 +1,5 @@
 """Which of a site's likely kernels goes with which of its likely sizes."""
 
-import ast
 from typing import NamedTuple
 
 from clspec.host.floor.arguments import Arguments
@@ -46,11 +45,11 @@ class Search:
         cut = {one[: rank or 3]: at for one, at in found.items() if len(one) >= rank or not one}
         return {one: at for one, at in cut.items() if min(one, default=1) > 0 and items(size_of(one)) <= MAX_LIKELY}
 
-    def indexed(self, given: Arguments, place: Place) -> str | None:
-        """The kernel whose index in a list a member or a global holds."""
-        key = given.kernel.slice if type(given.kernel) is ast.Subscript else None
-        found = self._kernels.values(key, place) if isinstance(key, ast.Name | ast.Attribute) else {}
-        return next(iter(found)) if len(found) == 1 and not self._kernels.asked and self.steps_left > 0 else None
+    def indexed(self, given: Arguments, place: Place) -> list[str]:
+        """The kernels that the launch takes from a collection, by their names or by stored indexes."""
+        found = self._kernels.values(given.kernel, place)
+        is_sure = found.keys() <= self._kernels.keys and not self._kernels.asked and self.steps_left > 0
+        return list(found) if is_sure else []
 
     def pairs(self, given: Arguments, place: Place) -> list[Pair]:
         """Each caller is asked apart while that can tell which kernel has which size."""

@@ -1,6 +1,7 @@
 """Follows a name to the expressions that give it a value: assignments, arguments, macros and results."""
 
 import ast
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -20,6 +21,7 @@ from clspec.kernels.includes import by_distance, nearest
 V = TypeVar("V")
 
 OTHER_ITEMS = "[1:]"  # the key of a whole range whose first item is overwritten
+_AFFIX = re.compile(r"^(?:m_|g_|_*o?cl_?|ck)|_?(?:kernel|kern|krnl|knl)|_")
 _MAX_DEPTH = 16
 _MAX_FILES = 16  # that are searched for a name's value
 _MAX_CALLING_FILES = 200
@@ -44,6 +46,10 @@ class Place(NamedTuple):
         return self.text.scope_at(self.at)
 
 
+def stem(name: str) -> str:
+    return _AFFIX.sub("", name.lower())
+
+
 def union(parts: Iterable[dict[V, At]]) -> dict[V, At]:
     return {value: at for part in parts for value, at in part.items()}
 
@@ -56,6 +62,9 @@ class Sources:
         self._holders, self.quoted = pure(self._nearest_holders), pure(self._quoted)
         self.callers, self.definitions = pure(self._callers), pure(self._definitions)
         self.texts: dict[str, Text] = {}
+        self.stems: dict[str, list[str]] = defaultdict(list)  # the kernels with each
+        for name in filter(stem, index.kernels):
+            self.stems[stem(name)].append(name)
 
     def text(self, name: str) -> Text:
         text = self.texts[name] = self.texts.get(name) or Text(self.index, name)

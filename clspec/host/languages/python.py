@@ -326,7 +326,7 @@ class Python:
         holder = call.this
         is_own = any(map(_is_known, arms(holder)))
         has_no_queue = any(type(first) is Object and first.shape == "list" for first in call.values[:1])
-        if not is_own and (has_no_queue or name not in it.index.kernels):
+        if not is_own and (has_no_queue or name not in it.index.kernels or not call.looks_like_launch):
             is_collection = all(type(one) in (Object, Const) for one in arms(holder))
             methods = (
                 []

@@ -75,7 +75,5 @@ def option_name(call: ast.Call) -> str:
     if last_name(call.func) not in ("add_argument", "add_option") or "default" not in keywords:
         return ""
     flags = [str(node.value) for node in (*call.args, keywords.get("dest")) if isinstance(node, ast.Constant)]
-    name = (
-        flags[-1] if "dest" in keywords else next((flag for flag in flags if flag.startswith("--")), "".join(flags[:1]))
-    )
-    return name.lstrip("-").replace("-", "_")
+    listed = flags[-1:] if "dest" in keywords else [*(flag for flag in flags if flag.startswith("--")), *flags]
+    return "".join(listed[:1]).lstrip("-").replace("-", "_")

@@ -18,7 +18,19 @@ from clspec.host.python.definitions import Module, PythonClass, PythonFunction, 
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
 from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, leading, option_name, own_nodes
-from clspec.host.symbols import Class, Definition, Depth, Function, Piece, Site, Unit, Use, Variable, checksum
+from clspec.host.symbols import (
+    Class,
+    Definition,
+    Depth,
+    Function,
+    Piece,
+    Site,
+    Unit,
+    Use,
+    Variable,
+    checksum,
+    functions_among,
+)
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
@@ -402,7 +414,7 @@ class PythonUnit(Unit):
         if isinstance(first[0], ast.Tuple | ast.List | ast.BinOp):
             return False
         queue, callee = last_name(first[0]), last_name(call.func)
-        if _QUEUE.fullmatch(queue) or callee in self.index.kernels:
+        if _QUEUE.fullmatch(queue) or (callee in self.index.kernels and not self._may_be_method(call)):
             return True
         has_sizes = type(first[1]) is type(first[2]) is ast.Tuple and type(call.func) is not ast.Attribute
         return (
@@ -410,6 +422,12 @@ class PythonUnit(Unit):
             or callee in self._handles[1]
             or (has_sizes and "pyopencl" in self._imported_words)
         )
+
+    def _may_be_method(self, call: ast.Call) -> bool:
+        """A class often wraps each kernel in a method of its name."""
+        is_of_object = type(call.func) is ast.Attribute and not _HOLDS_KERNELS.search(last_name(call.func.value))
+        is_sized = isinstance(leading(call)[2], ast.Tuple | ast.Constant)
+        return is_of_object and not is_sized and bool(functions_among(self.members(last_name(call.func))))
 
     def spreads_launch(self, call: ast.Call) -> bool:
         """A kernel is called, or a queue comes first, and `*` may give the sizes."""

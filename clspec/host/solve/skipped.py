@@ -70,6 +70,8 @@ class SkippedCalls:
             is_known = not any(DOUBT in world or isinstance(leaf, Unknown) for leaf, world in before)
             if is_known and len({identity(leaf) for leaf, _ in before if is_useful(leaf)}) == 1:
                 return old  # All writers store the same.
+            if (not is_known or role == "kernel") and not run.budget.allows_doubts():
+                return value  # Knowing the writers among the calls could only rule out some values.
         suspects, is_sure = self._suspects(run, value)
         wants = [one for one in suspects if one and one not in run.plan]
         if not suspects:
