@@ -26,7 +26,7 @@ _OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _DECLARES_FUNCTOR = re.compile(r"\b(?:KernelFunctor|make_kernel)\s*<[^;(){}]*>\s*&?\s*(\w+)\s*[;({=,)]")
 _DECLARED = re.compile(r"\s+(\w+)\s*[;({=]")
-_PASSES_VALUE = re.compile(r"\s*\(\s*(?!cl_)[\w.>-]+\s*,")
+_DECLARES_PARAMETER = re.compile(r"\s*\)?\s*\(\s*(?:cl_|[\w:]+[\s*&]+\w)")
 _AFTER_TYPE = re.compile(r"(?:(?<!-)>|\w(?<!return)(?<!else)\s)\s*\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
@@ -51,6 +51,10 @@ def _is_called(code: str, name_end: int) -> bool:
     return bool(comma and argument_count(f"({comma[1]}", 0) == LAUNCH_ARGUMENTS)
 
 
+def _passes_values(code: str, name_end: int) -> bool:
+    return argument_count(code, name_end) > 2 and not _DECLARES_PARAMETER.match(code, name_end)
+
+
 class Mentions:
     def __init__(self, unit: "CUnit") -> None:
         self.unit = unit
@@ -63,10 +67,6 @@ class Mentions:
     def _is_stray(self, offset: int) -> bool:
         """Whether it lies in a block that belongs to no function that was recognized."""
         return any(start < offset < end for start, end in self.unit.skim.strays)
-
-    def _is_included_statement(self, name_end: int) -> bool:
-        """Whether it is a call in a file that another one may include inside a function."""
-        return self.unit.name in self.unit.index.fragments and bool(_PASSES_VALUE.match(self.unit.bare, name_end))
 
     def _generated_at(self, offset: int) -> list[Function]:
         line, made = self.unit.directives.number(offset), self.unit.generated_at(offset)
@@ -198,11 +198,11 @@ class Mentions:
                     if word == "EnqueueArgs" and (functor := _FUNCTOR.search(code, max(0, at - 80), at)):
                         is_launch, place = True, (unit.name, unit.directives.number(functor.start()))
                     yield Site(place if is_launch else None, [unit.function(item)], is_call)
-                elif is_call and (self._is_stray(at) or self._is_included_statement(at + len(word))):
-                    yield Site(place, [])
-                elif item and item.kind == "declaration" and "{" in code[item.start : at]:
-                    is_launch = is_call and argument_count(code, at + len(word)) > 2
-                    yield Site(place if is_launch else None, self._generated_at(at) or self.setups(item), False)
+                else:  # in a lambda that a variable holds, in code that is included, or after a syntax error
+                    is_nested = item and item.kind == "declaration" and "{" in code[item.start : at]
+                    holders = self._generated_at(at) or self.setups(item) if item and is_nested else []
+                    is_launch = is_call and _passes_values(code, at + len(word))
+                    yield from [Site(place if is_launch else None, holders, not holders)] * bool(is_launch or holders)
         for at in (at for name in self._functors() for at in occurrences(code, name) if CALL.match(code, at)):
             item = self.item_at(at)
             if item and item.kind == "function" and at > item.body and not _AFTER_TYPE.search(code, at - 8, at):

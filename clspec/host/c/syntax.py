@@ -15,6 +15,9 @@ LIBRARIES = {"std", "cl", "boost", "compute", "cv"}
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlLzZ]*(?:i64)?")
 # The grammar takes `(a = b, c)` for a broken fold expression, unless something comes before the assignment.
 _ASSIGNS_FIRST = re.compile(r"[(=,]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]]*\])*\s*=[^=])")
+_THROWN = re.compile(
+    r"(\?(?:[^;?]*:)?\s*)throw\b"
+)  # The grammar lacks it as an operand. `delete` gives no value either.
 _EACH = re.compile(r"\b(?:BOOST_FOREACH|Q_FOREACH|foreach)\s*\((\s*\w[\w\s:]*[\s*&]\w+\s*),")
 _LOOP_MACRO = re.compile(r"([;{}]\s*+)(\w*(?:each|EACH)\w*\s*\([^;{}]*\))(?=\s*\{)")  # that no scanned file defines
 _FORMS = {"pointer_declarator": "*", "reference_declarator": "&", "array_declarator": "[]", "function_declarator": "()"}
@@ -28,6 +31,7 @@ def _parser() -> Parser:
 
 def parse(text: str) -> Syntax:
     text = _ASSIGNS_FIRST.sub(r"\g<0>0,", text)
+    text = _THROWN.sub(r"\1delete", text) if "throw" in text else text
     if "EACH" in text or "each" in text:
         text = _LOOP_MACRO.sub(r"\1while(\2)", _EACH.sub(r"for(\1:", text))
     return _parser().parse(text.encode("latin-1")).root_node

@@ -34,7 +34,9 @@ def _of_python(call: ast.Call) -> Arguments:
 
 def _is_object(first: ast.expr) -> bool:
     """Such as one that converts to a queue."""
-    return isinstance(first, ast.Name | ast.Attribute) and not re.search("(?i)glob|range|size|^g|off", last_name(first))
+    return isinstance(first, ast.Name | ast.Attribute) and not re.search(
+        "(?i)glob|range|size|^g(?:ws|s)?$|off", last_name(first)
+    )
 
 
 def _of_c(name: str, given: Sequence[ast.expr], call: Call, is_api: bool) -> Arguments | None:
