@@ -143,7 +143,7 @@ class Text(Layout):
         if before.endswith("define"):
             return "", None if code.startswith("(", end) else self.value_at(end, True)
         if match and match["assigns"]:
-            if loop := SCALED.match(code, at):
+            if not self.is_python and (loop := SCALED.match(code, at)):
                 first, last = (self.expression(*loop.span(part)) for part in ("first", "last"))
                 return "", ast.Slice(first, last, ast.Constant(loop["test"]))
             chained = _CHAINED.match(code, match.end())

@@ -25,6 +25,7 @@ _MAX_OPTIONAL_CALLERS = 400
 _NO_LIMIT = Window(1 << 40, 0)
 _MOST_KEPT_STEPS = 50_000  # of the runs that are kept for other questions, in a tree whose files take much memory
 _ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
+_KERNEL_STEPS = 100  # of runs take as much memory as a kernel does
 _RERUN_PART = 4
 
 
@@ -94,7 +95,7 @@ class Search:
         self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
         self._runs: dict[bytes, tuple[Interpreter, Trace, int]] = {}
         self._kept = 0
-        self._drops = self.budget.total > _ALL_KEPT
+        self._drops = self.budget.total + _KERNEL_STEPS * len(index.kernels) > _ALL_KEPT
 
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
