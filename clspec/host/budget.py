@@ -108,6 +108,13 @@ class Budget:
         self.denials += 1
         return False
 
+    def affords(self, files: int) -> bool:
+        """A search of so many, which cannot stop halfway. It may go over as far as any other work."""
+        steps = files * _FILE_STEPS - _MOST_OVERRUN
+        is_much = steps > 0 and steps > self.left + self._grace
+        self.denials += is_much
+        return not is_much
+
     def allows_doubts(self) -> bool:
         self.denials += not self.is_sharpening
         return self.is_sharpening

@@ -80,13 +80,16 @@ class References:
         """The places that may write a global, or a member that one of the `variables` declares."""
         return self._writers(str(field), tuple(variables), field.unit)
 
+    def count_writers(self, field: Field, variables: Sequence[Variable]) -> int:
+        """The files that `writers` searches."""
+        return min(_MAX_FILES, len(self.index.mentioning(field, field.unit.language, _homes(variables))))
+
     def _find_writers(self, name: str, variables: Sequence[Variable], asker: Unit) -> list[Use]:
         only = variables[0] if len(variables) == 1 else None
         if only and only.home:
             is_lent = only.home.result.form and not only.home.result.const and _is_plain(only)
             return [Use(only.home), *map(Use, self.callers(only.home) if is_lent else ())]
-        is_scoped = all(variable.is_member or variable.is_private for variable in variables)
-        homes = [variable.unit.name for variable in variables if is_scoped]
+        homes = _homes(variables)
         if homes and self._is_everywhere(name, homes):
             return [_CUT]
         files = self.index.mentioning(name, asker.language, homes)
@@ -296,6 +299,12 @@ class References:
         kinds = (*owner.lineage, *self.heirs(owner)) if owner.unit.language == "c" else ()
         names = (name for kind in kinds for name in self._spellings(kind).items)
         return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
+
+
+def _homes(variables: Sequence[Variable]) -> list[str]:
+    """Code that uses one of them includes one of these files. Empty if any file may use it."""
+    is_scoped = all(variable.is_member or variable.is_private for variable in variables)
+    return [variable.unit.name for variable in variables if is_scoped]
 
 
 def _is_plain(variable: Variable) -> bool:

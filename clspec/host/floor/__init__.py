@@ -84,22 +84,25 @@ class Floor:
         taken = named.union(*(answers[site].kernels for site in lacking))
         answers |= self._quoted_before(taken, unnamed)
         spare = self._spare(taken.union(*(answers[site].kernels for site in unnamed)), needy) if needy else {}
-        shared = _shared_kernels(sites)
+        shared = _sharing(sites)
         for site, listed in sites.items():
             answer, wanting = answers.get(site, Answer()), dict.fromkeys(lacking.get(site, ()))
             sizes = list(dict.fromkeys(pair.local for pair in answer.pairs))
-            more = [Pair(name, sizes[0] if len(sizes) == 1 else None) for name in spare.get(site, ())]
+            meant = answer.indexed or (self._own(site, answer) if site in shared else ())
+            names = [name for name in meant or spare.get(site, ()) if name not in answer.kernels]
+            more = [Pair(name, sizes[0] if len(sizes) == 1 else None) for name in names]
             found = [one for one in listed if one not in wanting]
-            found += _filled(list(wanting), [*answer.pairs, *more], {one.kernel for one in listed}, named)
-            meant = answer.indexed or self._own(site, answer, shared)
+            found += _filled(
+                list(wanting), [*answer.pairs, *more], {one.kernel for one in listed}, named.difference(meant)
+            )
             own = [one for one in found if one.kernel in meant]
             gap = Gap("an index into a list of kernels", site)
             yield from (one._replace(kernel_gap=gap) for one in own) if 0 < len(own) < len(found) else found
 
-    def _own(self, site: At, answer: Answer, shared: Mapping[At, Set[str]]) -> Set[str]:
-        """Of the kernels that the sites of many files all seem to launch, those that this file names."""
-        quoted = (answer.kernels | shared[site]) & self.sources.quoted(site[0]) if site in shared else set()
-        return (answer.kernels & quoted) or quoted
+    def _own(self, site: At, answer: Answer) -> list[str]:
+        """The kernels that its file names."""
+        quoted = self.sources.quoted(site[0]) & self.sources.index.kernels.keys()
+        return sorted((answer.kernels & quoted) or quoted)
 
     def _finish(self, answers: dict[At, Answer], short: Sequence[At]) -> None:
         """The sites that need more steps divide the share. What one leaves over goes to the others."""
@@ -140,12 +143,12 @@ class Floor:
         return found
 
 
-def _shared_kernels(sites: Mapping[At, Sequence[Outcome]]) -> dict[At, frozenset[str]]:
-    """They get there through one function that makes every kernel."""
+def _sharing(sites: Mapping[At, Sequence[Outcome]]) -> set[At]:
+    """Those that seem to launch the same kernels as the sites of many other files, since one function makes all."""
     kernels = {site: frozenset(one.kernel for one in listed if one.kernel) for site, listed in sites.items()}
     files = Counter(name for _, name in {(site[0], name) for site, names in kernels.items() for name in names})
     common = {name for name, count in files.items() if count >= _MANY_FILES}
-    return {site: names for site, names in kernels.items() if len(names & common) >= _MANY}
+    return {site for site, names in kernels.items() if len(names & common) >= _MANY}
 
 
 def _fresh(gap: Gap | None, likely: Set[str], here: Set[str | None], anywhere: Set[str | None]) -> Sequence[str | None]:

@@ -1,9 +1,11 @@
 """Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from weakref import ref
 
 from clspec.host.budget import Window, collect
 from clspec.host.index import Index
@@ -95,6 +97,7 @@ class Search:
         self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
         self._runs: dict[bytes, tuple[Interpreter, Trace, int]] = {}
         self._kept = 0
+        self._frozen = 0  # the steps of runs that were in use at a collection, so that only a full one frees them
         self._drops = self.budget.total + _KERNEL_STEPS * len(index.kernels) > _ALL_KEPT
 
     def can_run(self, function: Function) -> bool:
@@ -154,9 +157,13 @@ class Search:
 
     def drop_runs(self) -> None:
         if self._drops:
+            dropped = [(ref(run), steps) for run, _, steps in self._runs.values()]
             self._runs.clear()
-            self._kept = 0
+            if self._frozen > _MOST_KEPT_STEPS:
+                self._frozen = 0
+                gc.unfreeze()
             collect()
+            self._kept, self._frozen = 0, self._frozen + sum(steps for run, steps in dropped if run())
 
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
         settled = [self._settled(question, function, frozenset(), None, b"") for function in functions]

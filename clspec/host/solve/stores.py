@@ -227,6 +227,9 @@ class Stores:
         for length in range(1 if columns[0][0][-1].heir else 2, len(columns[0][0]) + 1):
             if (best.rows and best.rows[0][0] is CYCLE) or self._is_settled(best.rows):
                 break
+            step = columns[0][0][-length]
+            if not self.search.budget.affords(self.references.count_writers(step.field, step.variables)):
+                break
             narrow = self._table(tuple((path[-length:], role) for path, role in columns))
             if _fills(narrow.rows, columns) and (
                 _openness(narrow.rows) <= _openness(best.rows) or not _fills(best.rows, columns)
