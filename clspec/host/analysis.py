@@ -34,6 +34,7 @@ _BATCH_STEPS = 20_000  # of first runs that are made before any is asked about
 _FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
+_MANY_PAIRS = 16  # beyond one for each kernel, with which it may take more
 _LAST_PART = 16  # of the budget, which the last round gets on top
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
@@ -59,9 +60,15 @@ def _is_small(launch: Launched) -> bool:
 
 def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
     """Lower for a better answer: a complete one, or one with more kernels and fewer gaps; and then with fewer sizes."""
+    outcomes = [one for one in outcomes if not one.is_uncalled or one.kernel_gap or one.size_gap] or outcomes
     gaps = {one.kernel for one in outcomes if one.kernel_gap or one.size_gap}
     named = len({one.kernel for one in outcomes} - {None}) if gaps or not outcomes else sys.maxsize
     return -named, len(gaps), len({(one.kernel, one.size) for one in outcomes})
+
+
+def _is_blurred(outcomes: Sequence[Outcome]) -> bool:
+    """Whether each kernel seems to have got the sizes of all."""
+    return _rank(outcomes)[2] - len({one.kernel for one in outcomes}) >= _MANY_PAIRS
 
 
 class Holder(NamedTuple):
@@ -105,7 +112,7 @@ class Analysis:
             index.charge(name)
         gc.freeze()  # The collections of dropped runs need not look at what was read so far.
         outcomes = self._launches(list(dict.fromkeys(function for _, holders, _ in sites for function in holders)))
-        self.program.search.drop_runs()
+        self.program.runs.drop()
         found = [*outcomes, *self._unreached(sites, outcomes)]
         outcomes = (self._guarded(files[0], lambda: Floor(index).completed(found)) or found) if found else []
         gc.unfreeze()
@@ -144,7 +151,7 @@ class Analysis:
 
     def _run_first(self, holder: Holder) -> _FirstRun:
         def work() -> list[_FirstRun]:
-            run = self.program.search.run(self.memo.codec.unpack(holder.function))
+            run = self.program.runs.of(self.memo.codec.unpack(holder.function))
             return [_FirstRun(all(map(_is_small, run.launches)), bool(run.launches), run.damage)]
 
         return (*self._guarded(holder.file, partial(self.memo.replayed, holder, work)), _FirstRun())[0]
@@ -199,7 +206,8 @@ class Analysis:
             for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
                 for done, function in enumerate(group):
                     steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
-                    steps = steps if function in self._open else min(steps, budget.total // _SHARPENING_PART)
+                    is_vague = function in self._open or _is_blurred(self._found[function])
+                    steps = steps if is_vague else min(steps, budget.total // _SHARPENING_PART)
                     if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                         short.remove(function)
 

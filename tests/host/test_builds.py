@@ -3,11 +3,11 @@
 import pytest
 
 from clspec.host import analysis, budget
-from clspec.host.solve import search
+from clspec.host.solve import runs as run_maker
 from clspec.model import Inputs
 from clspec.pipeline import load
 from clspec.workspace import Workspace
-from tests.host.programs import C_HEAD, KERNELS, found
+from tests.host.programs import C_HEAD, CPP_HEAD, KERNELS, found
 from tests.support import clspec, write_tree
 
 HOST = C_HEAD + 'int idle(int n)\n{\n    return n;\n}\nvoid f(void)\n{\n    run(make("a"), 512);\n}\n'
@@ -38,8 +38,8 @@ def test_an_edit_repeats_the_analysis_only_if_it_may_matter(tmp_path, monkeypatc
     inputs, workspace = Inputs((str(write_tree(tmp_path, {"main.c": HOST, "k.cl": KERNELS})),)), Workspace(1)
     load(inputs, workspace, thorough=False)
     write_tree(tmp_path, {"main.c": HOST.replace(old, new) + "\n" * is_repeated})
-    runs, start = [], search.start
-    monkeypatch.setattr(search, "start", lambda run: runs.append(run) or start(run))
+    runs, start = [], run_maker.start
+    monkeypatch.setattr(run_maker, "start", lambda run: runs.append(run) or start(run))
     launches = load(inputs, workspace, thorough=False).plan.launches
     assert bool(runs) == is_repeated
     assert launches == load(inputs, thorough=False).plan.launches
@@ -79,3 +79,22 @@ def test_with_no_budget_a_wrapper_gets_likely_kernels(tmp_path, monkeypatch):
     host += 'cl_kernel held;\nvoid init(void) { held = clCreateKernel(0, "b", 0); }\n'
     host += 'void f(void) { go(clCreateKernel(0, "a", 0)); }\nvoid g(void) { go(held); }\n'
     assert found(tmp_path, {"main.c": host}) == "a?: 512; b?: 512"
+
+
+def test_a_long_run_serves_every_plan_that_it_covers(tmp_path, monkeypatch):
+    members = "\n".join(f'k{n} = Launch("a", {32 * n}); ' for n in range(1, 17))
+    source = (
+        "struct Launch { cl::Kernel k; size_t n; Launch(); explicit Launch(const char *s, size_t n);\n"
+        "  void go() { q.enqueueNDRangeKernel(k, 0, 4096, n); } };\n"
+        "Launch::Launch(const char *s, size_t size) { k = cl::Kernel(p, s); set(size); }\n"
+        f"Launch {', '.join(f'k{n}' for n in range(1, 17))};\nvoid make() {{ {members} }}\n"
+        "int main() { make(); k2.go(); }\n"
+    ).replace("void go()", "void set(size_t size) { n = size; } void go()")
+    plans, start = [], run_maker.start
+    monkeypatch.setattr(run_maker, "start", lambda run: plans.append(run.function.name) or start(run))
+    assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a: 64"
+    shared = plans.count("make")
+    monkeypatch.setattr(run_maker, "_LONG_RUN", 1 << 30)
+    plans.clear()
+    assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a: 64"
+    assert 0 < shared < plans.count("make")

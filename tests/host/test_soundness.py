@@ -9,7 +9,6 @@ import pytest
 
 from clspec.host.budget import Budget
 from clspec.host.interpreter.calls import start
-from clspec.host.solve import search
 from tests.host.generators import c, cpp, python
 from tests.host.programs import PYTHON_HEAD, plan
 from tests.support import need, run
@@ -98,7 +97,7 @@ def cut_work_short(monkeypatch, seed):
         budget.denials += (is_denied := chooser.random() < denials)
         return not is_denied and allows(budget)
 
-    monkeypatch.setattr(search, "start", cut)
+    monkeypatch.setattr(run_maker, "start", cut)
     monkeypatch.setattr(Budget, "allows", sometimes)
 
 

@@ -84,7 +84,7 @@ class Floor:
         taken = named.union(*(answers[site].kernels for site in lacking))
         answers |= self._quoted_before(taken, unnamed)
         spare = self._spare(taken.union(*(answers[site].kernels for site in unnamed)), needy) if needy else {}
-        shared = _sharing(sites)
+        shared = _sharing({site: {each.kernel for each in sites[site]} | one.kernels for site, one in answers.items()})
         for site, listed in sites.items():
             answer, wanting = answers.get(site, Answer()), dict.fromkeys(lacking.get(site, ()))
             sizes = list(dict.fromkeys(pair.local for pair in answer.pairs))
@@ -102,7 +102,7 @@ class Floor:
     def _own(self, site: At, answer: Answer) -> list[str]:
         """The kernels that its file names."""
         quoted = self.sources.quoted(site[0]) & self.sources.index.kernels.keys()
-        return sorted((answer.kernels & quoted) or quoted)
+        return sorted(quoted if len(answer.kernels) >= _MANY else (answer.kernels & quoted) or quoted)
 
     def _finish(self, answers: dict[At, Answer], short: Sequence[At]) -> None:
         """The sites that need more steps divide the share. What one leaves over goes to the others."""
@@ -143,9 +143,8 @@ class Floor:
         return found
 
 
-def _sharing(sites: Mapping[At, Sequence[Outcome]]) -> set[At]:
+def _sharing(kernels: Mapping[At, Set[str | None]]) -> set[At]:
     """Those that seem to launch the same kernels as the sites of many other files, since one function makes all."""
-    kernels = {site: frozenset(one.kernel for one in listed if one.kernel) for site, listed in sites.items()}
     files = Counter(name for _, name in {(site[0], name) for site, names in kernels.items() for name in names})
     common = {name for name, count in files.items() if count >= _MANY_FILES}
     return {site for site, names in kernels.items() if len(names & common) >= _MANY}

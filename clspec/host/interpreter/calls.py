@@ -6,7 +6,7 @@ from functools import partial
 
 from clspec.host.budget import roughly
 from clspec.host.interpreter.state import Frame, Interpreter, Invocation, handles
-from clspec.host.kinds import INTEGER, Kind
+from clspec.host.kinds import FLOAT, INTEGER, Kind
 from clspec.host.nodes import At, Call, Lambda, Return, Spread, Type
 from clspec.host.symbols import SIZE_LIMITS, Function, Parameter, functions_among
 from clspec.host.values import (
@@ -193,7 +193,11 @@ def _is_number(type: Type) -> bool:
 def _pass_over(it: Interpreter, functions: Sequence[Function], this: Value | None, call: Invocation) -> Value:
     function, memory = functions[0], it.memory
     it.budget.spent += 2 + len(call.arguments)
+    it.passed.update(functions)
+    it.passed_with_arguments.update(functions[: bool(call.arguments)])
     wants = frozenset(one for one in functions if one not in it.plan) if len(functions) <= _MAX_OVERLOADS else NO_WANTS
+    if function.size > _SMALL_MAKER and FLOAT.fullmatch(function.result.name) and not function.result.form:
+        wants = NO_WANTS  # Long numerical code gives no size.
     inputs = [this or UNSET, *call.values, *call.keywords.values()]
     output = Unknown(f"what {function.name}() writes", call.at, wants, inputs)
     if function.is_constructor and type(this) is Object:

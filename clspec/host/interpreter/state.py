@@ -194,6 +194,8 @@ class Interpreter:
         self.makes_objects = any(isinstance(want, Function) and want.is_constructor for want in plan)
         self.this: Value | None = None
         self.entered: set[Function] = set()
+        self.passed: set[Function] = set()  # those of which some call was not entered
+        self.passed_with_arguments: set[Function] = set()
         self.stack: list[Function] = []
         self.unasked: Counter[Function] = Counter()  # how often each was entered though the plan lacks it
         self.constants: dict[object, Value] = {}

@@ -89,7 +89,8 @@ class Launches:
                 outcome = outcome._replace(kernel_gap=outcome.kernel_gap and UNCALLED, size_gap=UNCALLED)
             return outcome._replace(is_uncalled=True)
 
-        return [unused(one) if is_given(one) else one for one in results]
+        is_of_any_object = function.name == "operator()"
+        return [unused(one) if is_of_any_object or is_given(one) else one for one in results]
 
     def judge(self, event: Launched, run: Interpreter) -> Verdict[Outcome]:
         local = event.local[: integer(event.rank) or 3]

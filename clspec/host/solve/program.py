@@ -4,6 +4,7 @@ from clspec.host.index import Index
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.kernels import Kernels
 from clspec.host.solve.members import Members
+from clspec.host.solve.runs import Runs
 from clspec.host.solve.search import Search
 from clspec.host.solve.skipped import SkippedCalls
 from clspec.host.solve.solver import Solver
@@ -16,11 +17,12 @@ _RESOLVE_STEPS = 6000
 
 class Program:
     def __init__(self, index: Index) -> None:
-        self.search = Search(index, self._resolve)
+        self.runs = Runs(index, self._resolve)
+        self.search = Search(index, self.runs)
         self.stores = Stores(self.search, self)
         kernels = Kernels(index)
         self.outside = Members(index, self.stores).outside
-        self.changed = SkippedCalls(self.search).changed
+        self.changed = SkippedCalls(self.runs).changed
         self.handle, self.passed_through = kernels.handle, kernels.passed_through
 
     def _resolve(self, run: Interpreter, value: Value) -> Value:

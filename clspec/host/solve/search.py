@@ -1,34 +1,23 @@
 """Answers a question about a function by running it, running it again with more entered, and running its callers."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
-from weakref import ref
 
-from clspec.host.budget import Window, collect
 from clspec.host.index import Index
-from clspec.host.interpreter.calls import start
-from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter, TooLong
-from clspec.host.languages import LANGUAGES
-from clspec.host.memo import Trace, body_read
+from clspec.host.interpreter.state import ANY_CONSTRUCTOR, Chain, Interpreter
+from clspec.host.solve.runs import Plan, Runs
 from clspec.host.symbols import Function
-from clspec.host.values import CALLERS, Value, Want
+from clspec.host.values import CALLERS, Want
 
 R = TypeVar("R")
-Plan = frozenset[Want]
 
 _QUESTION_STEPS = 25
 _MAX_ROUNDS = 10
 MAX_LEVELS = 16
 _MAX_OPTIONAL_LEVELS = 3
 _MAX_OPTIONAL_CALLERS = 400
-_NO_LIMIT = Window(1 << 40, 0)
-_MOST_KEPT_STEPS = 50_000  # of the runs that are kept for other questions, in a tree whose files take much memory
-_ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
-_KERNEL_STEPS = 100  # of runs take as much memory as a kernel does
-_RERUN_PART = 4
 
 
 class Verdict(NamedTuple, Generic[R]):
@@ -93,77 +82,8 @@ class _Settled(NamedTuple):
 
 
 class Search:
-    def __init__(self, index: Index, resolve: Callable[[Interpreter, Value], Value]) -> None:
-        self.index, self.memo, self.budget, self._resolve = index, index.memo, index.memo.budget, resolve
-        self._runs: dict[bytes, tuple[Interpreter, Trace, int]] = {}
-        self._kept = 0
-        self._frozen = 0  # the steps of runs that were in use at a collection, so that only a full one frees them
-        self._drops = self.budget.total + _KERNEL_STEPS * len(index.kernels) > _ALL_KEPT
-
-    def can_run(self, function: Function) -> bool:
-        """A first run is held to a wider limit than one that only sharpens."""
-        is_paid = self.memo.get(self.memo.name((function, frozenset())))
-        return not self.budget.is_overrun() if is_paid else self.budget.allows_first_runs()
-
-    def run(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
-        """A run is paid for once. Its cell holds the window that it had, so that it can be made again for nothing."""
-        memo, budget = self.memo, self.budget
-        cell = memo.name((function, plan))
-        window: Window | None = memo.get(cell)
-        if not window or cell not in self._runs:
-            if self._kept > _MOST_KEPT_STEPS:
-                self.drop_runs()
-            before, given = (budget.spent, budget.denials, budget.looks), window or budget.window
-            with budget.within(given):
-                run, trace = memo.recorded(partial(self._interpreted, function, plan))
-            steps, is_whole = budget.spent - before[0], budget.denials == before[1] and budget.looks == before[2]
-            if window:
-                budget.spent, budget.denials, budget.looks = before
-            elif trace.seen or (plan and budget.denials > before[1]):
-                memo.include(trace)
-                return run
-            else:
-                memo.put(cell, _NO_LIMIT if is_whole and steps < given.left else given)
-            self._runs[cell], self._kept = (run, trace, steps), self._kept + steps
-        run, trace, steps = self._runs[cell]
-        budget.spent += steps // _RERUN_PART if window and self._drops else 0  # It may have had to be made again.
-        memo.include(trace)
-        return run
-
-    def may_store(self, function: Function, names: Iterable[str]) -> bool:
-        """Whether its first run writes one of the members or globals. The answer outlasts the run."""
-
-        def stored() -> list[str] | None:
-            run = self.run(function)
-            return None if run.damage else sorted(run.stores)
-
-        key = "stored", function
-        found = self.memo.shared(key, partial(self.memo.replayed, key, stored, is_rounded=False))
-        return found is None or any(name in found for name in names)
-
-    def _interpreted(self, function: Function, plan: Plan) -> Interpreter:
-        run = Interpreter(function, plan, self.index, self.budget, LANGUAGES)
-        run.resolve = lambda value: self._resolve(run, value)
-        try:
-            start(run)
-        except (RecursionError, TooLong):
-            run.damage, run.memory.reads = "a function that is too long or too deep", None
-        for entered in run.entered:
-            self.memo.read(entered.name, body := body_read(entered.unit.name, entered.name))
-            self.index.charge(entered.unit.name)
-            if entered.cost:
-                self.memo.charge((body, entered.cost), entered.cost)
-        return run
-
-    def drop_runs(self) -> None:
-        if self._drops:
-            dropped = [(ref(run), steps) for run, _, steps in self._runs.values()]
-            self._runs.clear()
-            if self._frozen > _MOST_KEPT_STEPS:
-                self._frozen = 0
-                gc.unfreeze()
-            collect()
-            self._kept, self._frozen = 0, self._frozen + sum(steps for run, steps in dropped if run())
+    def __init__(self, index: Index, runs: Runs) -> None:
+        self.index, self.memo, self.budget, self.runs = index, index.memo, index.memo.budget, runs
 
     def explore(self, question: Question[E, R], functions: Iterable[Function], levels: int = MAX_LEVELS) -> list[R]:
         settled = [self._settled(question, function, frozenset(), None, b"") for function in functions]
@@ -187,7 +107,7 @@ class Search:
         again: set[Chain] | None = None
         done, deferred = _Settled([], [], set(), set(), False), list[R]()
         for rounds in range(1, _MAX_ROUNDS + 1):
-            run, verdicts = self.run(function, plan), defaultdict(list)
+            run, verdicts = self.runs.of(function, plan), defaultdict(list)
             levels: dict[Chain, int] = {}
             done.missed.update(run.missed, "*" * bool(run.damage))
             if run.damage and again:  # It may have stopped before the events that it was made for.
@@ -268,9 +188,8 @@ class Search:
 
     def _is_unused(self, function: Function) -> bool:
         """Whether no call can come from code that was not scanned."""
-        is_implicit = (
-            function.is_constructor or function.is_setup or function.is_virtual or not function.name.isidentifier()
-        )
+        is_operator = not function.name.isidentifier() and function.name != "operator()"
+        is_implicit = function.is_constructor or function.is_setup or function.is_virtual or is_operator
         return function.is_internal or (
             not is_implicit and not function.name.lower().endswith("main") and self.index.has_main()
         )

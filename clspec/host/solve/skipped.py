@@ -5,7 +5,7 @@ from functools import partial
 
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.paths import Step, links, step_of
-from clspec.host.solve.search import Search
+from clspec.host.solve.runs import Runs
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.stores import is_useful
 from clspec.host.solve.worlds import DOUBT, Option, Role, World, identity
@@ -36,14 +36,14 @@ def _any_stored(solver: Solver, value: Changed) -> Value:
 
 
 class SkippedCalls:
-    def __init__(self, search: Search) -> None:
-        self.search, self.references = search, search.index.references
+    def __init__(self, runs: Runs) -> None:
+        self.runs, self.references = runs, runs.index.references
 
     def _find_writing(self, step: Step) -> tuple[frozenset[Function], bool]:
         """A function whose text suggests a write counts unless its run shows none."""
 
         def writes(function: Function) -> bool:
-            return not self.search.can_run(function) or self.search.may_store(function, [step.field])
+            return not self.runs.can_run(function) or self.runs.may_store(function, [step.field])
 
         uses = self.references.writers(step.field, step.variables)
         writers = filter(writes, {use.function: None for use in uses if use.function})
@@ -94,7 +94,7 @@ class SkippedCalls:
         way = links(value.holder, value.key)[1]
         for link in way[-2 if type(value.holder) is Outside else -1 :]:
             step = step_of(link, self.references)
-            found, is_whole = self.search.memo.shared(("writing", step), partial(self._find_writing, step))
+            found, is_whole = self.runs.memo.shared(("writing", step), partial(self._find_writing, step))
             writing, is_all = writing | found, is_all and is_whole
         tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
         if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.

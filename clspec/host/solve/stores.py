@@ -40,6 +40,7 @@ _SOURCE_STEPS = 10_000
 _SOURCE_LEVELS = 2
 _MAX_WRITERS = 600
 _MANY_ROWS = 16
+_NARROWING_PART = 3  # of what is left, while other launches may still lack any answer
 
 
 class Table(NamedTuple):
@@ -179,7 +180,7 @@ class _Question:
 class Stores:
     def __init__(self, search: Search, around: Surroundings) -> None:
         self.search, self.around, self.references = search, around, search.index.references
-        self.memo = search.memo
+        self.memo, self.runs = search.memo, search.runs
         self.writers = self.memo.pure(self._writers)
 
     def _writers(self, field: Field, variables: tuple[Variable, ...], _: object) -> list[Function | None]:
@@ -212,9 +213,9 @@ class Stores:
 
     def _only_gets_new_objects(self, step: Step) -> bool:
         for writer in self.writers_of(step):
-            if not writer or not self.search.can_run(writer):
+            if not writer or not self.runs.can_run(writer):
                 return False
-            for store in self.search.run(writer).stores.get(step.field, ()):
+            for store in self.runs.of(writer).stores.get(step.field, ()):
                 for value in map(unchanged, arms(store.value)):
                     target = value.holder if type(value) is Ref else value
                     if type(target) is Outside or (type(target) is Unknown and CALLERS in target.wants):
@@ -223,14 +224,16 @@ class Stores:
 
     def table(self, columns: tuple[Column, ...]) -> Table:
         """What the places can hold together. The last member of each path is tried alone first, which is cheaper."""
+        budget = self.search.budget
         best = self._table(tuple(((path[-1]._replace(heir=None),), role) for path, role in columns))
         for length in range(1 if columns[0][0][-1].heir else 2, len(columns[0][0]) + 1):
             if (best.rows and best.rows[0][0] is CYCLE) or self._is_settled(best.rows):
                 break
             step = columns[0][0][-length]
-            if not self.search.budget.affords(self.references.count_writers(step.field, step.variables)):
+            if not budget.affords(self.references.count_writers(step.field, step.variables)):
                 break
-            narrow = self._table(tuple((path[-length:], role) for path, role in columns))
+            with budget.share(budget.left // (1 if budget.is_sharpening else _NARROWING_PART)):
+                narrow = self._table(tuple((path[-length:], role) for path, role in columns))
             if _fills(narrow.rows, columns) and (
                 _openness(narrow.rows) <= _openness(best.rows) or not _fills(best.rows, columns)
             ):
@@ -279,7 +282,7 @@ class Stores:
 
     def _runnable(self, unseen: dict[Function | None, None]) -> Iterator[Function]:
         """Takes writers out for as long as the budget lasts."""
-        for writer in takewhile(self.search.can_run, filter(None, list(unseen)[:_MAX_WRITERS])):
+        for writer in takewhile(self.runs.can_run, filter(None, list(unseen)[:_MAX_WRITERS])):
             del unseen[writer]
             yield writer
 
@@ -290,7 +293,7 @@ class Stores:
         levels = _SOURCE_LEVELS if columns[0][1] == "source" else MAX_LEVELS
         for _ in range(4):
             unseen = dict.fromkeys(writers)
-            storing = (one for one in self._runnable(unseen) if self.search.may_store(one, (s.field for s in steps)))
+            storing = (one for one in self._runnable(unseen) if self.runs.may_store(one, (s.field for s in steps)))
             found = self.search.explore(question, storing, levels)
             rows = list({_row_identity(one.row): one.row for one in found}.values())
             if question.trusts_order and len({one.writer for one in found if one.writer in question.flagged}) > 1:
