@@ -139,7 +139,7 @@ class Macros:
                 position, unit, line = self._lines[name][count - 1]
                 test = self.holds(unit, line.branch)
                 is_repeated = count > 1 and any(one.kind == "undef" for *_, one in self._lines[name])
-                if position[0] < 0 and (is_repeated or (not unit.is_header and name in self.unit.settings)):
+                if position[0] < 0 and (is_repeated or (not unit.is_header and name in self.unit.settings.names)):
                     test = both(test, Flag(f"inclusion {count}"))  # The file may be included with other definitions.
                 for inclusion in self._route(unit):
                     test = both(self._is_taken(inclusion), test)

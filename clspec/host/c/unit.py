@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
+from clspec.host.c.declarations import read_declaration, read_prototype
 from clspec.host.c.declared import by_name, is_prototype
-from clspec.host.c.definitions import CClass, CFunction, read_declaration, read_prototype
+from clspec.host.c.definitions import CClass, CFunction
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.expansion import Expanded
 from clspec.host.c.expressions import snippet
@@ -20,6 +21,7 @@ from clspec.host.c.objects import ObjectUses
 from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.prepare import prepare
+from clspec.host.c.settings import Settings
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, names_in
 from clspec.host.index import Index
@@ -57,7 +59,7 @@ class CUnit(Unit):
         for name in self.directives.macros:
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
-        self._versions: dict[object, CUnit] = {}
+        self.settings = Settings(self)
         self._headers: dict[Sequence[str], list[Inclusion]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
@@ -70,12 +72,8 @@ class CUnit(Unit):
         self._skims = 0
         self._skimmed: dict[int, Skim] = {}
 
-    @cached_property
-    def _overrides(self) -> Callable[[str], list[Definition]]:
-        return self.index.memo.pure(self._find_overrides)
-
     def depth(self) -> Depth:
-        return Depth.VERSIONS if self._versions else Depth.CODE if self._skims else Depth.DIRECTIVES
+        return Depth.VERSIONS if self.settings.twins else Depth.CODE if self._skims else Depth.DIRECTIVES
 
     def pieces(self, depth: Depth) -> Iterable[Piece]:
         return pieces(self, depth)
@@ -97,7 +95,9 @@ class CUnit(Unit):
             for line in self.directives.lines:
                 if line.kind == "include" and (match := _INCLUDED.match(self.directives.rest(line))):
                     files = self.index.found(self.file, match[1] or match[2], directories)
-                    found += [Inclusion(self._configured(self.index.c_unit(f.name), line), self, line) for f in files]
+                    found += [
+                        Inclusion(self.settings.configured(self.index.c_unit(f.name), line), self, line) for f in files
+                    ]
         return self._headers[directories]
 
     def may_find(self, include: Line) -> bool:
@@ -107,41 +107,8 @@ class CUnit(Unit):
             return bool(match)
         return any(self.index.found(self.file, match[2], paths) for paths in {one.directories for one in self.options})
 
-    @cached_property
-    def settings(self) -> set[str]:
-        """The macros that it gives a default, with `#ifndef`."""
-        lines = ((name, line) for name, listed in self.directives.macros.items() for line in listed if line.branch)
-        return {
-            name
-            for name, line in lines
-            if line.branch
-            and name in self.directives.rest(line.branch.line)
-            and (macro := self.macro(line))
-            and macro.body
-        }
-
-    def _configured(self, header: "CUnit", at: Line) -> "CUnit":
-        """The header as this file sees it, if this file overrides its settings."""
-        shared = () if self.is_header else self.directives.macros.keys() & header.directives.macros.keys()
-        own = (
-            (name, line) for name in sorted(shared) if name in header.settings for line in self.directives.macros[name]
-        )
-        given = {name: macro for name, line in own if line.start < at.start and (macro := self.macro(line))}
-        key = tuple((name, macro.body) for name, macro in given.items())
-        if given and key not in header._versions:
-            options = [one._replace(macros=one.macros | given) for one in header.options]
-            header._versions[key] = CUnit(header.file, self.index, options)
-            header._versions[key].variant = key
-        return header._versions.get(key, header)
-
     def versions(self) -> Sequence["CUnit"]:
-        is_setting = self.is_header and self.settings
-        for name in self.index.files_with(include_word(self.name)) if is_setting else ():
-            is_python = self.index.files[name].kind == "python"
-            if not is_python and any(name in self.index.files_with(macro) for macro in self.settings):
-                unit = self.index.c_unit(name)
-                unit.headers(unit.options[0].directories)
-        return [self, *self._versions.values()]
+        return self.settings.versions()
 
     def variants(self) -> Iterable[Unit]:
         versions = self.versions()
@@ -352,7 +319,7 @@ class CUnit(Unit):
         inner = (word for macro in found for word in re.findall(r"(\w+)\s*\(", macro.body))
         return any("{" in macro.body for macro in found) or any(self._defines_code(word, depth + 1) for word in inner)
 
-    def _macro_value(self, name: str, line: int) -> Sequence[Definition]:
+    def macro_value(self, name: str, line: int) -> Sequence[Definition]:
         position = (self.directives.offset(line) if line else _END,)
         meaning = self.macros.meaning(name, position)
         found = definitions(meaning)
@@ -365,34 +332,16 @@ class CUnit(Unit):
             self._values[id(meaning)] = Variable(name, self, at, Type(const=True), self.macros.value(meaning))
         return [self._values[id(meaning)]]
 
-    def _find_overrides(self, name: str) -> list[Definition]:
-        """The values that another file gives to a setting which this header sees, where both are included."""
-        index, homes = self.index, [unit for _, unit, _ in self.macros.lines(name)]
-        if (
-            not all(name in unit.settings or not unit.is_header for unit in homes)
-            or len(index.files_with(name)) > MAX_SEARCHED
-        ):
-            return []
-        others = (unit for group in index.definers(name, self.name) for unit in group if unit not in homes)
-        setters = [unit for unit in others if name in unit.directives.macros and name not in unit.settings]
-        users = set(index.including([self.name]) if setters else ())
-        direct = index.files_with(include_word(self.name))  # A source among these has its own version of the header.
-        return [
-            value
-            for unit in setters
-            if (unit.is_header or unit.name not in direct or name not in self.settings)
-            and not users.isdisjoint(index.including([unit.name]))
-            for value in unit._macro_value(name, 0)
-        ]
-
     def _is_type(self, name: str) -> bool:
         return name not in self.macros and any(isinstance(found, Class | Type) for found in self.find(name))
 
     def find(self, name: str, line: int = 0) -> Sequence[Definition]:
         if self.parent:
             return self.parent.find(name, line)
-        if name in self.macros and (found := self._macro_value(name, line)):
-            return [*found, *self._overrides(name)] if self.is_header and isinstance(found[0], Variable) else found
+        if name in self.macros and (found := self.macro_value(name, line)):
+            return (
+                [*found, *self.settings.overrides(name)] if self.is_header and isinstance(found[0], Variable) else found
+            )
         if name not in self._found:
             self._found[name] = ()
             self._found[name] = self.index.memo.unrecorded(partial(self._find, name))
@@ -426,7 +375,7 @@ class CUnit(Unit):
         """A file may include this header once for each value that it gives a macro."""
         lines = unit.directives.macros.get(name, ()) if self.is_header else ()
         ends = [unit.directives.number(line.start) for line in lines if line.kind == "undef"] + [0] * bool(lines)
-        return list(dict.fromkeys(one for end in ends for one in unit._macro_value(name, end))) or unit._top(name)
+        return list(dict.fromkeys(one for end in ends for one in unit.macro_value(name, end))) or unit._top(name)
 
     def _own_members(self, name: str) -> list[Function | Variable]:
         owners = dict.fromkeys(self.class_of(item.owner) for item in self.named.get(name, ()) if item.owner)

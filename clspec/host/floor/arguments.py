@@ -65,7 +65,7 @@ def launch_in(sources: Sources, place: Place, end: int) -> tuple[Arguments, Plac
     """The first launch that starts between a place and an offset, itself or in a macro."""
     text, launchers = place.text, sources.index.launchers
     if text.is_python:
-        node = text.python.launch_calls.get(place.line[1]) if text.unit.sites else None
+        node = text.python.launches.calls.get(place.line[1]) if text.unit.sites else None
         return (_of_python(node), Place(text, place.at + node.col_offset)) if node else None
     for match in _CALLED.finditer(text.lines.masked, place.at, end + 200):
         name, call = match[1], Call(text, match.start(), match.end() - 1)

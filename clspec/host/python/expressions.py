@@ -184,10 +184,10 @@ def call(low: Lowering, node: ast.Call, is_dropped: bool = False) -> Expression:
     at = low.at(node)
     if last_name(node.func) == "partial" and node.args and not isinstance(node.args[0], ast.Starred):
         return _partial(low, node)
-    is_launch = low.unit.looks_like_launch(node)
+    is_launch = low.unit.launches.looks_like_launch(node)
     arguments = list(map(low.lower, leading(node) if is_launch and len(node.args) < 3 else node.args))
     keywords = [(keyword.arg or "**", low.lower(keyword.value)) for keyword in node.keywords]
-    is_launch |= low.unit.spreads_launch(node)
+    is_launch |= low.unit.launches.spreads_launch(node)
     if name := option_name(node):
         return Assign(Member(Opaque("the options", at), Field(name, low.unit), at), dict(keywords)["default"], at)
     return Call(low.lower(node.func), arguments, at, low.text(node), keywords, is_dropped, is_launch)

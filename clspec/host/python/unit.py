@@ -9,15 +9,15 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from clspec.ctext.lex import read_text
-from clspec.host.c.text import names_in
 from clspec.host.index import Index
 from clspec.host.memo import file_read
 from clspec.host.nodes import Type
 from clspec.host.python.aliases import changed, changed_under_other_names
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
+from clspec.host.python.launches import Launches
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
-from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, leading, option_name, own_nodes
+from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, option_name, own_nodes
 from clspec.host.symbols import (
     Class,
     Definition,
@@ -29,18 +29,12 @@ from clspec.host.symbols import (
     Use,
     Variable,
     checksum,
-    functions_among,
 )
 from clspec.kernels.includes import nearest
 from clspec.kernels.python import parse_python
 from clspec.model import Diagnostic, Location, SourceFile
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|import)\b.*")
-_QUEUE = re.compile(r"(?i).*queue.*|c?q\d*|.*_q")
-_HOLDS_KERNELS = re.compile(r"(?i)pro?g|kern")
-_NEW_QUEUE = re.compile(r"(\w+) *= *[\w.]*CommandQueue\(")
-_ASSIGNED = re.compile(r"(?m)\b(\w+) *= *[\w.]+\.(Kernel\(|\w+(?= *(?:$|[#;\r])))")
-_LAUNCH_HINTS = ("_size", "ueue", "Kernel", "q,", "q1,", "q2,", ",),")
 _MAX_REEXPORTS = 8
 
 Origin = tuple["PythonUnit | None", str]
@@ -58,15 +52,15 @@ class PythonUnit(Unit):
         self._mentioned: dict[Function, dict[tuple[str, bool], bool]] = {}
         self._origins: dict[tuple[str, int], list[Origin]] = {}
         self._variables: dict[str, Variable] = {}
-        self.launch_calls: dict[int, ast.Call] = {}  # those that may be launches, by line
+        self.launches = Launches(self)
 
     def depth(self) -> Depth:
         return Depth.CODE if "tree" in vars(self) else Depth.DIRECTIVES
 
     def pieces(self, depth: Depth) -> Iterable[Piece]:
-        yield Piece("frame", checksum(*sorted(self._imported_words)), 0, 0)
+        yield Piece("frame", checksum(*sorted(self.imported_words)), 0, 0)
         if depth >= Depth.CODE:
-            names = map(sorted, (*self._handles, self._globals, self._before_star))
+            names = map(sorted, (*self.launches.handles, self._globals, self._before_star))
             facts = (*names, self._imports, [known.is_dynamic for known in self.classes])
             yield Piece("frame", checksum(*facts, bool(self._errors)), 0, 0)
             yield from pieces(self, self.tree.body, "")
@@ -148,7 +142,7 @@ class PythonUnit(Unit):
         return list(dict.fromkeys(found))
 
     @cached_property
-    def _dotted(self) -> dict[str, str]:
+    def dotted(self) -> dict[str, str]:
         return {alias: dotted for alias, _, dotted in self._imports}
 
     @cached_property
@@ -257,7 +251,7 @@ class PythonUnit(Unit):
         found = [item for listed in self._defined.values() for item in listed if isinstance(item, PythonFunction)]
         return found + [method for known in self.classes for method in known.methods]
 
-    def _scopes(self, *words: str) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
+    def scopes(self, *words: str) -> Iterator[tuple[Function, Iterable[ast.AST]]]:
         """The module and the functions, or those of them whose text holds one of the words."""
         yield self.module, (n for node in self._top for n in (ast.walk(node) if type(node) is ast.Lambda else [node]))
         for function in self._functions:
@@ -303,7 +297,7 @@ class PythonUnit(Unit):
     def _uses(self, name: str, is_attribute: bool) -> list[Use]:
         found = []
         for function, nodes in (
-            self._scopes(name, "add_argument", "type(self)(", "__class__(", "cls(") if name in self.text else ()
+            self.scopes(name, "add_argument", "type(self)(", "__class__(", "cls(") if name in self.text else ()
         ):
             if function not in self._mentioned:
                 self._mentioned[function] = self._mentions(function, nodes)
@@ -338,7 +332,7 @@ class PythonUnit(Unit):
         return [*self.uses(name), *(Use(method, False) for method in own)]
 
     def imports(self, other: Unit) -> bool:
-        return posixpath.basename(other.name.removesuffix(".py").removesuffix("/__init__")) in self._imported_words
+        return posixpath.basename(other.name.removesuffix(".py").removesuffix("/__init__")) in self.imported_words
 
     def may_import(self, other: Unit) -> bool:
         """It lies beside the other, or imports it or a package that names it."""
@@ -347,12 +341,12 @@ class PythonUnit(Unit):
             return True
         if self.imports(other):
             return True
-        packages = (p for p in PurePosixPath(other.name).parents if not p.name or p.name in self._imported_words)
+        packages = (p for p in PurePosixPath(other.name).parents if not p.name or p.name in self.imported_words)
         heads = [head for package in packages if (head := str(package / "__init__.py")) in self.index.files_with(name)]
-        return any(isinstance(u, PythonUnit) and name in u._imported_words for u in map(self.index.named, heads))
+        return any(isinstance(u, PythonUnit) and name in u.imported_words for u in map(self.index.named, heads))
 
     @cached_property
-    def _imported_words(self) -> set[str]:
+    def imported_words(self) -> set[str]:
         return {word for line in _IMPORT.findall(self.text) for word in re.findall(r"\w+", line)}
 
     def sets(self, name: str) -> bool:
@@ -370,84 +364,11 @@ class PythonUnit(Unit):
     def fills(self, name: str) -> bool:
         return bool(re.search(rf"(?<!class )\b(?:{name}|cls)\((?!\))", self.text))
 
-    def find_sites(self) -> Iterable[Site]:
-        named = [name for name in self.index.kernels if self.name in self.index.files_with(name)]
-        for function, nodes in self._scopes(*_LAUNCH_HINTS, *named, *self._handles[0], *self._handles[1]):
-            listed = list(nodes)
-            is_near = any(last_name(node) in self.index.kernels or last_name(node) == "Kernel" for node in listed)
-            for call in (node for node in listed if type(node) is ast.Call and self._may_launch(node, is_near)):
-                is_sure = self._surely_launches(call)
-                self.launch_calls[call.lineno] = call if is_sure else self.launch_calls.get(call.lineno, call)
-                is_likely = is_sure or (
-                    self.looks_like_launch(call) and not last_name(call.func).startswith("enqueue_")
-                )
-                yield Site((self.name, call.lineno) if is_likely else None, [function], is_sure)
-
-    def _surely_launches(self, call: ast.Call) -> bool:
-        """The project's own functions take a queue too."""
-        name = last_name(call.func)
-        if name.startswith("enqueue_"):
-            return self.is_imported(call.func) and name in ("enqueue_nd_range_kernel", "enqueue_task")
-        if not self.looks_like_launch(call):
-            return False
-        is_plain = isinstance(leading(call)[2], ast.Tuple | ast.Constant) and not self.is_imported(call.func)
-        if type(call.func) is ast.Call or name in self._handles[1] or (is_plain and name in self.index.kernels):
-            return True
-        if name in self.index.kernels and _HOLDS_KERNELS.search(last_name(getattr(call.func, "value", call))):
-            return True
-        found = self.members(name) if type(call.func) is ast.Attribute else self.find(name)
-        return (is_plain or name in self.index.kernels) and all(isinstance(one, Variable) for one in found)
-
-    @cached_property
-    def _handles(self) -> tuple[set[str], set[str]]:
-        """The names that this file gives to queues, and to kernels."""
-        words = names_in(self.text)
-        made = _ASSIGNED.findall(self.text) if "Kernel" in words or self.index.kernels.keys() & words else ()
-        kernels = {name for name, value in made if value == "Kernel(" or value in self.index.kernels}
-        return set(_NEW_QUEUE.findall(self.text) if "CommandQueue" in words else ()), kernels
-
-    def looks_like_launch(self, call: ast.Call) -> bool:
-        """A queue, a global size and a local size come first."""
-        first = leading(call)
-        if len(first) < 3 or any(isinstance(a, ast.Starred) or isinstance(getattr(a, "value", 0), str) for a in first):
-            return False
-        if isinstance(first[0], ast.Tuple | ast.List | ast.BinOp):
-            return False
-        queue, callee = last_name(first[0]), last_name(call.func)
-        if _QUEUE.fullmatch(queue) or (callee in self.index.kernels and not self._may_be_method(call)):
-            return True
-        has_sizes = type(first[1]) is type(first[2]) is ast.Tuple and type(call.func) is not ast.Attribute
-        return (
-            queue in self._handles[0]
-            or callee in self._handles[1]
-            or (has_sizes and "pyopencl" in self._imported_words)
-        )
-
-    def _may_be_method(self, call: ast.Call) -> bool:
-        """A class often wraps each kernel in a method of its name."""
-        is_of_object = type(call.func) is ast.Attribute and not _HOLDS_KERNELS.search(last_name(call.func.value))
-        is_sized = isinstance(leading(call)[2], ast.Tuple | ast.Constant)
-        return is_of_object and not is_sized and bool(functions_among(self.members(last_name(call.func))))
-
-    def spreads_launch(self, call: ast.Call) -> bool:
-        """A kernel is called, or a queue comes first, and `*` may give the sizes."""
-        if not any(isinstance(argument, ast.Starred) for argument in call.args[:3]):
-            return False
-        queue, callee = last_name(call.args[0]), last_name(call.func)
-        has_queue = bool(_QUEUE.fullmatch(queue) or queue in self._handles[0]) and callee != "__init__"
-        return has_queue or callee in self._handles[1] or callee in self.index.kernels
-
     def is_imported(self, node: ast.AST) -> bool:
         """Whether a dotted name starts with one that is imported from a library."""
         while isinstance(node, ast.Attribute):
             node = node.value
-        return isinstance(node, ast.Name) and node.id in self._dotted and not self.origin(node.id)[0]
+        return isinstance(node, ast.Name) and node.id in self.dotted and not self.origin(node.id)[0]
 
-    def _may_launch(self, call: ast.Call, is_near: bool) -> bool:
-        """`is_near`: the function names a kernel."""
-        name = last_name(call.func)
-        if self._dotted.get(name, name).endswith(("enqueue_nd_range_kernel", "enqueue_task")):
-            return True
-        if self.looks_like_launch(call) or self.spreads_launch(call):
-            return not self.is_imported(call.func)
-        return is_near and any(isinstance(a, ast.Tuple | ast.List | ast.Starred) for a in call.args[:3])
+    def find_sites(self) -> Iterable[Site]:
+        return self.launches.sites()
