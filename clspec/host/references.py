@@ -12,7 +12,7 @@ from clspec.host.c.objects import ObjectUses
 from clspec.host.c.skim import UNNAMED
 from clspec.host.effects import BYTE_READERS
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
-from clspec.host.words import BINDING_WORD
+from clspec.host.words import BINDING_WORD, MIXIN_WORD
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
@@ -45,6 +45,7 @@ class References:
         self._calls, of, paid, search = self._search(self._calls_in), self._of_objects, self._search, index.memo.search
         self._copies, self._reads = paid(of(ObjectUses.copiers)), paid(of(ObjectUses.byte_readers))
         self._binds, self._renames = paid(of(ObjectUses.binders)), paid(of(ObjectUses.aliases))
+        self._mix_in = paid(of(ObjectUses.mixin_overrides))
         self._give_braces = search(of(ObjectUses.brace_givers))
         self._overrides = paid(of(ObjectUses.local_overrides))
         self.alias_copiers, self.alias_fillers = search(of(ObjectUses.plain_copiers)), search(of(ObjectUses.fillers))
@@ -297,6 +298,9 @@ class References:
         if not owner or not self._family(owner).is_whole:
             return bool(owner)
         kinds = (*owner.lineage, *self.heirs(owner)) if owner.unit.language == "c" else ()
+        mixins = (file for file in self.index.files_with(MIXIN_WORD) if file in self.index.files_with(method.name))
+        if kinds and any(self._mix_in(list(mixins), method.name)):
+            return True
         names = (name for kind in kinds for name in self._spellings(kind).items)
         return any(any(self._overrides(self.index.mentioning(f":{name}", "c"), name, method.name)) for name in names)
 

@@ -42,6 +42,10 @@ _ALIASED = (
 _SET_ATTRIBUTE = re.compile(rb"\.(?<!self\.)\w++(?= *=[^=])")
 _SET_ANY = re.compile(rb"setattr\(\s*(?:\w+\.)*(\w+)\s*,")
 _BINDS = re.compile(rb"auto\s*&&?\s*\[")
+_MIXIN = re.compile(
+    rb"template\s*<[^<>;{]*?\b(?:class|typename)\s+(\w+)[^<>;{]*>\s*(?:class|struct)\s[^;{:]*:[^;{<]*\b\1\s*[,{]"
+)
+MIXIN_WORD = ":<>"  # stands for a class that derives from its template parameter
 BINDING_WORD = ":[]"  # stands for a structured binding by reference
 
 
@@ -72,6 +76,7 @@ def _spelled(file: SourceFile) -> _Spelled:
     words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
     words.update([_LAUNCH_WORD] * (_LAUNCH in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
     if b"class" in words or b"struct" in words:
+        words.update([MIXIN_WORD.encode()] if b"template" in words and _MIXIN.search(data) else ())
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     if file.kind == "python":
         return _Spelled(

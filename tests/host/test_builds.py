@@ -7,7 +7,7 @@ from clspec.host.solve import runs as run_maker
 from clspec.model import Inputs
 from clspec.pipeline import load
 from clspec.workspace import Workspace
-from tests.host.programs import C_HEAD, CPP_HEAD, KERNELS, found
+from tests.host.programs import C_HEAD, KERNELS, found
 from tests.support import clspec, write_tree
 
 HOST = C_HEAD + 'int idle(int n)\n{\n    return n;\n}\nvoid f(void)\n{\n    run(make("a"), 512);\n}\n'
@@ -81,20 +81,13 @@ def test_with_no_budget_a_wrapper_gets_likely_kernels(tmp_path, monkeypatch):
     assert found(tmp_path, {"main.c": host}) == "a?: 512; b?: 512"
 
 
-def test_a_long_run_serves_every_plan_that_it_covers(tmp_path, monkeypatch):
-    members = "\n".join(f'k{n} = Launch("a", {32 * n}); ' for n in range(1, 17))
-    source = (
-        "struct Launch { cl::Kernel k; size_t n; Launch(); explicit Launch(const char *s, size_t n);\n"
-        "  void go() { q.enqueueNDRangeKernel(k, 0, 4096, n); } };\n"
-        "Launch::Launch(const char *s, size_t size) { k = cl::Kernel(p, s); set(size); }\n"
-        f"Launch {', '.join(f'k{n}' for n in range(1, 17))};\nvoid make() {{ {members} }}\n"
-        "int main() { make(); k2.go(); }\n"
-    ).replace("void go()", "void set(size_t size) { n = size; } void go()")
-    plans, start = [], run_maker.start
-    monkeypatch.setattr(run_maker, "start", lambda run: plans.append(run.function.name) or start(run))
-    assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a: 64"
-    shared = plans.count("make")
-    monkeypatch.setattr(run_maker, "_LONG_RUN", 1 << 30)
-    plans.clear()
-    assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a: 64"
-    assert 0 < shared < plans.count("make")
+def test_a_long_run_serves_every_plan_that_it_covers(tmp_path, analyses):
+    long = "int n = 0;\n" + "n = n * 3 + rand();\n" * 300
+    source = f"void one(void) {{}}\nvoid two(void) {{}}\nvoid f(void) {{ {long} one(); two(); puts(n); }}\n"
+    found(tmp_path, {"main.c": source})
+    unit, runs = analyses[0].index.named("main.c"), analyses[0].program.runs
+    f, one, two = (unit.find(name)[0] for name in ("f", "one", "two"))
+    first = runs.of(f, frozenset({one}))
+    assert runs.of(f) is first
+    assert two not in first.entered
+    assert two in runs.of(f, frozenset({two})).entered

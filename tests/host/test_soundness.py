@@ -9,6 +9,7 @@ import pytest
 
 from clspec.host.budget import Budget
 from clspec.host.interpreter.calls import start
+from clspec.host.solve import runs as run_maker
 from tests.host.generators import c, cpp, python
 from tests.host.programs import PYTHON_HEAD, plan
 from tests.support import need, run

@@ -161,6 +161,15 @@ class ObjectUses:
         code = self.unit.code
         return [self.unit.name] * any(_GIVES_BRACES.match(code, at) for at in occurrences(code, function))
 
+    def mixin_overrides(self, method: str) -> list[bool]:
+        """True, for each class that has the method and derives from its template parameter."""
+        items, code = self.unit.named.get(method, ()), self.unit.code
+        return [
+            True
+            for one in items
+            if one.owner and any(_is_parameter(base, one, code) for base in names_in(one.owner.text))
+        ]
+
     def local_overrides(self, base: str, method: str) -> list[bool]:
         """True, for each class inside a function that derives from the named class and mentions the method."""
         code, heirs = self.unit.code, self.mentions.local_heirs

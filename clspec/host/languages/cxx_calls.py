@@ -231,7 +231,7 @@ def call_unknown(it: Interpreter, call: Invocation) -> Value:
         return Unknown(f"`{call.text}`", at, inputs=_held(it, call.values) if "Program" in name else ())
     values = [text_of(it, value) for value in call.values]
     inputs = [call.this, *values]
-    for value in (*values, *call.bound):
+    for value in sorted((*values, *call.bound), key=lambda one: type(one) is Closure):  # A callback gets the others.
         if type(value) is not Const:
             give_away(it, value)
         if type(value) is Object and value.shape == "struct":
