@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from clspec.host.nodes import At, Block, Expression, Initialize, Type
 from clspec.model import Diagnostic
@@ -208,11 +208,19 @@ class Class:
 
 
 Definition = Function | Variable | Class | Type
+D = TypeVar("D", bound=Definition)
 Meaning = tuple[Type, Class | None]  # the type behind any aliases, and its class if the project defines it
 
 
 def functions_among(found: Iterable[Definition]) -> list[Function]:
     return [item for item in found if isinstance(item, Function)]
+
+
+def replacing(chosen: Sequence[Definition], rivals: Sequence[D]) -> list[D]:
+    """The rivals that count in a build whose `#if` leaves out the one that was chosen."""
+    if len(chosen) != 1 or not isinstance(only := chosen[0], Function | Variable):
+        return []
+    return [one for one in rivals if isinstance(one, Function | Variable) and only.unit.may_lack(only.at[1], one.at)]
 
 
 class Use(NamedTuple):
@@ -323,6 +331,10 @@ class Unit:
     def may_import(self, other: "Unit") -> bool:
         """False if the text shows that this file cannot reach the other's definitions."""
         return True
+
+    def may_lack(self, line: int, beside: At) -> bool:
+        """Whether an `#if` may leave out a line and keep another place of this file."""
+        return False
 
     def takes_references(self, name: str) -> bool:
         return False

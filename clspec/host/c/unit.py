@@ -25,7 +25,7 @@ from clspec.host.c.settings import Settings
 from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, names_in
 from clspec.host.index import Index
-from clspec.host.nodes import Expression, Type
+from clspec.host.nodes import TRUE, At, Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
 from clspec.host.words import MAX_SEARCHED, include_word
 from clspec.kernels.includes import nearest
@@ -241,6 +241,14 @@ class CUnit(Unit):
 
     def is_prototype(self, item: Item) -> bool:
         return is_prototype(item, self.code)
+
+    def may_lack(self, line: int, beside: At) -> bool:
+        own, other = map(self.directives.offset, (line, beside[1]))
+        groups = self.directives.groups if beside[0] == self.name else ()
+        spans = ((group, range(group[0].line.start, group[-1].closer.start)) for group in groups)
+        return any(
+            own in span and other not in span and self.macros.test(self, one[0]) is not TRUE for one, span in spans
+        )
 
     def takes_references(self, name: str) -> bool:
         """Whether a function with no definition in sight may change a variable that it is given."""

@@ -7,7 +7,7 @@ from clspec.host.interpreter.expressions import name_items
 from clspec.host.interpreter.state import Interpreter, Invocation, handles
 from clspec.host.kinds import Kind
 from clspec.host.nodes import Declare, Flag, Initialize, Items, ModuleName, Name, This, Type, TypeName
-from clspec.host.symbols import Class, Definition, Function, Variable, functions_among
+from clspec.host.symbols import Class, Definition, Function, Variable, functions_among, replacing
 from clspec.host.values import (
     UNSET,
     Alias,
@@ -48,7 +48,8 @@ def definitions(it: Interpreter, node: Name) -> Sequence[Definition]:
         inside = (
             scope.type.name if type(scope) is TypeName else function.owner.scope if function.owner else function.scope
         )
-        return [item for item in found if item.scope == inside] or found
+        near = [item for item in found if item.scope == inside]
+        return [*near, *([] if scope else replacing(near, found))] or found
     return found
 
 

@@ -10,7 +10,7 @@ from clspec.host.kinds import FLOAT, INTEGER, Kind
 from clspec.host.library.containers import spoil
 from clspec.host.library.strings import text_of
 from clspec.host.nodes import At
-from clspec.host.symbols import CONVERSION, Function, Parameter, Variable
+from clspec.host.symbols import CONVERSION, Function, Parameter, Variable, replacing
 from clspec.host.values import (
     COUNT,
     UNSET,
@@ -117,6 +117,7 @@ def overloads(it: Interpreter, functions: Sequence[Function], call: Invocation) 
     fits = {function: fit for function, fit in fits.items() if _UNFIT not in fit} or fits
     best = max(map(sum, fits.values()))
     found = [function for function, fit in fits.items() if sum(fit) == best]
+    found += replacing(found, list(fits))
     mutable = [one for one in found if not (one.is_const and one.result.form)]  # A const twin lends the same place.
     return mutable if mutable and len({function.owner for function in found}) == 1 else found
 
