@@ -209,7 +209,7 @@ class CUnit(Unit):
         return (
             is_plain
             and one.kind == other.kind
-            and one[3:6] == other[3:6]
+            and (one.owner, one.scope) == (other.owner, other.scope)
             and "#" in self.directives.masked[min(one.end, other.end) : max(one.start, other.start)]
         )
 
