@@ -238,6 +238,7 @@ def _call_openly(it: Interpreter, closure: Closure) -> None:
     function = closure.functions[0]
     if not closure.frame:
         it.missed.add(function.name)
+        it.passed.update(closure.functions)
         it.memory.skip(closure.functions)
     elif function not in it.stack and len(it.stack) < _MAX_DEPTH and it.flow.is_alive:
         it.flow.branch(
