@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from clspec.host.nodes import Type, TypeName
-from clspec.host.symbols import Class, Field, Function, Meaning, Unit, Variable
+from clspec.host.symbols import Class, Definition, Field, Function, Meaning, Unit, Variable
 
 INTEGER = re.compile(
     r"(cl_)?u?(int|long|short|char)(\d+_t)?|[gs]?size(_t)?|size_type|unsigned.*|long .*|ptrdiff_t|DWORD"
@@ -39,6 +39,10 @@ class Kind:
     def classes(self) -> list[Class]:
         """`definition`, and the others that the build may choose."""
         return [known for _, known in self.meanings if known]
+
+    def find(self, name: str) -> list[Definition]:
+        """The members of that name in any of `classes`."""
+        return list(dict.fromkeys(one for known in self.classes for one in known.find(name)))
 
     def meaning(self, *meanings: Meaning) -> "Kind":
         """One that is written at the same place."""
@@ -133,9 +137,9 @@ def declarations(field: Field, holder: Kind | None) -> Sequence[Variable]:
     while holder and not holder.definition and (inner := holder.element):
         holder = inner
     if holder and holder.definition:
-        found = [item for known in holder.classes for item in known.find(field) if isinstance(item, Variable)]
+        found = [item for item in holder.find(field) if isinstance(item, Variable)]
         if found:
-            return list(dict.fromkeys(found))
+            return found
     elif holder and holder.is_foreign and holder.type.library:
         return []
     return [item for item in field.unit.members(field) if isinstance(item, Variable)]

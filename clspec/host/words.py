@@ -79,10 +79,8 @@ def _spelled(file: SourceFile) -> _Spelled:
         words.update([MIXIN_WORD.encode()] if b"template" in words and _MIXIN.search(data) else ())
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
     if file.kind == "python":
-        return _Spelled(
-            b"\n%b\n"
-            % b"\n".join(words.union(_SET_ATTRIBUTE.findall(data), (b".*" + one for one in _SET_ANY.findall(data))))
-        )
+        words.update(_SET_ATTRIBUTE.findall(data), (b".*" + one for one in _SET_ANY.findall(data)))
+        return _Spelled(b"\n%b\n" % b"\n".join(words))
     words.update(b":=" + name for pattern in _ALIASED for name in pattern.findall(data))
     words.update([BINDING_WORD.encode()] if _BINDS.search(data) else ())
     pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []

@@ -15,9 +15,8 @@ LIBRARIES = {"std", "cl", "boost", "compute", "cv"}
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlLzZ]*(?:i64)?")
 # The grammar takes `(a = b, c)` for a broken fold expression, unless something comes before the assignment.
 _ASSIGNS_FIRST = re.compile(r"[(=,]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]]*\])*\s*=[^=])")
-_THROWN = re.compile(
-    r"(\?(?:[^;?]*:)?\s*)throw\b"
-)  # The grammar lacks it as an operand. `delete` gives no value either.
+# The grammar lacks `throw` as an operand. `delete` gives no value either.
+_THROWN = re.compile(r"(\?(?:[^;?]*:)?\s*)throw\b")
 _EACH = re.compile(r"\b(?:BOOST_FOREACH|Q_FOREACH|foreach)\s*\((\s*\w[\w\s:]*[\s*&]\w+\s*),")
 _LOOP_MACRO = re.compile(r"([;{}]\s*+)(\w*(?:each|EACH)\w*\s*\([^;{}]*\))(?=\s*\{)")  # that no scanned file defines
 _FORMS = {"pointer_declarator": "*", "reference_declarator": "&", "array_declarator": "[]", "function_declarator": "()"}

@@ -6,6 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
@@ -62,9 +63,15 @@ class Sources:
         self._holders, self.quoted = pure(self._nearest_holders), pure(self._quoted)
         self.callers, self.definitions = pure(self._callers), pure(self._definitions)
         self.texts: dict[str, Text] = {}
-        self.stems: dict[str, list[str]] = defaultdict(list)  # the kernels with each
-        for name in filter(stem, index.kernels):
-            self.stems[stem(name)].append(name)
+
+    @cached_property
+    def stems(self) -> dict[str, list[str]]:
+        """The kernels with each."""
+        found = defaultdict(list)
+        for name in self.index.kernels:
+            found[stem(name)].append(name)
+        found.pop("", None)
+        return found
 
     def text(self, name: str) -> Text:
         text = self.texts[name] = self.texts.get(name) or Text(self.index, name)

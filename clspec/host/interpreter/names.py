@@ -38,7 +38,7 @@ def definitions(it: Interpreter, node: Name) -> Sequence[Definition]:
         return ()
     if scope:
         if type(holder := it.evaluate(scope)) is TypeValue and holder.kind.definition:
-            return list(dict.fromkeys(one for known in holder.kind.classes for one in known.find(node.text)))
+            return holder.kind.find(node.text)
     elif function.owner and (found := function.owner.find(node.text)):
         return [function.owner] if node.text == function.owner.name else found
     elif function.owner and any(known.declares(node.text) for known in function.owner.lineage):  # It is pure virtual.

@@ -227,8 +227,8 @@ class Cxx:
                 return self.construct(it, TypeValue(_with_arguments(it, written, callee.bound)), call)
             return call_functor(it, callee, call) or self._library(it, call._replace(bound=callee.bound))
         kind = kind_of(it.memory.load(callee) if type(callee) is Ref else callee)
-        classes = kind.receiver.classes if kind and kind.receiver else ()  # `(*pointer)(...)` comes without its `*`.
-        if found := functions_among(one for known in classes for one in known.find("operator()")):
+        called = kind.receiver if kind else None  # `(*pointer)(...)` comes without its `*`.
+        if called and (found := functions_among(called.find("operator()"))):
             return invoke(it, found, it.memory.holder(callee), call)
         if launched := call_functor(it, callee, call):
             return launched
@@ -275,9 +275,8 @@ class Cxx:
     ) -> Sequence[Definition]:
         """What the name may mean in the project's classes."""
         if kind and kind.definition:
-            classes = [known for one in arms(value) if (own := kind_of(one)) for known in own.classes]
-            found = [item for known in dict.fromkeys(classes) for item in known.find(name)]
-            found = list(dict.fromkeys(found or (item for known in kind.classes for item in known.find(name))))
+            kinds = dict.fromkeys(filter(None, map(kind_of, arms(value))))
+            found = list(dict.fromkeys(item for own in kinds for item in own.find(name))) or kind.find(name)
             if not found and any(known.declares(name) for known in kind.definition.lineage):
                 return [item for heir in it.index.references.heirs(kind.definition) for item in heir.own(name)]
             return found

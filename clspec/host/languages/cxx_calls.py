@@ -127,9 +127,9 @@ def lend(it: Interpreter, argument: Argument, to: Function, taken: Parameter, ou
     value, place = argument
     if not declared.form and INTEGER.fullmatch(declared.name):
         return
-    kind, given = Kind.written_in(to, declared), kind_of(value)
-    is_made = kind.value_class and any(one in it.plan for one in kind.value_class.constructors)
-    if is_made and not (given and given.definition is kind.definition):
+    kind = Kind.written_in(to, declared)
+    is_made = it.makes_objects and kind.value_class and any(one in it.plan for one in kind.value_class.constructors)
+    if is_made and not ((given := kind_of(value)) and given.definition is kind.definition):
         it.language.passed(it, argument, kind, at)
     if declared.const or (type(value) is Const and not place):
         return

@@ -105,6 +105,10 @@ def _attribute(it: Interpreter, holder: Value, name: Field, at: At) -> Value:
         value = _or_replaced(it, value, [item for item in others if isinstance(item, Variable)], at)
     if functions := functions_among(inherited):
         return among((value, _bound(it, functions, holder, at)))
+    return _or_dynamic(value, definition, name, at)
+
+
+def _or_dynamic(value: Value, definition: Class | None, name: Field, at: At) -> Value:
     is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
     return among((value, Unknown(f"the attribute `{name}`", at))) if value is UNSET or is_dynamic else value
 
@@ -141,9 +145,7 @@ def _class_attribute(it: Interpreter, kind: Kind, name: Field, at: At) -> Value:
             found |= dict.fromkeys(looked_up(lineage[lineage.index(definition) + is_super :], name))
     if functions := functions_among(found):
         return _bound(it, functions, it.frame.this if is_super else None, at)
-    value = _default(it, found)
-    is_dynamic = definition and any(known.is_dynamic for known in definition.lineage)
-    return among((value, Unknown(f"the attribute `{name}`", at))) if value is UNSET or is_dynamic else value
+    return _or_dynamic(_default(it, found), definition, name, at)
 
 
 def _classes(it: Interpreter, value: Value | None, declared: Class) -> list[Class]:

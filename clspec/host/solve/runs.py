@@ -44,15 +44,18 @@ class Runs:
 
     def of(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
         """A long run that was made for another plan serves, if it left out nothing that this one asks for."""
-        memo, offers = self.memo, self.memo.name(("offers", function))
-        if not memo.get(memo.name((function, plan))):
-            for other, passed, copied in memo.load(offers) or ():
-                if all(_is_served(want, memo.name(want) in passed, copied) for want in plan - other):
-                    return self._made(function, other)
+        memo = self.memo
+        cell = memo.name((function, plan))
+        if memo.get(cell):
+            return self._made(function, plan)
+        offers = memo.name(("offers", function))
+        for other, passed, copied in memo.load(offers) or ():
+            if all(_is_served(want, memo.name(want) in passed, copied) for want in plan - other):
+                return self._made(function, other)
         spent, denials = self.budget.spent, self.budget.denials
-        is_new, run = not memo.get(memo.name((function, plan))), self._made(function, plan)
-        is_whole = self.budget.denials == denials and not run.damage and memo.get(memo.name((function, plan)))
-        if is_new and is_whole and self.budget.spent - spent > _LONG_RUN:
+        run = self._made(function, plan)
+        is_whole = self.budget.denials == denials and not run.damage and memo.get(cell)
+        if is_whole and self.budget.spent - spent > _LONG_RUN:
             copied = {one.type.name for callee in run.passed_with_arguments for one in callee.parameters}
             offer = plan, frozenset(map(memo.name, run.passed)), frozenset(copied)
             memo.put(offers, memo.codec.pack((offer, *(memo.load(offers) or ()))))
