@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
 
 Position = tuple[int, ...]  # the offsets of the `#include` lines that lead to a place, and then its own
+END = 1 << 62  # an offset or a line after all others
 
 _DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _NEVER = {"__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__CUDA_ARCH__", "DOXYGEN"}

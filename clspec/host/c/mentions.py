@@ -69,12 +69,12 @@ class Mentions:
         return any(start < offset < end for start, end in self.unit.skim.strays)
 
     def _generated_at(self, offset: int) -> list[Function]:
-        line, made = self.unit.directives.number(offset), self.unit.generated_at(offset)
+        line, made = self.unit.directives.number(offset), self.unit.generated.at(offset)
         functions = [made.function(item) for item in made.skim.items if item.kind == "function"] if made else []
         return [function for function in functions if function.at[1] <= line <= function.last_line]
 
     def _generates_assignment(self) -> bool:
-        return bool(self.unit.generated and "=" in self.unit.generated.code)
+        return bool((made := self.unit.generated.unit) and "=" in made.code)
 
     def setups(self, item: Item) -> list[Function]:
         return [found.setup for _, found in self.unit.declared(item) if isinstance(found, Variable)]

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
-from clspec.ctext.brackets import closing
 from clspec.ctext.macros import Macro
 from clspec.host.c.declarations import read_declaration, read_prototype
 from clspec.host.c.declared import by_name, is_prototype
@@ -13,16 +12,16 @@ from clspec.host.c.definitions import CClass, CFunction
 from clspec.host.c.directives import Directives, Line
 from clspec.host.c.expansion import Expanded
 from clspec.host.c.expressions import snippet
+from clspec.host.c.generated import Generated
 from clspec.host.c.lowering import Lowering
-from clspec.host.c.macros import Inclusion, Macros, definitions, is_value, read_macro
+from clspec.host.c.macros import END, Inclusion, Macros, definitions, is_value, read_macro
 from clspec.host.c.marks import marked
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.objects import ObjectUses
 from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
-from clspec.host.c.prepare import prepare
 from clspec.host.c.settings import Settings
-from clspec.host.c.skim import CALL, UNNAMED, Item, Skim
+from clspec.host.c.skim import UNNAMED, Item, Skim
 from clspec.host.c.text import blanked, names_in
 from clspec.host.index import Index
 from clspec.host.nodes import TRUE, At, Expression, Type
@@ -38,9 +37,7 @@ _LIBRARY = re.compile(
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
-_MAX_MACRO_DEPTH = 3
 _EXTERN = re.compile(r"extern\s[^;(){]*")
-_END = 1 << 62
 
 
 class CUnit(Unit):
@@ -59,7 +56,7 @@ class CUnit(Unit):
         for name in self.directives.macros:
             index.macro_homes.setdefault(name, []).append(self)
         self.expansions: dict[object, Expanded] = {}
-        self.settings = Settings(self)
+        self.settings, self.generated = Settings(self), Generated(self)
         self._headers: dict[Sequence[str], list[Inclusion]] = {}
         self._macros: dict[int, Macro | None] = {}
         self._values: dict[int, Variable] = {}
@@ -86,8 +83,7 @@ class CUnit(Unit):
         vars(self.directives).pop("macro_text", None)
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
-        if generated := vars(self).get("generated"):
-            generated.shrink()
+        self.generated.shrink()
 
     def headers(self, directories: Sequence[str]) -> list[Inclusion]:
         if directories not in self._headers:
@@ -112,7 +108,7 @@ class CUnit(Unit):
 
     def variants(self) -> Iterable[Unit]:
         versions = self.versions()
-        return [*versions, *(unit.generated for unit in versions if unit.generated)]
+        return [*versions, *filter(None, (unit.generated.unit for unit in versions))]
 
     def symbols(self, name: str) -> Sequence[Definition]:
         return self.defined(name, self.named.get(name, ()))
@@ -155,11 +151,11 @@ class CUnit(Unit):
 
     def lowering(self, offset: int) -> Lowering:
         """For text that starts at the offset."""
-        return Lowering(self, self.macros.__contains__, self.name, range(self.directives.number(offset), _END))
+        return Lowering(self, self.macros.__contains__, self.name, range(self.directives.number(offset), END))
 
     def expression(self, text: str, line: int, file: str = "") -> Expression:
         at = (file or self.name, line)
-        return snippet(Lowering(self, self.macros.__contains__, at[0], range(line, _END)), text, at)
+        return snippet(Lowering(self, self.macros.__contains__, at[0], range(line, END)), text, at)
 
     def items_of(self, owner: Item) -> list[Item]:
         """Those that stand directly in a class."""
@@ -280,55 +276,10 @@ class CUnit(Unit):
         items = [item for item in self.named.get(name, ()) if not item.owner or item.kind == "class"]
         items = [item for item in items if item.kind != "function" or item.scope != name]
         found = [found for found in self.defined(name, items) if not (isinstance(found, Function) and found.owner)]
-        return found + (self.generated._top(name) if self._may_generate(name) and self.generated else [])
-
-    @cached_property
-    def _macro_calls(self) -> list[tuple[int, int]]:
-        """Outside functions, of macros that define code."""
-        spans = []
-        for item in self.skim.items if not self.parent else ():
-            start = item.start
-            while (call := CALL.match(self.code, start, item.end)) and self._defines_code(call[1]):
-                start = closing(self.code, call.end() - 1)
-                spans += [(call.start(1), start)] * (call.start(1) != item.named_at)  # not `TEST(a, b) { ... }`
-        return spans
-
-    def _may_generate(self, name: str) -> bool:
-        if not self._macro_calls or (self.name, name) in self.index.pasted:
-            return bool(self._macro_calls)
-        spans = [
-            *self._macro_calls,
-            *((line.start, line.end) for line in self.directives.lines if line.kind == "define"),
-        ]
-        return any(self.directives.masked.find(name, *span) >= 0 for span in spans)
-
-    @cached_property
-    def generated(self) -> "CUnit | None":
-        """The same file with nothing but its directives and the functions that its macros define."""
-        parts, done, text = [], 0, self.directives.text
-        spans = [(line.start, line.end, False) for line in self.directives.lines]
-        spans += [(start, end, True) for start, end in self._macro_calls]
-        if not self._macro_calls:
-            return None
-        for start, end, is_call in sorted(spans):
-            if start >= done:
-                kept = prepare(self, start, end).versions[0].text if is_call else text[start:end]
-                parts += ["\n" * text.count("\n", done, start), kept]
-                done = end
-        unit = CUnit(self.file, self.index, text="".join(parts))
-        unit.parent, unit.variant = self, (*self.variant, "generated")
-        return unit
-
-    def generated_at(self, offset: int) -> "CUnit | None":
-        return self.generated if any(start <= offset < end for start, end in self._macro_calls) else None
-
-    def _defines_code(self, name: str, depth: int = 0) -> bool:
-        found = definitions(self.macros.meaning(name, (_END,))) if depth < _MAX_MACRO_DEPTH else ()
-        inner = (word for macro in found for word in re.findall(r"(\w+)\s*\(", macro.body))
-        return any("{" in macro.body for macro in found) or any(self._defines_code(word, depth + 1) for word in inner)
+        return found + (made._top(name) if (made := self.generated.naming(name)) else [])
 
     def macro_value(self, name: str, line: int) -> Sequence[Definition]:
-        position = (self.directives.offset(line) if line else _END,)
+        position = (self.directives.offset(line) if line else END,)
         meaning = self.macros.meaning(name, position)
         found = definitions(meaning)
         if not found or any(macro.parameters is not None or not macro.body or macro.body == name for macro in found):
@@ -432,7 +383,7 @@ class CUnit(Unit):
 
     def functions(self, name: str) -> Iterable[CFunction]:
         found = [self.function(item) for item in self.named.get(name, ()) if item.kind == "function"]
-        return [*found, *(self.generated.functions(name) if self._may_generate(name) and self.generated else ())]
+        return [*found, *(made.functions(name) if (made := self.generated.naming(name)) else ())]
 
     @cached_property
     def externs(self) -> set[str]:

@@ -6,7 +6,8 @@ from itertools import islice
 
 from clspec.host.arithmetic import truth_of
 from clspec.host.interpreter.flow import Point
-from clspec.host.interpreter.memory import Slot, read_through_aliases
+from clspec.host.interpreter.log import Slot
+from clspec.host.interpreter.memory import read_through_aliases
 from clspec.host.interpreter.state import Interpreter, handles
 from clspec.host.nodes import At, Loop
 from clspec.host.values import (
@@ -135,7 +136,7 @@ class _AnyRound:
         for passes in range(1, _MAX_PASSES + 1):
             memory.reads = reads = list[tuple[Object, Key, Value]]()
             head, end, test = self._pass()
-            changes = memory.changes(head) if flow.is_alive else {}
+            changes = memory.log.changes(head) if flow.is_alive else {}
             changes = {
                 s: old
                 for s, old in changes.items()

@@ -1,13 +1,13 @@
-"""Objects and their slots, with a log of writes from which any earlier state can be had again."""
+"""Objects and their slots. Each write is logged, so that any earlier state can be had again."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from clspec.host.arithmetic import compute
 from clspec.host.budget import Budget
+from clspec.host.interpreter.log import Log, Slot
 from clspec.host.kinds import MAP, Kind, member_kind
 from clspec.host.symbols import Field, Function, Variable
 from clspec.host.values import (
@@ -45,7 +45,6 @@ from clspec.host.values import (
     value_of,
 )
 
-Slot = tuple[Object, Key]
 _HIDDEN = (COUNT, ANY, TEXT, APPENDED)
 _POINTERS = (Object, Ref, Closure, Alias)
 _UNSHARED = {Const, Op, Outside, Changed, Unknown, Marker, Handle}
@@ -116,7 +115,8 @@ class Memory:
         self.skipped: list[Skipped] = []
         self.reads: list[tuple[Object, Key, Value]] | None = None  # while it is a list, each read goes into it
         self._nowhere = Object(-1, "array")
-        self._log: list[tuple[Object, Key, Value] | None] = []  # each write, with the value before it
+        self.log = Log(budget)
+        self._log = self.log.entries
         self.outsides: dict[Value, Outside] = {}  # in the order in which they were met
         self._shared_writes: dict[str, list[_Written]] = defaultdict(list)
 
@@ -422,39 +422,16 @@ class Memory:
 
     # History.
 
-    def changes(self, time: int, until: int | None = None) -> dict[Slot, Value]:
-        """What each slot that was written since a time held then."""
-        entries = self._log[time:until][::-1]
-        self._budget.spent += len(entries) // 16
-        return {(e[0], e[1]): e[2] for e in entries if e and e[0].born < time and not e[0].is_dead}
-
-    def history(self, time: int) -> dict[Slot, list[Value]]:
-        """Every value that was overwritten since a time."""
-        found: dict[Slot, list[Value]] = defaultdict(list)
-        for holder, key, old in filter(None, self._log[time:]):
-            found[holder, key].append(old)
-        return found
-
     def held_at(self, time: int, place: Value) -> Value:
         """What a place held at a time. The run must have ended."""
         if type(place) is not Ref:
             return spread(place, lambda one: self.held_at(time, one) if type(one) is Ref else one)
-        times = self._times.get((place.holder, place.key), [])
-        later = times[bisect_left(times, time) :][:1]
-        entry = self._log[later[0]] if later and not isinstance(place.key, Value) else None
-        value = entry[2] if entry else self.peek(place.holder, place.key)
+        old = None if isinstance(place.key, Value) else self.log.overwritten((place.holder, place.key), time)
+        value = old or self.peek(place.holder, place.key)
         return self.load(value.place) if type(value) is Alias else value
 
-    @cached_property
-    def _times(self) -> dict[Slot, list[int]]:
-        found = defaultdict(list)
-        for time, entry in enumerate(self._log):
-            if entry:
-                found[entry[0], entry[1]].append(time)
-        return found
-
     def restore(self, time: int) -> None:
-        for (holder, key), old in self.changes(time).items():
+        for (holder, key), old in self.log.changes(time).items():
             if holder.slots[key] is not old:
                 self.put(holder, key, old)
 
@@ -464,7 +441,7 @@ class Memory:
         merged: dict[Slot, Value] = {}
         until = None
         for time, test in reversed(earlier):
-            olds |= self.changes(time, until)
+            olds |= self.log.changes(time, until)
             until = time
             self._budget.spent += len(olds) // 4
             for slot, old in olds.items():

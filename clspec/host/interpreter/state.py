@@ -10,7 +10,8 @@ from clspec.host.budget import Budget, roughly
 from clspec.host.handlers import Handlers
 from clspec.host.index import Index
 from clspec.host.interpreter.flow import Flow
-from clspec.host.interpreter.memory import Memory, Slot
+from clspec.host.interpreter.log import Slot
+from clspec.host.interpreter.memory import Memory
 from clspec.host.kinds import Kind
 from clspec.host.nodes import At, Block, Call, Declare, Expression, Label, Literal, Local, Member, Type
 from clspec.host.symbols import Function, Parameter, Unit, Variable

@@ -76,7 +76,7 @@ def _try(it: Interpreter, node: Try) -> None:
     flow.assume(thrown, False)
     it.execute(node.body)
     ends: list[Point] = [flow.point()] if flow.is_alive else []
-    history = memory.history(start.time) if node.handlers else {}
+    history = memory.log.history(start.time) if node.handlers else {}
     held = {
         slot: among([*olds, memory.peek(*slot)])
         for slot, olds in history.items()
