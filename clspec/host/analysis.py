@@ -12,15 +12,14 @@ from clspec.host.budget import Window
 from clspec.host.findings import Findings
 from clspec.host.floor import Floor
 from clspec.host.index import Index
-from clspec.host.interpreter.state import Launched
 from clspec.host.nodes import At
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
-from clspec.host.solve.launches import Launches, Outcome, lost
+from clspec.host.solve.launches import TOO_MANY, Launches, Outcome, lost
 from clspec.host.solve.program import Program
+from clspec.host.solve.worlds import OVER_BUDGET
 from clspec.host.symbols import Unit
-from clspec.host.values import NOWHERE, arms, integer
 from clspec.host.words import Asked
-from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile
+from clspec.model import DEFAULT_CAP, Allocation, Diagnostic, HostFacts, Inputs, Kernel, Location, SourceFile, items
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
@@ -30,7 +29,6 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
-_BATCH_STEPS = 20_000  # of first runs that are made before any is asked about
 _FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
@@ -50,12 +48,9 @@ def _read(file: SourceFile, index: Index) -> Unit:
     return CUnit(file, index)
 
 
-def _is_small(launch: Launched) -> bool:
-    """Whether it plainly passes no local size, or one that every driver accepts."""
-    total = 1
-    for size in launch.local[: integer(launch.rank) or 3]:
-        total *= max((1 if one is NOWHERE else integer(one) or DEFAULT_CAP + 1 for one in arms(size)), default=1)
-    return total <= DEFAULT_CAP
+def _is_small(outcome: Outcome) -> bool:
+    """Whether it passes no local size, or one that every driver accepts."""
+    return outcome.size_gap.is_small if outcome.size_gap else not outcome.size or items(outcome.size) <= DEFAULT_CAP
 
 
 def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
@@ -71,6 +66,20 @@ def _is_blurred(outcomes: Sequence[Outcome]) -> bool:
     return _rank(outcomes)[2] - len({one.kernel for one in outcomes}) >= _MANY_PAIRS
 
 
+def _with_sure_sizes(outcomes: list[Outcome], local: Sequence[Outcome]) -> list[Outcome]:
+    """A search for the kernel may use up the steps, but a site keeps the one size that its own run shows."""
+    sites = defaultdict(list)
+    for one in local:
+        sites[one.chain[0]].append(one)
+    sure = {at: own[0] for at, own in sites.items() if all(not o.size_gap and o.size == own[0].size for o in own)}
+    return [
+        one._replace(size=known.size, trail=known.trail, size_gap=None)
+        if one.size_gap and one.size_gap.what == TOO_MANY and (known := sure.get(one.chain[0]))
+        else one
+        for one in outcomes
+    ]
+
+
 class Holder(NamedTuple):
     """A function that may launch. It stays packed, so that its file is not opened while its work can be replayed."""
 
@@ -80,12 +89,11 @@ class Holder(NamedTuple):
 
 
 class _FirstRun(NamedTuple):
-    is_small: bool = True
     launches: bool = False
     damage: str = ""
 
 
-_NOT_RUN = _FirstRun(damage="more code than the budget allows")
+_NOT_RUN = _FirstRun(damage=OVER_BUDGET)
 _Site = tuple[At | None, list[Holder], bool]  # a `Site`, in a form that can be stored
 
 
@@ -99,6 +107,7 @@ class Analysis:
         self.memo, self.budget, self.program = self.index.memo, self.index.memo.budget, Program(self.index)
         self._sites, self._problems = self.memo.search(self._sites_in), self.memo.search(self._problems_in)
         self._first_runs: dict[Holder, _FirstRun] = {}
+        self._local: dict[Holder, list[Outcome]] = {}  # what its first run tells alone
         self._found: dict[Holder, list[Outcome]] = {}
         self._open: set[Holder] = set()  # those whose answer has a gap
         self._seen: dict[Holder, list[Outcome]] = defaultdict(list)  # in any round
@@ -152,17 +161,17 @@ class Analysis:
     def _run_first(self, holder: Holder) -> _FirstRun:
         def work() -> list[_FirstRun]:
             run = self.program.runs.of(self.memo.codec.unpack(holder.function))
-            return [_FirstRun(all(map(_is_small, run.launches)), bool(run.launches), run.damage)]
+            return [_FirstRun(bool(run.launches), run.damage)]
 
         return (*self._guarded(holder.file, partial(self.memo.replayed, holder, work)), _FirstRun())[0]
 
-    def _outcomes(self, holder: Holder, steps: int) -> list[Outcome]:
+    def _outcomes(self, holder: Holder, steps: int, is_local: bool) -> list[Outcome]:
         def work() -> list[Outcome]:
-            question = Launches(self.program, self.thorough)
+            question = Launches(self.program, self.thorough, is_local)
             return self.program.search.explore(question, [self.memo.codec.unpack(holder.function)])
 
         with self.budget.share(steps):
-            return self._guarded(holder.file, partial(self.memo.replayed, ("outcomes", holder), work))
+            return self._guarded(holder.file, partial(self.memo.replayed, ("outcomes", holder, is_local), work))
 
     def _guarded(self, file: str, work: Callable[[], Iterable[T]]) -> list[T]:
         """Sizes are an optimization, so one odd file must not stop a build."""
@@ -180,7 +189,7 @@ class Analysis:
         """
         budget = self.budget
         with budget.within(Window(int(budget.total * _FIRST_ROUND) - budget.spent, _LEAST_SHARE)):
-            short = self._quick_round(functions)
+            short = self._first_round(functions)
         with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
             self._later_rounds(short)
         self._last_round(short)
@@ -227,32 +236,39 @@ class Analysis:
         bare -= {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
         found += dict.fromkeys(one for one in self._seen[function] if one.size and (one.chain[0], one.kernel) in bare)
 
-    def _quick_round(self, functions: Sequence[Holder]) -> list[Holder]:
-        """Runs functions, short ones first, and asks about each while its run is kept. Returns those cut short."""
-        budget, runs = self.budget, self._first_runs
-        batch, short, start = list[Holder](), list[Holder](), budget.spent
-        ordered = sorted(functions, key=lambda one: one.magnitude)
-        for done, function in enumerate(ordered, 1):
-            with budget.share(max(_LEAST_SHARE, budget.left // min(len(functions) - done + 2, _RUN_PART))):
-                runs[function] = self._run_first(function)
-            batch.append(function)
-            is_last = done == len(ordered) or 1 << ordered[done].magnitude > budget.left  # The next may take all.
-            if is_last or budget.spent - start > min(budget.left // 3, _BATCH_STEPS):
-                for one in sorted(batch, key=lambda one: runs[one].is_small):
-                    if budget.is_overrun() or budget.spent > max(budget.total, self._allowance()):
-                        runs[one] = runs[one] if runs[one].damage else _NOT_RUN
-                        continue
-                    steps = budget.left // (len(functions) - len(self._found) + 1)
-                    short += [one] * self._explore(one, max(_LEAST_SHARE, min(_QUICK_SHARE, steps)))
-                batch, start = [], budget.spent
-                if not budget.allows() or budget.spent > max(budget.total, self._allowance()):
-                    break
-        return sorted(short, key=lambda one: runs[one].is_small)
+    def _first_round(self, functions: Sequence[Holder]) -> list[Holder]:
+        """Runs functions, short ones first, and takes what each run tells alone. Returns those cut short."""
+        budget, waiting, short = self.budget, list[Holder](), list[Holder]()
+        for done, function in enumerate(sorted(functions, key=lambda one: one.magnitude)):
+            if 1 << function.magnitude > budget.left:  # It may take all.
+                short, waiting = short + self._quick_round(waiting, len(functions) - done), []
+            if self._is_spent():
+                break
+            steps = max(_LEAST_SHARE, budget.left // min(len(functions) - done + 1, _RUN_PART))
+            with budget.share(steps):
+                self._first_runs[function] = self._run_first(function)
+            waiting += [function] * self._explore(function, min(steps, _QUICK_SHARE), True)
+            self._local[function] = self._found[function]
+        return sorted(short + self._quick_round(waiting, 0), key=self._is_small)
 
-    def _explore(self, function: Holder, steps: int) -> bool:
+    def _quick_round(self, functions: Sequence[Holder], others: int) -> list[Holder]:
+        """Each gets a few searches, and some steps are left for so many others. Returns those cut short."""
+        short = []
+        for done, function in enumerate(sorted(functions, key=self._is_small)):
+            steps = min(_QUICK_SHARE, self.budget.left // (len(functions) - done + others + 1))
+            short += [function] * (self._is_spent() or self._explore(function, max(_LEAST_SHARE, steps)))
+        return short
+
+    def _is_spent(self) -> bool:
+        return not self.budget.allows() or self.budget.spent > max(self.budget.total, self._allowance())
+
+    def _is_small(self, function: Holder) -> bool:
+        return all(map(_is_small, self._local[function]))
+
+    def _explore(self, function: Holder, steps: int, is_local: bool = False) -> bool:
         """Keeps the best answer so far. True if some work was left out."""
         budget, denials = self.budget, self.budget.denials
-        outcomes = self._outcomes(function, steps)
+        outcomes = _with_sure_sizes(self._outcomes(function, steps, is_local), self._local.get(function, ()))
         self._seen[function] += outcomes
         if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
             self._found[function] = outcomes

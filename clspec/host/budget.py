@@ -108,10 +108,9 @@ class Budget:
         self.denials += 1
         return False
 
-    def affords(self, files: int) -> bool:
-        """A search of so many, which cannot stop halfway. It may go over as far as any other work."""
-        steps = files * _FILE_STEPS - _MOST_OVERRUN
-        is_much = steps > 0 and steps > self.left + self._grace
+    def affords(self, steps: int) -> bool:
+        """Work that cannot stop halfway may go over as far as any other."""
+        is_much = steps > _MOST_OVERRUN and steps > self.left + self._grace + _MOST_OVERRUN
         self.denials += is_much
         return not is_much
 

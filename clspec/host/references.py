@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from clspec.host.budget import search_steps, uses_steps
+from clspec.host.budget import file_steps, search_steps, uses_steps
 from clspec.host.c.objects import ObjectUses
 from clspec.host.c.skim import UNNAMED
 from clspec.host.effects import BYTE_READERS
 from clspec.host.symbols import Class, Field, Function, Unit, Use, Variable
-from clspec.host.words import BINDING_WORD, MIXIN_WORD
+from clspec.host.words import BINDING_WORD, FEW_USERS, MIXIN_WORD
 
 if TYPE_CHECKING:
     from clspec.host.index import Index
@@ -77,13 +77,26 @@ class References:
         is_common = len(self.index.files_with(word)) > _MAX_FILES
         return is_common and len(self.index.holders_in_sight(word, homes)) > _MAX_FILES
 
+    def _is_called_everywhere(self, function: Function) -> bool:
+        return self._is_everywhere(function.name, self.homes(function))
+
     def writers(self, field: Field, variables: Sequence[Variable]) -> list[Use]:
         """The places that may write a global, or a member that one of the `variables` declares."""
         return self._writers(str(field), tuple(variables), field.unit)
 
-    def count_writers(self, field: Field, variables: Sequence[Variable]) -> int:
-        """The files that `writers` searches."""
-        return min(_MAX_FILES, len(self.index.mentioning(field, field.unit.language, _homes(variables))))
+    def writing_files(self, field: Field, variables: Sequence[Variable]) -> list[str]:
+        """Those that `writers` searches."""
+        return self.index.mentioning(field, field.unit.language, _homes(variables))[:_MAX_FILES]
+
+    def affords(self, files: Sequence[str]) -> bool:
+        """A search cannot stop halfway."""
+        memo, listed = self.index.memo, map(self.index.file, files if len(files) > FEW_USERS else ())
+        steps = (search_steps(one) + (0 if memo.get(("read", one.name)) else file_steps(one)) for one in listed)
+        return memo.budget.affords(sum(steps))
+
+    def affords_callers(self, function: Function) -> bool:
+        files = self.index.mentioning(function.name, function.unit.language, self.homes(function))
+        return self.index.memo.budget.allows_first_runs() and self.affords(files)
 
     def _find_writers(self, name: str, variables: Sequence[Variable], asker: Unit) -> list[Use]:
         only = variables[0] if len(variables) == 1 else None
@@ -102,6 +115,8 @@ class References:
         lenders = (
             [use.function for use in found if use.is_lent and use.function] if any(map(_is_plain, variables)) else []
         )
+        if any(map(self._is_called_everywhere, lenders)):
+            return [*found, _CUT]
         found += [Use(caller) for lender in lenders for caller in self.callers(lender)]
         for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.owner and v.unit.language == "c"):
             found += self._copiers_of(owner)
@@ -247,7 +262,9 @@ class References:
         kinds = {*owner.lineage, *self.heirs(owner)} if function.is_virtual else {owner}
         if unit.language == "python":
             return any(unit.may_import(kind.unit) for kind in kinds)
-        return any(isinstance(found, Function) and found.owner in kinds for found in unit.members(function.name)) or (
+        if not (members := unit.members(function.name)) and unit.is_header:
+            return True
+        return any(isinstance(found, Function) and found.owner in kinds for found in members) or (
             function.is_virtual and any(unit.name in self.index.files_with(kind.name) for kind in kinds)
         )
 
@@ -255,7 +272,7 @@ class References:
         """The writers of a variable and the functions that lead to them, and whether those are all."""
         found = list(writers)
         for function in found:
-            if len(found) > _MAX_ANCESTORS or not self.index.memo.budget.allows_first_runs():
+            if len(found) > _MAX_ANCESTORS or not self.affords_callers(function):
                 return frozenset(found), False
             is_own = function.is_constructor and any(v.is_member and v.owner is function.owner for v in variables)
             callers = [] if is_own else self.callers(function)  # A constructor writes only the object that it makes.

@@ -1,6 +1,6 @@
 """What the interpreter computes with. A value may be symbolic; the solver lists what it can be."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -133,10 +133,11 @@ class Reached(Value):
 class Carried(Value):
     """What a place holds at the start of any round of a loop."""
 
-    __slots__ = ("entry", "loop", "step")
+    __slots__ = ("beside", "entry", "loop", "step")
 
-    def __init__(self, entry: Value, loop: At) -> None:
-        self.entry, self.loop = entry, loop
+    def __init__(self, entry: Value, loop: At, beside: Collection["Carried"] = ()) -> None:
+        """`beside` holds it and the others of the same round."""
+        self.entry, self.loop, self.beside = entry, loop, beside
         self.step: Value = UNSET  # what a round leaves there
 
 

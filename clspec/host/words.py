@@ -5,7 +5,7 @@ import os
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import islice, repeat
 from operator import add
@@ -26,7 +26,8 @@ FEW_FILES, FEW_USERS, MAX_SEARCHED, MAX_IN_HEADERS, MAX_IN_SOURCES = HOLDER_LIMI
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
 _PAGE = 32  # words
 _LAST_DIGIT = ord("9")
-_FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx")
+_FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx", ".tcc")
+_SECOND_HALF = re.compile(r"(?:[-_](?:inl|impl)\.h\w*|\.h[xp]+)$")  # of a header, which includes it at its end
 # Projects often keep a copy of the bindings or of Boost. It means no more than an installed one.
 LIBRARIES = re.compile(r"(?:^|/)(?:(?:cl2?|opencl)\.hpp$|(?:CL|OpenCL)/(?:cl|opencl)\w*\.h$|boost/.*\.(?:[hi]pp|h)$)")
 _LIBRARY_NOTICES = (b"The Khronos Group Inc", b"Boost Software", b"boost.org/LICENSE")
@@ -139,10 +140,16 @@ class Words:
         sources = (
             name
             for name, file in self.files.items()
-            if file.kind == "c" or name.endswith(_FRAGMENTS) or name in tree.extra
+            if file.kind == "c" or name.endswith(_FRAGMENTS) or name in tree.extra or self._is_second_half(name)
         )
         # Code that is included, and so sees what its includer sees.
         self.fragments = dict.fromkeys(name for name in sources if self._marks(_encoded(include_word(name))))
+
+    def _is_second_half(self, name: str) -> bool:
+        twins = {_SECOND_HALF.sub(suffix, name) for suffix in (".h", ".hpp")}.difference([name]) & self.files.keys()
+        return bool(twins) and any(
+            self._names[ord(mark)] in twins for mark in self._marks(_encoded(include_word(name)))
+        )
 
     def _carried_over(self, before: Asked) -> dict[bytes, str]:
         spelled = dict(before.spelled)
@@ -230,7 +237,12 @@ class Words:
         if not homes or len(holders) <= FEW_FILES:
             return list(holders)
         seen = set(islice(self.including(homes), len(holders) + 1))
-        return [name for name in holders if name in seen or name in self.fragments or len(seen) > len(holders)]
+        return [name for name in holders if name in seen or len(seen) > len(holders) or self._is_inside(name, seen)]
+
+    def _is_inside(self, name: str, files: Set[str]) -> bool:
+        """A header may rely on what its includer sees, and its templates may be given any type."""
+        is_header = self.files[name].kind == "header"
+        return name in self.fragments or (is_header and not files.isdisjoint(self.files_with(include_word(name))))
 
     def including(self, homes: Sequence[str]) -> Iterator[str]:
         """Those files, and the ones that may include one of them at any depth."""

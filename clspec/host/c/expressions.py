@@ -103,7 +103,7 @@ def _qualified(low: Lowering, node: Syntax) -> Expression:
     while node.type == "qualified_identifier" and (name := node.child_by_field_name("name")):
         scope = node.child_by_field_name("scope")
         text = spelling(scope) if scope else ""
-        library |= text in LIBRARIES
+        library |= text in LIBRARIES and not (type(qualifier) is TypeName and qualifier.type.name)  # not `own::cl::`
         named = TypeName(type_of(low, scope)._replace(library=library))
         qualifier, node = Local(low.scope[text]) if text in low.scope else named, name
     if node.type in ("template_function", "template_type"):

@@ -210,7 +210,7 @@ class _AnyRound:
             return Ref(entry.holder, self.carried[slot])
         if any(map(_is_pointer, arms(entry))):
             return entry
-        self.carried[slot] = Carried(entry, self.node.at)
+        self.carried[slot] = Carried(entry, self.node.at, self.carried.values())
         return self.carried[slot]
 
     def _widen(self, changes: dict[Slot, Value], reads: Sequence[tuple[Object, Key, Value]], head: int) -> list[Slot]:

@@ -3,7 +3,7 @@
 from functools import reduce
 
 from clspec.host.arithmetic import compute
-from clspec.host.interpreter.calls import call_closure
+from clspec.host.interpreter.calls import call_closure, give_away
 from clspec.host.interpreter.expressions import count_of, items_of
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.library.containers import any_item, computed, entries, iterated, spoil
@@ -120,6 +120,22 @@ def _zip(it: Interpreter, call: Invocation) -> Value:
 def _reordered(it: Interpreter, call: Invocation) -> Value:
     listed = iterated(it, call.values[0])
     return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
+
+
+@python_function("filter filterfalse takewhile dropwhile", 2, 2)
+@python_function("itertools.chain", 1)
+def _selected(it: Interpreter, call: Invocation) -> Value:
+    is_chain = call.name.endswith("chain")
+    give_away(it, UNSET if is_chain else call.values[0])
+    parts = [iterated(it, value) for value in call.values[not is_chain :]]
+    return computed(it, call.unknown(), lambda _: among(any_item(it, part) for part in parts))
+
+
+@python_function("itertools.product", 1)
+def _product(it: Interpreter, call: Invocation) -> Value | None:
+    parts = [iterated(it, value) for value in call.values]
+    made = computed(it, call.unknown(), lambda _: it.memory.sequence([any_item(it, part) for part in parts]))
+    return None if call.keywords else made
 
 
 @python_function("next", 1, 2)

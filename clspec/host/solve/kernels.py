@@ -76,7 +76,7 @@ class Kernels:
             return solver.options(value.program, world, role) if role == "source" else [(value, world)]
         found: list[Option] = []
         for leaf, known in solver.options(value.name, world, role):
-            name = string(leaf)
+            name = (string(leaf) or "").partition(":{")[0]  # Xilinx lets a compute unit follow.
             if name and (name in self.index.kernels or DOUBT not in known):
                 found.append((Named(name, self._defining(solver, value, name, known)), known))
             elif type(leaf) not in (Const, Marker):
@@ -161,6 +161,7 @@ class Kernels:
         if len(files) < 2:
             return ()
         finder = Solver(solver.run, solver.around, ())
+        finder.searches = solver.searches
         with solver.run.budget.share(solver.run.budget.left):
             options = finder.attempt(lambda: finder.options(handle.program, world, "source")) or []
         found = {

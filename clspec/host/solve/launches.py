@@ -12,7 +12,7 @@ from clspec.host.solve.search import Verdict
 from clspec.host.solve.solver import Solver, Surroundings
 from clspec.host.solve.worlds import DOUBT, MAX_LIKELY, Named, Option, Role, World, culprit, upper_bound, without_doubt
 from clspec.host.symbols import Function
-from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Value, integer, string
+from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Unknown, Value, integer, string
 from clspec.model import DEFAULT_CAP, Size, items
 
 _MAX_WHOLES = 8
@@ -28,6 +28,7 @@ class Gap(NamedTuple):
     is_small: bool = False  # the size is at most what the driver accepts
 
 
+TOO_MANY = "too many cases"
 UNCALLED = Gap("a function that nothing calls", None)
 
 
@@ -66,13 +67,25 @@ def _size(row: Sequence[Value]) -> Size | None:
     return (x, y, z)
 
 
+def _ranked(event: Launched, world: World, solver: Solver) -> list[World]:
+    """A world for each rank, if that is not known and decides on the first size."""
+    if not isinstance(event.rank, Unknown) or event.rank in world or solver.is_flat:
+        return [world]
+    worlds: list[World] = [{**world, event.rank: Const(count)} for count in (1, 2, 3)]
+    firsts = {frozenset(integer(leaf) for leaf, _ in solver.options(event.local[0], one, "number")) for one in worlds}
+    if len(firsts) == 1:
+        return [world]
+    solver.doubts |= event.rank.wants
+    return worlds
+
+
 class Launches:
     keeps_unreached = True
 
-    def __init__(self, around: Surroundings, thorough: bool) -> None:
-        """`thorough` also follows global sizes that no copy depends on."""
-        self.around, self.thorough = around, thorough
-        self.key, self.flagged = "launches", set[Function]()
+    def __init__(self, around: Surroundings, thorough: bool, is_local: bool) -> None:
+        """`thorough` also follows global sizes that no copy depends on. `is_local` takes what one run tells alone."""
+        self.around, self.thorough, self.is_local = around, thorough, is_local
+        self.key, self.flagged = ("launches", is_local), set[Function]()
 
     def events(self, run: Interpreter) -> Iterable[Launched]:
         return run.launches
@@ -99,9 +112,10 @@ class Launches:
             *((size, "number") for size in (*local, event.rank)),
         ]
         solver = Solver(run, self.around, asked)
+        solver.searches = not self.is_local
         results = solver.attempt(lambda: self._outcomes(event, solver))
         if results is None:
-            gap = Gap("too many cases", event.chain[0])
+            gap = Gap(TOO_MANY, event.chain[0])
             kernels = solver.attempt(lambda: [base for base, _ in self._kernels(event, solver)])
             results = [base._replace(size_gap=gap) for base in kernels or [Outcome(event.chain, None, kernel_gap=gap)]]
         if run.damage:
@@ -110,6 +124,9 @@ class Launches:
         is_open = any(one.size_gap or one.kernel_gap for one in results)
         if is_open or len({(one.kernel, one.size) for one in results}) > 1:
             doubts |= solver.doubts
+        if self.is_local:
+            run.budget.denials += bool(solver.needs or doubts)
+            return Verdict(results)
         return Verdict(results, solver.needs, doubts)
 
     def _kernels(self, event: Launched, solver: Solver) -> list[tuple[Outcome, World]]:
@@ -133,7 +150,7 @@ class Launches:
         found: dict[Outcome, None] = {}
         worlds: dict[object, int] = {}
         kernels, is_excluded = self._kernels(event, solver), False
-        for base, world in kernels:
+        for base, world in ((base, one) for base, named in kernels for one in _ranked(event, named, solver)):
             for cells, known in self._rows(event, world, solver):
                 sized = self._sized(base, cells, known)
                 if sized is None or worlds.get(sized, 0) > _MAX_WORLDS:
@@ -191,6 +208,8 @@ class Launches:
         """The global sizes, and whether the local size divides them."""
         is_needed = self.thorough or bool(size and items(size) > DEFAULT_CAP)
         solver = outer.beside()
+        solver.searches &= is_needed
+        denials = solver.run.budget.denials
 
         def work() -> list[tuple[Size | None, bool]]:
             found = []
@@ -207,6 +226,8 @@ class Launches:
             return list(dict.fromkeys(found))
 
         found = solver.attempt(work, is_brief=True) or []
+        if not is_needed:
+            solver.run.budget.denials = denials
         if (
             is_needed
             and len(event.chain) < 4

@@ -94,6 +94,8 @@ class Members:
             return [(value, world)]
         if (known_value := solver.memo.get((value, role))) is not None:
             return solver.options(known_value, world, role)
+        if not solver.searches and value.label(None) is not None:
+            return solver.unsearched(value, world, role)
         way, kind = _way(value), None if isinstance(value.key, str | Variable) else value.kind
         if kind and kind.type.name == "char" and not kind.type.form:
             return [(solver.memo.setdefault(value, Unknown("a character")), world)]

@@ -1,8 +1,9 @@
 """Makes the runs of functions, pays for each once, and keeps as many as the memory allows."""
 
 import gc
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
+from typing import NamedTuple
 from weakref import ref
 
 from clspec.host.budget import Window, collect
@@ -22,6 +23,12 @@ _ALL_KEPT = 550_000  # With a budget up to this, no run is dropped.
 _KERNEL_STEPS = 100  # of runs take as much memory as a kernel does
 _RERUN_PART = 4
 _LONG_RUN = 600  # steps from which a run is offered for other plans
+
+
+class Effects(NamedTuple):
+    stored: Sequence[str]  # members and globals
+    callees: Sequence[Function | None]  # that were passed over. None stands for any.
+    misses_calls: bool
 
 
 def _is_served(want: Want, is_passed: bool, copied: Set[str]) -> bool:
@@ -86,16 +93,21 @@ class Runs:
         memo.include(trace)
         return run
 
-    def may_store(self, function: Function, names: Iterable[str]) -> bool:
-        """Whether its first run writes one of the members or globals. The answer outlasts the run."""
+    def effects(self, function: Function) -> Effects | None:
+        """Those of its first run, which they outlast. None if that is damaged."""
 
-        def stored() -> list[str] | None:
+        def work() -> Effects | None:
             run = self.of(function)
-            return None if run.damage else sorted(run.stores)
+            callees = list({callee: None for call in run.memory.skipped for callee in call.functions})
+            return None if run.damage else Effects(sorted(run.stores), callees, bool(run.missed))
 
-        key = "stored", function
-        found = self.memo.shared(key, partial(self.memo.replayed, key, stored, is_rounded=False))
-        return found is None or any(name in found for name in names)
+        key = "effects", function
+        return self.memo.shared(key, partial(self.memo.replayed, key, work, is_rounded=False))
+
+    def may_store(self, function: Function, names: Iterable[str]) -> bool:
+        """Whether its first run writes one of the members or globals."""
+        found = self.effects(function)
+        return found is None or any(name in found.stored for name in names)
 
     def _interpreted(self, function: Function, plan: Plan) -> Interpreter:
         run = Interpreter(function, plan, self.index, self.budget, LANGUAGES)

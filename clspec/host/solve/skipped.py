@@ -1,6 +1,7 @@
 """What the calls that a run passed over may have done to a member or a global."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import partial
 
 from clspec.host.interpreter.state import Interpreter
@@ -13,6 +14,8 @@ from clspec.host.symbols import Function, Variable
 from clspec.host.values import Changed, Outside, Unknown, Value, among
 
 _MAX_SUSPECTS = 24
+_MAX_CALLEES = 24
+_MANY_FILES = 12  # that name a member, from which it is quicker to ask the calls than the writers
 
 
 def _is_untouched(value: Changed) -> bool:
@@ -50,11 +53,25 @@ class SkippedCalls:
         found, is_all = self.references.ancestors(writers, step.variables)
         return found, is_all and not any(use.is_cut for use in uses)
 
+    def _leave_alone(self, called: Iterable[Function | None], name: str) -> bool:
+        """Whether the runs of a few functions, and of all that they call, show no write to a member of that name."""
+        pending = list(called)
+        for function in pending:
+            if None in pending or not function or len(pending) > _MAX_CALLEES or not self.runs.can_run(function):
+                return False
+            effects = self.runs.effects(function)
+            if not effects or name in effects.stored or effects.misses_calls:
+                return False
+            pending += [callee for callee in effects.callees if callee not in pending]
+        return True
+
     def changed(self, solver: Solver, value: Changed, world: World, role: Role) -> list[Option]:
         is_asked = role != "test" or value in solver.relevant or value.old in solver.relevant
         if type(value.old) is Outside and not is_asked:
             return [(value, world)]
         if value not in solver.memo:
+            if not solver.searches:
+                return solver.unsearched(value, world, role, [value.old])
             solver.memo[value] = self._after_calls(solver, value, role)
         found = solver.memo[value]
         if found is value:  # It may be anything that is stored there.
@@ -94,6 +111,16 @@ class SkippedCalls:
         way = links(value.holder, value.key)[1]
         for link in way[-2 if type(value.holder) is Outside else -1 :]:
             step = step_of(link, self.references)
+            files = self.references.writing_files(step.field, step.variables)
+            if len(files) > _MANY_FILES and not isinstance(link.label, Variable):
+                if self._leave_alone(called, step.field):
+                    continue
+                if not run.budget.allows_doubts():
+                    is_all = False
+                    continue
+            if not self.references.affords(files):
+                is_all = False
+                continue
             found, is_whole = self.runs.memo.shared(("writing", step), partial(self._find_writing, step))
             writing, is_all = writing | found, is_all and is_whole
         tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)

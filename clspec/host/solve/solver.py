@@ -5,10 +5,11 @@ from typing import Protocol, TypeVar
 
 from clspec.host.arithmetic import compute, truth_of
 from clspec.host.interpreter.state import Interpreter
+from clspec.host.solve.rounds import carried
 from clspec.host.solve.worlds import (
     DOUBT,
-    MAX_LIKELY,
     MAX_VALUES,
+    OVER_BUDGET,
     Option,
     Role,
     World,
@@ -52,12 +53,9 @@ _FUEL = 6000
 _BRIEF_FUEL = 150
 _TEST_FUEL = 400
 _MAX_SYMBOLIC = 3
-_ENDLESS = "a value that a loop changes"
 _MAX_OPTIONS = 600
 _MAX_TEST_WORLDS = 8
 _MAX_RELEVANT = 3000
-_MAX_CARRIED = 1 << 20
-_MAX_LIKELY_STEPS = 12
 
 
 class Surroundings(Protocol):
@@ -89,10 +87,6 @@ def _parts(value: Value) -> Iterable[Value]:
     return (value.old,) if type(value) is Changed else (value.name,) if type(value) is Handle else ()
 
 
-def _is_open(later: Iterable[tuple[Value, Value | None]]) -> bool:
-    return any(type(leaf) is Op or (isinstance(leaf, Unknown) and leaf.what == _ENDLESS) for leaf, _ in later)
-
-
 class Solver:
     def __init__(self, run: Interpreter, around: Surroundings, asked: Iterable[tuple[Value, Role]]) -> None:
         """A symbol that the `asked` values rest on is listed in tests too."""
@@ -104,12 +98,13 @@ class Solver:
         self.groups: dict[Value, list[Outside]] = {}  # the places that are looked up together
         self.relevant: dict[Value, Role] = {}
         self.memo: dict[object, Value] = {}  # for the surroundings
+        self.searches = True  # other functions, for what they store
         self.depth = 0  # of values that pass through unknown code
         self._fuel = _FUEL
         self._flat: dict[tuple[Value, Role], list[Option]] | None = None
-        self._growing: list[Carried] = []
+        self.growing: list[Carried] = []  # those whose later rounds are being worked out
         self._opaque: set[Value] = set()  # the tests that are not looked into
-        self._tests = 0  # how many tests are being decided
+        self.tests = 0  # how many tests are being decided
         pending = [(value, role) for value, role in asked if type(value) is not Const]
         for value, role in pending:
             if value not in self.relevant and len(self.relevant) < _MAX_RELEVANT:
@@ -125,7 +120,14 @@ class Solver:
         """One for the same worlds, with wants of its own."""
         other = Solver(self.run, self.around, ())
         other.relevant, other.groups, other.memo, other._flat = self.relevant, self.groups, self.memo, self._flat
+        other.searches = self.searches
         return other
+
+    def unsearched(self, value: Value, world: World, role: Role, likely: Sequence[Value] = ()) -> list[Option]:
+        """For a value that only a search could tell."""
+        self.run.budget.denials += 1
+        unknown = self.memo.setdefault((value, OVER_BUDGET), Unknown(OVER_BUDGET, likely=likely))
+        return [(value, world)] if role == "test" else self.options(unknown, world, role)
 
     def twin(self, place: Outside, time: int) -> Outside:
         """The same place at another time, and likewise those that are looked up with it."""
@@ -143,7 +145,7 @@ class Solver:
         flat, fuel = self._flat, self._fuel
         try:
             for self._flat in (flat,) if is_brief else (flat, {}):
-                self._fuel, self._growing = _BRIEF_FUEL if is_brief else _FUEL, []
+                self._fuel, self.growing = _BRIEF_FUEL if is_brief else _FUEL, []
                 if not (self.run.budget.allows() if self._flat is None else self.run.budget.allows_first_runs()):
                     self._fuel = _BRIEF_FUEL
                 try:
@@ -166,10 +168,10 @@ class Solver:
         if (bound := world.get(value)) is not None:
             return self.options(bound, world, role) if isinstance(bound, Unknown) else [(bound, world)]
         self.spend(1)
-        if self._flat is None or self._growing:
+        if self._flat is None or self.growing:
             found = self._options(value, world, role)
             self.spend(len(found) // 4)
-            if type(value) is Choice and len(found) > 2 and not self._growing:  # It need not be worked out again.
+            if type(value) is Choice and len(found) > 2 and not self.growing:  # It need not be worked out again.
                 found = [
                     (leaf, {**w, value: leaf} if type(leaf) is Const and DOUBT not in w else w) for leaf, w in found
                 ]
@@ -200,7 +202,7 @@ class Solver:
         if type(value) is Changed:
             return self.around.changed(self, value, world, role)
         if type(value) is Carried:
-            return self._carried(value, world, role)
+            return carried(self, value, world, role)
         if type(value) is Handle and role != "test":
             return self.around.handle(self, value, world, role)
         if type(value) in (Ref, Object) and role in ("kernel", "source"):
@@ -285,47 +287,9 @@ class Solver:
         sure = (option for option in likely if not isinstance(option[0], Unknown | Op | Marker | Status))
         return [(value, world), *((leaf, {**known, value: leaf, DOUBT: value}) for leaf, known in sure)]
 
-    def _carried(self, value: Carried, world: World, role: Role) -> list[Option]:
-        if role == "test" and value not in self.relevant:
-            self.doubts.update([value.loop] * (not self._tests))
-            return [(value, world)]
-        if value in self._growing:
-            self.doubts.add(value.loop)
-            return [(value if role == "test" else Unknown(_ENDLESS, value.loop), world)]
-        first = self.options(value.entry, world, role)
-        kept: World = {outer: world[outer] for outer in self._growing if outer.loop != value.loop and outer in world}
-        self._growing.append(value)
-        later = self._later(value, [leaf for leaf, _ in first], kept, role)
-        self._growing.pop()
-        if later and (role != "number" or any(isinstance(key, Carried) for key in world) or _is_open(later)):
-            self.doubts.add(value.loop)  # Otherwise the rounds would give just these values.
-        found = first + [(leaf, {**world, DOUBT: doubt} if doubt else world) for leaf, doubt in later]
-        return [(leaf, known if leaf is UNSET else {**known, value: leaf}) for leaf, known in found]
-
-    def _later(
-        self, value: Carried, first: Sequence[Value], kept: World, role: Role
-    ) -> list[tuple[Value, Value | None]]:
-        """What further rounds leave, each with its doubt. Their tests have nothing to do with this round's."""
-        found: dict[object, tuple[Value, Value | None]] = {}
-        pending = list({identity(leaf): leaf for leaf in first}.values())
-        seen = set(map(identity, pending))
-        for start in pending:
-            for leaf, known in self.options(value.step, {**kept, value: start}, role):
-                if leaf is UNSET or (leaf is start and DOUBT not in known):
-                    continue
-                found.setdefault((identity(leaf), DOUBT in known), (leaf, known.get(DOUBT)))
-                if len(found) > MAX_VALUES or abs(integer(leaf) or 0) > _MAX_CARRIED:
-                    endless = Unknown(_ENDLESS, value.loop)
-                    small = [one for one, _ in found.values() if 0 < (integer(one) or 0) <= MAX_LIKELY]
-                    return [(endless, None), *((one, endless) for one in small if len(small) <= _MAX_LIKELY_STEPS)]
-                if identity(leaf) not in seen and not isinstance(leaf, Op | Unknown):
-                    seen.add(identity(leaf))
-                    pending.append(leaf)
-        return list(found.values())
-
     def decide(self, test: Value, world: World) -> list[tuple[bool, World]]:
         """The ways in which a test can come out."""
-        if self._flat is not None and not self._growing:
+        if self._flat is not None and not self.growing:
             return [(True, world), (False, world)]
         if (known := world.get(("test", test))) is not None:
             return [(known is ONE, world)]
@@ -337,9 +301,9 @@ class Solver:
 
     def _briefly(self, test: Value, world: World) -> list[tuple[bool, World]] | None:
         """None if the test has too many cases."""
-        fuel, growing, found = self._fuel, len(self._growing), list[tuple[bool, World]]()
+        fuel, growing, found = self._fuel, len(self.growing), list[tuple[bool, World]]()
         self._fuel = allowed = min(fuel, _TEST_FUEL)
-        self._tests += 1
+        self.tests += 1
         try:
             if type(test) is Reached:
                 return self._reached(test, world)
@@ -348,13 +312,13 @@ class Solver:
                 found += outcomes(leaf, known) if truth is None else [(truth, known)]
             return found
         except _Exhausted:
-            del self._growing[growing:]
+            del self.growing[growing:]
             if allowed == fuel:
                 raise
             return None
         finally:
             self._fuel += fuel - allowed
-            self._tests -= 1
+            self.tests -= 1
 
     def _reached(self, test: Reached, world: World) -> list[tuple[bool, World]]:
         guards, guard = list[Guard](), test.guard

@@ -230,7 +230,7 @@ class Stores:
             if (best.rows and best.rows[0][0] is CYCLE) or self._is_settled(best.rows):
                 break
             step = columns[0][0][-length]
-            if not budget.affords(self.references.count_writers(step.field, step.variables)):
+            if _is_in_smart_pointer(step) or not self.references.affords(self.references.writing_files(*step[:2])):
                 break
             with budget.share(budget.left // (1 if budget.is_sharpening else _NARROWING_PART)):
                 narrow = self._table(tuple((path[-length:], role) for path, role in columns))
@@ -317,6 +317,11 @@ class Stores:
             rows.append((Unknown(f"`{columns[0][0][-1].field}`, which is written by {why}"),) * len(columns))
         rivals = {(one.writer, one.calls) for one in found if any(map(is_useful, one.row))}
         return Table([row for row in rows if any(row)], len(rivals) > 1)
+
+
+def _is_in_smart_pointer(step: Step) -> bool:
+    """All the objects that such a class points to share the member, so it tells none apart."""
+    return any(one.owner and one.owner.template and one.owner.declares("operator->") for one in step.variables)
 
 
 def _is_default_made(variable: Variable, writers: Sequence[Function | None]) -> bool:

@@ -16,6 +16,7 @@ Option = tuple[Value, World]  # a value with no choices left in it, and the worl
 Role = Literal["test", "number", "kernel", "source"]
 
 DOUBT = "doubt"  # in a world where a value is only likely, this gives the unknown that it stands in for
+OVER_BUDGET = "more code than the budget allows"
 PARTLY_KNOWN = "a name that is built from"  # the kernels that fit it are listed
 MAX_VALUES = 64
 MAX_LIKELY = 1024
