@@ -20,8 +20,9 @@ _SUFFIXES: dict[FileKind, str] = {
     "header": ".h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .cuh",
     "c": ".c .cc .cpp .cxx .c++ .cu",
     "python": ".py",
-    "foreign": ".rs .go .java .kt .scala .cs .swift .jl .nim .zig .mm",
+    "foreign": ".rs .go .java .kt .scala .cs .swift .jl .nim .zig .mm .pyx",
 }
+HEADER_TEMPLATES = (".h.in", ".hpp.in", ".h.cmake", ".h.cmake.in", ".h.cmakein")  # The build fills them in.
 _FOREIGN_IF_NAMED = (".js", ".mjs", ".ts", ".m", ".d", ".fs")  # Trees hold many such files for other reasons.
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _TOOL_DIRECTORY = re.compile(r"\..*|CVS|_darcs|CMakeFiles|__pycache__|node_modules")
@@ -31,7 +32,7 @@ _BUILD_MARKERS = {stamp.STATE_DIRECTORY, MARKER, "CMakeCache.txt", "meson-privat
 
 
 def kind_of(name: str) -> FileKind | None:
-    return _KINDS.get(os.path.splitext(name)[1].lower())
+    return "header" if name.endswith(HEADER_TEMPLATES) else _KINDS.get(os.path.splitext(name)[1].lower())
 
 
 def is_within(path: str, directory: str) -> bool:

@@ -35,7 +35,7 @@ def host_facts(
     )
     store = workspace.beside(state) if state else workspace
     key = (setting, [(kernel.name, kernel.where.file) for kernel in kernels])
-    stamps = {file.name: file.kind != "kernel" and file.stamp for file in tree.files.values()}
+    stamps = {file.name: file.kind != "kernel" and file.stamp for file in (tree.files | tree.foreign).values()}
     units = 0  # that the analysis opened
 
     def analyse(last: "tuple[Kept, History] | None") -> "tuple[Kept, History]":

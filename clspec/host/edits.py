@@ -97,7 +97,7 @@ class Edits:
         """Lets the index's memo replay all work that no edit has reached."""
         self.index, self.before = index, before
         includers = {name: list(index.files_with(include_word(name))) for name in index.fragments}
-        self._common = index.launchers.scopes, index.launchers.macros, includers
+        self._common = index.launchers.scopes, index.launchers.words, index.launchers.macros, includers
         self._sizes = {name: rough_size(file) for name, file in index.files.items()}
         self._shared = {name for names in includers.values() for name in names}  # Their fragments see what they see.
         self._outlines, self._origins, self._lines_used = dict(before.outlines), dict(before.origins), before.lines_used
@@ -160,7 +160,7 @@ class Edits:
     def _compare_all(self) -> None:
         index, stamps = self.index, self.before.asked.stamps
         is_resized = any(self._sizes.get(name, size) != size for name, size in self.before.sizes.items())
-        if is_resized or self._common != self.before.common:
+        if is_resized or self._common != self.before.common or index.asked().abroad != self.before.asked.abroad:
             raise _TooWide
         for name in stamps.keys() ^ index.files.keys():
             module = posixpath.basename(name.removesuffix(".py").removesuffix("/__init__")) * name.endswith(".py")

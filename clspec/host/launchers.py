@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 LAUNCH_ARGUMENTS = 9
 _FUNCTION = re.compile(r"\w*EnqueueNDRangeKernel\w*")
+_TASK = re.compile(r"\w*clEnqueueTask(?:Ptr|Func|_\w+)?")
 _MAX_POINTERS = 32  # names whose own aliases are looked for
 _OTHERS = (
     *("clEnqueueTask", "enqueueNDRangeKernel", "enqueueTask", "EnqueueArgs", "KernelFunctor", "make_kernel"),
-    *("enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
+    *("clCommandNDRangeKernelKHR", "enqueue_nd_range_kernel", "enqueue_1d_range_kernel", "enqueue_task"),
 )
 
 
@@ -32,8 +33,10 @@ class Launchers:
 
         None stands for everywhere. A name as common as `func` means it only where it is set or called so.
         """
-        found: dict[str, list[str] | None] = dict.fromkeys(sorted(self.index.launch_words()))
-        pending = list(filter(_FUNCTION.fullmatch, found))
+        found: dict[str, list[str] | None] = dict.fromkeys(
+            sorted(filter(_FUNCTION.fullmatch, self.index.launch_words()))
+        )
+        pending = list(found)
         for word in islice(pending, _MAX_POINTERS):
             is_taken = re.compile(rf"{word}\b(?!\s*\()")
             for name in found[word] or self.index.files_with(word):
@@ -65,7 +68,7 @@ class Launchers:
     @cached_property
     def words(self) -> list[str]:
         """Every word that marks a site."""
-        return sorted((*self.names, *_OTHERS))
+        return sorted({*self.names, *_OTHERS, *filter(_TASK.fullmatch, self.index.launch_words())})
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -91,8 +94,9 @@ class Launchers:
     def files(self) -> set[str]:
         """Those that may launch kernels."""
         index = self.index
+        binding = (name for name in index.files_with("bind") if name in index.files_with("NDRange"))
         names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in self.holders(word)}
         for name in index.files_with("queue") if index.files_with("pyopencl") else ():
             if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self.index.read(name)):
                 names.add(name)
-        return names
+        return names.union(binding)

@@ -23,6 +23,7 @@ _MAX_FILES = 400  # that are searched for the uses of a member or a class
 _MAX_ALIASING_FILES = 100
 _MAX_USES = 20_000  # of a name in one file
 _SPECIAL_METHOD = re.compile(r"__(?!init_|post_init_|call_)\w+__")  # An operator calls it.
+_BINDERS, _SPEAK_CXX = ("ctypes", "cffi"), {".mm", ".pyx"}
 _CUT = Use(None, is_cut=True)
 
 
@@ -188,7 +189,7 @@ class References:
         """None stands for code that is not understood."""
         if function.is_setup:
             return list(function.owner.constructors) if function.owner and function.is_constructor else []
-        found: list[Function | None] = [None] * bool(_SPECIAL_METHOD.fullmatch(function.name) and function.owner)
+        found: list[Function | None] = [None] * self._has_unseen_callers(function)
         for kind in self._kinds(function):
             found += [None] * (kind is function.owner and not self._family(kind).is_whole)
             found += kind.constructors if kind is not function.owner else ()
@@ -201,6 +202,19 @@ class References:
                 self.index.mentioning(function.name, function.unit.language, self.homes(function)), function
             )
         return list(dict.fromkeys(found))
+
+    def _has_unseen_callers(self, function: Function) -> bool:
+        """An operator, a library's base class, or code in another language."""
+        index, name, owner = self.index, function.name, function.owner
+        if function.unit.language == "python":
+            is_public = not name.startswith("_") and not function.is_constructor
+            return bool(owner and (_SPECIAL_METHOD.fullmatch(name) or (is_public and owner.has_library_base)))
+        if (function.is_static and not owner) or name == "main":
+            return False
+        binders = (
+            file for file in index.mentioning(name, "python") for word in _BINDERS if file in index.files_with(word)
+        )
+        return not _SPEAK_CXX.isdisjoint(index.abroad(name)) if owner else bool(index.abroad(name) or any(binders))
 
     def _converters(self, taker: Function, constructor: Function) -> Iterable[Function | None]:
         """A function's callers may make its argument from a value or from braces, and not name the class."""

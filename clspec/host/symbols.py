@@ -159,6 +159,7 @@ class Class:
     scope = ""  # its namespace
     enclosing = ""  # the class that it stands in
     is_dynamic = False  # it sets attributes whose names it is given
+    has_library_base = False  # in Python, which may call its methods
     has_rival_bases = False  # the build chooses among them
 
     @property

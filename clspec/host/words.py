@@ -17,8 +17,8 @@ from clspec.model import SourceFile
 from clspec.sources import Tree
 from clspec.workspace import Workspace
 
-_LAUNCH = b"EnqueueNDRangeKernel"
-_LAUNCH_WORD = b":" + _LAUNCH  # stands for every name that holds it
+_LAUNCH = re.compile(rb"Enqueue(?:NDRangeKernel|Task)")
+_LAUNCH_WORD = b":Enqueue"  # stands for every name that holds that
 # All that the number of files with a word means to a lookup is where it lies among these.
 # A name that no header declares is looked for in at most `MAX_SEARCHED` files. Of the files
 # that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
@@ -62,6 +62,7 @@ class Asked(NamedTuple):
     stamps: Mapping[str, int] = {}  # of the files, in order
     spelled: Mapping[bytes, str] = {}
     held: Mapping[str, str] = {}  # also by pasting
+    abroad: Mapping[str, frozenset[str]] = {}  # see `Words.abroad`
 
 
 def _spelled(file: SourceFile) -> _Spelled:
@@ -75,7 +76,7 @@ def _spelled(file: SourceFile) -> _Spelled:
     if LIBRARIES.search(file.name) and any(notice in data for notice in _LIBRARY_NOTICES):
         return _Spelled()
     words = {word for word in word_set(data) if word[0] > _LAST_DIGIT}
-    words.update([_LAUNCH_WORD] * (_LAUNCH in data), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
+    words.update([_LAUNCH_WORD] * bool(_LAUNCH.search(data)), (b"#" + name.lower() for name in _INCLUDE.findall(data)))
     if b"class" in words or b"struct" in words:
         words.update([MIXIN_WORD.encode()] if b"template" in words and _MIXIN.search(data) else ())
         words.update(b":" + word for bases in _BASES.findall(data) for word in word_set(bases))
@@ -136,6 +137,8 @@ class Words:
         self.pasted: dict[tuple[str, str], list[tuple[int, Paste]]] = {}  # by file and name
         self._add_pasted(pastes, workspace)
         self._held = {word: self._holding(word) for word in before.held}
+        self._foreign, self._workspace = list(tree.foreign.values()), workspace
+        self._abroad = {name: self._naming_abroad(name) for name in before.abroad}
         self._sets: dict[str, dict[str, None]] = {}
         sources = (
             name
@@ -206,7 +209,7 @@ class Words:
                     self._pasting[word] += mark
 
     def asked(self) -> Asked:
-        return Asked({name: file.stamp for name, file in self.files.items()}, self._spelled, self._held)
+        return Asked({name: file.stamp for name, file in self.files.items()}, self._spelled, self._held, self._abroad)
 
     def moved(self) -> Iterator[tuple[str, set[str], int]]:
         """Each word that was asked about, the files that have gained or lost it since, and how many had it."""
@@ -223,13 +226,34 @@ class Words:
             self._sets[word] = {self._names[ord(mark)]: None for mark in marks}
         return self._sets[word]
 
+    def abroad(self, word: str) -> frozenset[str]:
+        """The suffixes of the files in other languages that hold it."""
+        if word not in self._abroad:
+            self._abroad[str(word)] = self._naming_abroad(word)
+        return self._abroad[word]
+
+    def _naming_abroad(self, word: str) -> frozenset[str]:
+        line = b"\n%b\n" % _encoded(word)
+        return frozenset(suffix for suffix, words in self._foreign_words.items() if line in words)
+
+    @cached_property
+    def _foreign_words(self) -> dict[str, bytes]:
+        found = defaultdict[str, set[bytes]](set)
+        for file, spelled in zip(
+            self._foreign, self._workspace.map("foreign words", _spelled, self._foreign), strict=True
+        ):
+            found[os.path.splitext(file.name)[1]].update(spelled.words.split())
+        return {suffix: b"\n%b\n" % b"\n".join(words) for suffix, words in found.items()}
+
     def read(self, name: str) -> str:
         return read_text(self.files[name].path)
 
     def launch_words(self) -> Iterator[str]:
-        """The names that have `EnqueueNDRangeKernel` in them."""
+        """The names that have `EnqueueNDRangeKernel` or `EnqueueTask` in them."""
         for text in map(self._texts.__getitem__, self._marks(_LAUNCH_WORD)):
-            yield from (word.decode() for word in text.split(b"\n") if _LAUNCH in word and word[0] not in b"#:.")
+            for match in _LAUNCH.finditer(text):
+                word = text[text.rfind(b"\n", 0, match.start()) + 1 : text.find(b"\n", match.end())]
+                yield from [word.decode()] * (word[0] not in b"#:.")
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
         """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""

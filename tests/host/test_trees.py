@@ -69,7 +69,7 @@ def test_files_that_only_share_a_word_are_not_read(tmp_path, files_read, other):
     """
     files = {f"other/{n}.c": other % n for n in range(60)}
     files |= {"main.c": C_HEAD + main, "api.h": "void note(int x);\n", "z/z/note.c": "void note(int x) {}\n"}
-    assert found(tmp_path, files) == "a: 512"
+    assert found(tmp_path, files) == "a?: 512"
     assert not [name for name in files_read if "other/" in name]
 
 

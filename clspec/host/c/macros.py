@@ -14,6 +14,7 @@ from clspec.host.c.directives import Branch, Line
 from clspec.host.c.options import Options
 from clspec.host.c.prune import simplified
 from clspec.host.nodes import FALSE, TRUE, Conditional, Expression, Flag, Literal, Logical, Name, Opaque, Operation
+from clspec.sources import HEADER_TEMPLATES
 
 if TYPE_CHECKING:
     from clspec.host.c.unit import CUnit
@@ -212,6 +213,8 @@ class Macros:
 
     def _is_hook(self, name: str, unit: "CUnit", branch: Branch) -> bool:
         """`#ifndef X` with a default for X, or `#ifdef X` that uses X's value and has an alternative."""
+        if any(file.endswith(HEADER_TEMPLATES) for file in unit.index.files_with(name)):
+            return False
         if _has_default(name, unit, branch):
             return True
         return len(branch.group) > 1 and not _SYSTEM.fullmatch(name) and unit.directives.uses_value(name, branch)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clspec.ctext.brackets import closing
 from clspec.host.c.skim import CALL, Item
-from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, names_in, occurrences
+from clspec.host.c.text import OPENS_ARGUMENTS, argument_count, enclosing_call, names_in, occurrences
 from clspec.host.c.writes import Effect, is_member_access, may_write
 from clspec.host.effects import API, ASSIGNING_MACRO, QUERY, READS_ONLY
 from clspec.host.launchers import LAUNCH_ARGUMENTS
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 _DECLARES = re.compile(r"\s*\)?[\s*]*([A-Za-z_]\w*)\s*[;=,)]")
 _ASSIGNS = re.compile(r"(\w+)\s*=(?!=)[^=]*$|^\s*define\s+(\w+)\s+\Z")
 _LENDING = re.compile(r"\breturn\s*(?:\([\w\s*&]*\)\s*)?[^;(]*$")
-_OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?)\s*\((?:[^;,]*,){3}\s*(true|false|sync)?")
+_OPENCV_RUN = re.compile(r"(?:\.|->)\s*(run_?(?=\s*\((?:[^;,]*,){3}\s*(true|false|sync)?)|runTask\b)")
 _FUNCTOR = re.compile(r"\(\s*(?:cl::)?\Z")
 _DECLARES_FUNCTOR = re.compile(r"\b(?:KernelFunctor|make_kernel)\s*<[^;(){}]*>\s*&?\s*(\w+)\s*[;({=,)]")
+_BINDS_FUNCTOR = re.compile(r"\bauto\s+(\w+)\s*=\s*[\w.>-]+(?:\.|->)bind\s*\([^;]*NDRange")
 _DECLARED = re.compile(r"\s+(\w+)\s*[;({=]")
 _DECLARES_PARAMETER = re.compile(r"\s*\)?\s*\(\s*(?:cl_|[\w:]+[\s*&]+\w)")
 _AFTER_TYPE = re.compile(r"(?:(?<!-)>|\w(?<!return)(?<!else)\s)\s*\Z")
@@ -34,6 +35,7 @@ _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
 _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
 _DERIVED = re.compile(r"(?:class|struct)\b[\w\s]*:(?!:)([^;{}()]+)\{")
 _COMMA = re.compile(r"\s*,([^;]*)")
+_ENDS_ARGUMENT = re.compile(r"\s*[,)]")
 _MAX_STATEMENT = 2000
 _OPENS_VALUE = re.compile(r"[={]")
 
@@ -119,6 +121,8 @@ class Mentions:
                 yield from [Use(None, self._generates_assignment())] if is_method else map(Use, made)
             elif item is None:
                 yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)
+            elif is_member and self._is_listed(item, at, name):
+                yield Use(None)
             elif at == item.named_at or item.kind == "enum":
                 yield from [Use(None, False)] * (item.kind == "function" and name in unit.macros)
             elif item.kind == "function":
@@ -140,6 +144,18 @@ class Mentions:
                 yield Use(self.unit.function(item))
             elif item and paste.assigns:
                 yield Use(None)
+
+    def _is_listed(self, item: Item, at: int, name: str) -> bool:
+        """Whether a member's name goes to `offsetof`, or to a library's macro that writes code for its class."""
+        code = self.unit.bare
+        if not _ENDS_ARGUMENT.match(code, at + len(name)) or not code[max(0, at - 40) : at].rstrip().endswith(
+            ("(", ",")
+        ):
+            return False
+        callee = enclosing_call(code, at)
+        is_outside = item.kind == "declaration" or at < item.named_at
+        is_code = is_outside and ASSIGNING_MACRO.fullmatch(callee) and callee not in self.unit.macros
+        return bool(is_code) or callee.lower().endswith(("offsetof", "offset_of")) or callee.endswith("OFFSET")
 
     def macro_uses(self, name: str, is_array: bool, seen: set[str]) -> Iterator[Use]:
         """Of the macros that mention a name, in any file."""
@@ -210,7 +226,7 @@ class Mentions:
         for match in _OPENCV_RUN.finditer(code) if "ocl::" in unit.directives.text else ():
             if (item := self.item_at(match.start())) and item.kind == "function":
                 place = (unit.name, unit.directives.number(match.start(1)))
-                yield Site(place if match[2] else None, [unit.function(item)])
+                yield Site(place if match[2] or match[1] == "runTask" else None, [unit.function(item)])
         for macro in unit.index.launchers.macros:
             is_used = unit.name in unit.index.files_with(macro) and self._may_launch(macro)
             for at in occurrences(code, macro) if is_used else ():
@@ -228,7 +244,8 @@ class Mentions:
         names = {name for home in homes for name in _DECLARES_FUNCTOR.findall(home.bare)}
         code = self.unit.bare
         after = (_DECLARED.match(code, at + len(alias)) for alias in names for at in occurrences(code, alias))
-        return sorted(names.union(match[1] for match in after if match))
+        bound = _BINDS_FUNCTOR.findall(code) if self.unit.name in index.files_with("bind") else ()
+        return sorted(names.union(bound, (match[1] for match in after if match)))
 
     def _may_launch(self, macro: str) -> bool:
         """Another file's macro of this name holds a launch. The one that this file sees need not."""

@@ -155,6 +155,9 @@ def _declaration(low: Lowering, node: Syntax) -> list[Statement]:
         found += low.statement(written)
     elif written.type == "type_identifier" and child(node, "declarator").type == "parenthesized_declarator":
         return [snippet(low, spelling(node).rstrip(";"), low.at(node))]  # `f(g(x));` looks like one.
+    elif spelling(written) in low.scope and (stored := child(node, "declarator")).type == "reference_declarator":
+        place = nodes.Address(low.changed(low.lower(stored.children[-1])))  # So does `archive & size;`.
+        return [nodes.library_call("operator>>", [place], low.at(node), spelling(node))]
     for name, type, value, arguments, is_function in declared(low, node, True):
         if name.type == "structured_binding_declarator" and value:
             found += _unpacked(low, name, value, type.form)

@@ -40,10 +40,12 @@ def _is_object(first: ast.expr) -> bool:
 
 
 def _of_c(name: str, given: Sequence[ast.expr], call: Call, is_api: bool) -> Arguments | None:
+    if name == "clCommandNDRangeKernelKHR":
+        return _of_c("", given[2:], call, True)
     if is_api and given[5:]:
         return Arguments(given[1], NULL if getattr(given[5], "value", 1) == 0 else given[5], given[2])
-    if name in ("clEnqueueTask", "enqueueTask", "enqueue_task") and len(given) > (name[0] == "c"):
-        return Arguments(given[name[0] == "c"], _ONE)
+    if (is_c := "clEnqueueTask" in name) or name in ("enqueueTask", "enqueue_task"):
+        return Arguments(given[is_c], _ONE) if len(given) > is_c else None
     if name == "enqueue_nd_range_kernel" and given[4:]:
         return Arguments(given[0], given[4], given[1])
     if name in ("enqueueNDRangeKernel", "enqueue_1d_range_kernel", "enqueue_nd_range_kernel") and given[2:]:

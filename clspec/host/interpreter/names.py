@@ -24,8 +24,8 @@ from clspec.host.values import (
 
 _MAX_DEPTH = 60
 _MEMORY_FLAGS = "READ_WRITE WRITE_ONLY READ_ONLY USE_HOST_PTR ALLOC_HOST_PTR COPY_HOST_PTR".split()
-_CONSTANTS = {
-    **{"CL_SUCCESS": 0, "CL_FALSE": 0, "FALSE": 0, "nullopt": 0, "CL_TRUE": 1, "TRUE": 1},
+_CONSTANTS: dict[str, int | None] = {
+    **{"CL_SUCCESS": 0, "CL_FALSE": 0, "FALSE": 0, "nullopt": None, "CL_TRUE": 1, "TRUE": 1},
     **{p + name: 1 << bit for p in ("CL_MEM_", "pyopencl.mem_flags.") for bit, name in enumerate(_MEMORY_FLAGS)},
 }
 

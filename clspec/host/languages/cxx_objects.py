@@ -12,6 +12,7 @@ from clspec.host.interpreter.state import Interpreter, Invocation, handles
 from clspec.host.kinds import INTEGER, MAP, Kind
 from clspec.host.library.opencl import as_range
 from clspec.host.library.registry import c_function, c_type
+from clspec.host.library.stl import held_by_optional
 from clspec.host.library.strings import text_of
 from clspec.host.nodes import At, Cast, Construct, Declare, Make
 from clspec.host.symbols import CONVERSION, Class, Field, Variable, functions_among
@@ -19,6 +20,7 @@ from clspec.host.values import (
     ANY,
     COUNT,
     LIBRARY_BASE,
+    NULL,
     TEXT,
     UNSET,
     ZERO,
@@ -119,6 +121,8 @@ def _converted(
     if to.is_indirect:
         is_text = is_declared and to.type.form == "[]" and type(value) is Const
         return it.memory.new("array", to, {TEXT: value}) if is_text else _typed(value, to)
+    if to.type.name == "optional":
+        value = held_by_optional(value)
     if to.type.name == "NDRange" and not (kind and kind.type.name == "NDRange"):
         return as_range(it, value)
     if isinstance(plain, Object) and (type(plain) is Object or to.is_container):
@@ -206,7 +210,7 @@ def _braced(it: Interpreter, given: Object, to: Kind, at: At, bound: Sequence[Va
         memory.note_whole_read(inner)
         return memory.new("list", None, dict(inner.slots))
     if len(arguments) <= 1:
-        return converted(it, (*arguments, Argument(ZERO))[0], to, at)
+        return converted(it, (*arguments, Argument(NULL if to.type.name == "optional" else ZERO))[0], to, at)
     return given if not to.is_foreign else Unknown(f"`{to.type.name}`", at, inputs=list(items.values()), kind=to)
 
 

@@ -26,7 +26,9 @@ from clspec.host.values import (
     Outside,
     Ref,
     Status,
+    Unknown,
     Value,
+    among,
     arms,
     kind_of,
     spread,
@@ -113,6 +115,14 @@ def _enqueue(it: Interpreter, call: Invocation) -> Value:
     sizes = it.kind(_SIZES)
     local, whole = (_pointed(it, it.language.passed(it, call.arguments[n], sizes, call.at)) for n in (5, 4))
     return launch(it, call, _kernel(it, call.arguments[1], call), call.values[2], local, whole)
+
+
+@c_function("clCommandNDRangeKernelKHR", 12, 12)
+def _record(it: Interpreter, call: Invocation) -> Value | None:
+    status = _enqueue(it, call._replace(arguments=call.arguments[2:]))
+    made, unserved = it.launches[-1], Unknown("a command buffer, whose launches get no copy", call.at)
+    it.launches[-1] = made._replace(local=[among((made.local[0], unserved)), *made.local[1:]])
+    return status
 
 
 @c_function("clEnqueueTask", 5, 5)
@@ -224,7 +234,8 @@ def _bind(it: Interpreter, call: Invocation) -> Value | None:
     kernel = call.this if call.name == "bind" else call.values[0]
     return (
         _bound(it, _ranges(it, call, call.arguments[-2:]), kernel)
-        if it.index.has_text(it.unit.name, "KernelFunctor")
+        if type(kernel) is Handle
+        or any(it.index.has_text(it.unit.name, one) for one in ("KernelFunctor", "cl::Kernel"))
         else None
     )
 
@@ -268,10 +279,12 @@ def _opencv_arguments(it: Interpreter, call: Invocation) -> Value | None:
     return call.this if uses_opencv(it) else None
 
 
+@c_method("runTask", 1, 2)
 @c_method("run run_", 4, 5)
 def _opencv_run(it: Interpreter, call: Invocation) -> Value | None:
     if not uses_opencv(it) or (type(call.this) is Outside and call.this.kind and call.this.kind.type.name != "Kernel"):
         return None
-    rank, whole, local = call.values[:3]
+    single = it.memory.sequence([Const(1, (call.at,))], "array")
+    rank, whole, local = (ONE, single, single) if call.name == "runTask" else call.values[:3]
     launch(it, call, call.this, rank, _pointed(it, local), _pointed(it, whole))
     return Status(1)

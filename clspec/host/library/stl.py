@@ -82,7 +82,13 @@ def _make_pointer(it: Interpreter, call: Invocation) -> Value | None:
 @c_type("unique_ptr shared_ptr weak_ptr scoped_ptr auto_ptr optional function atomic span reference_wrapper", 0, 2)
 def _wrapper(_: Interpreter, call: Invocation) -> Value:
     is_held = call.kind and call.kind.type.name in ("optional", "atomic") and call.values
-    return _converted(_element(call), call, call.values[0]) if is_held else (*call.values, NULL)[0]
+    value = _converted(_element(call), call, call.values[0]) if is_held else (*call.values, NULL)[0]
+    return held_by_optional(value) if call.kind and call.kind.type.name == "optional" else value
+
+
+def held_by_optional(value: Value) -> Value:
+    """An optional stands as its value, but zero in one is true."""
+    return Unknown("an optional that holds zero") if integer(value) == 0 else value
 
 
 @c_function("move forward as_const static_pointer_cast", 1, 1)

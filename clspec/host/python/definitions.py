@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _LINE_SIZE = 40  # stands for the length of a line, so that sizes compare with those of C functions
 _DYNAMIC = re.compile(r"self\.__dict__(?:\.update|\s*=)|vars\(self\)\.update|setattr\((?:self|cls),\s*\w")
+_INERT_BASE = re.compile(r"object|ABC|Generic|Protocol|NamedTuple|namedtuple|TypedDict|\w*Enum|TestCase|Program|dict|list")
 _PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
 
 
@@ -136,8 +137,6 @@ class PythonClass(Class):
 
     def __init__(self, unit: "PythonUnit", node: ast.ClassDef) -> None:
         self.unit, self.node, self.name, self.at = unit, node, node.name, (unit.name, node.lineno)
-        text = "\n".join(map(unit.line, range(node.lineno, (node.end_lineno or 0) + 1)))
-        self.is_dynamic = bool(_DYNAMIC.search(text) or unit.index.files_with(f".*{node.name}"))
         self.methods = [PythonFunction(unit, item, self) for item in own_nodes(node.body) if isinstance(item, Definer)]
 
     @cached_property
@@ -147,6 +146,20 @@ class PythonClass(Class):
             (node.scope.unit, node.text) for node in nodes if type(node) is Name and type(node.scope) is ModuleName
         ]
         return [found for unit, name in named for found in unit.find(name) if isinstance(found, Class)]
+
+    @cached_property
+    def has_library_base(self) -> bool:  # type: ignore[override]
+        own = {known.name for known in self.lineage}
+        written = (base for known in self.lineage if isinstance(known, PythonClass) for base in known.node.bases)
+        return any(last_name(base) not in own and not _INERT_BASE.fullmatch(last_name(base)) for base in written)
+
+    @cached_property
+    def is_dynamic(self) -> bool:  # type: ignore[override]
+        """A library's base may fill the fields from outside, as those for settings do."""
+        text = "\n".join(map(self.unit.line, range(self.node.lineno, (self.node.end_lineno or 0) + 1)))
+        has_fields = any(type(node) is ast.AnnAssign for node in self.node.body) and "__init__" not in text
+        is_set = _DYNAMIC.search(text) or self.unit.index.files_with(f".*{self.name}")
+        return bool(is_set or (has_fields and self.has_library_base))
 
     @cached_property
     def lineage(self) -> list[Class]:

@@ -32,7 +32,7 @@ from clspec.host.nodes import (
     library_call,
 )
 from clspec.host.python.lowering import Lowering, alternatives, expression
-from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name
+from clspec.host.python.syntax import SYMBOLS, bound_names, last_name, leading, option_name, set_by_keywords
 from clspec.host.symbols import Field, Lowered, Parameter
 
 YIELDED = Local("#yielded")
@@ -188,9 +188,14 @@ def call(low: Lowering, node: ast.Call, is_dropped: bool = False) -> Expression:
     arguments = list(map(low.lower, leading(node) if is_launch and len(node.args) < 3 else node.args))
     keywords = [(keyword.arg or "**", low.lower(keyword.value)) for keyword in node.keywords]
     is_launch |= low.unit.launches.spreads_launch(node)
-    if name := option_name(node):
-        return Assign(Member(Opaque("the options", at), Field(name, low.unit), at), dict(keywords)["default"], at)
-    return Call(low.lower(node.func), arguments, at, low.text(node), keywords, is_dropped, is_launch)
+    if name := option_name(node, low.unit.text):
+        options = Opaque("the options", at)
+        value = any_of([*(value for key, value in keywords if key == "default"), options], at)
+        return Assign(Member(options, Field(name, low.unit), at), value, at)
+    made = Call(low.lower(node.func), arguments, at, low.text(node), keywords, is_dropped, is_launch)
+    if type(made.callee) is Member and set_by_keywords(node) and not low.unit.members(made.callee.name):
+        return Compound([Assign(made.callee._replace(name=Field(k, low.unit)), v, at) for k, v in keywords], made)
+    return made
 
 
 def _partial(low: Lowering, node: ast.Call) -> Expression:

@@ -69,10 +69,18 @@ def leading(call: ast.Call) -> list[ast.expr]:
     return [*call.args[:3], *(named[name] for name in later if all(name in named for name in later))]
 
 
-def option_name(call: ast.Call) -> str:
-    """The attribute that an option with a default is stored in."""
+def set_by_keywords(call: ast.Call) -> list[ast.keyword]:
+    """A method like `set_params` takes the names of its object's attributes."""
+    is_setter = type(call.func) is ast.Attribute and call.func.attr in ("set", "set_params", "configure", "config")
+    return [keyword for keyword in call.keywords if keyword.arg] if is_setter else []
+
+
+def option_name(call: ast.Call, text: str) -> str:
+    """The attribute that an option is stored in, if it has a default or the file's `text` gives it an object."""
     keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-    if last_name(call.func) not in ("add_argument", "add_option") or "default" not in keywords:
+    if last_name(call.func) not in ("add_argument", "add_option") or not (
+        "default" in keywords or "namespace=" in text
+    ):
         return ""
     flags = [str(node.value) for node in (*call.args, keywords.get("dest")) if isinstance(node, ast.Constant)]
     listed = flags[-1:] if "dest" in keywords else [*(flag for flag in flags if flag.startswith("--")), *flags]

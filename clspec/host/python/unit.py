@@ -17,7 +17,15 @@ from clspec.host.python.definitions import Module, PythonClass, PythonFunction, 
 from clspec.host.python.launches import Launches
 from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
-from clspec.host.python.syntax import Definer, bound_names, is_own_class, last_name, option_name, own_nodes
+from clspec.host.python.syntax import (
+    Definer,
+    bound_names,
+    is_own_class,
+    last_name,
+    option_name,
+    own_nodes,
+    set_by_keywords,
+)
 from clspec.host.symbols import (
     Class,
     Definition,
@@ -274,8 +282,9 @@ class PythonUnit(Unit):
                     found[str(node.args[1].value), True] = True
                 elif function.owner and is_own_class(node.func):
                     found.setdefault((function.owner.name, False), False)
-                elif option := option_name(node):
+                elif option := option_name(node, self.text):
                     found[option, True] = True
+                found |= {(str(keyword.arg), True): True for keyword in set_by_keywords(node)}
         return dict(found)
 
     def changed(self, nodes: Sequence[ast.AST]) -> list[ast.AST]:

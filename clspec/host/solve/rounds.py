@@ -47,7 +47,7 @@ def _together(solver: "Solver", value: Carried, world: World) -> list[World]:
     if value not in group or len(group) == 1 or solver.growing or solver.is_flat:
         return []
     solver.growing += group
-    found = []
+    found: list[World] = []
     for first, known in solver.rows([(one.entry, "number") for one in group], world):
         if not (starts := _starts(solver, group, first)):
             found = []
