@@ -161,12 +161,13 @@ class Kernels:
         if len(files) < 2:
             return ()
         finder = Solver(solver.run, solver.around, ())
-        finder.searches = solver.searches
-        with solver.run.budget.share(solver.run.budget.left):
-            options = finder.attempt(lambda: finder.options(handle.program, world, "source")) or []
+        budget = solver.run.budget
+        budget.denials += not solver.searches
+        with budget.share(budget.left):
+            options = solver.searches and finder.attempt(lambda: finder.options(handle.program, world, "source"))
         found = {
             file
-            for text, _ in options
+            for text, _ in options or ()
             if type(text) is Const and self._is_wanted(text, "source")
             for file in self._meant(text, files)
         }
