@@ -12,7 +12,7 @@ from clspec.model import Kernel, SourceFile
 from clspec.sources import Tree
 
 _LEAST_STEPS, _MOST_STEPS = 140_000, 1_000_000  # The second bounds the memory.
-_SMALL, _LARGE = 1_750_000, 5_000_000  # bytes from which the budget grows, and from which a quarter as fast
+_SMALL, _LARGE = 2_100_000, 5_000_000  # bytes from which the budget grows, and from which a quarter as fast
 _TREE_BYTES_A_STEP = 11
 _KERNEL_STEPS, _ONE_LINE_KERNEL_STEPS = 160, 360  # that the rest of `gen` takes. Macros make those of one line.
 _LEAST_GRACE, _MOST_OVERRUN = 3000, 8000

@@ -95,7 +95,6 @@ class Index(Words):
         self.glanced: set[tuple[str, str]] = set()  # the files whose raw text was asked whether it defines a name
         self.pasted_by: dict[str, set[str]] = {}  # the macros whose expansion may have made each name by pasting
         self.lines = lru_cache(_SPLIT_FILES)(lambda name: _text_of(self.file(name)).split("\n"))
-        self._whole_text = lru_cache(1)(lambda name: read_text(self.file(name).path))
         holding = self.memo.search(self._text_in)
         self.has_text = self.memo.pure(lambda file, text: bool(holding([file], text)))
         self.has_main, self._mains = self.memo.pure(self._has_main), self.memo.search(self._main_in)
@@ -202,7 +201,7 @@ class Index(Words):
         return self._included[key]
 
     def _text_in(self, file: str, text: str) -> list[bool]:
-        return [True] * (text in self._whole_text(file))
+        return [True] * (text in self._read(self.file(file).path))
 
     def _has_main(self) -> bool:
         """Whether the tree is a program, whose functions only it calls, or else a library."""

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, repeat
 from operator import add
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _LAUNCH_WORD = b":Enqueue"  # stands for every name that holds that
 # that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
 FEW_FILES, FEW_USERS, MAX_SEARCHED, MAX_IN_HEADERS, MAX_IN_SOURCES = HOLDER_LIMITS = 4, 8, 48, 200, 1000
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
+_KEPT_TEXTS = 16
 _PAGE = 32  # words
 _LAST_DIGIT = ord("9")
 _FRAGMENTS = (".inl", ".inc", ".ipp", ".tpp", ".txx", ".tcc")
@@ -119,6 +120,7 @@ def word_of(name: str) -> str:
 class Words:
     def __init__(self, tree: Tree, workspace: Workspace, before: Asked) -> None:
         self.files: dict[str, SourceFile] = {}
+        self._read = lru_cache(_KEPT_TEXTS)(read_text)
         self._texts: dict[str, bytes] = {}  # the words of each file, by its mark
         pastes: dict[Paste, None] = {}
         pending = [file for file in tree.files.values() if file.kind != "kernel"]
@@ -246,7 +248,7 @@ class Words:
         return {suffix: b"\n%b\n" % b"\n".join(words) for suffix, words in found.items()}
 
     def read(self, name: str) -> str:
-        return read_text(self.files[name].path)
+        return self._read(self.files[name].path)
 
     def launch_words(self) -> Iterator[str]:
         """The names that have `EnqueueNDRangeKernel` or `EnqueueTask` in them."""

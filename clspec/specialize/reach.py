@@ -239,7 +239,7 @@ class Reach:
             if pasting.can_begin(start, tokens):
                 raise Hazard(f"its macros may paste together {start.rstrip()}")
         defined = _defined_near(self._source) | self._uses.macros.options.keys()
-        return {name for name in defined - tokens if pasting.can_make(name, tokens)}
+        return pasting.made_of(defined - tokens, tokens)
 
 
 @lru_cache(maxsize=16)

@@ -17,6 +17,7 @@ _CALLEE = re.compile(r"\s*(?:>[^()]*<\s*)?(\w+)")  # matches reversed text
 _OPERAND = re.compile(r"(?:[(,=.!?+\-]|->|\breturn)[ \t]*\Z|[;{}]\s*\n[ \t]+\Z")
 _DEFINE = re.compile(rf"#[ \t]*define[ \t]+(\w+)((?:.*{CONTINUATION})*+.*)")
 _WORDS_ONLY = "".join(c if c.isalnum() or c == "_" else " " for c in map(chr, range(256)))
+_LETTERS = set(_WORDS_ONLY) - {" "}
 _LARGE = 300_000
 _MAX_SCANS = 24  # of a large text for one word each, which take as long as indexing its long words
 _SHORT, _LONG = 4, 10
@@ -114,10 +115,6 @@ def names_in(text: str) -> list[str]:
     return text.translate(_WORDS_ONLY).split()
 
 
-def is_word(character: str) -> bool:
-    return character.isalnum() or character == "_"
-
-
 class _LargeText:
     """It is indexed once it has been searched often."""
 
@@ -151,7 +148,7 @@ def _scanned(code: str, word: str) -> list[int]:
     start = code.find(word)
     while start >= 0:
         end = start + len(word)
-        if not is_word(code[start - 1 : start]) and not is_word(code[end : end + 1]):
+        if code[start - 1 : start] not in _LETTERS and code[end : end + 1] not in _LETTERS:
             found.append(start)
         start = code.find(word, end)
     return found

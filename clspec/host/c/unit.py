@@ -37,6 +37,7 @@ _LIBRARY = re.compile(
 )
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
+_REPORTS = re.compile(r'print|log|assert|abort|exit|throw|__|"|^\(?\s*\(?void')
 _EXTERN = re.compile(r"extern\s[^;(){]*")
 
 
@@ -142,9 +143,7 @@ class CUnit(Unit):
 
     def matters(self, macro: Macro) -> bool:
         """Whether its alternatives are worth a version of the function each. Logging and checks are not."""
-        return bool(macro.body) and not re.search(
-            r'(?i)print|log|assert|abort|exit|throw|__|"|^\(?\s*\(?void', macro.body
-        )
+        return bool(macro.body) and not _REPORTS.search(macro.body.lower())
 
     def marked(self, text: str, line: int) -> str:
         return marked(text, (self.name, line), self.index.launchers.pattern)

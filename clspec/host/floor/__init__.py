@@ -18,7 +18,7 @@ from clspec.host.solve.worlds import MAX_LIKELY
 from clspec.kernels.includes import nearest
 from clspec.model import items
 
-_SHARE = 32  # the sites together may take the tree's budget divided by this, in steps that cost more
+_SHARE = 26  # the sites together may take the tree's budget divided by this, in steps that cost more
 _LEAST_STEPS = 3000
 _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
 _MANY = 8  # kernels, which mark a site as a wrapper for any

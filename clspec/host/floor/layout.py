@@ -30,7 +30,7 @@ SCALED = re.compile(
 )
 _MARKS = {BRACES: re.compile(r"[{}]"), QUOTES: QUOTED}
 _REACH = 400  # characters before a word
-_BLOCK_ENDS = re.compile(r"(?:(?:[^{}]*+[{}])+?[ \t\r]*+\n)*+\s*")
+_BLOCK_ENDS = re.compile(r"(?s)(?:.*[{}][ \t\r]*+\n)?\s*")
 _BLOCK_OPENS = re.compile(r"\)\s*\{[ \t\r]*\n")
 _PYTHON_LEXEME = re.compile(r"""#.*|\\\n|(?s:(\"\"\"|''').*?\1)|(["'])(?:\\.|(?!\2).)*+\2""")
 _DEF = re.compile(r"(?m)^([ \t]*)(def|class) +(\w+) *(?=[(:])")
@@ -83,6 +83,7 @@ class Layout:
         self.index, self.unit = index, index.named(name)
         self.is_python = self.unit.language == "python"
         self.lines = _python_lines(self.python.text) if self.is_python else index.c_unit(name).directives
+        self._starts: dict[int, int] = {}  # of statements, by an offset in them
         self._places: dict[tuple[str, str], tuple[list[int], str]] = {}
 
     @property
@@ -117,9 +118,11 @@ class Layout:
 
     def statement_start(self, at: int) -> int:
         """After the last semicolon, or the last brace that ends a line."""
-        code, first = self.lines.masked, max(0, at - _REACH)
-        match = None if self.is_python else _BLOCK_ENDS.match(code, code.rfind(";", first, at) + 1 or first, at)
-        return match.end() if match else first
+        if at not in self._starts:
+            code, first = self.lines.masked, max(0, at - _REACH)
+            match = None if self.is_python else _BLOCK_ENDS.match(code, code.rfind(";", first, at) + 1 or first, at)
+            self._starts[at] = match.end() if match else first
+        return self._starts[at]
 
     def statement_end(self, at: int, reach: int = MAX_EXPRESSION) -> int:
         """After the next semicolon, or the next parenthesis before a block."""

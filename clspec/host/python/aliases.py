@@ -5,7 +5,7 @@ Order is ignored, and attributes of one name count as one. A depth counts subscr
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clspec.host.effects import CHANGERS, MUTATORS
@@ -13,6 +13,7 @@ from clspec.host.python.syntax import Definer, bound_names, last_name, own_nodes
 
 _DEPTHS = range(4)  # The last stands for all deeper ones.
 _COLLECTIONS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+_NUMBERS = ast.Constant | ast.Compare | ast.UnaryOp | ast.JoinedStr
 # Calls whose results share their operands' items: from which depth on, and how much deeper the operands hold them.
 _SHARING = {
     **dict.fromkeys("list tuple set dict OrderedDict copy sorted reversed values iter filter".split(), (1, 0)),
@@ -147,7 +148,10 @@ def _defaults(function: Definer) -> Iterable[tuple[ast.arg, ast.expr | None]]:
 
 
 def changed_under_other_names(
-    top: Sequence[ast.AST], functions: Iterable[tuple[str, Definer, Sequence[ast.AST]]], classes: Sequence[ast.ClassDef]
+    top: Sequence[ast.AST],
+    functions: Iterable[tuple[str, Definer, Sequence[ast.AST]]],
+    classes: Sequence[ast.ClassDef],
+    is_library: Callable[[ast.AST], bool],
 ) -> set[str]:
     """The globals and attributes with changes that a search for their own names would miss.
 
@@ -172,8 +176,15 @@ def changed_under_other_names(
     signatures["cls"] = [taken for known in classes for taken in signatures[known.name]]
     flows += [(scope, *flow) for scope in scopes for flow in scope.flows()]
     collections = set[_Place]()
+
+    def is_new(value: ast.expr | None) -> bool:
+        """Whether it shares nothing that could be changed."""
+        if type(value) is ast.Call:
+            return last_name(value) not in _SHARING and is_library(value.func)
+        return isinstance(value, _NUMBERS) or (type(value) is ast.BinOp and type(value.op) not in (ast.Add, ast.BitOr))
+
     for scope, target, value in flows:
-        for depth in _DEPTHS if type(value) is not ast.Constant else ():
+        for depth in _DEPTHS if not is_new(value) else ():
             for place in (
                 [target._replace(depth=depth)] if isinstance(target, _Place) else scope.places(_holders(target, depth))
             ):

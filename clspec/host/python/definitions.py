@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 
 _LINE_SIZE = 40  # stands for the length of a line, so that sizes compare with those of C functions
 _DYNAMIC = re.compile(r"self\.__dict__(?:\.update|\s*=)|vars\(self\)\.update|setattr\((?:self|cls),\s*\w")
-_INERT_BASE = re.compile(r"object|ABC|Generic|Protocol|NamedTuple|namedtuple|TypedDict|\w*Enum|TestCase|Program|dict|list")
+_INERT_BASE = re.compile(
+    r"object|ABC|Generic|Protocol|NamedTuple|namedtuple|TypedDict|\w*Enum|TestCase|Program|dict|list"
+)
 _PLAIN_CALLS = {"tuple", "list", "dict", "range", "int", "min", "max", "len"}
 
 

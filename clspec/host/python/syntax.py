@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 
 Definer = ast.FunctionDef | ast.AsyncFunctionDef
+_SCOPES = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda}
+_BINDERS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.MatchAs, ast.MatchStar)
 SYMBOLS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "divide", ast.FloorDiv: "//", ast.Mod: "modulo"},
     **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
@@ -14,17 +16,24 @@ SYMBOLS: dict[type[ast.AST], str] = {
 
 def _children(node: ast.AST) -> list[ast.AST]:
     """Without operators and contexts, which are most of a tree."""
+    if type(node) is ast.Attribute:
+        return [node.value]
+    if type(node) is ast.Call:
+        return [node.func, *node.args, *node.keywords]
     found: list[ast.AST] = []
-    if type(node) is not ast.Name and type(node) is not ast.Constant:
-        for part in vars(node).values():
-            found += part if type(part) is list else (part,) if isinstance(part, ast.AST) and part._fields else ()
-    return [part for part in found if isinstance(part, ast.AST)]
+    for part in vars(node).values() if type(node) is not ast.Constant else ():
+        if type(part) is list:
+            found += [one for one in part if isinstance(one, ast.AST) and one._fields]
+        elif type(part) is not int and isinstance(part, ast.AST) and part._fields:
+            found.append(part)
+    return found
 
 
 def walked(node: ast.AST) -> list[ast.AST]:
     found = [node]
     for known in found:
-        found += _children(known)
+        if type(known) is not ast.Name:
+            found += _children(known)
     return found
 
 
@@ -34,7 +43,7 @@ def own_nodes(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
     while pending:
         node = pending.pop()
         yield node
-        if not isinstance(node, Definer | ast.ClassDef | ast.Lambda):
+        if type(node) is not ast.Name and type(node) not in _SCOPES:
             pending += _children(node)[::-1]
 
 
@@ -47,19 +56,19 @@ def bound_names(body: Iterable[ast.AST]) -> list[str]:
     found: dict[str, None] = {}
     outer: set[str] = set()
     for node in own_nodes(body):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            found[node.id] = None
-        elif isinstance(node, Definer | ast.MatchAs | ast.MatchStar) and node.name:
+        if type(node) is ast.Name:
+            found |= {} if type(node.ctx) is ast.Load else {node.id: None}
+        elif isinstance(node, _BINDERS) and node.name:
             found[node.name] = None
-        elif isinstance(node, ast.Global | ast.Nonlocal):
+        elif type(node) is ast.Global or type(node) is ast.Nonlocal:
             outer.update(node.names)
     return [name for name in found if name not in outer]
 
 
 def last_name(node: ast.AST) -> str:
-    if isinstance(node, ast.Call | ast.Subscript):
-        return last_name(node.func if isinstance(node, ast.Call) else node.value)
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    while type(node) is ast.Call or type(node) is ast.Subscript:
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if type(node) is ast.Name else node.attr if type(node) is ast.Attribute else ""
 
 
 def leading(call: ast.Call) -> list[ast.expr]:

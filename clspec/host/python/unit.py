@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from clspec.ctext.lex import read_text
 from clspec.host.index import Index
 from clspec.host.memo import file_read
-from clspec.host.nodes import Type
+from clspec.host.nodes import Literal, Type
 from clspec.host.python.aliases import changed, changed_under_other_names
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.launches import Launches
@@ -46,6 +46,11 @@ _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|
 _MAX_REEXPORTS = 8
 
 Origin = tuple["PythonUnit | None", str]
+
+
+def _is_fixed(variable: Variable) -> bool:
+    """A global that starts as a number or a string. Any other value comes from a write under its own name."""
+    return not variable.owner and type(variable.initial) is Literal and variable.initial.value is not None
 
 
 class PythonUnit(Unit):
@@ -263,7 +268,7 @@ class PythonUnit(Unit):
         """The module and the functions, or those of them whose text holds one of the words."""
         yield self.module, (n for node in self._top for n in (ast.walk(node) if type(node) is ast.Lambda else [node]))
         for function in self._functions:
-            if not words or any(word in function.text for word in words):
+            if not words or any(map(function.text.__contains__, words)):
                 yield function, function.nodes
 
     def _mentions(self, function: Function, nodes: Iterable[ast.AST]) -> dict[tuple[str, bool], bool]:
@@ -321,17 +326,18 @@ class PythonUnit(Unit):
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
         found = [*self._uses(name, True), *plain]
         is_renamed = any(len(self.index.files_with(alias)) > 1 for alias in names if alias != name)  # and handed on
+        may_be_changed = bool(found) and not (variables and all(map(_is_fixed, variables)))
         is_unseen = (
             bool(self._errors)
             or (is_renamed and not variables)
-            or (bool(found) and not self._aliased.isdisjoint(names))
+            or (may_be_changed and not self._aliased.isdisjoint(names))
         )
         return found + [Use(None)] * is_unseen
 
     @cached_property
     def _aliased(self) -> set[str]:
         functions = ((each.name, each.node, each.nodes) for each in self._functions)
-        return changed_under_other_names(self._top, functions, [known.node for known in self.classes])
+        return changed_under_other_names(self._top, functions, [known.node for known in self.classes], self.is_imported)
 
     def makers(self, name: str) -> Iterable[Use]:
         """A base's `cls(...)` makes objects of its heirs too."""

@@ -35,6 +35,7 @@ _CARRIERS = {
 }
 _MAX_DEPTH = {"kernel": 4, "source": 10}
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]*(?:hh?|ll?|[zjt])?[a-zA-Z]|\{[^{}]*\}")
+_SOURCE_STEPS = 3000, 12_000  # to find a program's text: while other launches may lack any answer, and afterwards
 _MAX_INPUTS = 24
 _MIN_SOURCE = 30  # the length of a text that may be kernel source
 _MIN_PATTERN = 3  # letters that a name with unknown parts must have
@@ -160,11 +161,13 @@ class Kernels:
         files = sorted({kernel.where.file for kernel in self.index.kernels.get(name, ())})
         if len(files) < 2:
             return ()
-        finder = Solver(solver.run, solver.around, ())
-        budget = solver.run.budget
+        home, budget, finder = handle.at[0], solver.run.budget, Solver(solver.run, solver.around, ())
+        named = [file for file in files if file == home or self.index.has_text(home, file.rpartition("/")[2])]
+        if copy := self._nearest_copy(home, named or files):
+            return (copy,)
         budget.denials += not solver.searches
-        with budget.share(budget.left):
-            options = solver.searches and finder.attempt(lambda: finder.options(handle.program, world, "source"))
+        with budget.share(min(budget.left, _SOURCE_STEPS[budget.is_sharpening])):
+            options = finder.attempt(lambda: finder.options(handle.program, world, "source") if solver.searches else [])
         found = {
             file
             for text, _ in options or ()
@@ -172,11 +175,17 @@ class Kernels:
             for file in self._meant(text, files)
         }
         if not found:
-            home = handle.at[0]
-            named = [file for file in files if file == home or self.index.has_text(home, file.rpartition("/")[2])]
             found = set(nearest(home, named or files))
             solver.hints |= finder.needs if len(found) > 1 else set()
         return tuple(sorted(found))
+
+    def _nearest_copy(self, home: str, files: Sequence[str]) -> str:
+        """Among files of one name only a path could choose. Empty if the host file may give one."""
+        near = nearest(home, files)
+        if near[1:] or len(set(map(_base, files))) > 1:
+            return ""
+        folders = {f"./{file}".split("/")[-2] for file in files} - {f"./{near[0]}".split("/")[-2]}
+        return "" if any(self.index.has_text(home, folder + end) for folder in folders for end in '/\\"') else near[0]
 
     def _meant(self, text: Const, files: Sequence[str]) -> list[str]:
         value, home = str(text.value), text.trail[0][0] if text.trail else ""

@@ -44,10 +44,12 @@ class Runs:
         self._frozen = 0  # the steps of runs that were in use at a collection, so that only a full one frees them
         self._drops = self.budget.total + _KERNEL_STEPS * len(index.kernels) > _ALL_KEPT
 
+    def is_paid(self, function: Function) -> bool:
+        return bool(self.memo.get(self.memo.name((function, frozenset()))))
+
     def can_run(self, function: Function) -> bool:
         """A first run is held to a wider limit than one that only sharpens."""
-        is_paid = self.memo.get(self.memo.name((function, frozenset())))
-        return not self.budget.is_overrun() if is_paid else self.budget.allows_first_runs()
+        return not self.budget.is_overrun() if self.is_paid(function) else self.budget.allows_first_runs()
 
     def of(self, function: Function, plan: Plan = frozenset()) -> Interpreter:
         """A long run that was made for another plan serves, if it left out nothing that this one asks for."""

@@ -10,7 +10,7 @@ from clspec.host.solve.runs import Runs
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.stores import is_useful
 from clspec.host.solve.worlds import DOUBT, Option, Role, World, identity
-from clspec.host.symbols import Function, Variable
+from clspec.host.symbols import SIZE_LIMITS, Function, Variable
 from clspec.host.values import Changed, Outside, Unknown, Value, among
 
 _MAX_SUSPECTS = 24
@@ -43,10 +43,11 @@ class SkippedCalls:
         self.runs, self.references = runs, runs.index.references
 
     def _find_writing(self, step: Step) -> tuple[frozenset[Function], bool]:
-        """A function whose text suggests a write counts unless its run shows none."""
+        """A function whose text suggests a write counts unless its run shows none. A long one is not run for that."""
 
         def writes(function: Function) -> bool:
-            return not self.runs.can_run(function) or self.runs.may_store(function, [step.field])
+            is_long = function.size > SIZE_LIMITS[-1] and not self.runs.is_paid(function)
+            return is_long or not self.runs.can_run(function) or self.runs.may_store(function, [step.field])
 
         uses = self.references.writers(step.field, step.variables)
         writers = filter(writes, {use.function: None for use in uses if use.function})
