@@ -29,11 +29,10 @@ T = TypeVar("T")
 _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
-_FIRST_ROUND, _SETTLING = 1.2, 1.35  # times the budget: for the first round at most, and for all if most sites settle
+_FIRST_ROUND, _SETTLING = 1.2, 1.3  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _MANY_PAIRS = 16  # beyond one for each kernel, with which it may take more
-_LAST_PART = 16  # of the budget, which the last round gets on top
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
 
 
@@ -183,16 +182,16 @@ class Analysis:
             return []
 
     def _launches(self, functions: Sequence[Holder]) -> list[Outcome]:
-        """A quick round for all, one for what is still open, and two that rule out results.
+        """A first round for all, one for what is still open, and one that rules out results.
 
         Within a round, those that may exceed the cap go first.
         """
         budget = self.budget
         with budget.within(Window(int(budget.total * _FIRST_ROUND) - budget.spent, _LEAST_SHARE)):
             short = self._first_round(functions)
-        with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
-            self._later_rounds(short)
-        self._last_round(short)
+        for budget.is_sharpening in (False, True):
+            with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
+                self._later_round(short)
         for function in short:
             self._add_likely_sizes(function)
         return [outcome for function in functions for outcome in self._found.get(function, ())]
@@ -204,29 +203,19 @@ class Analysis:
             return int(total * _SETTLING)
         return total - min(still_open * _FLOOR_STEPS, total // 8)
 
-    def _later_rounds(self, short: list[Holder]) -> None:
+    def _later_round(self, short: list[Holder]) -> None:
         """Takes out the functions that get all that they ask for."""
         budget = self.budget
-        for budget.is_sharpening in (False, True):
-            self.program.stores.forget_short()
-            unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
-            others = [f for f in short if f not in unnamed and (budget.is_sharpening or f in self._open)]
-            others.sort(key=self._open.__contains__)  # Sharpening a complete answer is often quick.
-            for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
-                for done, function in enumerate(group):
-                    steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
-                    is_vague = function in self._open or _is_blurred(self._found[function])
-                    steps = steps if is_vague else min(steps, budget.total // _SHARPENING_PART)
-                    if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
-                        short.remove(function)
-
-    def _last_round(self, short: list[Holder]) -> None:
-        """Open answers may have used up the budget. Ruling out results of a complete one is often quick."""
-        budget = self.budget
-        with budget.within(Window(budget.total // _LAST_PART, _LEAST_SHARE)):
-            self.program.stores.forget_short()
-            for function in [one for one in short if one not in self._open and _rank(self._found[one])[2] > 1]:
-                if budget.allows() and not self._explore(function, min(_QUICK_SHARE, budget.left)):
+        self.program.stores.forget_short()
+        unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
+        others = [one for one in short if one not in unnamed and (budget.is_sharpening or one in self._open)]
+        others.sort(key=self._open.__contains__)  # Sharpening a complete answer is often quick.
+        for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
+            for done, function in enumerate(group):
+                steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
+                is_vague = function in self._open or _is_blurred(self._found[function])
+                steps = steps if is_vague else min(steps, budget.total // _SHARPENING_PART)
+                if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):
                     short.remove(function)
 
     def _add_likely_sizes(self, function: Holder) -> None:
