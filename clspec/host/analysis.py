@@ -14,7 +14,7 @@ from clspec.host.floor import Floor
 from clspec.host.index import Index
 from clspec.host.nodes import At
 from clspec.host.solve.buffers import BUFFER_WORDS, Buffers
-from clspec.host.solve.launches import TOO_MANY, Launches, Outcome, lost
+from clspec.host.solve.launches import TOO_MANY, Launches, Outcome, Reach, lost
 from clspec.host.solve.program import Program
 from clspec.host.solve.worlds import OVER_BUDGET
 from clspec.host.symbols import Unit
@@ -164,13 +164,13 @@ class Analysis:
 
         return (*self._guarded(holder.file, partial(self.memo.replayed, holder, work)), _FirstRun())[0]
 
-    def _outcomes(self, holder: Holder, steps: int, is_local: bool) -> list[Outcome]:
+    def _outcomes(self, holder: Holder, steps: int, reach: Reach) -> list[Outcome]:
         def work() -> list[Outcome]:
-            question = Launches(self.program, self.thorough, is_local)
+            question = Launches(self.program, self.thorough, reach)
             return self.program.search.explore(question, [self.memo.codec.unpack(holder.function)])
 
         with self.budget.share(steps):
-            return self._guarded(holder.file, partial(self.memo.replayed, ("outcomes", holder, is_local), work))
+            return self._guarded(holder.file, partial(self.memo.replayed, ("outcomes", holder, reach.name), work))
 
     def _guarded(self, file: str, work: Callable[[], Iterable[T]]) -> list[T]:
         """Sizes are an optimization, so one odd file must not stop a build."""
@@ -236,7 +236,7 @@ class Analysis:
             steps = max(_LEAST_SHARE, budget.left // min(len(functions) - done + 1, _RUN_PART))
             with budget.share(steps):
                 self._first_runs[function] = self._run_first(function)
-            waiting += [function] * self._explore(function, min(steps, _QUICK_SHARE), True)
+            waiting += [function] * self._explore(function, min(steps, _QUICK_SHARE), Reach.RUN)
             self._local[function] = self._found[function]
         return sorted(short + self._quick_round(waiting, 0), key=self._is_small)
 
@@ -254,14 +254,18 @@ class Analysis:
     def _is_small(self, function: Holder) -> bool:
         return all(map(_is_small, self._local[function]))
 
-    def _explore(self, function: Holder, steps: int, is_local: bool = False) -> bool:
+    def _explore(self, function: Holder, steps: int, reach: Reach = Reach.CALLERS_FIRST) -> bool:
         """Keeps the best answer so far. True if some work was left out."""
-        budget, denials = self.budget, self.budget.denials
-        outcomes = _with_sure_sizes(self._outcomes(function, steps, is_local), self._local.get(function, ()))
+        budget, denials, spent = self.budget, self.budget.denials, self.budget.spent
+        outcomes = _with_sure_sizes(self._outcomes(function, steps, reach), self._local.get(function, ()))
         self._seen[function] += outcomes
+        is_deferred = any(one.is_deferred and not one.is_uncalled for one in outcomes)
+        budget.denials += is_deferred
         if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
             self._found[function] = outcomes
             (self._open.add if _rank(outcomes)[1] else self._open.discard)(function)
+        if is_deferred and (left := steps + spent - budget.spent) > _LEAST_SHARE:
+            return self._explore(function, left, Reach.ALL)
         return budget.denials > denials
 
     def _allocations(self) -> Iterable[Allocation]:

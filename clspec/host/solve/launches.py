@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from clspec.host.interpreter.state import Chain, Interpreter, Launched
 from clspec.host.nodes import At
 from clspec.host.solve.guards import allows
+from clspec.host.solve.members import is_given
 from clspec.host.solve.multiples import is_multiple
 from clspec.host.solve.search import Verdict
 from clspec.host.solve.solver import Solver, Surroundings
@@ -17,6 +19,14 @@ from clspec.model import DEFAULT_CAP, Size, items
 
 _MAX_WHOLES = 8
 _MAX_WORLDS = 3  # for one kernel and size, in which the global size is looked at
+
+
+class Reach(Enum):
+    """Where a launch is followed."""
+
+    RUN = auto()  # in one run of its function
+    CALLERS_FIRST = auto()  # Where the callers are needed anyway, members are searched for only from there.
+    ALL = auto()
 
 
 class Gap(NamedTuple):
@@ -47,6 +57,7 @@ class Outcome(NamedTuple):
     size_gap: Gap | None = None
     status_dropped: bool = False
     is_uncalled: bool = False
+    is_deferred: bool = False  # a search was left to the callers
 
 
 def lost(at: At, why: str, is_uncalled: bool = True) -> Outcome:
@@ -82,10 +93,10 @@ def _ranked(event: Launched, world: World, solver: Solver) -> list[World]:
 class Launches:
     keeps_unreached = True
 
-    def __init__(self, around: Surroundings, thorough: bool, is_local: bool) -> None:
-        """`thorough` also follows global sizes that no copy depends on. `is_local` takes what one run tells alone."""
-        self.around, self.thorough, self.is_local = around, thorough, is_local
-        self.key, self.flagged = ("launches", is_local), set[Function]()
+    def __init__(self, around: Surroundings, thorough: bool, reach: Reach) -> None:
+        """`thorough` also follows global sizes that no copy depends on."""
+        self.around, self.thorough, self.reach = around, thorough, reach
+        self.key, self.flagged = ("launches", reach.name), set[Function]()
 
     def events(self, run: Interpreter) -> Iterable[Launched]:
         return run.launches
@@ -94,7 +105,7 @@ class Launches:
         return ()  # Sites are known without a run.
 
     def uncalled(self, results: Sequence[Outcome], function: Function) -> Sequence[Outcome]:
-        def is_given(outcome: Outcome) -> bool:
+        def has_given(outcome: Outcome) -> bool:
             return any(gap and gap.is_given for gap in (outcome.kernel_gap, outcome.size_gap))
 
         def unused(outcome: Outcome) -> Outcome:
@@ -103,16 +114,28 @@ class Launches:
             return outcome._replace(is_uncalled=True)
 
         is_of_any_object = function.name == "operator()"
-        return [unused(one) if is_of_any_object or is_given(one) else one for one in results]
+        return [unused(one) if is_of_any_object or has_given(one) else one for one in results]
 
     def judge(self, event: Launched, run: Interpreter) -> Verdict[Outcome]:
-        local = event.local[: integer(event.rank) or 3]
-        asked: list[tuple[Value, Role]] = [
-            (event.kernel, "kernel"),
-            *((size, "number") for size in (*local, event.rank)),
-        ]
-        solver = Solver(run, self.around, asked)
-        solver.searches = not self.is_local
+        sizes = (*event.local[: integer(event.rank) or 3], event.rank)
+        asked: list[tuple[Value, Role]] = [(event.kernel, "kernel"), *((size, "number") for size in sizes)]
+        solver, denials = Solver(run, self.around, asked), run.budget.denials
+        if self.reach is Reach.RUN:
+            solver.searches = False
+            verdict = self._verdict(event, solver)
+            run.budget.denials += bool(verdict.needs or verdict.doubts)
+            return Verdict(verdict.results)
+        if self.reach is Reach.CALLERS_FIRST and any(is_given(value, run) for value in solver.relevant):
+            solver.searches = False
+            verdict = self._verdict(event, solver)
+            if CALLERS in verdict.needs:
+                is_whole, run.budget.denials = run.budget.denials == denials, denials
+                return verdict._replace(results=[one._replace(is_deferred=not is_whole) for one in verdict.results])
+            solver, run.budget.denials = Solver(run, self.around, asked), denials
+        return self._verdict(event, solver)
+
+    def _verdict(self, event: Launched, solver: Solver) -> Verdict[Outcome]:
+        run = solver.run
         results = solver.attempt(lambda: self._outcomes(event, solver))
         if results is None:
             gap = Gap(TOO_MANY, event.chain[0])
@@ -124,9 +147,6 @@ class Launches:
         is_open = any(one.size_gap or one.kernel_gap for one in results)
         if is_open or len({(one.kernel, one.size) for one in results}) > 1:
             doubts |= solver.doubts
-        if self.is_local:
-            run.budget.denials += bool(solver.needs or doubts)
-            return Verdict(results)
         return Verdict(results, solver.needs, doubts)
 
     def _kernels(self, event: Launched, solver: Solver) -> list[tuple[Outcome, World]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from clspec.host.index import Index
 from clspec.host.interpreter.calls import FROM_CALLERS
+from clspec.host.interpreter.state import Interpreter
 from clspec.host.kinds import MAP
 from clspec.host.nodes import Scalar
 from clspec.host.solve.paths import Link, links, project, step_of
@@ -65,6 +66,17 @@ def _wants_of(source: Value | None) -> frozenset[Want]:
     return source.wants if isinstance(source, Unknown) else NO_WANTS
 
 
+def is_given(value: Value, run: Interpreter) -> bool:
+    """Whether it is a parameter, an item of one, or a member of a struct that the caller passes as a value."""
+    if type(value) is not Outside:
+        return isinstance(value, Unknown) and CALLERS in value.wants
+    root = value.root
+    if root is run.this or CALLERS not in _wants_of(root.source):
+        return False
+    kind = root.kind
+    return value.label(None) is None or bool(kind and kind.value_class and (not kind.type.form or kind.type.const))
+
+
 def _columns(rows: Sequence[Row], count: int) -> list[Value]:
     """One value for each column, such that all choose the same row."""
     selector, found = Unknown("the write that came last"), []
@@ -95,6 +107,7 @@ class Members:
         if (known_value := solver.memo.get((value, role))) is not None:
             return solver.options(known_value, world, role)
         if not solver.searches and value.label(None) is not None:
+            solver.needs.update([CALLERS] * is_given(value, solver.run))
             return solver.unsearched(value, world, role)
         way, kind = _way(value), None if isinstance(value.key, str | Variable) else value.kind
         if kind and kind.type.name == "char" and not kind.type.form:
