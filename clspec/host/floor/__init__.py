@@ -33,6 +33,7 @@ class Answer(NamedTuple):
     is_short: bool = False  # more steps may find more
     indexed: Sequence[str] = ()  # see `Search.indexed`
     steps: int = 0
+    received: Sequence[str] = ()  # see `Search.received`
 
     @property
     def kernels(self) -> set[str]:
@@ -67,7 +68,8 @@ class Floor:
             return Answer()
         indexed = Search(self.sources, _FIRST_STEPS).indexed(*found)
         pairs = list(dict.fromkeys(search.pairs(*found)))
-        return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left)
+        received = search.received(*found)
+        return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left, received)
 
     def completed(self, outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
         """Every outcome that is added or changed has a gap."""
@@ -77,7 +79,8 @@ class Floor:
         lacking = {site: found for site, listed in sites.items() if (found := _lacking(listed))}
         asked = (site for site, listed in sites.items() if site in lacking or len({one.kernel for one in listed}) > 2)
         answers = {site: self.likely(site, _FIRST_STEPS) for site in asked}
-        self._finish(answers, [site for site in lacking if answers[site].is_short])
+        is_open = {site: any(one.kernel_gap or one.size_gap for one in sites[site]) for site in answers}
+        self._finish(answers, [site for site, one in answers.items() if one.is_short and is_open[site]])
         named = {one.kernel for one in outcomes}
         unnamed = {site: answers[site] for site in lacking if not all(o.kernel or o.is_uncalled for o in lacking[site])}
         needy = [site for site, one in unnamed.items() if one.is_short or not 0 < len(one.kernels) < _MANY]
@@ -88,7 +91,8 @@ class Floor:
         for site, listed in sites.items():
             answer, wanting = answers.get(site, Answer()), dict.fromkeys(lacking.get(site, ()))
             sizes = list(dict.fromkeys(pair.local for pair in answer.pairs))
-            meant = answer.indexed or (self._own(site, answer) if site in shared else ())
+            meant = answer.indexed or (answer.received if is_open.get(site) else ())
+            meant = meant or (self._own(site, answer) if site in shared else ())
             names = [name for name in meant or spare.get(site, ()) if name not in answer.kernels]
             more = [Pair(name, sizes[0] if len(sizes) == 1 else None) for name in names]
             found = [one for one in listed if one not in wanting]
@@ -96,7 +100,7 @@ class Floor:
                 list(wanting), [*answer.pairs, *more], {one.kernel for one in listed}, named.difference(meant)
             )
             own = [one for one in found if one.kernel in meant]
-            gap = Gap("an index into a list of kernels", site)
+            gap = Gap("which of several kernels a variable holds", site)
             yield from (one._replace(kernel_gap=gap) for one in own) if 0 < len(own) < len(found) else found
 
     def _own(self, site: At, answer: Answer) -> list[str]:

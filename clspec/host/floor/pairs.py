@@ -51,6 +51,18 @@ class Search:
         is_sure = found.keys() <= self._kernels.keys and not self._kernels.asked and self.steps_left > 0
         return list(found) if is_sure else []
 
+    def received(self, given: Arguments, place: Place) -> list[str]:
+        """The kernels of the objects that a method is called on, if each call shows fewer than its class holds."""
+        scope, kernels = place.scope, self._kernels
+        if not scope or not scope.owner or place.calls or len(held := kernels.values(given.kernel, place)) <= 2:
+            return []
+        found: dict[str, At] = {}
+        for call in kernels.callers(scope, place.text):
+            if not 0 < 2 * len(own := kernels.values(given.kernel, place._replace(calls=(call,)))) < len(held):
+                return []
+            found |= own
+        return list(found) if self.steps_left > 0 else []
+
     def pairs(self, given: Arguments, place: Place) -> list[Pair]:
         """Each caller is asked apart while that can tell which kernel has which size."""
         self._ranges.asked.clear()

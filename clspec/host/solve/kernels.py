@@ -35,8 +35,8 @@ _CARRIERS = {
 }
 _MAX_DEPTH = {"kernel": 4, "source": 10}
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.]*(?:hh?|ll?|[zjt])?[a-zA-Z]|\{[^{}]*\}")
-_SOURCE_STEPS = 12_000  # to find a program's text
-_SOURCE_PART = 64, 4  # of what is left: while other launches may lack any answer, and afterwards
+# To find a program's text: while other launches may lack any answer, and afterwards.
+_SOURCE_STEPS, _SOURCE_FUEL = (3000, 12_000), (400, 2000)
 _MAX_INPUTS = 24
 _MIN_SOURCE = 30  # the length of a text that may be kernel source
 _MIN_PATTERN = 3  # letters that a name with unknown parts must have
@@ -166,9 +166,11 @@ class Kernels:
         named = [file for file in files if file == home or self.index.has_text(home, file.rpartition("/")[2])]
         if copy := self._nearest_copy(home, named or files):
             return (copy,)
-        budget.denials += not solver.searches
-        with budget.share(min(budget.left // _SOURCE_PART[budget.is_sharpening], _SOURCE_STEPS)):
-            options = finder.attempt(lambda: finder.options(handle.program, world, "source") if solver.searches else [])
+        options, fuel = None, _SOURCE_FUEL[budget.is_sharpening]
+        if solver.searches:
+            with budget.share(min(budget.left, _SOURCE_STEPS[budget.is_sharpening])):
+                options = finder.attempt(lambda: finder.options(handle.program, world, "source"), most=fuel)
+        budget.denials += options is None and not budget.is_sharpening
         found = {
             file
             for text, _ in options or ()

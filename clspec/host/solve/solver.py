@@ -140,12 +140,12 @@ class Solver:
         assert type(found) is Outside
         return found
 
-    def attempt(self, work: Callable[[], T], is_brief: bool = False) -> T | None:
+    def attempt(self, work: Callable[[], T], is_brief: bool = False, most: int = _FUEL) -> T | None:
         """If keeping the worlds apart takes too long, the work is done again without them, in linear time."""
         flat, fuel = self._flat, self._fuel
         try:
             for self._flat in (flat,) if is_brief else (flat, {}):
-                self._fuel, self.growing = _BRIEF_FUEL if is_brief else _FUEL, []
+                self._fuel, self.growing = _BRIEF_FUEL if is_brief else most, []
                 if not (self.run.budget.allows() if self._flat is None else self.run.budget.allows_first_runs()):
                     self._fuel = _BRIEF_FUEL
                 try:
