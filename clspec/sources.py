@@ -17,8 +17,8 @@ MAX_FILE_BYTES = 64 << 20
 
 _SUFFIXES: dict[FileKind, str] = {
     "kernel": ".cl .ocl .opencl .clc .clh .cl_h .clcpp .cli",
-    "header": ".h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .cuh",
-    "c": ".c .cc .cpp .cxx .c++ .cu",
+    "header": ".h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .txx .cuh",
+    "c": ".c .cc .cpp .cxx .c++ .cppm .ixx .cu",
     "python": ".py",
     "foreign": ".rs .go .java .kt .scala .cs .swift .jl .nim .zig .mm .pyx",
 }

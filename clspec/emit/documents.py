@@ -57,6 +57,9 @@ diagnostics
 
 import json
 import os
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from clspec import __version__
@@ -96,7 +99,9 @@ def _kernel(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _launch(launch: Launch) -> dict[str, Any]:
+def _launch(parts: Sequence[Launch]) -> dict[str, Any]:
+    """A site's launches of one kernel, which differ in the definitions that they mean."""
+    launch = min(parts, key=lambda part: part.complete)._replace(shapes=sum((part.shapes for part in parts), ()))
     return {
         "file": launch.where.file,
         "line": launch.where.line,
@@ -113,7 +118,7 @@ def scan_document(plan: Plan) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "kernels": [_kernel(entry) for entry in plan.listed],
-        "launches": [_launch(launch) for launch in plan.launches],
+        "launches": [_launch(list(parts)) for _, parts in groupby(plan.launches, attrgetter("where", "kernel"))],
         "diagnostics": [as_json(diagnostic) for diagnostic in plan.diagnostics],
     }
 

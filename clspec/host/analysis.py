@@ -261,7 +261,7 @@ class Analysis:
         self._seen[function] += outcomes
         is_deferred = any(one.is_deferred and not one.is_uncalled for one in outcomes)
         budget.denials += is_deferred
-        if function not in self._found or budget.denials == denials or _rank(outcomes) < _rank(self._found[function]):
+        if function not in self._found or budget.denials == denials or _rank(outcomes) <= _rank(self._found[function]):
             self._found[function] = outcomes
             (self._open.add if _rank(outcomes)[1] else self._open.discard)(function)
         if is_deferred and (left := steps + spent - budget.spent) > _LEAST_SHARE:

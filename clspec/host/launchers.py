@@ -96,7 +96,10 @@ class Launchers:
         index = self.index
         binding = (name for name in index.files_with("bind") if name in index.files_with("NDRange"))
         names = {name for word in (*self.words, *self.macros, "pyopencl", "ocl") for name in self.holders(word)}
-        for name in index.files_with("queue") if index.files_with("pyopencl") else ():
-            if index.files[name].kind == "python" and re.search("ernel|rogram|prg", self.index.read(name)):
-                names.add(name)
+        for word in ("queue", *index.kernels) if index.mentioning("pyopencl", "python") else ():
+            signs = (
+                ("ernel", "rog", "prg") if word == "queue" else [f"{end}.{word}(" for end in ("prg", "prog", "program")]
+            )
+            unsure = (name for name in index.mentioning(word, "python") if name not in names)
+            names.update([name for name in unsure if any(index.has_text(name, sign) for sign in signs)])
         return names.union(binding)

@@ -40,6 +40,7 @@ class References:
         self.callers, self._family = pure(self._callers), pure(self._find_family)
         self.makers, self.is_filled = pure(self._makers), pure(self._is_filled)
         self._writers, self._copiers_of = pure(self._find_writers), pure(self._find_copiers)
+        self._assigners_of = pure(self._find_assigners)
         self._writes, self._derives = self._search(self._writes_in), self._search(self._heirs_in)
         self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
         self._spellings, self.has_unseen_override = pure(self._find_spellings), pure(self._has_unseen_override)
@@ -142,6 +143,16 @@ class References:
             readers = {file for reader in sorted(BYTE_READERS) for file in self.index.files_with(reader)}
             files = [file for file in self._naming(owner) if file in readers]
             return self._reads(files, owner.name) if len(files) <= _MAX_FILES else [_CUT]
+        return self._assigners_of(owner)
+
+    def assigners(self, variables: Sequence[Variable]) -> list[Use]:
+        """Those that `writers` leaves out. They give an object of a class with constructors another's values."""
+        owners = dict.fromkeys(v.owner for v in variables if v.is_member and v.unit.language == "c")
+        return [
+            use for owner in owners if owner and owner.constructors for use in self._assigners_of(owner) if use.function
+        ]
+
+    def _find_assigners(self, owner: Class) -> list[Use]:
         if self._is_everywhere(owner.name, [owner.unit.name]):
             return [_CUT]
         return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
@@ -150,21 +161,22 @@ class References:
         return self.index.named(file).uses(name)
 
     def _own_uses_in(self, file: str, macro: str, is_array: bool) -> Iterable[Use]:
-        return self.index.c_unit(file).mentions.own_uses(macro, is_array)
+        return dict.fromkeys(self.index.c_unit(file).mentions.own_uses(macro, is_array))
 
     def _sees(self, unit: Unit, name: str, variables: Sequence[Variable]) -> bool:
         if unit is variables[0].unit:
             return True
         if unit.language == "python" and (owner := variables[0].owner):
             kinds = (*owner.lineage, *self.heirs(owner))  # A function of their modules may return such an object.
-            return any(unit.name in self.index.files_with(kind.name) or unit.imports(kind.unit) for kind in kinds)
+            is_known = (unit.name in self.index.files_with(kind.name) or unit.imports(kind.unit) for kind in kinds)
+            return unit.name in self.index.files_with(f".{name}") or any(is_known)
         if variables[0].is_private and not variables[0].unit.is_header:
-            return False
+            return unit.name in self.index.fragments and variables[0] in unit.find(name)
         if unit.language == "python":
             return unit.may_import(variables[0].unit)
         seen = unit.members(name) if variables[0].owner else unit.find(name)
         declared = [item for item in seen if isinstance(item, Variable)]
-        if declared:
+        if declared and not (variables[0].is_member and self._is_generic(unit, variables[0].owner)):
             return related(variables, declared)
         is_global = not seen and not variables[0].owner
         return unit.is_header or (is_global and name in self.index.c_unit(unit.name).externs)
@@ -209,6 +221,8 @@ class References:
         if function.unit.language == "python":
             is_public = not name.startswith("_") and not function.is_constructor
             return bool(owner and (_SPECIAL_METHOD.fullmatch(name) or (is_public and owner.has_library_base)))
+        if name.startswith("operator") and not name.isidentifier() and name not in ("operator()", "operator[]"):
+            return True
         if (function.is_static and not owner) or name == "main":
             return False
         binders = (
@@ -223,6 +237,13 @@ class References:
         files = self.index.mentioning(taker.name, "c", self.homes(taker))
         is_from_braces = len(constructor.parameters) > 1 and not constructor.default(1)
         return self._calls(self._give_braces(files, taker.name) if is_from_braces else files, taker)
+
+    def is_given_braces(self, taker: Function, kind: Class) -> bool:
+        """Whether a caller may make the function's argument of that class from braces."""
+        is_taker = taker.unit.has_references and taker.takes_copy(kind.name)
+        return is_taker and bool(
+            self._give_braces(self.index.mentioning(taker.name, "c", self.homes(taker)), taker.name)
+        )
 
     def _users_of_object(self, maker: Function) -> Iterable[Function | None]:
         """A call operator is also called through the member or global that keeps its object."""
@@ -267,11 +288,19 @@ class References:
         ):
             yield unit
 
+    def _is_generic(self, unit: Unit, owner: Class | None) -> bool:
+        """A header need not include a class that it names, or that its templates are given."""
+        words = ("template", owner.name) if owner else ("template",)
+        return unit.is_header and any(unit.name in self.index.files_with(word) for word in words)
+
     def _may_call(self, unit: Unit, function: Function) -> bool:
         owner = function.owner
+        if self._is_generic(unit, owner) and (owner or not function.is_static):
+            return True
         if owner is None:
             return unit.may_import(function.unit) and (
-                unit.language == "python" or function in unit.find(function.name)
+                unit.language == "python"
+                or function in (unit.find(function.name) or [function] * (not function.is_static))
             )
         kinds = {*owner.lineage, *self.heirs(owner)} if function.is_virtual else {owner}
         if unit.language == "python":
@@ -282,16 +311,18 @@ class References:
             function.is_virtual and any(unit.name in self.index.files_with(kind.name) for kind in kinds)
         )
 
-    def ancestors(self, writers: Iterable[Function], variables: Sequence[Variable]) -> tuple[frozenset[Function], bool]:
-        """The writers of a variable and the functions that lead to them, and whether those are all."""
-        found = list(writers)
-        for function in found:
+    def ancestors(
+        self, writers: Iterable[Function], variables: Sequence[Variable]
+    ) -> tuple[list[Function | None], bool]:
+        """The writers of a variable and the functions that lead to them, and whether the search got to its end."""
+        found: list[Function | None] = list(writers)
+        for function in filter(None, found):
             if len(found) > _MAX_ANCESTORS or not self.affords_callers(function):
-                return frozenset(found), False
+                return found, False
             is_own = function.is_constructor and any(v.is_member and v.owner is function.owner for v in variables)
             callers = [] if is_own else self.callers(function)  # A constructor writes only the object that it makes.
-            found += [caller for caller in callers if caller and caller not in found]
-        return frozenset(found), True
+            found += [caller for caller in callers if caller not in found and (caller or not function.is_constructor)]
+        return found, True
 
     def heirs(self, base: Class) -> list[Class]:
         return self._family(base).items

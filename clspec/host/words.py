@@ -23,6 +23,7 @@ _LAUNCH_WORD = b":Enqueue"  # stands for every name that holds that
 # A name that no header declares is looked for in at most `MAX_SEARCHED` files. Of the files
 # that are not included, headers are searched up to `MAX_IN_HEADERS`, and sources up to `MAX_IN_SOURCES`.
 FEW_FILES, FEW_USERS, MAX_SEARCHED, MAX_IN_HEADERS, MAX_IN_SOURCES = HOLDER_LIMITS = 4, 8, 48, 200, 1000
+MAX_INCLUDERS = 3  # one inside the other, that are followed from a header to a source
 _MAX_SCANS = 24  # of all files for one word each, which take as long as indexing every word
 _KEPT_TEXTS = 16
 _PAGE = 32  # words
@@ -34,7 +35,7 @@ LIBRARIES = re.compile(r"(?:^|/)(?:(?:cl2?|opencl)\.hpp$|(?:CL|OpenCL)/(?:cl|ope
 _LIBRARY_NOTICES = (b"The Khronos Group Inc", b"Boost Software", b"boost.org/LICENSE")
 _INCLUDE = re.compile(rb'include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]*)')
 _ODD_INCLUDE = re.compile(
-    rb'include[ \t]*"([^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
+    rb'include[ \t]*"([\w/]+|[^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
 )
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
 _ALIASED = (
@@ -265,10 +266,12 @@ class Words:
         seen = set(islice(self.including(homes), len(holders) + 1))
         return [name for name in holders if name in seen or len(seen) > len(holders) or self._is_inside(name, seen)]
 
-    def _is_inside(self, name: str, files: Set[str]) -> bool:
+    def _is_inside(self, name: str, files: Set[str], depth: int = MAX_INCLUDERS) -> bool:
         """A header may rely on what its includer sees, and its templates may be given any type."""
-        is_header = self.files[name].kind == "header"
-        return name in self.fragments or (is_header and not files.isdisjoint(self.files_with(include_word(name))))
+        includers = self.files_with(include_word(name)) if depth and self.files[name].kind == "header" else ()
+        if name in self.fragments or not files.isdisjoint(includers):
+            return True
+        return any(self._is_inside(other, files, depth - 1) for other in islice(includers, FEW_FILES))
 
     def including(self, homes: Sequence[str]) -> Iterator[str]:
         """Those files, and the ones that may include one of them at any depth."""

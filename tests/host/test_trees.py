@@ -7,7 +7,7 @@ import pytest
 
 from clspec.host.analysis import Analysis
 from clspec.model import InputError
-from tests.host.programs import C_HEAD, KERNELS, PYTHON_HEAD, found, plan, summary
+from tests.host.programs import C_HEAD, CPP_HEAD, KERNELS, PYTHON_HEAD, found, plan, summary
 from tests.support import clspec, write_tree
 
 SCALE = "__kernel void scale(__global int *p) { p[0] = %d; }\n"
@@ -398,3 +398,20 @@ def test_a_macro_that_only_shares_its_name_with_one_that_launches_is_no_site(tmp
 )
 def test_what_other_files_add(tmp_path, main, others, expected):
     assert found(tmp_path, {"main.c": C_HEAD + main} | others) == expected
+
+
+BARE = {
+    "gpu/engine.h": CPP_HEAD + "struct Engine { void run(size_t n); };\nextern size_t group;\n",
+    "gpu/engine.cpp": '#include "engine.h"\nsize_t group = 64;\nvoid f(Engine &e) { e.run(group); }\n'
+    'void Engine::run(size_t n) { q.enqueueNDRangeKernel(cl::Kernel(p, "a"), 0, 4096, n); }\n',
+    "app/all.h": '#include "big.h"\n',
+    "app/main.cpp": '#include "../gpu/engine.h"\n#include "all.h"\nint main() { Engine e; f(e); big(e); }\n',
+}
+
+
+@pytest.mark.parametrize("count", [5, 50])
+@pytest.mark.parametrize("statement", ["e.run(512);", "group = 512;"])
+def test_a_header_that_includes_nothing_counts_however_common_its_names_are(tmp_path, count, statement):
+    others = {f"other/{n}.cpp": f"int other{n}(int run, int group) {{ return run + group; }}\n" for n in range(count)}
+    big = {"app/big.h": f"inline void big(Engine &e) {{ {statement} }}\n"}
+    assert found(tmp_path, BARE | big | others) == "a: 64 512"

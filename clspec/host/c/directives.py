@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from clspec.ctext.conditionals import ENDS_BRANCH, OPENS
-from clspec.host.c.text import Lines, cleaned, occurrences
+from clspec.host.c.text import Lines, cleaned, names_in, occurrences
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)([^\n]*)")
 _TEST = re.compile(r"(?:#\s*(?:(?:el)?if(?:n?def)?|define|undef)|defined\s*\(?)\s*$")
@@ -66,6 +66,16 @@ class Directives(Lines):
         """Whether an `#if`, or another macro, does more with a macro than test or define it."""
         text = self.masked[branch.group[0].line.start : branch.group[-1].closer.start] + self.macro_text
         return any(not _TEST.search(text, max(0, at - 16), at) for at in occurrences(text, macro))
+
+    @cached_property
+    def users(self) -> dict[str, list[tuple[str, Line]]]:
+        """The definitions of other macros that mention each word."""
+        found = defaultdict(list)
+        for macro, lines in self.macros.items():
+            for line in lines:
+                for word in {*names_in(self.masked[line.rest : line.end])} - {macro}:
+                    found[word].append((macro, line))
+        return found
 
     @cached_property
     def macro_text(self) -> str:

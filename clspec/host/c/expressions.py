@@ -184,13 +184,13 @@ def _binary(low: Lowering, node: Syntax) -> Expression:
 
 
 def _reads_stream(low: Lowering, node: Syntax, left: Expression) -> bool:
-    """A shift, or an archive's `&`, would be pointless as a statement. In a condition, the left side tells."""
+    """A shift, or an archive's `&`, would be pointless as a statement. Elsewhere the left side tells."""
     parent = node.parent
     while parent and parent.type in ("binary_expression", "parenthesized_expression", "unary_expression"):
         if parent.type == "binary_expression" and parent.children[1].type not in (node.children[1].type, "&&", "||"):
             return False
         parent = parent.parent
-    if not parent or parent.type != "condition_clause" or node.children[1].type == "&":
+    if not parent or parent.type not in ("condition_clause", "return_statement") or node.children[1].type == "&":
         return bool(parent and parent.type == "expression_statement")
     name = low.types[left.slot].name if type(left) is Local else spelling(node.children[0])
     return type(left) is Compound or bool(_STREAM.match(name))

@@ -36,6 +36,7 @@ _SUFFIX = re.compile(r"(?i)[ul]{1,3}\b|f\b")
 _DERIVED = re.compile(r"(?:class|struct)\b[\w\s]*:(?!:)([^;{}()]+)\{")
 _COMMA = re.compile(r"\s*,([^;]*)")
 _ENDS_ARGUMENT = re.compile(r"\s*[,)]")
+_MACRO_STEPS = 4  # for each file that may use a macro
 _MAX_STATEMENT = 2000
 _OPENS_VALUE = re.compile(r"[={]")
 
@@ -84,12 +85,10 @@ class Mentions:
     def in_macros(self, name: str) -> Iterator[tuple[str, int]]:
         """The macros whose bodies mention a name, and where."""
         directives = self.unit.directives
-        for macro, lines in directives.macros.items() if name in directives.macro_text else ():
-            for line in lines:
-                if directives.masked.find(name, line.rest, line.end) >= 0 and macro != name:
-                    text = directives.masked[line.rest : line.end]
-                    places = (at for at in occurrences(text, name) if not _is_suffix(text, at))
-                    yield from ((macro, line.rest + at) for at in places)
+        for macro, line in directives.users.get(name, ()) if name in directives.macro_text else ():
+            text = directives.masked[line.rest : line.end]
+            places = (at for at in occurrences(text, name) if not _is_suffix(text, at))
+            yield from ((macro, line.rest + at) for at in places)
 
     def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
         return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)
@@ -157,15 +156,17 @@ class Mentions:
         is_code = is_outside and ASSIGNING_MACRO.fullmatch(callee) and callee not in self.unit.macros
         return bool(is_code) or callee.lower().endswith(("offsetof", "offset_of")) or callee.endswith("OFFSET")
 
-    def macro_uses(self, name: str, is_array: bool, seen: set[str]) -> Iterator[Use]:
-        """Of the macros that mention a name, in any file."""
+    def macro_uses(self, name: str, is_array: bool, seen: dict[str, None]) -> Iterator[Use]:
+        """Of the macros that mention a name, in any file. `seen` starts with the name that is searched for."""
         unit, index = self.unit, self.unit.index
         for macro, at in self.in_macros(name):
             if macro in seen:
                 continue
-            seen.add(macro)
+            seen[macro] = None
             is_written = self.writes(unit.directives.masked, at, name, is_array)
-            for other in map(index.c_unit, unit.sharing(macro)):
+            sharing = unit.sharing(macro)
+            index.memo.charge((next(iter(seen)), macro), _MACRO_STEPS * len(sharing))
+            for other in map(index.c_unit, sharing):
                 index.memo.read(body_read(other.name, ""))  # its macros
                 if unit in other.macros.included or unit.is_header:
                     own = index.references.own_uses([other.name], macro, is_array)

@@ -13,7 +13,8 @@ from clspec.host.symbols import Class, Use, Variable, functions_among
 
 _HOLDER = re.compile(r"\s*([*&]?)\s*(\w+)\s*[,;)=]")
 _ASSIGNED = re.compile(r"\w+\s*=[^=]")
-_STARTS = re.compile(r"(?:^|[;{})]|else)\s*$")
+_ASSIGNED_ITEM = re.compile(r"\w+\s*\[[^\]]*\]\s*=[^=]")
+_STARTS = re.compile(r"(?:^|[;{}).]|->|else)\s*$")
 _THROUGH = re.compile(r"\*\s*(\w+)\s*=[^=]")
 _BY_VALUE = re.compile(
     r"\s*(?:[>{]|\((?!\s*\))|(?:const\b\s*)?&?\s*\w+\s*(?:\[[^\]]*\]\s*)*(?:[,)({]|=\s*\{(?!\s*0?\s*\})))"
@@ -85,6 +86,8 @@ class ObjectUses:
         code, holders = self.unit.code, self._holders(name)
         plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
         places = [at for at in plain if _ASSIGNED.match(code, at)]
+        pointers = (at for form, holder in holders if form == "*" for at in occurrences(code, holder))
+        places += [at for at in pointers if _ASSIGNED_ITEM.match(code, at)]
         places += [one.start() for one in self._through_pointers if one[1] == "this" or ("*", one[1]) in holders]
         places = [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
         places += [at for form, holder in holders for at in occurrences(code, holder) if self._is_filled(at, form)]

@@ -41,7 +41,7 @@ def declared(low: Lowering, node: Syntax, is_local: bool = False) -> Iterator[De
         )
         given = found.value or (item.next_named_sibling if defaults and item.next_named_sibling in defaults else None)
         if found.parameters:
-            arguments = _as_arguments(low, found.parameters, is_local)
+            arguments = None if type.name == "void" else _as_arguments(low, found.parameters, is_local)
             yield Declared(found.name, type, None, arguments, arguments is None)
         elif given and given.type == "argument_list":
             yield Declared(found.name, type, None, low.operands(given), False)

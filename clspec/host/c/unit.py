@@ -22,11 +22,11 @@ from clspec.host.c.options import Options
 from clspec.host.c.pieces import pieces
 from clspec.host.c.settings import Settings
 from clspec.host.c.skim import UNNAMED, Item, Skim
-from clspec.host.c.text import blanked, names_in
+from clspec.host.c.text import argument_count, blanked, names_in
 from clspec.host.index import Index
 from clspec.host.nodes import TRUE, At, Expression, Type
 from clspec.host.symbols import Class, Definition, Depth, Function, Parameter, Piece, Site, Unit, Use, Variable
-from clspec.host.words import MAX_SEARCHED, include_word
+from clspec.host.words import MAX_INCLUDERS, MAX_SEARCHED, include_word
 from clspec.kernels.includes import nearest
 from clspec.model import SourceFile
 
@@ -38,6 +38,7 @@ _LIBRARY = re.compile(
 _BUILT_IN = {"int", "long", "short", "char", "float", "double", "size_t", "cl_int", "cl_uint", "cl_float", "cl_kernel"}
 _KEYWORDS = _BUILT_IN | {"void", "bool", "unsigned", "if", "else", "for", "while", "switch", "return", "sizeof"}
 _REPORTS = re.compile(r'print|log|assert|abort|exit|throw|__|"|^\(?\s*\(?void')
+_NO_PARAMETERS = re.compile(r"\s*\(\s*(?:void\s*)?\)")
 _EXTERN = re.compile(r"extern\s[^;(){]*")
 
 
@@ -81,7 +82,8 @@ class CUnit(Unit):
         self.directives.shrink()
         self._skimmed.clear()
         vars(self.macros).pop("included", None)
-        vars(self.directives).pop("macro_text", None)
+        for name in ("macro_text", "users"):
+            vars(self.directives).pop(name, None)
         for name in ("bare", "code", *("skim", "named") * (self._skims == 1)):
             vars(self).pop(name, None)
         self.generated.shrink()
@@ -310,10 +312,10 @@ class CUnit(Unit):
             return self._top(name)
         holders, visible = self.index.files_with(name), self._visible(name)
         found = [definition for unit in visible for definition in unit._top(name)]
-        is_declared = any(not item.owner for unit in visible for item in unit.named.get(name, ()))
-        is_declared = is_declared or (not found and name in self.externs)
-        is_overloaded = self.has_references and len(visible) > 1 and all(isinstance(f, Function) for f in found)
-        is_overloaded = is_overloaded and any(name in unit.named and not unit._top(name) for unit in visible)
+        is_declared = self.sees(name) or (not found and name in self.externs)
+        is_overloaded = all(isinstance(one, Function) for one in found) and _lacks_definition(name, visible)
+        if not is_declared and not found and self._includer and self._includer.sees(name):
+            return self._includer.find(name)
         if is_declared and not found:  # The file that defines it may configure a header so.
             twins = (twin for unit in visible if name in unit.named for twin in unit.versions()[1:])
             found = [one for twin in twins for one in twin._top(name) if isinstance(one, Variable)]
@@ -349,10 +351,27 @@ class CUnit(Unit):
 
     def _find_members(self, name: str) -> Sequence[Function | Variable]:
         found = [member for unit in self._visible(name) for member in unit._own_members(name)]
+        if not found and self._includer:
+            found = [member for unit in self._includer._visible(name) for member in unit._own_members(name)]
         if found or not self.is_header or len(self.index.files_with(name)) > MAX_SEARCHED:
             return found
         groups = self.index.definers(name, self.name)
         return next(filter(None, ([one for unit in group for one in unit._own_members(name)] for group in groups)), [])
+
+    @cached_property
+    def _includer(self) -> "CUnit | None":
+        """The nearest source that includes this header. A header may rely on all that such a file sees."""
+        index, name = self.index, self.name
+        for _ in range(MAX_INCLUDERS if self.is_header else 0):
+            others = [other for other in index.mentioning(include_word(name), "c") if other != name]
+            near = nearest(name, others)
+            if sources := [other for other in near if not index.is_included(index.files[other])]:
+                return index.c_unit(sources[0])
+            name = (*near, name)[0]
+        return None
+
+    def sees(self, name: str) -> bool:
+        return any(not item.owner for unit in self._visible(name) for item in unit.named.get(name, ()))
 
     def _visible(self, name: str) -> list["CUnit"]:
         """This file and its headers, as far as they may hold the name."""
@@ -365,7 +384,7 @@ class CUnit(Unit):
 
     def uses(self, name: str, is_array: bool = False, variables: Sequence[Variable] = ()) -> Iterable[Use]:
         yield from self.mentions.own_uses(name, is_array, variables)
-        yield from self.mentions.macro_uses(name, is_array, {name})
+        yield from self.mentions.macro_uses(name, is_array, {name: None})
 
     def makers(self, name: str) -> Iterable[Use]:
         return self.objects.makers(name)
@@ -391,6 +410,23 @@ class CUnit(Unit):
 
     def find_sites(self) -> Iterable[Site]:
         return self.mentions.sites()
+
+
+def _lacks_definition(name: str, visible: Sequence[CUnit]) -> bool:
+    """Whether a prototype fits none of the functions in sight, which may be overloads or another build's stubs."""
+    defined, declared = list[int](), list[int]()
+    for unit, item in ((home, one) for home in visible for one in home.named.get(name, ()) if not one.owner):
+        at = unit.code.find(name, item.named_at or item.start, item.end)
+        if "static" not in unit.code[item.start : at] and (item.kind == "function" or unit.is_prototype(item)):
+            is_empty = _NO_PARAMETERS.match(unit.code, at + len(name))
+            count = 0 if is_empty or not unit.has_references else argument_count(unit.code, at + len(name))
+            (defined if item.kind == "function" else declared).append(count)
+    is_apart = len(visible) > 1 and any(
+        unit.has_references and name in unit.named and not unit._top(name) for unit in visible
+    )
+    return bool(declared) and (
+        not defined or (visible[0].has_references and (is_apart or not {*declared} <= {*defined}))
+    )
 
 
 def _is_public(definition: Definition, asker: CUnit, is_declared: bool) -> bool:

@@ -241,9 +241,11 @@ def _call_openly(it: Interpreter, closure: Closure) -> None:
         it.passed.update(closure.functions)
         it.memory.skip(closure.functions)
     elif function not in it.stack and len(it.stack) < _MAX_DEPTH and it.flow.is_alive:
+        time = it.memory.now
         it.flow.branch(
             Unknown("a callback"), lambda: enter(it, function, closure.this, None, closure.frame), lambda: None
         )
+        it.stored_later.update(name for name, stores in it.stores.items() if stores and stores[-1].time > time)
 
 
 def start(it: Interpreter) -> None:

@@ -1,6 +1,6 @@
 """Objects and their slots. Each write is logged, so that any earlier state can be had again."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -398,6 +398,10 @@ class Memory:
         self.skipped.append(Skipped(self.mark(), list(functions)))
         return self.skipped[-1]
 
+    def skipped_between(self, start: int, end: int) -> Sequence[Skipped]:
+        first, last = (bisect_right(self.skipped, time, key=lambda call: call.time) for time in (start, end))
+        return self.skipped[first:last]
+
     def copy(self, original: Object, depth: int = _MAX_COPY_DEPTH) -> Object:
         """With the objects in it, down to a depth."""
         self._budget.spent += len(original.slots) // 2
@@ -428,6 +432,8 @@ class Memory:
             return spread(place, lambda one: self.held_at(time, one) if type(one) is Ref else one)
         old = None if isinstance(place.key, Value) else self.log.overwritten((place.holder, place.key), time)
         value = old or self.peek(place.holder, place.key)
+        if type(value) is Changed and value.holder is place.holder and type(value.old) is not Outside:
+            value = value if self.skipped_between(value.start, time) else value.old
         return self.load(value.place) if type(value) is Alias else value
 
     def restore(self, time: int) -> None:

@@ -18,6 +18,7 @@ from clspec.host.library.strings import text_of
 from clspec.host.nodes import At, Call, Expression, Index, Local, Member, Name, Type, TypeName
 from clspec.host.symbols import Definition, Field, Function, Variable, functions_among
 from clspec.host.values import (
+    CALLERS,
     ZERO,
     Alias,
     Argument,
@@ -61,8 +62,30 @@ def _behind_arrow(it: Interpreter, base: Value, at: At) -> Value:
     return it.loaded(_apply(it, arrows[:1], base, (), at)) if arrows else base
 
 
+def _planned(it: Interpreter, name: str) -> list[Function]:
+    """The functions of that name whose calls the run is to find, though this file need not see them."""
+    found = (one for one in it.plan if isinstance(one, Function) and one.name == name)
+    return sorted(found, key=lambda one: one.at)
+
+
 def _is_blank(value: Value, place: Value) -> bool:
     return not arms(value) or (value is ZERO and type(place) is Ref and place.holder.rest is ZERO)
+
+
+def _assigned_members(it: Interpreter, place: Value, value: Value) -> Sequence[Variable]:
+    """Empty unless the place holds a struct that other code reaches without going through that place."""
+    if type(place) is not Ref or (type(value) is Object and value.shape != "struct"):
+        return ()
+    old = unchanged(it.memory.load(place))
+    is_this = old is it.frame.this and place.holder.shape == "array"
+    kind = old.kind if isinstance(old, Outside | Unknown) or (is_this and type(old) is Object) else None
+    if not kind or not kind.definition or len(kind.definition.fields) > _MAX_ASSIGNED_MEMBERS:
+        return ()
+    is_lent = (
+        is_this or old is place.holder or (type(old) is Unknown and kind.type.form == "&" and CALLERS in old.wants)
+    )
+    is_plain = type(old) is Outside and type(value) is Object and kind.value_class and not kind.definition.constructors
+    return kind.definition.fields if is_lent or is_plain else ()
 
 
 class Cxx:
@@ -104,6 +127,8 @@ class Cxx:
 
     def item(self, it: Interpreter, holder: Argument, index: Value | None, at: At) -> Value:
         value, place = holder
+        if index is None and value is it.frame.this and not place:
+            return Alias(it.memory.cell(value))
         if found := _operators(value, "*" if index is None else "[]"):
             return _apply(it, found, value, [Argument(index)] if index else [], at)
         if index is None and type(value) is Object and value.shape == "list":
@@ -157,21 +182,9 @@ class Cxx:
     def store(self, it: Interpreter, place: Value, value: Value, at: At) -> None:
         """A struct from outside is assigned member by member, since other pointers may lead to it."""
         memory = it.memory
-        for one in arms(place) if type(value) is Object and value.shape == "struct" else ():
-            old = unchanged(memory.load(one))
-            definition = old.kind.definition if type(old) is Outside and old.kind else None
-            is_whole = type(one) is Ref and (
-                old is one.holder or (type(old) is Outside and old.kind and old.kind.value_class)
-            )
-            if (
-                definition
-                and is_whole
-                and not definition.constructors
-                and len(definition.fields) <= _MAX_ASSIGNED_MEMBERS
-            ):
-                parts = [
-                    (member.field, memory.load(memory.member(value, member.field))) for member in definition.fields
-                ]
+        for one in arms(place) if isinstance(unchanged(value), Object | Unknown) else ():
+            if members := _assigned_members(it, one, value):
+                parts = [(member.field, memory.load(memory.member(value, member.field))) for member in members]
                 for name, part in parts:
                     self.store(it, memory.member(memory.load(place), name), part, at)
                 return
@@ -195,6 +208,9 @@ class Cxx:
         if type(callee) is Member:
             return self._method(it, node, callee)
         target = it.evaluate(callee)
+        if type(target) is External or (type(target) is Closure and it.frame.function.template):
+            known = target.functions if type(target) is Closure else ()  # Its arguments may bring other overloads.
+            it.missed.update(one.name for one in _planned(it, name) if one not in known and not one.owner)
         return self._call_value(it, target, invocation(it, node, target.name if type(target) is External else name))
 
     def _api(self, it: Interpreter, name: str, callee: Expression, count: int) -> str:
@@ -285,7 +301,8 @@ class Cxx:
         if name in MUTATORS or name in ("size", "c_str", "data", "begin", "end", "at", "empty", "enqueueNDRangeKernel"):
             it.missed.add(name)
             return ()
-        members = it.unit.members(name)
+        members = [*it.unit.members(name)]
+        members += [one for one in _planned(it, name) if it.unit.is_header and one.owner and one not in members]
         functions = functions_among(members)
         return self.overloads(it, functions, call) if functions else members
 

@@ -33,12 +33,21 @@ def _copied(it: Interpreter, value: Value, depth: int = 0) -> Value:
     return spread(value, lambda one: it.memory.copy(held, depth) if isinstance(held := unchanged(one), Object) else one)
 
 
+def _present(it: Interpreter, collection: Value) -> Value:
+    """Its items as they are now, for a list that is worked out later."""
+    return spread(iterated(it, collection), lambda one: it.memory.copy(one, 0) if type(one) is Object else one)
+
+
 @python_function("tuple list set frozenset array asarray", 0, 2)
 def _sequence(it: Interpreter, call: Invocation) -> Value:
     if not call.arguments:
         return it.memory.sequence([])
     listed = iterated(it, call.values[0])
-    return listed if call.name == "tuple" and type(listed) is not Object else _copied(it, listed)
+    return (
+        listed
+        if call.name.endswith("asarray") or (call.name == "tuple" and type(listed) is not Object)
+        else _copied(it, listed)
+    )
 
 
 @python_function("copy deepcopy", 1, 1)
@@ -60,13 +69,11 @@ def _update(it: Interpreter, call: Invocation) -> Value:
     for other in filter(None, (*call.values, keywords.pop("**", None))):
         if type(other) is not Object or other.shape != "map" or other.base:
             is_pairs = type(other) is Object and other.shape == "list"
-            pair = any_item(it, other)
-            key, value = (
-                (it.memory.load_item(pair, ZERO), it.memory.load_item(pair, ONE))
-                if is_pairs
-                else (Unknown("a key"), pair)
-            )
-            it.language.store(it, memory.item(call.this, key), value, call.at)
+            pairs = items_of(it, other) if is_pairs else None
+            for pair in [any_item(it, other)] if pairs is None else pairs:
+                key = Unknown("a key") if pairs is None else memory.load_item(pair, ZERO)
+                value = memory.load_item(pair, ONE) if is_pairs else pair
+                it.language.store(it, memory.item(call.this, key), value, call.at)
             continue
         it.memory.note_whole_read(other)
         has_symbols = any(isinstance(slot, Value) for slot in other.slots)
@@ -103,7 +110,7 @@ def _range(it: Interpreter, call: Invocation) -> Value:
 
 @python_function("enumerate", 1, 2)
 def _enumerate(it: Interpreter, call: Invocation) -> Value:
-    items, start = iterated(it, call.values[0]), (*call.values, call.keywords.get("start", ZERO))[1]
+    items, start = _present(it, call.values[0]), (*call.values, call.keywords.get("start", ZERO))[1]
     return computed(
         it, count_of(it, items), lambda n: it.memory.sequence([compute("+", (n, start)), it.memory.load_item(items, n)])
     )
@@ -111,14 +118,14 @@ def _enumerate(it: Interpreter, call: Invocation) -> Value:
 
 @python_function("zip", 1)
 def _zip(it: Interpreter, call: Invocation) -> Value:
-    parts = [iterated(it, value) for value in call.values]
+    parts = [_present(it, value) for value in call.values]
     count = reduce(lambda a, b: compute("min", (a, b)), [count_of(it, part) for part in parts])
     return computed(it, count, lambda index: it.memory.sequence([it.memory.load_item(part, index) for part in parts]))
 
 
 @python_function("sorted reversed", 1, 1)
 def _reordered(it: Interpreter, call: Invocation) -> Value:
-    listed = iterated(it, call.values[0])
+    listed = _present(it, call.values[0])
     return computed(it, count_of(it, listed), lambda _: any_item(it, listed))
 
 
@@ -127,18 +134,18 @@ def _reordered(it: Interpreter, call: Invocation) -> Value:
 def _selected(it: Interpreter, call: Invocation) -> Value:
     is_chain = call.name.endswith("chain")
     give_away(it, UNSET if is_chain else call.values[0])
-    parts = [iterated(it, value) for value in call.values[not is_chain :]]
+    parts = [_present(it, value) for value in call.values[not is_chain :]]
     return computed(it, call.unknown(), lambda _: among(any_item(it, part) for part in parts))
 
 
 @python_function("itertools.product", 1)
 def _product(it: Interpreter, call: Invocation) -> Value | None:
-    parts = [iterated(it, value) for value in call.values]
+    parts = [_present(it, value) for value in call.values]
     made = computed(it, call.unknown(), lambda _: it.memory.sequence([any_item(it, part) for part in parts]))
     return None if call.keywords else made
 
 
-@python_function("next", 1, 2)
+@python_function("next random.choice", 1, 2)
 def _next(it: Interpreter, call: Invocation) -> Value:
     return among((any_item(it, call.values[0]), *call.values[1:]))
 
@@ -173,7 +180,7 @@ def _slice(it: Interpreter, call: Invocation) -> Value:
             it, Unknown("the length of a slice", call.at, inputs=[count_of(it, one)]), lambda _: any_item(it, one)
         )
 
-    return spread(whole, part)
+    return spread(_present(it, whole), part)
 
 
 @python_function("round", 1, 1)

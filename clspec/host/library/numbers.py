@@ -26,7 +26,7 @@ def _extreme(it: Interpreter, call: Invocation) -> Value:
     symbol, values = "min" if "min" in call.name.lower() else "max", call.values
     if len(values) == 1:
         any_item = it.memory.load_item(values[0], Unknown("a position"))
-        values = items_of(it, values[0]) or [call.unknown([any_item])]
+        values = items_of(it, values[0]) or [any_item if call.keywords else call.unknown([any_item])]
     return among(values) if call.keywords else reduce(lambda a, b: compute(symbol, (a, b)), values)
 
 

@@ -16,9 +16,10 @@ _COLLECTIONS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast
 _NUMBERS = ast.Constant | ast.Compare | ast.UnaryOp | ast.JoinedStr
 # Calls whose results share their operands' items: from which depth on, and how much deeper the operands hold them.
 _SHARING = {
-    **dict.fromkeys("list tuple set dict OrderedDict copy sorted reversed values iter filter".split(), (1, 0)),
-    **dict.fromkeys(("items", "iteritems", "enumerate", "zip"), (2, -1)),
-    **dict.fromkeys(("get", "setdefault", "pop", "next"), (0, 1)),
+    **dict.fromkeys("list tuple set dict OrderedDict copy sorted reversed values iter filter chain".split(), (1, 0)),
+    **dict.fromkeys(("items", "iteritems", "enumerate", "zip", "product"), (2, -1)),
+    **dict.fromkeys(("get", "setdefault", "pop", "next", "min", "max", "choice"), (0, 1)),
+    "asarray": (0, 0),
 }
 
 _Held = tuple[ast.expr, int]  # a name, an attribute or a call, and a depth
@@ -30,14 +31,15 @@ def _holders(node: ast.AST | None, depth: int = 0) -> Iterator[_Held]:
     match node:
         case ast.Name() | ast.Attribute():
             yield node, min(depth, _DEPTHS[-1])
-        case ast.Call(func=ast.Name() | ast.Attribute() as callee, args=given):
+        case ast.Call(func=ast.Name() | ast.Attribute() as callee, args=given, keywords=named):
             yield node, min(depth, _DEPTHS[-1])
             if (sharing := _SHARING.get(last_name(callee))) and depth >= sharing[0]:
                 receiver = getattr(callee, "value", None)
                 if sharing[0] == 0:  # The second argument is a default.
                     yield from _holders(given[1], depth) if given[1:] else ()
                     given = [] if receiver else given[:1]
-                parts, depth = [receiver, *given], depth + sharing[1]
+                parts = [receiver, *given, *(ast.List([one.value]) for one in named if one.arg)]
+                depth += sharing[1]
         case ast.Subscript(value=value, slice=ast.Slice()):
             parts = [value] if depth else ()
         case ast.Subscript(value=value) | ast.Starred(value=value):
@@ -67,6 +69,8 @@ def _flows(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr | None
             yield node.target, node.value
         elif type(node) is ast.For or type(node) is ast.comprehension:
             yield node.target, ast.Starred(node.iter)
+        elif type(node) is ast.withitem and node.optional_vars:
+            yield node.optional_vars, ast.Starred(node.context_expr)  # as a generator gives it
         elif type(node) is ast.AugAssign:
             yield ast.Starred(node.target), ast.Starred(node.value)
         elif type(node) is ast.Call and type(node.func) is ast.Attribute and node.func.attr in MUTATORS and node.args:
@@ -131,9 +135,10 @@ class _Scope:
         """Also those into and out of functions."""
         yield from _flows(self.nodes)
         for node in self.nodes:
-            if type(node) is ast.Return and self.function:
+            if (type(node) is ast.Return or type(node) is ast.Yield) and self.function and node.value:
+                value = ast.List([node.value]) if type(node) is ast.Yield else node.value
                 is_property = any("property" in last_name(each) for each in self.function.decorator_list)
-                yield _Place(self.function.name + "()" * (not is_property), None), node.value
+                yield _Place(self.function.name + "()" * (not is_property), None), value
             elif type(node) is ast.Call:
                 is_unbound = last_name(node) == "__init__" and bool(node.args) and last_name(node.args[0]) == "self"
                 for taken in self._signatures.get(last_name(node), ()):

@@ -36,6 +36,7 @@ class Launches:
                 is_likely = is_sure or (
                     self.looks_like_launch(call) and not last_name(call.func).startswith("enqueue_")
                 )
+                is_likely |= self.spreads_launch(call) and last_name(call.func) in self.index.kernels
                 yield Site((self.unit.name, call.lineno) if is_likely else None, [function], is_sure)
 
     def _surely_launches(self, call: ast.Call) -> bool:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from clspec.ctext.lex import read_text
 from clspec.host.index import Index
 from clspec.host.memo import file_read
-from clspec.host.nodes import Literal, Type
+from clspec.host.nodes import Type
 from clspec.host.python.aliases import changed, changed_under_other_names
 from clspec.host.python.definitions import Module, PythonClass, PythonFunction, assignments, is_literal
 from clspec.host.python.launches import Launches
@@ -46,11 +46,6 @@ _IMPORT = re.compile(r"\n[ \t]*(?:from|import)\b(?:[^\n(]*\([^)]*|.*)|\A(?:from|
 _MAX_REEXPORTS = 8
 
 Origin = tuple["PythonUnit | None", str]
-
-
-def _is_fixed(variable: Variable) -> bool:
-    """A global that starts as a number or a string. Any other value comes from a write under its own name."""
-    return not variable.owner and type(variable.initial) is Literal and variable.initial.value is not None
 
 
 class PythonUnit(Unit):
@@ -326,11 +321,10 @@ class PythonUnit(Unit):
         plain = [] if is_member else [use for known in dict.fromkeys(names) for use in self._uses(known, False)]
         found = [*self._uses(name, True), *plain]
         is_renamed = any(len(self.index.files_with(alias)) > 1 for alias in names if alias != name)  # and handed on
-        may_be_changed = bool(found) and not (variables and all(map(_is_fixed, variables)))
         is_unseen = (
             bool(self._errors)
             or (is_renamed and not variables)
-            or (may_be_changed and not self._aliased.isdisjoint(names))
+            or (bool(found) and not self._aliased.isdisjoint(names))
         )
         return found + [Use(None)] * is_unseen
 

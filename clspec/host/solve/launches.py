@@ -14,7 +14,7 @@ from clspec.host.solve.search import Verdict
 from clspec.host.solve.solver import Solver, Surroundings
 from clspec.host.solve.worlds import DOUBT, MAX_LIKELY, Named, Option, Role, World, culprit, upper_bound, without_doubt
 from clspec.host.symbols import Function
-from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Unknown, Value, integer, string
+from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Outside, Unknown, Value, integer, string
 from clspec.model import DEFAULT_CAP, Size, items
 
 _MAX_WHOLES = 8
@@ -25,7 +25,7 @@ class Reach(Enum):
     """Where a launch is followed."""
 
     RUN = auto()  # in one run of its function
-    CALLERS_FIRST = auto()  # Where the callers are needed anyway, members are searched for only from there.
+    CALLERS_FIRST = auto()  # Where callers or another run are needed anyway, members are searched for only then.
     ALL = auto()
 
 
@@ -78,6 +78,12 @@ def _size(row: Sequence[Value]) -> Size | None:
     return (x, y, z)
 
 
+def _may_be_told(value: Value, run: Interpreter) -> bool:
+    """By the callers, or by another run."""
+    source = value.root.source if type(value) is Outside and value.label(None) is None else value
+    return is_given(value, run) or bool(isinstance(source, Unknown) and source.wants)
+
+
 def _ranked(event: Launched, world: World, solver: Solver) -> list[World]:
     """A world for each rank, if that is not known and decides on the first size."""
     if not isinstance(event.rank, Unknown) or event.rank in world or solver.is_flat:
@@ -125,10 +131,10 @@ class Launches:
             verdict = self._verdict(event, solver)
             run.budget.denials += bool(verdict.needs or verdict.doubts)
             return Verdict(verdict.results)
-        if self.reach is Reach.CALLERS_FIRST and any(is_given(value, run) for value in solver.relevant):
+        if self.reach is Reach.CALLERS_FIRST and any(_may_be_told(value, run) for value in solver.relevant):
             solver.searches = False
             verdict = self._verdict(event, solver)
-            if CALLERS in verdict.needs:
+            if any(want not in run.plan for want in verdict.needs):
                 is_whole, run.budget.denials = run.budget.denials == denials, denials
                 return verdict._replace(results=[one._replace(is_deferred=not is_whole) for one in verdict.results])
             solver, run.budget.denials = Solver(run, self.around, asked), denials

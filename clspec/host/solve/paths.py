@@ -164,7 +164,10 @@ def match(
             return None  # If that object gets to the place, the write that puts it there shows it.
     written = last.holder.kind.definition if step.heir and last.holder.kind else None
     is_in_base = bool(step.heir and written and step.heir not in written.lineage)
-    if not related(last.variables, step.variables) or (is_in_base and step.heir and written not in step.heir.lineage):
+    is_generic = run.function.template and not (last.holder.kind and last.holder.kind.definition)
+    if not (is_generic or related(last.variables, step.variables)) or (
+        is_in_base and step.heir and written not in step.heir.lineage
+    ):
         return None
     rest = [*step.keys[len(keys) :], *(key for later in path[at + 1 :] for key in (later.field, *later.keys))]
     value = project(run.memory, store.value, rest, store.time, indexes)

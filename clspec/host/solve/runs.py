@@ -27,8 +27,9 @@ _LONG_RUN = 600  # steps from which a run is offered for other plans
 
 class Effects(NamedTuple):
     stored: Sequence[str]  # members and globals
+    stored_later: Sequence[str]  # by the lambdas that it hands out
     callees: Sequence[Function | None]  # that were passed over. None stands for any.
-    misses_calls: bool
+    missed: Sequence[str]  # see `Interpreter.missed`. A template, which may call anything, adds "".
 
 
 def _is_served(want: Want, is_passed: bool, copied: Set[str]) -> bool:
@@ -101,7 +102,11 @@ class Runs:
         def work() -> Effects | None:
             run = self.of(function)
             callees = list({callee: None for call in run.memory.skipped for callee in call.functions})
-            return None if run.damage else Effects(sorted(run.stores), callees, bool(run.missed))
+            is_generic = any(one.template or (one.owner and one.owner.template) for one in run.entered)
+            found = Effects(
+                sorted(run.stores), sorted(run.stored_later), callees, sorted(run.missed) + [""] * is_generic
+            )
+            return None if run.damage else found
 
         key = "effects", function
         return self.memo.shared(key, partial(self.memo.replayed, key, work, is_rounded=False))

@@ -1,8 +1,8 @@
 """What the calls that a run passed over may have done to a member or a global."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 from functools import partial
+from typing import NamedTuple
 
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.paths import Step, links, step_of
@@ -16,6 +16,14 @@ from clspec.host.values import Changed, Outside, Unknown, Value, among
 _MAX_SUSPECTS = 24
 _MAX_CALLEES = 24
 _MANY_FILES = 12  # that name a member, from which it is quicker to ask the calls than the writers
+
+
+class _Writing(NamedTuple):
+    """The functions that lead to a write."""
+
+    functions: frozenset[Function]
+    is_all: bool
+    is_indirect: bool  # a call that names none of them may lead there too
 
 
 def _is_untouched(value: Changed) -> bool:
@@ -42,26 +50,33 @@ class SkippedCalls:
     def __init__(self, runs: Runs) -> None:
         self.runs, self.references = runs, runs.index.references
 
-    def _find_writing(self, step: Step) -> tuple[frozenset[Function], bool]:
+    def _find_writing(self, step: Step, names: Set[str]) -> _Writing:
         """A function whose text suggests a write counts unless its run shows none. A long one is not run for that."""
-
-        def writes(function: Function) -> bool:
+        uses = [*self.references.writers(step.field, step.variables), *self.references.assigners(step.variables)]
+        writers, has_callback = [], False
+        for function in {use.function: None for use in uses if use.function}:
             is_long = function.size > SIZE_LIMITS[-1] and not self.runs.is_paid(function)
-            return is_long or not self.runs.can_run(function) or self.runs.may_store(function, [step.field])
-
-        uses = self.references.writers(step.field, step.variables)
-        writers = filter(writes, {use.function: None for use in uses if use.function})
+            effects = None if is_long or not self.runs.can_run(function) else self.runs.effects(function)
+            writers += [function] * (not effects or not names.isdisjoint(effects.stored))
+            has_callback |= bool(effects and not names.isdisjoint(effects.stored_later))
         found, is_all = self.references.ancestors(writers, step.variables)
-        return found, is_all and not any(use.is_cut for use in uses)
+        is_indirect = has_callback or None in found or self._is_handed_out(list(filter(None, found)))
+        return _Writing(frozenset(filter(None, found)), is_all and not any(use.is_cut for use in uses), is_indirect)
 
-    def _leave_alone(self, called: Iterable[Function | None], name: str) -> bool:
-        """Whether the runs of a few functions, and of all that they call, show no write to a member of that name."""
+    def _is_handed_out(self, functions: Sequence[Function]) -> bool:
+        """Whether one of them, or a table among them, takes the address of another."""
+        names = {one.name for one in functions if not one.is_constructor}
+        asked = (one for one in functions if self.runs.is_paid(one) or (one.is_setup and not one.owner))
+        return any(not names.isdisjoint(known.missed) for known in filter(None, map(self.runs.effects, asked)))
+
+    def _leave_alone(self, called: Iterable[Function | None], names: Set[str]) -> bool:
+        """Whether the runs of a few functions, and of all that they call, show no write to a member of those names."""
         pending = list(called)
         for function in pending:
             if None in pending or not function or len(pending) > _MAX_CALLEES or not self.runs.can_run(function):
                 return False
             effects = self.runs.effects(function)
-            if not effects or name in effects.stored or effects.misses_calls:
+            if not effects or not names.isdisjoint(effects.stored) or effects.missed:
                 return False
             pending += [callee for callee in effects.callees if callee not in pending]
         return True
@@ -102,19 +117,19 @@ class SkippedCalls:
 
     def _suspects(self, run: Interpreter, value: Changed) -> tuple[list[Function | None], bool]:
         """The calls that may have written the place, and whether all others surely have not."""
-        skipped = run.memory.skipped
-        first, last = (bisect_right(skipped, time, key=lambda call: call.time) for time in (value.start, value.end))
-        called = dict.fromkeys(function for call in skipped[first:last] for function in call.functions)
+        skipped = run.memory.skipped_between(value.start, value.end)
+        called = dict.fromkeys(function for call in skipped for function in call.functions)
         if not called:
             return [], True
         run.budget.spent += len(called) // 8
         writing, is_all = set[Function](), True
         way = links(value.holder, value.key)[1]
-        for link in way[-2 if type(value.holder) is Outside else -1 :]:
+        for link in way[-2:]:
             step = step_of(link, self.references)
+            names = {str(step.field), str(way[-1].field)}  # A whole struct may be stored member by member.
             files = self.references.writing_files(step.field, step.variables)
             if len(files) > _MANY_FILES and not isinstance(link.label, Variable):
-                if self._leave_alone(called, step.field):
+                if self._leave_alone(called, names):
                     continue
                 if not run.budget.allows_doubts():
                     is_all = False
@@ -122,7 +137,10 @@ class SkippedCalls:
             if not self.references.affords(files):
                 is_all = False
                 continue
-            found, is_whole = self.runs.memo.shared(("writing", step), partial(self._find_writing, step))
+            work = partial(self._find_writing, step, names)
+            found, is_whole, is_indirect = self.runs.memo.shared(("writing", step, *sorted(names)), work)
+            if is_indirect and found.isdisjoint(called) and not _is_untouched(value):
+                is_whole = is_whole and self._leave_alone(called, names)
             writing, is_all = writing | found, is_all and is_whole
         tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
         if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.

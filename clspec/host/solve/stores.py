@@ -192,6 +192,7 @@ class Stores:
             if owner and not owner.constructors:
                 makers = [use.function for use in self.references.makers(owner)]
                 found += [None for use in self.references.makers(owner) if use.is_cut]
+                found += [None for maker in makers if maker and self.references.is_given_braces(maker, owner)]
                 setups = [maker for maker in makers if maker and maker.is_setup]
                 found += makers if self.references.is_filled(owner) else [one for one in setups if not one.owner]
                 owners += {one.owner: None for one in setups if one.owner not in owners}
