@@ -47,11 +47,12 @@ def _score(site: str, labels: Sequence[Label], records: Sequence[Record], explai
     others = {one["kernel"] for one in labels if one["class"] != "CONST"}
     false = {pair for pair in found - wanted if wanted and pair[0] not in others}
     is_wrong = any(_is_falsely_complete(one, records) for one in labels)
-    if explains and (false or wanted - found or is_wrong or not records):
+    is_lost = not records and any(one["class"] != "DEAD" for one in labels)
+    if explains and (false or wanted - found or is_wrong or is_lost):
         print(f"{site}: missed {sorted(wanted - found)}, false {sorted(false)}", is_wrong * "complete", file=sys.stderr)
     is_constant = not others
     counts = 1, is_constant, is_constant and found == wanted, len(wanted), len(wanted & found), len(false), is_wrong
-    return Counter(dict(zip(_COLUMNS, map(int, (*counts, not records)), strict=True)))
+    return Counter(dict(zip(_COLUMNS, map(int, (*counts, is_lost)), strict=True)))
 
 
 @click.command(help=__doc__)

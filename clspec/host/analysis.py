@@ -221,9 +221,11 @@ class Analysis:
     def _add_likely_sizes(self, function: Holder) -> None:
         """An answer that the budget cut short may lack sizes that an earlier one gave. It stays open."""
         found = self._found[function]
-        bare = {(one.chain[0], one.kernel) for one in found if one.kernel and one.size_gap}
-        bare -= {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
-        found += dict.fromkeys(one for one in self._seen[function] if one.size and (one.chain[0], one.kernel) in bare)
+        gaps = {(one.chain[0], one.kernel) for one in found if one.kernel and one.size_gap}
+        bare = gaps - {(one.chain[0], one.kernel) for one in found if one.size or not one.size_gap}
+        for one in dict.fromkeys(self._seen[function]):
+            is_sure = not one.size_gap and not one.kernel_gap and len(one.chain) > 1  # a caller's own size
+            found += [one] * ((one.chain[0], one.kernel) in (gaps if is_sure else bare if one.size else ()))
 
     def _first_round(self, functions: Sequence[Holder]) -> list[Holder]:
         """Runs functions, short ones first, and takes what each run tells alone. Returns those cut short."""

@@ -44,7 +44,8 @@ class ObjectUses:
             for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
                     yield Use(definition.setup)
-                    yield from unit.index.references.writers(definition.field, [definition])
+                    if known not in unit.macros:  # Otherwise it is a prototype whose name a macro spells.
+                        yield from unit.index.references.writers(definition.field, [definition])
                 elif isinstance(definition, Variable) and self._is_callable(name):
                     yield Use(definition.setup)
                 elif isinstance(definition, Type) and known != name:

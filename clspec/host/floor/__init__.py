@@ -175,11 +175,17 @@ def _filled(
     shortest = min((len(one.chain) for one in unnamed if one.size), default=0)
     usual = {one.size: Pair(None, one.size, one.trail) for one in unnamed if one.size and len(one.chain) == shortest}
     defaults = list(usual.values()) if len(usual) <= MAX_SIZES and not is_clear else []  # the wrapper's own sizes
+
+    def fits(one: Outcome, kernel: str | None) -> bool:
+        """False if the text pairs the kernel with other sizes, one of which the site is sure to get."""
+        own = {size_of(pair.local) if pair.local else None for pair in by_kernel[kernel] if pair.local is not None}
+        return not own or one.size in own or not any(other.size_gap or other.size in own for other in unnamed)
+
     # The calls that lead to a launch do not tell the likely kernels apart.
     for one in {one if one.kernel else one._replace(chain=one.chain[:1], trail=()): one for one in lacking}.values():
         kernels = [one.kernel] if one.kernel else _fresh(one.kernel_gap, likely, here, anywhere) or [None]
         if not one.size_gap and (is_clear or kernels == [one.kernel]):
-            yield from (one._replace(kernel=kernel) for kernel in kernels)
+            yield from (one._replace(kernel=kernel) for kernel in kernels if one.kernel or fits(one, kernel))
             continue
         yield from [one] * (not is_clear or kernels == [one.kernel])
         gap = one.size_gap or one.kernel_gap

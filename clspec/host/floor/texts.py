@@ -21,6 +21,7 @@ _COPIES = re.compile(r"(?:cpy|printf)\w*\s*\(\Z")
 _ARGUMENT = re.compile(r"[(,]\s*&?\s*\Z")
 _NAMED_CALL = re.compile(r"\b(\w+)\s*\(")
 _INDEXED = re.compile(rf"\s*(?:(?=\[){_GROUP}\s*)*[,)]")
+_BESIDE_STRING = re.compile(r'\s*,[^;"]*"')
 _TARGET = re.compile(
     rf"\s*(?P<keys>(?:(?=\[){_GROUP}\s*)*)(?:(?P<assigns>=(?!=)|:[\w .\[\]]+=)"
     r"|(?P<makes>(?=[({]))|(?P<loops>in\b|:(?!:))"
@@ -152,10 +153,12 @@ class Text(Layout):
             return "", ast.Subscript(self.value_at(match.end(), True), NOTHING)
         if match and (match["adds"] or (match["makes"] == "" and self._is_made(at, match.end(), before, is_declared))):
             return "[]" if match["adds"] else "", ast.Call(NOTHING, Call(self, at, match.end()).arguments, [])
-        if (before.endswith("&") and self._match(_INDEXED, end)) or _COPIES.search(before):
+        is_lent = (before.endswith("&") and self._match(_INDEXED, end)) or _COPIES.search(before)
+        if is_lent or (before.endswith("(") and self._match(_BESIDE_STRING, end)):
             for name, call, _ in self._around(at):  # A query, a copy of a name, or a call that makes a kernel.
                 names = [one for one in call.arguments if isinstance(getattr(one, "value", 0), str)]
-                if names or "cpy" in name or "Info" in name:
+                names = [one for one in names if is_lent or getattr(one, "value", 0) in self.index.kernels]
+                if names or (is_lent and ("cpy" in name or "Info" in name)):
                     return "", ast.Call(NOTHING, call.arguments[1:2] if "cpy" in name else names, [])
         return "", None
 

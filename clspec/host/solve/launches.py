@@ -18,6 +18,7 @@ from clspec.host.values import CALLERS, NOWHERE, UNSET, Const, Marker, Op, Outsi
 from clspec.model import DEFAULT_CAP, Size, items
 
 _MAX_WHOLES = 8
+_MANY_SIZES = 4  # of one call, beyond which only a global size that a copy depends on is looked at
 _MAX_WORLDS = 3  # for one kernel and size, in which the global size is looked at
 
 
@@ -187,7 +188,9 @@ class Launches:
                 worlds[sized] = worlds.get(sized, 0) + 1
                 wholes = (
                     self._wholes(event, sized.size, known, solver)
-                    if not sized.size_gap and worlds[sized] <= _MAX_WORLDS
+                    if not sized.size_gap
+                    and worlds[sized] <= _MAX_WORLDS
+                    and (len(worlds) <= _MANY_SIZES or self._needs_whole(sized.size))
                     else [(None, False)]
                 )
                 found |= dict.fromkeys(sized._replace(whole=whole, divides=even) for whole, even in wholes)
@@ -228,11 +231,14 @@ class Launches:
             return base._replace(size_gap=gap._replace(is_small=False))
         return base._replace(size=size, trail=trail, size_gap=gap, is_assumed=bool(world))
 
+    def _needs_whole(self, size: Size | None) -> bool:
+        return self.thorough or bool(size and items(size) > DEFAULT_CAP)
+
     def _wholes(
         self, event: Launched, size: Size | None, world: World, outer: Solver
     ) -> list[tuple[Size | None, bool]]:
         """The global sizes, and whether the local size divides them."""
-        is_needed = self.thorough or bool(size and items(size) > DEFAULT_CAP)
+        is_needed = self._needs_whole(size)
         solver = outer.beside()
         solver.searches &= is_needed
         denials = solver.run.budget.denials
