@@ -210,9 +210,9 @@ class Analysis:
         unnamed = [function for function in short if any(not one.kernel for one in self._found[function])]
         others = [one for one in short if one not in unnamed and (budget.is_sharpening or one in self._open)]
         others.sort(key=self._open.__contains__)  # Sharpening a complete answer is often quick.
-        for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.5)):
+        for group, part in ((unnamed, 0.8), (others, 1.0 if budget.is_sharpening else 0.6)):
             for done, function in enumerate(group):
-                steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 5)
+                steps = int(budget.left * part) // min(len(group) - done, 2 if group is unnamed else 3)
                 is_vague = function in self._open or _is_blurred(self._found[function])
                 steps = steps if is_vague else min(steps, budget.total // _SHARPENING_PART)
                 if budget.allows() and not self._explore(function, max(steps, _LEAST_SHARE)):

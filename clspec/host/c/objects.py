@@ -41,11 +41,11 @@ class ObjectUses:
                 yield Use(unit.function(item))
             elif item and item.kind == "function" and _LENDS_ITEMS.match(unit.code, at + len(name)):
                 yield from map(Use, unit.index.references.callers(unit.function(item)))
-            for known, definition in unit.declared(item) if item and item.kind == "declaration" else ():
+            is_declaration = item and item.kind == "declaration" and not unit.is_prototype(item)
+            for known, definition in unit.declared(item) if item and is_declaration else ():
                 if isinstance(definition, Variable) and definition.type.form not in ("*", "&"):
                     yield Use(definition.setup)
-                    if known not in unit.macros:  # Otherwise it is a prototype whose name a macro spells.
-                        yield from unit.index.references.writers(definition.field, [definition])
+                    yield from unit.index.references.writers(definition.field, [definition])
                 elif isinstance(definition, Variable) and self._is_callable(name):
                     yield Use(definition.setup)
                 elif isinstance(definition, Type) and known != name:

@@ -1,12 +1,12 @@
 """What the calls that a run passed over may have done to a member or a global."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from functools import partial
 from typing import NamedTuple
 
 from clspec.host.interpreter.state import Interpreter
 from clspec.host.solve.paths import Step, links, step_of
-from clspec.host.solve.runs import Runs
+from clspec.host.solve.runs import Effects, Runs
 from clspec.host.solve.solver import Solver
 from clspec.host.solve.stores import is_useful
 from clspec.host.solve.worlds import DOUBT, Option, Role, World, identity
@@ -24,6 +24,10 @@ class _Writing(NamedTuple):
     functions: frozenset[Function]
     is_all: bool
     is_indirect: bool  # a call that names none of them may lead there too
+
+
+def _may_reach(effects: Effects, names: Set[str]) -> bool:
+    return None in effects.callees or not names.isdisjoint(effects.stored)
 
 
 def _is_untouched(value: Changed) -> bool:
@@ -69,17 +73,23 @@ class SkippedCalls:
         asked = (one for one in functions if self.runs.is_paid(one) or (one.is_setup and not one.owner))
         return any(not names.isdisjoint(known.missed) for known in filter(None, map(self.runs.effects, asked)))
 
-    def _leave_alone(self, called: Iterable[Function | None], names: Set[str]) -> bool:
-        """Whether the runs of a few functions, and of all that they call, show no write to a member of those names."""
-        pending = list(called)
+    def _effects(self, called: Iterable[Function | None]) -> Iterator[Effects | None]:
+        """Of a few functions and of all that they call. None stands for the rest."""
+        pending = list(filter(None, called))
         for function in pending:
-            if None in pending or not function or len(pending) > _MAX_CALLEES or not self.runs.can_run(function):
-                return False
-            effects = self.runs.effects(function)
-            if not effects or not names.isdisjoint(effects.stored) or effects.missed:
-                return False
-            pending += [callee for callee in effects.callees if callee not in pending]
-        return True
+            effects = (
+                self.runs.effects(function) if len(pending) <= _MAX_CALLEES and self.runs.can_run(function) else None
+            )
+            yield effects
+            if not effects:
+                return
+            pending += [callee for callee in effects.callees if callee and callee not in pending]
+
+    def _leave_alone(self, called: Collection[Function | None], names: Set[str]) -> bool:
+        """Whether their runs show all that they do, and no write to a member of those names."""
+        return None not in called and all(
+            one and not one.missed and not _may_reach(one, names) for one in self._effects(called)
+        )
 
     def changed(self, solver: Solver, value: Changed, world: World, role: Role) -> list[Option]:
         is_asked = role != "test" or value in solver.relevant or value.old in solver.relevant
@@ -140,7 +150,7 @@ class SkippedCalls:
             work = partial(self._find_writing, step, names)
             found, is_whole, is_indirect = self.runs.memo.shared(("writing", step, *sorted(names)), work)
             if is_indirect and found.isdisjoint(called) and not _is_untouched(value):
-                is_whole = is_whole and self._leave_alone(called, names)
+                is_whole = is_whole and not any(one and _may_reach(one, names) for one in self._effects(called))
             writing, is_all = writing | found, is_all and is_whole
         tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
         if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.
