@@ -30,6 +30,7 @@ _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
 _FIRST_ROUND, _SETTLING = 1.2, 1.3  # times the budget: for the first round at most, and for all if most sites settle
+_BLURRED = 1.75  # and if all do, but a wrapper's kernels still share their sizes
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _MANY_PAIRS = 16  # beyond one for each kernel, with which it may take more
@@ -53,16 +54,17 @@ def _is_small(outcome: Outcome) -> bool:
 
 
 def _rank(outcomes: Sequence[Outcome]) -> tuple[int, ...]:
-    """Lower for a better answer: a complete one, or one with more kernels and fewer gaps; and then with fewer sizes."""
+    """Lower for a better answer: complete, or with more kernels, any size and fewer gaps; then with fewer sizes."""
     outcomes = [one for one in outcomes if not one.is_uncalled or one.kernel_gap or one.size_gap] or outcomes
     gaps = {one.kernel for one in outcomes if one.kernel_gap or one.size_gap}
     named = len({one.kernel for one in outcomes} - {None}) if gaps or not outcomes else sys.maxsize
-    return -named, len(gaps), len({(one.kernel, one.size) for one in outcomes})
+    has_no_size = bool(gaps) and not any(one.size for one in outcomes)
+    return -named, has_no_size, len(gaps), len({(one.kernel, one.size) for one in outcomes})
 
 
 def _is_blurred(outcomes: Sequence[Outcome]) -> bool:
     """Whether each kernel seems to have got the sizes of all."""
-    return _rank(outcomes)[2] - len({one.kernel for one in outcomes}) >= _MANY_PAIRS
+    return _rank(outcomes)[-1] - len({one.kernel for one in outcomes}) >= _MANY_PAIRS
 
 
 def _with_sure_sizes(outcomes: list[Outcome], local: Sequence[Outcome]) -> list[Outcome]:
@@ -199,6 +201,8 @@ class Analysis:
     def _allowance(self) -> int:
         """A tree that settles gets more than its budget. In one that does not, some is left for the floor."""
         total, still_open = self.budget.total, len(self._open)
+        if not still_open and any(map(_is_blurred, self._found.values())):
+            return int(total * _BLURRED)
         if 2 * still_open <= len(self._found):
             return int(total * _SETTLING)
         return total - min(still_open * _FLOOR_STEPS, total // 8)
@@ -265,7 +269,7 @@ class Analysis:
         budget.denials += is_deferred
         if function not in self._found or budget.denials == denials or _rank(outcomes) <= _rank(self._found[function]):
             self._found[function] = outcomes
-            (self._open.add if _rank(outcomes)[1] else self._open.discard)(function)
+            (self._open.add if _rank(outcomes)[2] else self._open.discard)(function)
         if is_deferred and (left := steps + spent - budget.spent) > _LEAST_SHARE:
             return self._explore(function, left, Reach.ALL)
         return budget.denials > denials

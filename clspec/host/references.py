@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from clspec.host.index import Index
 
 T = TypeVar("T")
-_MAX_ANCESTORS = 96
+_MAX_ANCESTORS = 200
 _MAX_FILES = 400  # that are searched for the uses of a member or a class
 _MAX_ALIASING_FILES = 100
 _MAX_USES = 20_000  # of a name in one file
@@ -40,14 +40,13 @@ class References:
         self.callers, self._family = pure(self._callers), pure(self._find_family)
         self.makers, self.is_filled = pure(self._makers), pure(self._is_filled)
         self._writers, self._copiers_of = pure(self._find_writers), pure(self._find_copiers)
-        self._assigners_of = pure(self._find_assigners)
         self._writes, self._derives = self._search(self._writes_in), self._search(self._heirs_in)
         self._makes, self._fills = self._search(self._makes_in), self._search(self._fills_in)
         self._spellings, self.has_unseen_override = pure(self._find_spellings), pure(self._has_unseen_override)
         self._calls, of, paid, search = self._search(self._calls_in), self._of_objects, self._search, index.memo.search
         self._copies, self._reads = paid(of(ObjectUses.copiers)), paid(of(ObjectUses.byte_readers))
         self._binds, self._renames = paid(of(ObjectUses.binders)), paid(of(ObjectUses.aliases))
-        self._mix_in = paid(of(ObjectUses.mixin_overrides))
+        self._mix_in, self._assigns = paid(of(ObjectUses.mixin_overrides)), paid(of(ObjectUses.assigners))
         self._give_braces = search(of(ObjectUses.brace_givers))
         self._overrides = paid(of(ObjectUses.local_overrides))
         self.alias_copiers, self.alias_fillers = search(of(ObjectUses.plain_copiers)), search(of(ObjectUses.fillers))
@@ -143,19 +142,15 @@ class References:
             readers = {file for reader in sorted(BYTE_READERS) for file in self.index.files_with(reader)}
             files = [file for file in self._naming(owner) if file in readers]
             return self._reads(files, owner.name) if len(files) <= _MAX_FILES else [_CUT]
-        return self._assigners_of(owner)
-
-    def assigners(self, variables: Sequence[Variable]) -> list[Use]:
-        """Those that `writers` leaves out. They give an object of a class with constructors another's values."""
-        owners = dict.fromkeys(v.owner for v in variables if v.is_member and v.unit.language == "c")
-        return [
-            use for owner in owners if owner and owner.constructors for use in self._assigners_of(owner) if use.function
-        ]
-
-    def _find_assigners(self, owner: Class) -> list[Use]:
         if self._is_everywhere(owner.name, [owner.unit.name]):
             return [_CUT]
         return self._copies(self.index.mentioning(owner.name, "c", [owner.unit.name]), owner.name)
+
+    def assigners(self, variables: Sequence[Variable]) -> Iterator[Use]:
+        """Those that `writers` leaves out. They give an object of a class with constructors another's values."""
+        for owner in dict.fromkeys(v.owner for v in variables if v.is_member and v.unit.language == "c"):
+            if owner and owner.constructors and len(files := self._naming(owner)) <= _MAX_FILES:
+                yield from self._assigns(files, owner.name)
 
     def _uses_in(self, file: str, name: str) -> Iterable[Use]:
         return self.index.named(file).uses(name)
@@ -311,18 +306,16 @@ class References:
             function.is_virtual and any(unit.name in self.index.files_with(kind.name) for kind in kinds)
         )
 
-    def ancestors(
-        self, writers: Iterable[Function], variables: Sequence[Variable]
-    ) -> tuple[list[Function | None], bool]:
-        """The writers of a variable and the functions that lead to them, and whether the search got to its end."""
-        found: list[Function | None] = list(writers)
-        for function in filter(None, found):
+    def ancestors(self, writers: Iterable[Function], variables: Sequence[Variable]) -> tuple[frozenset[Function], bool]:
+        """The writers of a variable and the functions that name them at any depth, and whether those are all."""
+        found = list(writers)
+        for function in found:
             if len(found) > _MAX_ANCESTORS or not self.affords_callers(function):
-                return found, False
+                return frozenset(found), False
             is_own = function.is_constructor and any(v.is_member and v.owner is function.owner for v in variables)
             callers = [] if is_own else self.callers(function)  # A constructor writes only the object that it makes.
-            found += [caller for caller in callers if caller not in found and (caller or not function.is_constructor)]
-        return found, True
+            found += [caller for caller in callers if caller and caller not in found]
+        return frozenset(found), True
 
     def heirs(self, base: Class) -> list[Class]:
         return self._family(base).items

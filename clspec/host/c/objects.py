@@ -1,7 +1,7 @@
 """Where the text of a C or C++ file makes, copies or fills whole objects of a class."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from clspec.host.c.mentions import Mentions
@@ -85,14 +85,19 @@ class ObjectUses:
 
     def plain_copiers(self, name: str) -> Iterator[Use]:
         code, holders = self.unit.code, self._holders(name)
-        plain = (at for form, holder in holders if form != "*" for at in occurrences(code, holder))
-        places = [at for at in plain if _ASSIGNED.match(code, at)]
-        pointers = (at for form, holder in holders if form == "*" for at in occurrences(code, holder))
-        places += [at for at in pointers if _ASSIGNED_ITEM.match(code, at)]
+        filled = (at for form, holder in holders for at in occurrences(code, holder) if self._is_filled(at, form))
+        return self._functions_at([*self._assignments(holders), *filled, *self._reads_into(holders)])
+
+    def assigners(self, name: str) -> Iterator[Use]:
+        """The places that may assign an object of the named class through a pointer or a reference."""
+        return self._functions_at(self._assignments({holder for holder in self._holders(name) if holder[0]}))
+
+    def _assignments(self, holders: Set[tuple[str, ...]]) -> list[int]:
+        code = self.unit.code
+        patterns = ((_ASSIGNED_ITEM if form == "*" else _ASSIGNED, holder) for form, holder in holders)
+        places = [at for pattern, holder in patterns for at in occurrences(code, holder) if pattern.match(code, at)]
         places += [one.start() for one in self._through_pointers if one[1] == "this" or ("*", one[1]) in holders]
-        places = [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
-        places += [at for form, holder in holders for at in occurrences(code, holder) if self._is_filled(at, form)]
-        return self._functions_at([*places, *self._reads_into(holders)])
+        return [at for at in places if _STARTS.search(code, max(0, at - 16), at)]
 
     def byte_readers(self, name: str) -> Iterator[Use]:
         return self._functions_at(self._reads_into(self._holders(name)))

@@ -208,6 +208,7 @@ class Interpreter:
         self.launches: list[Launched] = []
         self.allocations: list[Allocated] = []
         self.stores: dict[str, list[Stored]] = defaultdict(list)
+        self.assigned: set[str] = set()  # the names of the structs that were stored member by member
         self.stored_later: set[str] = set()  # the names among those that a lambda writes which was handed out
         self.missed: set[str] = set()  # the names of functions that may get calls which the run did not see
         self.damage = ""  # why no result of the run is complete

@@ -185,6 +185,8 @@ class Cxx:
         for one in arms(place) if isinstance(unchanged(value), Object | Unknown) else ():
             if members := _assigned_members(it, one, value):
                 parts = [(member.field, memory.load(memory.member(value, member.field))) for member in members]
+                if type(one) is Ref and (label := one.holder.label(one.key)) is not None:
+                    it.assigned.add(label.name if isinstance(label, Variable) else str(label))
                 for name, part in parts:
                     self.store(it, memory.member(memory.load(place), name), part, at)
                 return
@@ -208,6 +210,8 @@ class Cxx:
         if type(callee) is Member:
             return self._method(it, node, callee)
         target = it.evaluate(callee)
+        if type(target) is External and type(callee) is Name and type(callee.scope) is Local:
+            it.missed.add(name)  # It is a method of a template's argument.
         if type(target) is External or (type(target) is Closure and it.frame.function.template):
             known = target.functions if type(target) is Closure else ()  # Its arguments may bring other overloads.
             it.missed.update(one.name for one in _planned(it, name) if one not in known and not one.owner)

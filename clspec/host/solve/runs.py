@@ -29,7 +29,7 @@ class Effects(NamedTuple):
     stored: Sequence[str]  # members and globals
     stored_later: Sequence[str]  # by the lambdas that it hands out
     callees: Sequence[Function | None]  # that were passed over. None stands for any.
-    missed: Sequence[str]  # see `Interpreter.missed`. A template, which may call anything, adds "".
+    missed: Sequence[str]  # see `Interpreter.missed`
 
 
 def _is_served(want: Want, is_passed: bool, copied: Set[str]) -> bool:
@@ -102,10 +102,7 @@ class Runs:
         def work() -> Effects | None:
             run = self.of(function)
             callees = list({callee: None for call in run.memory.skipped for callee in call.functions})
-            is_generic = any(one.template or (one.owner and one.owner.template) for one in run.entered)
-            found = Effects(
-                sorted(run.stores), sorted(run.stored_later), callees, sorted(run.missed) + [""] * is_generic
-            )
+            found = Effects(sorted({*run.stores, *run.assigned}), sorted(run.stored_later), callees, sorted(run.missed))
             return None if run.damage else found
 
         key = "effects", function

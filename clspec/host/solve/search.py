@@ -169,6 +169,9 @@ class Search:
             for caller, plan in plans.items()
             if self.budget.allows()
         }
+        if all(one.optional_levels for one in level.opens) and not self.budget.allows():
+            found += [result for one in level.opens for result in one.results]
+            return _Level(())  # Callers that were cut short may tell less than is known.
         found += [result for one in settled.values() for result in one.found]
         missed = {caller: one.missed for caller, one in settled.items()}
         reached = {open for one in settled.values() for open in one.reached}

@@ -1,6 +1,6 @@
 """What the calls that a run passed over may have done to a member or a global."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from clspec.host.symbols import SIZE_LIMITS, Function, Variable
 from clspec.host.values import Changed, Outside, Unknown, Value, among
 
 _MAX_SUSPECTS = 24
-_MAX_CALLEES = 24
+_MAX_CALLEES = 48
 _MANY_FILES = 12  # that name a member, from which it is quicker to ask the calls than the writers
 
 
@@ -26,8 +26,8 @@ class _Writing(NamedTuple):
     is_indirect: bool  # a call that names none of them may lead there too
 
 
-def _may_reach(effects: Effects, names: Set[str]) -> bool:
-    return None in effects.callees or not names.isdisjoint(effects.stored)
+def _may_reach(effects: Effects, name: str) -> bool:
+    return None in effects.callees or name in effects.stored
 
 
 def _is_untouched(value: Changed) -> bool:
@@ -54,24 +54,26 @@ class SkippedCalls:
     def __init__(self, runs: Runs) -> None:
         self.runs, self.references = runs, runs.index.references
 
-    def _find_writing(self, step: Step, names: Set[str]) -> _Writing:
+    def _find_writing(self, step: Step) -> _Writing:
         """A function whose text suggests a write counts unless its run shows none. A long one is not run for that."""
         uses = [*self.references.writers(step.field, step.variables), *self.references.assigners(step.variables)]
         writers, has_callback = [], False
         for function in {use.function: None for use in uses if use.function}:
             is_long = function.size > SIZE_LIMITS[-1] and not self.runs.is_paid(function)
             effects = None if is_long or not self.runs.can_run(function) else self.runs.effects(function)
-            writers += [function] * (not effects or not names.isdisjoint(effects.stored))
-            has_callback |= bool(effects and not names.isdisjoint(effects.stored_later))
+            writers += [function] * (not effects or step.field in effects.stored)
+            has_callback |= bool(effects and step.field in effects.stored_later)
         found, is_all = self.references.ancestors(writers, step.variables)
-        is_indirect = has_callback or None in found or self._is_handed_out(list(filter(None, found)))
-        return _Writing(frozenset(filter(None, found)), is_all and not any(use.is_cut for use in uses), is_indirect)
+        is_indirect = is_all and (has_callback or any(map(self._is_handed_out, writers)))
+        return _Writing(found, is_all and not any(use.is_cut for use in uses), is_indirect)
 
-    def _is_handed_out(self, functions: Sequence[Function]) -> bool:
-        """Whether one of them, or a table among them, takes the address of another."""
-        names = {one.name for one in functions if not one.is_constructor}
-        asked = (one for one in functions if self.runs.is_paid(one) or (one.is_setup and not one.owner))
-        return any(not names.isdisjoint(known.missed) for known in filter(None, map(self.runs.effects, asked)))
+    def _is_handed_out(self, writer: Function) -> bool:
+        """Whether an operator or a pointer may call it. Its callers are not asked about, as a thread's start is one."""
+        for caller in () if writer.is_constructor else self.references.callers(writer):
+            is_cheap = caller and (self.runs.is_paid(caller) or (caller.is_setup and not caller.owner))
+            if not caller or (is_cheap and (effects := self.runs.effects(caller)) and writer.name in effects.missed):
+                return True
+        return False
 
     def _effects(self, called: Iterable[Function | None]) -> Iterator[Effects | None]:
         """Of a few functions and of all that they call. None stands for the rest."""
@@ -85,10 +87,10 @@ class SkippedCalls:
                 return
             pending += [callee for callee in effects.callees if callee and callee not in pending]
 
-    def _leave_alone(self, called: Collection[Function | None], names: Set[str]) -> bool:
-        """Whether their runs show all that they do, and no write to a member of those names."""
+    def _leave_alone(self, called: Collection[Function | None], name: str) -> bool:
+        """Whether their runs show all that they do, and no write to a member of that name."""
         return None not in called and all(
-            one and not one.missed and not _may_reach(one, names) for one in self._effects(called)
+            one and not one.missed and not _may_reach(one, name) for one in self._effects(called)
         )
 
     def changed(self, solver: Solver, value: Changed, world: World, role: Role) -> list[Option]:
@@ -136,10 +138,9 @@ class SkippedCalls:
         way = links(value.holder, value.key)[1]
         for link in way[-2:]:
             step = step_of(link, self.references)
-            names = {str(step.field), str(way[-1].field)}  # A whole struct may be stored member by member.
             files = self.references.writing_files(step.field, step.variables)
             if len(files) > _MANY_FILES and not isinstance(link.label, Variable):
-                if self._leave_alone(called, names):
+                if self._leave_alone(called, step.field):
                     continue
                 if not run.budget.allows_doubts():
                     is_all = False
@@ -147,10 +148,12 @@ class SkippedCalls:
             if not self.references.affords(files):
                 is_all = False
                 continue
-            work = partial(self._find_writing, step, names)
-            found, is_whole, is_indirect = self.runs.memo.shared(("writing", step, *sorted(names)), work)
+            work = partial(self._find_writing, step)
+            found, is_whole, is_indirect = self.runs.memo.shared(("writing", step), work)
             if is_indirect and found.isdisjoint(called) and not _is_untouched(value):
-                is_whole = is_whole and not any(one and _may_reach(one, names) for one in self._effects(called))
+                is_whole = is_whole and not any(one and _may_reach(one, step.field) for one in self._effects(called))
+            elif not is_whole and not _is_untouched(value):
+                is_whole = self._leave_alone(called, step.field)
             writing, is_all = writing | found, is_all and is_whole
         tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
         if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.
