@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
 from clspec.host.arithmetic import truth_of
+from clspec.host.interpreter.aliasing import read_through_aliases
 from clspec.host.interpreter.flow import Point
 from clspec.host.interpreter.log import Slot
-from clspec.host.interpreter.memory import read_through_aliases
 from clspec.host.interpreter.state import Interpreter, handles
 from clspec.host.nodes import At, Loop
 from clspec.host.values import (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clspec.host.arithmetic import compute
 from clspec.host.budget import Budget
+from clspec.host.interpreter.aliasing import may_alias, name_of
 from clspec.host.interpreter.log import Log, Slot
 from clspec.host.kinds import MAP, Kind, member_kind
 from clspec.host.symbols import Field, Function, Variable
@@ -65,37 +66,6 @@ class _Written(NamedTuple):
     holder: Object
     key: Key
     value: Value
-
-
-def _name(holder: Object, key: Key) -> str | None:
-    label = holder.label(key)
-    return label.name if isinstance(label, Variable) else label
-
-
-def _may_alias(one: Object, other: Object) -> bool:
-    """Whether two objects with a slot of one name may be the same."""
-    if type(one) is not Outside or type(other) is not Outside:
-        outside = one if type(one) is Outside else other
-        source = outside.root.source if type(outside) is Outside else None
-        return source is not None and not (type(source) is Unknown and "callers" in source.wants)
-    if one.root is not other.root:
-        return True
-    while one.parent and other.parent and one is not other:
-        if one.key != other.key and not isinstance(one.key, Value) and not isinstance(other.key, Value):
-            return False
-        one, other = one.parent, other.parent
-    return one is other
-
-
-def read_through_aliases(written: Iterable[Slot], read: Iterable[tuple[Object, Key, Value]]) -> set[Slot]:
-    """Those of the written slots that a read through another pointer may have meant."""
-    by_name = defaultdict(list)
-    for holder, key in written:
-        if holder.since is not None and (name := _name(holder, key)) is not None:
-            by_name[name].append((holder, key))
-    shared = {(holder, key) for holder, key, _ in (read if by_name else ()) if holder.since is not None}
-    pairs = ((other, slot) for other, key in shared for slot in by_name.get(_name(other, key) or "", ()))
-    return {slot for other, slot in pairs if slot[0] is not other and _may_alias(slot[0], other)}
 
 
 def _pointers(value: Value) -> Sequence[Value]:
@@ -308,7 +278,7 @@ class Memory:
 
     def _current(self, holder: Object, key: Key, old: Value, time: int) -> Value:
         """With what calls that were passed over, and writes through other pointers, may have put there."""
-        name, value = key if type(key) is Field else _name(holder, key), old
+        name, value = key if type(key) is Field else name_of(holder, key), old
         if name is None or old is holder:
             return old
         if self.skipped and self.skipped[-1].time > time:
@@ -319,7 +289,7 @@ class Memory:
         if (writes := self._shared_writes.get(name)) and writes[-1].time > time:
             later = writes[bisect_left(writes, time + 1, key=lambda write: write.time) :][-_MAX_ALIASES:]
             fits = (w for w in later if w.key == key or isinstance(w.key, Value) or isinstance(key, Value))
-            value = among([value, *(w.value for w in fits if w.holder is not holder and _may_alias(w.holder, holder))])
+            value = among([value, *(w.value for w in fits if w.holder is not holder and may_alias(w.holder, holder))])
         if value is not old and not isinstance(key, Value):
             holder.slots[key], holder.times[key] = value, self.now
         return value
@@ -346,7 +316,7 @@ class Memory:
         if isinstance(key, Value) or (ANY in holder.slots and key not in _HIDDEN):
             self._write_unsure(holder, key, value)
         self.put(holder, key, value)
-        name = _name(holder, key)
+        name = name_of(holder, key)
         for one in arms(value) if name is not None or holder.since is not None else ():
             inner = one.holder if type(one) is Ref and one.key == 0 else one
             if type(inner) is Object and inner.parent is None and not self._contains(inner, holder):
@@ -355,7 +325,7 @@ class Memory:
 
     def note_shared_write(self, holder: Object, key: Key, value: Value) -> None:
         """Later reads through other pointers may get the value."""
-        if holder.since is not None and (name := _name(holder, key)) is not None:
+        if holder.since is not None and (name := name_of(holder, key)) is not None:
             self._shared_writes[name].append(_Written(self.now, holder, key, value))
 
     def _contains(self, outer: Object, inner: Object | None) -> bool:

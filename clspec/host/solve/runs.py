@@ -102,11 +102,17 @@ class Runs:
         def work() -> Effects | None:
             run = self.of(function)
             callees = list({callee: None for call in run.memory.skipped for callee in call.functions})
-            found = Effects(sorted({*run.stores, *run.assigned}), sorted(run.stored_later), callees, sorted(run.missed))
+            missed = sorted(name for name in run.missed if self._may_be_defined(name, function))
+            found = Effects(sorted({*run.stores, *run.assigned}), sorted(run.stored_later), callees, missed)
             return None if run.damage else found
 
         key = "effects", function
         return self.memo.shared(key, partial(self.memo.replayed, key, work, is_rounded=False))
+
+    def _may_be_defined(self, name: str, caller: Function) -> bool:
+        """False for a library's function or method."""
+        is_plain = name.isidentifier() and caller.unit.language == "c"
+        return not is_plain or any(self.index.definers(name, caller.unit.name))
 
     def may_store(self, function: Function, names: Iterable[str]) -> bool:
         """Whether its first run writes one of the members or globals."""

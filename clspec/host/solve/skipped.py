@@ -14,7 +14,7 @@ from clspec.host.symbols import SIZE_LIMITS, Function, Variable
 from clspec.host.values import Changed, Outside, Unknown, Value, among
 
 _MAX_SUSPECTS = 24
-_MAX_CALLEES = 48
+_MAX_CALLEES = 96
 _MANY_FILES = 12  # that name a member, from which it is quicker to ask the calls than the writers
 
 
