@@ -30,7 +30,6 @@ _STACK_DEPTH = 6000
 _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
 _FIRST_ROUND, _SETTLING = 1.2, 1.3  # times the budget: for the first round at most, and for all if most sites settle
-_BLURRED = 1.75  # and if all do, but a wrapper's kernels still share their sizes
 _FLOOR_STEPS = 1000  # for a function that stays open
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _MANY_PAIRS = 16  # beyond one for each kernel, with which it may take more
@@ -143,7 +142,7 @@ class Analysis:
                 damage = next((run.damage for run in runs if run.damage), "")
                 unfinished += [(at, damage)] * bool(damage and not is_call and not is_python)
                 if is_call or damage or not (is_python or any(run.launches for run in runs)):
-                    why = damage or ("code that is never reached" if runs else "code that did not parse")
+                    why = damage or ("code that was not reached" if runs else "code that did not parse")
                     yield lost(at, why, not damage)
         in_macros = {one.chain[0] for one in outcomes}.difference(at for at, *_ in sites) if unfinished else ()
         for place in sorted(in_macros):
@@ -201,9 +200,7 @@ class Analysis:
     def _allowance(self) -> int:
         """A tree that settles gets more than its budget. In one that does not, some is left for the floor."""
         total, still_open = self.budget.total, len(self._open)
-        if not still_open and any(map(_is_blurred, self._found.values())):
-            return int(total * _BLURRED)
-        if 2 * still_open <= len(self._found):
+        if 2 * still_open <= sum(map(bool, self._found.values())):
             return int(total * _SETTLING)
         return total - min(still_open * _FLOOR_STEPS, total // 8)
 

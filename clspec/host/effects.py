@@ -3,6 +3,7 @@
 import re
 
 from clspec.host.nodes import Type
+from clspec.host.symbols import Function
 
 API = re.compile(r"cl[A-Z]\w+")
 READS_ONLY = re.compile(
@@ -30,6 +31,9 @@ MUTATORS = {
 CHANGERS = {"heappush", "heappop", "heapify", "shuffle", "insort", "copyto", "setitem", "setattr", "delattr", "vars"}
 
 
-def is_bytes(parameter: Type) -> bool:
-    """Whether a function can fill a struct through it without naming a member."""
-    return parameter.form == "*" and not parameter.const and parameter.name in ("void", "char", "uint8_t")
+def may_fill(function: Function, parameter: Type) -> bool:
+    """Whether it can write a struct through the parameter, and name neither its class nor a member."""
+    if not parameter.form or parameter.const:
+        return False
+    is_bytes = parameter.form == "*" and parameter.name in ("void", "char", "uint8_t")
+    return is_bytes or any(one.name == parameter.name for one in function.template)

@@ -50,6 +50,7 @@ class References:
         self._give_braces = search(of(ObjectUses.brace_givers))
         self._overrides = paid(of(ObjectUses.local_overrides))
         self.alias_copiers, self.alias_fillers = search(of(ObjectUses.plain_copiers)), search(of(ObjectUses.fillers))
+        self._lacking = pure(index.lacking)
         self.uses, self.own_uses = search(self._uses_in), search(self._own_uses_in)
 
     def _of_objects(self, method: Callable[..., Iterable[T]]) -> Callable[..., Iterable[T]]:
@@ -113,6 +114,8 @@ class References:
             found += [Use(None)] * bool(self.index.files_with(f".*{PurePosixPath(only.unit.name).stem}"))
         if variables and asker.name in files and not self._sees(asker, name, variables):
             found += self._writes([asker.name], name, variables, None, True)
+        for owner in dict.fromkeys(v.owner for v in variables if v.is_member):
+            found += self._writes(self._blind_users(owner, name), name, variables, None, True)
         lenders = (
             [use.function for use in found if use.is_lent and use.function] if any(map(_is_plain, variables)) else []
         )
@@ -131,10 +134,16 @@ class References:
         """With no `variables`, the name is one that `asker` uses."""
         unit = self.index.named(file)
         if not (unit.may_import(asker) if asker else is_seen or self._sees(unit, name, variables)):
-            return ()
+            is_public = variables and not variables[0].owner and not variables[0].is_private and unit.language == "c"
+            return [Use(None)] if is_public and self.index.c_unit(file).mentions.writes_undeclared(name) else ()
         is_array = any(variable.type.form == "[]" for variable in variables)
         uses = self._limited(file, name, unit.uses(name, is_array, variables))
         return dict.fromkeys(use for use in uses if use.may_write)
+
+    def _blind_users(self, owner: Class | None, member: str) -> list[str]:
+        """The files that may use a member though they include no definition of its class."""
+        files = self._lacking(owner.name) if owner and owner.unit.language == "c" and owner.unit.is_header else ()
+        return [file for file in files if file in self.index.files_with(member)]
 
     def _find_copiers(self, owner: Class) -> list[Use]:
         """The places that may assign a whole struct of this class, or fill it with bytes."""
@@ -208,6 +217,9 @@ class References:
             found += self._calls(
                 self.index.mentioning(function.name, function.unit.language, self.homes(function)), function
             )
+            found += [
+                use.function for use in self.uses(self._blind_users(function.owner, function.name), function.name)
+            ]
         return list(dict.fromkeys(found))
 
     def _has_unseen_callers(self, function: Function) -> bool:

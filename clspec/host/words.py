@@ -38,6 +38,7 @@ _ODD_INCLUDE = re.compile(
     rb'include[ \t]*"([\w/]+|[^"\n\0]+\.(?!(?:h|hh|hpp|hxx|c|cc|cpp|cxx|cu|cuh|cl|inc|inl|ipp|tpp)")\w+)"'
 )
 _BASES = re.compile(rb"(?:class|struct)\s[^;{}():]{1,200}[:(]([^;{})]{1,400})")
+_DEFINES_CLASS = re.compile(rb"(?:class|struct)\s+(?:\w++\s+)?(?!final\b)(\w++)\s*+(?:final\b|\{|:(?!:))")
 _ALIASED = (
     re.compile(rb"typedef\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?\w++\s*+;"),
     re.compile(rb"using\s++\w++\s*+=[\w\s:]{0,200}?\b(\w++)\s*+[<;]"),
@@ -68,7 +69,7 @@ class Asked(NamedTuple):
 
 
 def _spelled(file: SourceFile) -> _Spelled:
-    """With `#name` for each file that is included, `:name` for each base class, and `:=name` for each aliased type.
+    """With `#name` for each included file, `{name` for each class, `:name` for each base, and `:=name` for each alias.
 
     Python has `.name` for each attribute that it sets in another object than `self`, and `.*name` for each
     object that it gives to `setattr`.
@@ -85,6 +86,9 @@ def _spelled(file: SourceFile) -> _Spelled:
     if file.kind == "python":
         words.update(_SET_ATTRIBUTE.findall(data), (b".*" + one for one in _SET_ANY.findall(data)))
         return _Spelled(b"\n%b\n" % b"\n".join(words))
+    words.update(
+        b"{" + name for name in (_DEFINES_CLASS.findall(data) if b"class" in words or b"struct" in words else ())
+    )
     words.update(b":=" + name for pattern in _ALIASED for name in pattern.findall(data))
     words.update([BINDING_WORD.encode()] if _BINDS.search(data) else ())
     pastes = list(pastes_in(data.decode("latin-1"))) if b"##" in data else []
@@ -256,7 +260,7 @@ class Words:
         for text in map(self._texts.__getitem__, self._marks(_LAUNCH_WORD)):
             for match in _LAUNCH.finditer(text):
                 word = text[text.rfind(b"\n", 0, match.start()) + 1 : text.find(b"\n", match.end())]
-                yield from [word.decode()] * (word[0] not in b"#:.")
+                yield from [word.decode()] * (word[0] not in b"#:.{")
 
     def holders_in_sight(self, word: str, homes: Sequence[str]) -> list[str]:
         """The files with a word that may include one of `homes`. A rare word, or no `homes`, gives all that have it."""
@@ -265,6 +269,13 @@ class Words:
             return list(holders)
         seen = set(islice(self.including(homes), len(holders) + 1))
         return [name for name in holders if name in seen or len(seen) > len(holders) or self._is_inside(name, seen)]
+
+    def lacking(self, kind: str) -> list[str]:
+        """The C++ sources that name a class, and include no file that defines it. The build may force one on them."""
+        definers = list(self.files_with("{" + kind))
+        sources = [name for name in self.files_with(kind) if self.files[name].kind == "c" and not name.endswith(".c")]
+        seen = {*self.including(definers), *self.fragments} if sources and definers else set(sources)
+        return [name for name in sources if name not in seen]
 
     def _is_inside(self, name: str, files: Set[str], depth: int = MAX_INCLUDERS) -> bool:
         """A header may rely on what its includer sees, and its templates may be given any type."""

@@ -29,6 +29,7 @@ _BINDS_FUNCTOR = re.compile(r"\bauto\s+(\w+)\s*=\s*[\w.>-]+(?:\.|->)bind\s*\([^;
 _DECLARED = re.compile(r"\s+(\w+)\s*[;({=]")
 _DECLARES_PARAMETER = re.compile(r"\s*\)?\s*\(\s*(?:cl_|[\w:]+[\s*&]+\w)")
 _AFTER_TYPE = re.compile(r"(?:(?<!-)>|\w(?<!return)(?<!else)\s)\s*\Z")
+_MAY_DECLARE = re.compile(r"(?:[*&>,:]|\w(?<!return)(?<!else)\s)\s*\Z")
 _LOOKS_UP = re.compile(r"(?i)sym|address|load|lookup|resolve")
 _GIVES_POINTER = re.compile(r"\s*,[^;]*&")
 _GETS_POINTER = re.compile(r",[^,&]*&[\w\s.>-]*$")
@@ -93,6 +94,14 @@ class Mentions:
     def writes(self, code: str, at: int, name: str, is_array: bool) -> bool:
         return may_write(code, at, at + len(name), is_array, self.unit.has_references, self._effect)
 
+    def writes_undeclared(self, name: str) -> bool:
+        """Whether it sets a variable that nothing in sight declares. The build may force a header on it."""
+        code = self.unit.bare
+        places = [at for at in occurrences(code, name) if not is_member_access(code, at)]
+        is_declared = any(_MAY_DECLARE.search(code, max(0, at - 80), at) for at in places)
+        is_set = not is_declared and any(self.writes(code, at, name, False) for at in places)
+        return is_set and not self.unit.sees(name) and not self.unit.members(name)
+
     def _effect(self, callee: str) -> Effect:
         """A name that suggests logging is no proof where the project defines it."""
         if callee in self.unit.macros and not API.fullmatch(callee):  # A loader makes the API macros.
@@ -122,7 +131,7 @@ class Mentions:
                 yield from [Use(None, self.writes(code, at, name, is_array))] * self._is_stray(at)
             elif is_member and self._is_listed(item, at, name):
                 yield Use(None)
-            elif at == item.named_at or item.kind == "enum":
+            elif (item.name and at == item.named_at) or item.kind == "enum":
                 yield from [Use(None, False)] * (item.kind == "function" and name in unit.macros)
             elif item.kind == "function":
                 if is_member and any(start < at < end for _, start, end in self.local_heirs):

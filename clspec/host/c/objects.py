@@ -7,7 +7,7 @@ from functools import cached_property
 from clspec.host.c.mentions import Mentions
 from clspec.host.c.skim import Item, template_end
 from clspec.host.c.text import enclosing_call, names_in, occurrences
-from clspec.host.effects import BYTE_READERS, READS_ONLY, is_bytes
+from clspec.host.effects import BYTE_READERS, READS_ONLY, may_fill
 from clspec.host.nodes import Type
 from clspec.host.symbols import Class, Use, Variable, functions_among
 
@@ -131,7 +131,7 @@ class ObjectUses:
         if not callee.isidentifier() or READS_ONLY.fullmatch(callee):
             return False
         functions = functions_among((*unit.find(callee), *unit.members(callee)))
-        return not functions or any(is_bytes(given.type) for one in functions for given in one.parameters)
+        return not functions or any(may_fill(one, given.type) for one in functions for given in one.parameters)
 
     def binders(self, count: int) -> Iterator[Use]:
         """The places that may write through a structured binding of that many names."""

@@ -19,6 +19,8 @@ _ASSIGNS_FIRST = re.compile(r"[(=,]\s*\((?=\s*\w+(?:\s*(?:->|\.)\s*\w+|\s*\[[^\]
 _THROWN = re.compile(r"(\?(?:[^;?]*:)?\s*)throw\b")
 _EACH = re.compile(r"\b(?:BOOST_FOREACH|Q_FOREACH|foreach)\s*\((\s*\w[\w\s:]*[\s*&]\w+\s*),")
 _LOOP_MACRO = re.compile(r"([;{}]\s*+)(\w*(?:each|EACH)\w*\s*\([^;{}]*\))(?=\s*\{)")  # that no scanned file defines
+_RESULT = re.compile(r"\b(?:(\w+) ?:: ?)?(\w+) ?(?:const\b ?)?([*&]*)[ *&]*(?:\w+ ?:: ?)*$")
+_MAX_TYPE_WORDS = 24
 _FORMS = {"pointer_declarator": "*", "reference_declarator": "&", "array_declarator": "[]", "function_declarator": "()"}
 _NAMES = {"identifier", "field_identifier", "type_identifier", "primitive_type", "structured_binding_declarator"}
 
@@ -92,5 +94,5 @@ def declarator(node: Syntax | None) -> Declarator:
 def written_type(text: str) -> Type:
     """The type in the text before a function's name."""
     text = re.sub(r"<.*>|\b(?:static|inline|virtual|extern|constexpr|explicit)\b", " ", text, flags=re.S)
-    match = re.search(r"(?:(\w+)\s*::\s*)?(\w+)\s*(?:const\b\s*)?([*&]*)[\s*&]*(?:\w+\s*::\s*)*$", text)
+    match = _RESULT.search(" ".join(text.split()[-_MAX_TYPE_WORDS:]))
     return Type(match[2], (), match[3][:1], "const" in text, None, match[1] in LIBRARIES) if match else Type()

@@ -67,7 +67,9 @@ class Floor:
         if not found:
             return Answer()
         indexed = Search(self.sources, _FIRST_STEPS).indexed(*found)
-        pairs = list(dict.fromkeys(search.pairs(*found)))
+        chained = list(search.chained(*found))
+        done = {one.kernel for one in chained}
+        pairs = list(dict.fromkeys((*chained, *(one for one in search.pairs(*found) if one.kernel not in done))))
         received = search.received(*found)
         return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left, received)
 

@@ -160,7 +160,8 @@ class Ranges(Tracer[Range]):
                     return self.values(ast.Tuple(arguments), place) if arguments or name else {}
                 if name in _ITSELF and type(callee) is ast.Attribute:
                     return self.all(arguments[1:] or [callee.value], place)
-                return self.result(name, place)
+                is_object = not arguments and type(callee) is ast.Name  # whose call operator gives its numbers
+                return self.result(name, place) or (self.named(name, place) if is_object else {})
         return {}
 
     def _range(self, parts: Sequence[ast.expr], place: Place) -> dict[Range, At]:

@@ -1,10 +1,15 @@
 """Which of a site's likely kernels goes with which of its likely sizes."""
 
+import ast
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from clspec.host.floor.arguments import Arguments
+from clspec.host.floor.expressions import NOTHING
 from clspec.host.floor.likely import Kernels, Range, Ranges
-from clspec.host.floor.tracing import Place, Sources
+from clspec.host.floor.texts import Text
+from clspec.host.floor.tracing import Place, Sources, stem
 from clspec.host.nodes import At
 from clspec.host.python.syntax import last_name
 from clspec.host.solve.worlds import MAX_LIKELY
@@ -62,6 +67,26 @@ class Search:
                 return []
             found |= own
         return list(found) if self.steps_left > 0 else []
+
+    def chained(self, given: Arguments, place: Place) -> Iterator[Pair]:
+        """Of the calls like `kernel("blur").config(queue, local).launch()`, where the launch reads members."""
+        scope, member = place.scope, last_name(given.local)
+        is_member = scope and scope.owner and member and not place.calls and not place.text.declares(member, scope)
+        for call in self._kernels.callers(scope, place.text) if scope and is_member else ():
+            there = Place(call.text, call.at)
+            for link, size in islice(self._arguments_like(member, call.receiver, place.text), 1):
+                kernels = self._kernels.values(getattr(link.func, "value", None), there)
+                sizes = self._sizes(Arguments(link, size), there)
+                for kernel in kernels or self._kernels.values(call.receiver, there):
+                    yield from (Pair(kernel, one, (at, there.line)) for one, at in sizes.items())
+
+    def _arguments_like(self, member: str, link: ast.expr, home: Text) -> Iterator[tuple[ast.Call, ast.expr]]:
+        """Each call in a chain with a parameter that is named like the member, and what that is given."""
+        while type(link) is ast.Call and self.steps_left > 0:
+            for text, scope in self.sources.definitions(last_name(link), home):
+                taken = zip(text.parameters(scope), link.args, strict=False)
+                yield from ((link, argument) for name, argument in taken if stem(name) == stem(member))
+            link = getattr(link.func, "value", NOTHING)
 
     def pairs(self, given: Arguments, place: Place) -> list[Pair]:
         """Each caller is asked apart while that can tell which kernel has which size."""

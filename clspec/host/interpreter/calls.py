@@ -166,7 +166,8 @@ def _is_worth_entering(it: Interpreter, function: Function, call: Invocation) ->
     limit = _SMALL_CONSTRUCTOR if function.is_constructor and len(it.stack) < 4 else 0
     result, is_inside = function.result, any(caller in it.plan for caller in it.stack[-2:])
     is_lender = result.form and not result.const and (function.owner or result.form == "&" or _is_number(result))
-    if is_lender and function.size < _SMALL and not function.is_wrapped:
+    is_short = function.size < _SMALL or (result.form == "&" and _is_number(result))
+    if is_lender and is_short and not function.is_wrapped:
         return True  # The caller may write what it returns.
     is_arithmetic = call.arguments and not call.is_dropped and all(integer(one) for one in call.values)
     if (
@@ -231,6 +232,8 @@ def give_away(it: Interpreter, value: Value) -> None:
         elif type(one) is TypeValue and one.kind.definition:
             it.uncalled.pop(one, None)
             it.missed.add(one.kind.definition.name)
+            it.passed.update(one.kind.definition.constructors)
+            it.memory.skip(one.kind.definition.constructors)
 
 
 def _call_openly(it: Interpreter, closure: Closure) -> None:

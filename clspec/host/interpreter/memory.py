@@ -78,6 +78,13 @@ def _pointers(value: Value) -> Sequence[Value]:
     return value.pointers
 
 
+def _pointed(pointer: Ref) -> Value | None:
+    """The array that it points to the start of, or what the variable holds whose address it is."""
+    if pointer.holder.shape == "frame":
+        return pointer.holder.slots.get(pointer.key)
+    return pointer.holder if pointer.key == 0 else None
+
+
 class Memory:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -318,8 +325,8 @@ class Memory:
         self.put(holder, key, value)
         name = name_of(holder, key)
         for one in arms(value) if name is not None or holder.since is not None else ():
-            inner = one.holder if type(one) is Ref and one.key == 0 else one
-            if type(inner) is Object and inner.parent is None and not self._contains(inner, holder):
+            inner = _pointed(one) if type(one) is Ref else one
+            if type(inner) is Object and inner.parent is None and not self.contains(inner, holder):
                 inner.parent, inner.key = holder, key
         self.note_shared_write(holder, key, value)
 
@@ -328,7 +335,7 @@ class Memory:
         if holder.since is not None and (name := name_of(holder, key)) is not None:
             self._shared_writes[name].append(_Written(self.now, holder, key, value))
 
-    def _contains(self, outer: Object, inner: Object | None) -> bool:
+    def contains(self, outer: Value | None, inner: Object | None) -> bool:
         while inner and inner is not outer:
             inner = inner.parent
         return inner is outer

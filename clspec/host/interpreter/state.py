@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from clspec.host.budget import Budget, roughly
 from clspec.host.handlers import Handlers
 from clspec.host.index import Index
+from clspec.host.interpreter.aliasing import name_of
 from clspec.host.interpreter.flow import Flow
 from clspec.host.interpreter.log import Slot
 from clspec.host.interpreter.memory import Memory
@@ -79,7 +80,7 @@ class Stored(NamedTuple):
     key: Key
     value: Value
     time: int
-    epoch: int  # it changes wherever a launch may come between two writes
+    epoch: int | None  # It changes wherever a launch may come between two writes. None for a new object.
 
 
 class Invocation(NamedTuple):
@@ -210,6 +211,7 @@ class Interpreter:
         self.stores: dict[str, list[Stored]] = defaultdict(list)
         self.assigned: set[str] = set()  # the names of the structs that were stored member by member
         self.stored_later: set[str] = set()  # the names among those that a lambda writes which was handed out
+        self.kept: set[str] = set()  # the members and globals whose address other code can find
         self.missed: set[str] = set()  # the names of functions that may get calls which the run did not see
         self.damage = ""  # why no result of the run is complete
 
@@ -312,6 +314,7 @@ class Interpreter:
             old = self.memory.load(place)
             if not ((kind := kind_of(old)) and (kind.definition or "kernel" in kind.type.name.lower())):
                 self._store(place, among((old, Unknown("a write through a pointer that is kept", at))), at)
+                self.kept.update(filter(None, [name_of(place.holder, place.key)]))
 
     def _store_if(self, place: Value, tests: Guard | None, value: Value, at: At) -> None:
         """Writes to each arm of a choice of places under the tests that choose it."""
@@ -340,7 +343,8 @@ class Interpreter:
         if holder.since is not None and type(value) is not Const:
             self.keep(value, at)
         if holder.shape != "frame" and (label := holder.label(key)) is not None:
-            epoch = 0 if self.frame.function.is_constructor else len(self.launches) + len(self.memory.skipped)
+            is_new = self.frame.function.is_constructor and self.memory.contains(self.frame.this, holder)
+            epoch = None if is_new else len(self.launches) + len(self.memory.skipped)
             stored = Stored(self.chain(at), self.flow.guard, holder, key, value, self.memory.now, epoch)
             self.stores[label.name if isinstance(label, Variable) else label].append(stored)
             if type(value) is Closure and holder.since is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clspec.host.arithmetic import compute
-from clspec.host.effects import API, ASSIGNING_MACRO, BYTE_READERS, MUTATORS, PARSER, QUERY, READS_ONLY, is_bytes
+from clspec.host.effects import API, ASSIGNING_MACRO, BYTE_READERS, MUTATORS, PARSER, QUERY, READS_ONLY, may_fill
 from clspec.host.interpreter.calls import give_away
 from clspec.host.interpreter.state import Interpreter, Invocation
 from clspec.host.kinds import FLOAT, INTEGER, Kind
@@ -133,7 +133,7 @@ def lend(it: Interpreter, argument: Argument, to: Function, taken: Parameter, ou
         it.language.passed(it, argument, kind, at)
     if declared.const or (type(value) is Const and not place):
         return
-    if is_bytes(declared):
+    if may_fill(to, declared):
         _fill_members(it, value, output, at, is_sure=False)
     holds_no_members = not kind.definition or declared.is_double
     if kind.type.form == "&" or kind.type.name == "span":

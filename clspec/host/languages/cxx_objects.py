@@ -105,6 +105,8 @@ def _converted(
 ) -> Value:
     plain = unchanged(value)
     if type(plain) is Object and plain.shape == "braces":
+        if to and is_declared and not to.type.name:  # A function's own struct is not read, nor are writes through it.
+            it.keep(plain, at)
         return _braced(it, plain, to, at, bound, is_declared) if to and to.type.name not in ("", "auto") else plain
     if type(plain) is Object and plain.shape == "array":
         return text_of(it, plain) if to and "string" in to.type.name else Ref(plain, 0)

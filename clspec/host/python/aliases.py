@@ -9,16 +9,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clspec.host.effects import CHANGERS, MUTATORS
-from clspec.host.python.syntax import Definer, bound_names, last_name, own_nodes
+from clspec.host.python.syntax import Definer, attribute_name, bound_names, last_name, own_nodes
 
 _DEPTHS = range(4)  # The last stands for all deeper ones.
 _COLLECTIONS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _NUMBERS = ast.Constant | ast.Compare | ast.UnaryOp | ast.JoinedStr
+_METHODS = ("get", "setdefault", "pop")  # that give an item of their object
 # Calls whose results share their operands' items: from which depth on, and how much deeper the operands hold them.
 _SHARING = {
     **dict.fromkeys("list tuple set dict OrderedDict copy sorted reversed values iter filter chain".split(), (1, 0)),
     **dict.fromkeys(("items", "iteritems", "enumerate", "zip", "product"), (2, -1)),
-    **dict.fromkeys(("get", "setdefault", "pop", "next", "min", "max", "choice"), (0, 1)),
+    **dict.fromkeys((*_METHODS, "next", "min", "max", "choice"), (0, 1)),
     "asarray": (0, 0),
 }
 
@@ -37,7 +38,7 @@ def _holders(node: ast.AST | None, depth: int = 0) -> Iterator[_Held]:
                 receiver = getattr(callee, "value", None)
                 if sharing[0] == 0:  # The second argument is a default.
                     yield from _holders(given[1], depth) if given[1:] else ()
-                    given = [] if receiver else given[:1]
+                    given = [] if last_name(callee) in _METHODS else given[:1]
                 parts = [receiver, *given, *(ast.List([one.value]) for one in named if one.arg)]
                 depth += sharing[1]
         case ast.Subscript(value=value, slice=ast.Slice()):
@@ -60,8 +61,9 @@ def _holders(node: ast.AST | None, depth: int = 0) -> Iterator[_Held]:
         yield from _holders(part, depth)
 
 
-def _flows(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+def _flows(nodes: Sequence[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr | None]]:
     """Each target with its value. A star stands for an item."""
+    inner = {node.name: node.args.args for node in nodes[1:] if type(node) is ast.FunctionDef}
     for node in nodes:
         if type(node) is ast.Assign:
             yield from ((target, node.value) for target in node.targets)
@@ -76,6 +78,8 @@ def _flows(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr | None
         elif type(node) is ast.Call and type(node.func) is ast.Attribute and node.func.attr in MUTATORS and node.args:
             is_many = node.func.attr in ("extend", "update")
             yield ast.Starred(node.func.value), ast.Starred(node.args[-1]) if is_many else node.args[-1]
+        elif type(node) is ast.Call and type(node.func) is ast.Name and node.func.id in inner:
+            yield from zip((ast.Name(one.arg) for one in inner[node.func.id]), node.args, strict=False)
 
 
 def _changes(nodes: Iterable[ast.AST], changers: Collection[str] = ()) -> Iterator[_Held]:
@@ -125,8 +129,8 @@ class _Scope:
 
     def places(self, held: Iterable[_Held]) -> Iterator[_Place]:
         for node, depth in held:
-            name = last_name(node)
-            if type(node) is not ast.Call:
+            name = attribute_name(node) or last_name(node)
+            if type(node) is not ast.Call or attribute_name(node):
                 yield _Place(name, self.function if type(node) is ast.Name and name in self._locals else None, depth)
             elif name not in _SHARING or name in self._signatures:
                 yield _Place(name + "()", None, depth)
@@ -139,6 +143,8 @@ class _Scope:
                 value = ast.List([node.value]) if type(node) is ast.Yield else node.value
                 is_property = any("property" in last_name(each) for each in self.function.decorator_list)
                 yield _Place(self.function.name + "()" * (not is_property), None), value
+            elif type(node) is ast.Call and last_name(node).endswith("Namespace"):
+                yield from ((_Place(each.arg, None), each.value) for each in node.keywords if each.arg)
             elif type(node) is ast.Call:
                 is_unbound = last_name(node) == "__init__" and bool(node.args) and last_name(node.args[0]) == "self"
                 for taken in self._signatures.get(last_name(node), ()):
@@ -180,7 +186,7 @@ def changed_under_other_names(
         signatures[known.name] = [taken + fields for taken in inherited or [[]]]
     signatures["cls"] = [taken for known in classes for taken in signatures[known.name]]
     flows += [(scope, *flow) for scope in scopes for flow in scope.flows()]
-    collections = set[_Place]()
+    collections, found = set[_Place](), set[str]()
 
     def is_new(value: ast.expr | None) -> bool:
         """Whether it shares nothing that could be changed."""
@@ -189,11 +195,14 @@ def changed_under_other_names(
         return isinstance(value, _NUMBERS) or (type(value) is ast.BinOp and type(value.op) not in (ast.Add, ast.BitOr))
 
     for scope, target, value in flows:
-        for depth in _DEPTHS if not is_new(value) else ():
+        is_collection = isinstance(value, _COLLECTIONS) or (type(value) is ast.Call and last_name(value) == "array")
+        if type(value) is ast.Attribute and value.attr in MUTATORS:  # The method may be called anywhere.
+            found.update(place.name for place in scope.places(_holders(value.value)) if place.scope is None)
+        for depth in _DEPTHS if is_collection or not is_new(value) else ():
             for place in (
                 [target._replace(depth=depth)] if isinstance(target, _Place) else scope.places(_holders(target, depth))
             ):
-                collections.update([place] * (not depth and isinstance(value, _COLLECTIONS)))
+                collections.update([place] * (not depth and is_collection))
                 for source in scope.places(_holders(value, depth)):
                     sources[place].add(source)
                     holders[source].add(place)
@@ -201,7 +210,6 @@ def changed_under_other_names(
     updated = {
         p for s in scopes for node in s.nodes if type(node) is ast.AugAssign for p in s.places(_holders(node.target))
     }
-    found: set[str] = set()
     for place in changes | updated:
         origins = _reached([place], sources)
         if place in changes or origins & collections:  # `+=` replaces a number.

@@ -71,6 +71,14 @@ def last_name(node: ast.AST) -> str:
     return node.id if type(node) is ast.Name else node.attr if type(node) is ast.Attribute else ""
 
 
+def attribute_name(node: ast.AST) -> str:
+    """The name that a call of `getattr` or `setattr` spells out."""
+    match node:
+        case ast.Call(func=ast.Name("getattr" | "setattr"), args=[_, ast.Constant(str(name)), *_]):
+            return name
+    return ""
+
+
 def leading(call: ast.Call) -> list[ast.expr]:
     """The first three arguments of what may be a launch, whose sizes may be given by keyword."""
     named = {keyword.arg: keyword.value for keyword in call.keywords}

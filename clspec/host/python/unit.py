@@ -19,6 +19,7 @@ from clspec.host.python.lowering import Lowering
 from clspec.host.python.pieces import pieces
 from clspec.host.python.syntax import (
     Definer,
+    attribute_name,
     bound_names,
     is_own_class,
     last_name,
@@ -278,8 +279,8 @@ class PythonUnit(Unit):
                 is_first = function is self.module and node.id in self._constants
                 found[node.id, False] |= (type(node.ctx) is ast.Store and not is_first) or node in written
             elif type(node) is ast.Call:
-                if last_name(node.func) == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
-                    found[str(node.args[1].value), True] = True
+                if name := attribute_name(node):
+                    found[name, True] |= last_name(node) == "setattr" or node in written
                 elif function.owner and is_own_class(node.func):
                     found.setdefault((function.owner.name, False), False)
                 elif option := option_name(node, self.text):

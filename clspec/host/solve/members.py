@@ -1,6 +1,7 @@
 """What a member or a global held when a run began."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from clspec.host.index import Index
@@ -135,20 +136,21 @@ class Members:
 
     def _companions(self, solver: Solver, value: Outside, last: Link) -> list[Outside]:
         """The asked places in the same object that some function writes along with this one."""
-
-        def writers(link: Link) -> list[object]:
-            return [*self.stores.writers_of(step_of(link, self.index.references))]
-
+        step = partial(step_of, references=self.index.references)
         if value in solver.relevant and value not in solver.groups:
             others = (one for one in solver.relevant if type(one) is Outside and one.root is value.root)
             near = [
                 (one, way[-1]) for one in others if not one.cached and one not in solver.groups and (way := _way(one))
             ]
-            own = set(writers(last))
             group = [
                 one
                 for one, link in near
-                if one is value or (_is_beside(link, last) and link.variables and not own.isdisjoint(writers(link)))
+                if one is value
+                or (
+                    _is_beside(link, last)
+                    and link.variables
+                    and self.stores.are_written_together(step(last), step(link))
+                )
             ]
             group = group if value in group and len(group) <= _MAX_COLUMNS else [value]
             solver.groups.update(dict.fromkeys(group, group))

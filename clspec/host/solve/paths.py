@@ -133,6 +133,13 @@ def _may_be_held(run: Interpreter, store: Stored, by: Step) -> bool:
     return is_handed_out or any(type(arm) in (Ref, Alias) or arm is store.holder for arm in earlier)
 
 
+def _may_be_module(run: Interpreter, link: Link) -> bool:
+    """A Python function may be given one."""
+    holder = link.holder
+    is_given = type(holder) is Outside and not holder.parent and holder.source and holder is not run.this
+    return bool(is_given) and link.field.unit.language == "python" and not holder.kind
+
+
 def match(
     run: Interpreter, store: Stored, path: Path, at: int, is_owner: Callable[[Link], bool], indexes: dict[int, Value]
 ) -> Match | None:
@@ -140,7 +147,8 @@ def match(
     root, own = links(store.holder, store.key)
     last, step = own[-1], path[at]
     is_global = not any(variable.is_member for variable in step.variables) and bool(step.variables)
-    if (isinstance(last.label, Variable) or is_global) and not set(last.variables) & set(step.variables):
+    is_other = (isinstance(last.label, Variable) or is_global) and not set(last.variables) & set(step.variables)
+    if is_other and not (is_global and _may_be_module(run, last)):
         return None
     keys = _aligned(last.keys, step.keys)
     tests = _index_tests(keys, step.keys)

@@ -28,6 +28,7 @@ _LONG_RUN = 600  # steps from which a run is offered for other plans
 class Effects(NamedTuple):
     stored: Sequence[str]  # members and globals
     stored_later: Sequence[str]  # by the lambdas that it hands out
+    kept: Sequence[str]  # see `Interpreter.kept`
     callees: Sequence[Function | None]  # that were passed over. None stands for any.
     missed: Sequence[str]  # see `Interpreter.missed`
 
@@ -103,8 +104,8 @@ class Runs:
             run = self.of(function)
             callees = list({callee: None for call in run.memory.skipped for callee in call.functions})
             missed = sorted(name for name in run.missed if self._may_be_defined(name, function))
-            found = Effects(sorted({*run.stores, *run.assigned}), sorted(run.stored_later), callees, missed)
-            return None if run.damage else found
+            stored = sorted({*run.stores, *run.assigned})
+            return None if run.damage else Effects(stored, sorted(run.stored_later), sorted(run.kept), callees, missed)
 
         key = "effects", function
         return self.memo.shared(key, partial(self.memo.replayed, key, work, is_rounded=False))

@@ -24,6 +24,7 @@ class _Writing(NamedTuple):
     functions: frozenset[Function]
     is_all: bool
     is_indirect: bool  # a call that names none of them may lead there too
+    is_unnamed: bool  # some write does not name it, so any call may be one
 
 
 def _may_reach(effects: Effects, name: str) -> bool:
@@ -58,14 +59,16 @@ class SkippedCalls:
         """A function whose text suggests a write counts unless its run shows none. A long one is not run for that."""
         uses = [*self.references.writers(step.field, step.variables), *self.references.assigners(step.variables)]
         writers, has_callback = [], False
+        is_unnamed = any(not use.function and not use.is_cut for use in uses)
         for function in {use.function: None for use in uses if use.function}:
             is_long = function.size > SIZE_LIMITS[-1] and not self.runs.is_paid(function)
             effects = None if is_long or not self.runs.can_run(function) else self.runs.effects(function)
             writers += [function] * (not effects or step.field in effects.stored)
             has_callback |= bool(effects and step.field in effects.stored_later)
+            is_unnamed |= bool(effects and step.field in effects.kept)
         found, is_all = self.references.ancestors(writers, step.variables)
         is_indirect = is_all and (has_callback or any(map(self._is_handed_out, writers)))
-        return _Writing(found, is_all and not any(use.is_cut for use in uses), is_indirect)
+        return _Writing(found, is_all and not any(use.is_cut for use in uses), is_indirect, is_unnamed)
 
     def _is_handed_out(self, writer: Function) -> bool:
         """Whether an operator or a pointer may call it. Its callers are not asked about, as a thread's start is one."""
@@ -149,14 +152,13 @@ class SkippedCalls:
                 is_all = False
                 continue
             work = partial(self._find_writing, step)
-            found, is_whole, is_indirect = self.runs.memo.shared(("writing", step), work)
+            found, is_whole, is_indirect, is_unnamed = self.runs.memo.shared(("writing", step), work)
+            if is_unnamed and link is way[-1]:
+                return [None], is_all
             if is_indirect and found.isdisjoint(called) and not _is_untouched(value):
                 is_whole = is_whole and not any(one and _may_reach(one, step.field) for one in self._effects(called))
             elif not is_whole and not _is_untouched(value):
                 is_whole = self._leave_alone(called, step.field)
             writing, is_all = writing | found, is_all and is_whole
-        tables = (one for one in writing if one.is_setup and one.unit.language == "c" and one.name != way[-1].field)
-        if len(way) == 1 and isinstance(way[0].label, Variable) and any(tables):  # One holds its address.
-            return [None], is_all
         is_handed_out = any(not function.is_constructor and not function.is_setup for function in writing)
         return [one for one in called if one in writing or (one is None and is_handed_out)], is_all

@@ -1,7 +1,7 @@
 """What members and globals can hold: all that any function stores there, whatever the order of the calls."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -95,6 +95,26 @@ def _key(columns: Sequence[Column]) -> tuple[object, ...]:
     return columns, *(step.field.unit for path, _ in columns for step in path)
 
 
+class _Group(NamedTuple):
+    """What the writes that happen together share."""
+
+    guard: Guard | None
+    calls: Chain
+    anchor: object
+    epoch: int | None
+
+
+def _join_setters(groups: Mapping[_Group, list[_Write]]) -> None:
+    """What a constructor writes goes with what its callees write to the same object. Both writes get all of it."""
+    for inner, parts in groups.items():
+        for depth in range(1, len(inner.calls) + 1):
+            for whole in groups.get(inner._replace(calls=inner.calls[depth:], epoch=None), ()):
+                for number, part in enumerate(parts):
+                    if whole.cells.keys().isdisjoint(part.cells):
+                        whole.cells.update(part.cells)
+                        parts[number] = part._replace(cells=whole.cells)
+
+
 class _Question:
     def __init__(self, stores: "Stores", columns: Sequence[Column]) -> None:
         self.stores, self.columns = stores, columns
@@ -110,7 +130,7 @@ class _Question:
         return self._name, self.counts_constructors, self.asks_callers, self.trusts_order
 
     def events(self, run: Interpreter) -> Iterable[_Write]:
-        groups: dict[object, list[_Write]] = defaultdict(list)
+        groups: dict[_Group, list[_Write]] = defaultdict(list)
         indexes: dict[object, dict[int, Value]] = defaultdict(dict)
         for column, (path, _) in enumerate(self.columns):
             for at, step in enumerate(path):
@@ -124,11 +144,12 @@ class _Question:
                     guard = store.guard
                     while guard and type(guard.test) is Status:
                         guard = guard.outer
-                    writes = groups[guard, store.chain[1:], found.anchor, store.epoch]
+                    writes = groups[_Group(guard, store.chain[1:], found.anchor, store.epoch)]
                     write = next((one for one in writes if column not in one.cells), None)
                     if write is None:
                         writes.append(write := _Write(store.chain, guard, {}))
                     write.cells[column] = found
+        _join_setters(groups)
         return [write for writes in groups.values() for write in writes]
 
     def judge(self, event: _Write, run: Interpreter) -> Verdict[_Found]:
@@ -166,6 +187,9 @@ class _Question:
         doubts = set(solver.doubts) if is_vague else set()
         doubts |= {CALLERS} if is_ambiguous and self.asks_callers else set()
         doubts = set() if asked[0][1] == "source" else doubts | solver.hints
+        if run.function.is_constructor and len(event.chain) == 1:
+            others = (path[-1] for number, (path, _) in enumerate(self.columns) if number not in event.cells)
+            solver.needs.update(one for step in others for one in self.stores.setters(run.function, step))
         is_given = CALLERS in solver.needs
         found = [_Found(row, run.function, event.chain[1:], is_ambiguous, is_given) for row in rows]
         return Verdict(found, solver.needs, doubts, any(cell.is_appended for cell in cells))
@@ -200,6 +224,22 @@ class Stores:
 
     def writers_of(self, step: Step) -> list[Function | None]:
         return self.writers(step.field, step.variables, step.field.unit)
+
+    def setters(self, constructor: Function, step: Step) -> list[Function]:
+        """The writers of a member that a constructor's first run passes over."""
+        effects = self.runs.effects(constructor)
+        return [one for one in effects.callees if one and one in self.writers_of(step)] if effects else []
+
+    def are_written_together(self, one: Step, other: Step) -> bool:
+        """By one function, or by a constructor and its callees."""
+        if not set(self.writers_of(one)).isdisjoint(self.writers_of(other)):
+            return True
+        return any(
+            self.runs.may_store(writer, [second.field]) or self.setters(writer, second)
+            for first, second in ((one, other), (other, one))
+            for writer in self.writers_of(first)
+            if writer and writer.is_constructor and self.runs.can_run(writer)
+        )
 
     def is_owner(self, link: Link) -> bool:
         """Whether no other name leads to the object in this member or global."""
