@@ -29,6 +29,7 @@ subprocess.run(sys.argv[1:], check=True)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 _LAUNCH = re.compile(r"nqueue(?:NDRangeKernel|_nd_range_kernel|Args)\s*[(,](?!\s*cl_command_queue)")
+_GOES_ON = re.compile(r"\s*else\b|[^(]*\)")  # No statement may stand before it.
 _PYTHON_LAUNCH = re.compile(r"(?m)^( +)(?:\w+ = |return )?[\w.]+\(\s*[\w.]*queue, *[\w(]")
 
 
@@ -72,7 +73,7 @@ def _launches(path: Path, text: str) -> list[tuple[int, str]]:
         return [(match.start(), f"{match[1]}edited = 1\n") for match in _PYTHON_LAUNCH.finditer(text)]
     code = masked(text) if "nqueue" in text else ""
     starts = (max(code.rfind(mark, 0, match.start()) for mark in ";{}") + 1 for match in _LAUNCH.finditer(code))
-    return [(start, "\nint edited = 1;") for start in starts]
+    return [(start, "\nint edited = 1;") for start in starts if not _GOES_ON.match(code, start)]
 
 
 @click.command(help=__doc__)
