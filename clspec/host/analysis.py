@@ -31,6 +31,7 @@ _QUICK_SHARE = 8000
 _LEAST_SHARE = 2000
 _FIRST_ROUND, _SETTLING = 1.2, 1.3  # times the budget: for the first round at most, and for all if most sites settle
 _FLOOR_STEPS = 1000  # for a function that stays open
+_SETTLED_STEPS = 150  # that the floor is spared by one that settles
 _SHARPENING_PART = 4  # of the budget, for ruling out results of one complete answer
 _MANY_PAIRS = 16  # beyond one for each kernel, with which it may take more
 _RUN_PART = 12  # of what is left, a first run may take this part before it leaves its loops open
@@ -110,6 +111,8 @@ class Analysis:
         self._local: dict[Holder, list[Outcome]] = {}  # what its first run tells alone
         self._found: dict[Holder, list[Outcome]] = {}
         self._open: set[Holder] = set()  # those whose answer has a gap
+        self._settled: set[Holder] = set()  # those that launch, and whose answer has none
+        self._waiting: set[Holder] = set()  # those that lack their first searches
         self._seen: dict[Holder, list[Outcome]] = defaultdict(list)  # in any round
         self.failures: list[Diagnostic] = []
 
@@ -190,6 +193,10 @@ class Analysis:
         budget = self.budget
         with budget.within(Window(int(budget.total * _FIRST_ROUND) - budget.spent, _LEAST_SHARE)):
             short = self._first_round(functions)
+        for function in [one for one in short if one in self._waiting]:
+            with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
+                if not self._quick_round([function], 0):
+                    short.remove(function)
         for budget.is_sharpening in (False, True):
             with budget.within(Window(self._allowance() - budget.spent, _LEAST_SHARE)):
                 self._later_round(short)
@@ -198,10 +205,10 @@ class Analysis:
         return [outcome for function in functions for outcome in self._found.get(function, ())]
 
     def _allowance(self) -> int:
-        """A tree that settles gets more than its budget. In one that does not, some is left for the floor."""
+        """A tree whose sites mostly settle gets more than its budget. In any other, some is left for the floor."""
         total, still_open = self.budget.total, len(self._open)
-        if 2 * still_open <= sum(map(bool, self._found.values())):
-            return int(total * _SETTLING)
+        if len(self._open - self._waiting) <= len(self._settled):
+            return int(total * _SETTLING) + _SETTLED_STEPS * len(self._settled)
         return total - min(still_open * _FLOOR_STEPS, total // 8)
 
     def _later_round(self, short: list[Holder]) -> None:
@@ -248,7 +255,8 @@ class Analysis:
         short = []
         for done, function in enumerate(sorted(functions, key=self._is_small)):
             steps = min(_QUICK_SHARE, self.budget.left // (len(functions) - done + others + 1))
-            short += [function] * (self._is_spent() or self._explore(function, max(_LEAST_SHARE, steps)))
+            (self._waiting.add if self._is_spent() else self._waiting.discard)(function)
+            short += [function] * (function in self._waiting or self._explore(function, max(_LEAST_SHARE, steps)))
         return short
 
     def _is_spent(self) -> bool:
@@ -266,7 +274,9 @@ class Analysis:
         budget.denials += is_deferred
         if function not in self._found or budget.denials == denials or _rank(outcomes) <= _rank(self._found[function]):
             self._found[function] = outcomes
-            (self._open.add if _rank(outcomes)[2] else self._open.discard)(function)
+            is_open = bool(_rank(outcomes)[2])
+            (self._open.add if is_open else self._open.discard)(function)
+            (self._settled.add if outcomes and not is_open else self._settled.discard)(function)
         if is_deferred and (left := steps + spent - budget.spent) > _LEAST_SHARE:
             return self._explore(function, left, Reach.ALL)
         return budget.denials > denials
