@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 _MAX_SHIFT = 64
@@ -66,6 +67,7 @@ def fold(node: Any) -> int | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def evaluate(text: str) -> int | None:
     """The value of an expression whose macros are expanded, if it is constant."""
     value = _literal(text.strip("() "))
