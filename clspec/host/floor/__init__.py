@@ -1,15 +1,15 @@
 """Likely kernels and sizes, from text alone, for the sites that the interpreter leaves without them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from clspec.host.budget import collect
-from clspec.host.floor.arguments import launch_in
+from clspec.host.floor.arguments import Arguments, launch_in
 from clspec.host.floor.likely import Kernels
-from clspec.host.floor.pairs import MAX_SIZES, Pair, Search, size_of
+from clspec.host.floor.pairs import MANY_KERNELS, MAX_SIZES, Pair, Search, size_of
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.index import Index
 from clspec.host.nodes import At
@@ -18,10 +18,10 @@ from clspec.host.solve.worlds import MAX_LIKELY
 from clspec.kernels.includes import nearest
 from clspec.model import items
 
+T = TypeVar("T")
 _SHARE = 26  # the sites together may take the tree's budget divided by this, in steps that cost more
 _LEAST_STEPS = 3000
 _FIRST_STEPS = 128  # for each site. Those that need more divide the share.
-_MANY = 8  # kernels, which mark a site as a wrapper for any
 _MANY_FILES = 3
 _MAX_SHARING = 4  # sites that get one spare kernel
 _MAX_NAMING_FILES = 8
@@ -53,29 +53,47 @@ class Floor:
         self.sources, self._steps = Sources(index), max(_LEAST_STEPS, index.memo.budget.total // _SHARE)
 
     def likely(self, site: At, steps: int) -> Answer:
+        return self._replayed(site, steps, partial(self._likely, site, steps))
+
+    def _replayed(self, site: At, question: object, work: Callable[[], T]) -> T:
         index = self.sources.index
         if len(self.sources.texts) > _MAX_TEXTS:
             del self.sources
             collect()
             self.sources = Sources(index)
         with index.memo.budget.share(1):  # It takes none of the interpreter's steps.
-            return index.memo.replayed((site, index.line(site), steps), partial(self._likely, site, steps))
+            return index.memo.replayed((site, index.line(site), question), work)
+
+    def _launch(self, site: At) -> tuple[Arguments, Place] | None:
+        text = self.sources.text(site[0])
+        return launch_in(self.sources, Place(text, text.lines.offset(site[1])), text.lines.offset(site[1] + 1))
+
+    def _named(self, outcome: Outcome) -> list[Outcome]:
+        """A run may know the size that some calls give, and the text the kernel that they give."""
+        site, *calls = outcome.chain
+
+        def work() -> list[str]:
+            return Search(self.sources, _FIRST_STEPS).through(*found, calls) if (found := self._launch(site)) else []
+
+        is_asked = calls and not outcome.kernel and not outcome.is_uncalled and (outcome.size or not outcome.size_gap)
+        names = self._replayed(site, tuple(calls), work) if is_asked else ()
+        return [outcome._replace(kernel=name) for name in names] or [outcome]
 
     def _likely(self, site: At, steps: int) -> Answer:
-        text, search = self.sources.text(site[0]), Search(self.sources, steps)
-        found = launch_in(self.sources, Place(text, text.lines.offset(site[1])), text.lines.offset(site[1] + 1))
+        search, found = Search(self.sources, steps), self._launch(site)
         if not found:
             return Answer()
         indexed = Search(self.sources, _FIRST_STEPS).indexed(*found)
-        chained = list(search.chained(*found))
-        done = {one.kernel for one in chained}
-        pairs = list(dict.fromkeys((*chained, *(one for one in search.pairs(*found) if one.kernel not in done))))
+        pairs = list(dict.fromkeys((*search.chained(*found), *search.pairs(*found))))
+        sure = {one.kernel for one in pairs if one.local is not None and not one.is_vague}
+        pairs = [one for one in pairs if not (one.is_vague and one.kernel in sure)]
         received = search.received(*found)
         return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left, received)
 
     def completed(self, outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
         """Every outcome that is added or changed has a gap."""
         sites: dict[At, list[Outcome]] = defaultdict(list)
+        outcomes = [named for one in outcomes for named in self._named(one)]
         for one in outcomes:
             sites[one.chain[0]].append(one)
         lacking = {site: found for site, listed in sites.items() if (found := _lacking(listed))}
@@ -85,7 +103,7 @@ class Floor:
         self._finish(answers, [site for site, one in answers.items() if one.is_short and is_open[site]])
         named = {one.kernel for one in outcomes}
         unnamed = {site: answers[site] for site in lacking if not all(o.kernel or o.is_uncalled for o in lacking[site])}
-        needy = [site for site, one in unnamed.items() if one.is_short or not 0 < len(one.kernels) < _MANY]
+        needy = [site for site, one in unnamed.items() if one.is_short or not 0 < len(one.kernels) < MANY_KERNELS]
         taken = named.union(*(answers[site].kernels for site in lacking))
         answers |= self._quoted_before(taken, unnamed)
         spare = self._spare(taken.union(*(answers[site].kernels for site in unnamed)), needy) if needy else {}
@@ -108,7 +126,7 @@ class Floor:
     def _own(self, site: At, answer: Answer) -> list[str]:
         """The kernels that its file names."""
         quoted = self.sources.quoted(site[0]) & self.sources.index.kernels.keys()
-        return sorted(quoted if len(answer.kernels) >= _MANY else (answer.kernels & quoted) or quoted)
+        return sorted(quoted if len(answer.kernels) >= MANY_KERNELS else (answer.kernels & quoted) or quoted)
 
     def _finish(self, answers: dict[At, Answer], short: Sequence[At]) -> None:
         """The sites that need more steps divide the share. What one leaves over goes to the others."""
@@ -153,7 +171,7 @@ def _sharing(kernels: Mapping[At, Set[str | None]]) -> set[At]:
     """Those that seem to launch the same kernels as the sites of many other files, since one function makes all."""
     files = Counter(name for _, name in {(site[0], name) for site, names in kernels.items() for name in names})
     common = {name for name, count in files.items() if count >= _MANY_FILES}
-    return {site for site, names in kernels.items() if len(names & common) >= _MANY}
+    return {site for site, names in kernels.items() if len(names & common) >= MANY_KERNELS}
 
 
 def _fresh(gap: Gap | None, likely: Set[str], here: Set[str | None], anywhere: Set[str | None]) -> Sequence[str | None]:
@@ -161,7 +179,9 @@ def _fresh(gap: Gap | None, likely: Set[str], here: Set[str | None], anywhere: S
     if (gap and gap.is_given) or here == {None}:
         return sorted(likely - here)
     known = sorted(filter(None, here))
-    return sorted((likely - anywhere) or (likely & here if len(likely) < _MANY else ())) or known * (len(known) == 1)
+    return sorted((likely - anywhere) or (likely & here if len(likely) < MANY_KERNELS else ())) or known * (
+        len(known) == 1
+    )
 
 
 def _filled(
@@ -196,7 +216,7 @@ def _filled(
             yield from [base] * (kernel != one.kernel)
             own = by_kernel.get(kernel) or by_kernel[None]
             own = own if one.kernel or any(pair.local is not None for pair in own) else defaults
-            for _, local, trail in () if kernel in done else own:
+            for _, local, trail, _ in () if kernel in done else own:
                 if local is not None:
                     size = size_of(local) if local else None
                     yield base._replace(size=size, size_gap=size and gap, trail=trail, divides=False)

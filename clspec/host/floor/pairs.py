@@ -1,7 +1,7 @@
 """Which of a site's likely kernels goes with which of its likely sizes."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ from clspec.model import Size, items
 
 MAX_SIZES = 2  # with more at a site, there is no telling which kernel has which
 _MAX_PAIRS = 12  # up to which every kernel gets every size all the same
+_MAX_OF_CALL = 2  # kernels
 _MAX_LEVELS = 5  # of callers
+MANY_KERNELS = 8  # mark a site or a call as one that may launch any
 _MAX_NAMED = 24  # kernels in a function that only names them
 
 
@@ -25,6 +27,7 @@ class Pair(NamedTuple):
     kernel: str | None
     local: Range | None  # empty for no local size, and None if there is no idea
     trail: tuple[At, ...] = ()
+    is_vague: bool = False  # its call seems to launch many kernels
 
 
 def size_of(local: Range) -> Size:
@@ -68,6 +71,19 @@ class Search:
             found |= own
         return list(found) if self.steps_left > 0 else []
 
+    def through(self, given: Arguments, place: Place, lines: Sequence[At]) -> list[str]:
+        """The kernels that reach the launch through the calls on those lines, innermost first, if they are few."""
+        outer = Place(place.calls[-1].text, place.calls[-1].at) if place.calls else place
+        for line in lines[len(place.calls) :]:
+            text = self.sources.text(line[0])
+            calls = text.calls(outer.scope.name) if outer.scope else ()
+            if len(found := [call for call in calls if Place(text, call.at).line == line]) != 1:
+                break
+            outer, place = Place(text, found[0].at), place._replace(calls=(*place.calls, found[0]))
+        self._kernels.owner = place.text.owner_at(place.at)
+        kernels = list(self._kernels.values(given.kernel, place)) if place.calls else []
+        return kernels if len(kernels) <= _MAX_OF_CALL and self.steps_left > 0 else []
+
     def chained(self, given: Arguments, place: Place) -> Iterator[Pair]:
         """Of the calls like `kernel("blur").config(queue, local).launch()`, where the launch reads members."""
         scope, member = place.scope, last_name(given.local)
@@ -109,11 +125,12 @@ class Search:
                     inner = self.pairs(given, place._replace(calls=(*place.calls, call)))
                     found += [one for one in inner if one.kernel]
         calls, done = [Place(call.text, call.at).line for call in reversed(place.calls)], {one.kernel for one in found}
+        is_vague = len(kernels) >= MANY_KERNELS
         for kernel, made in kernels.items() or [(None, place.line)] * (not found):
             own = _nearest(sizes, made) if len(kernels) > 1 else sizes
             own = own or (sizes if len(kernels) * len(sizes) <= _MAX_PAIRS else {})
             if kernel not in done:
-                found += [Pair(kernel, one, (at, *calls)) for one, at in own.items()] or [Pair(kernel, None)]
+                found += [Pair(kernel, one, (at, *calls), is_vague) for one, at in own.items()] or [Pair(kernel, None)]
         return found
 
 
