@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from clspec.host.analysis import Analysis
+from clspec.host.floor import pairs
 from clspec.host.solve.launches import lost
 from tests.host.programs import C_HEAD, CPP_HEAD, PYTHON_HEAD, cases, found, plan, summary
 
@@ -72,3 +73,19 @@ def test_each_file_keeps_its_own_of_the_kernels_that_one_function_makes(tmp_path
         )
     launches = plan(tmp_path, files).launches
     assert [(one.where.file, one.kernel) for one in launches] == [(f"{name}.c", name) for name in names]
+
+
+def test_a_call_that_may_launch_any_kernel_gives_way_to_a_clearer_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(pairs, "MANY_KERNELS", 4)
+    source = """void launch(cl::Kernel k, size_t n) { q.enqueueNDRangeKernel(k, cl::NullRange, 4096, n); }
+    std::vector<cl::Kernel> all = {cl::Kernel(p, "a"), cl::Kernel(p, "b"), cl::Kernel(p, "c"), cl::Kernel(p, "d")};
+    void any(int i) { launch(all[i], 64); }
+    void one() { launch(cl::Kernel(p, "a"), 512); }"""
+    test_text_alone(tmp_path, monkeypatch, "cpp:", source, "a?: 512; b?: 64; c?: 64; d?: 64")
+
+
+def test_the_text_names_the_kernel_of_a_call_whose_size_a_run_knows(tmp_path):
+    source = """void launch(cl::Kernel k, size_t n) { n *= 2; q.enqueueNDRangeKernel(k, cl::NullRange, 4096, n); }
+    void f(Library &own) { launch(own.a, 32);
+      launch(own.b, 256); }"""
+    assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a?: 64; b?: 512"

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from clspec.host.budget import collect
 from clspec.host.floor.arguments import Arguments, launch_in
 from clspec.host.floor.likely import Kernels
-from clspec.host.floor.pairs import MANY_KERNELS, MAX_SIZES, Pair, Search, size_of
+from clspec.host.floor.pairs import MANY_KERNELS, MAX_SIZES, Pair, Search, most_specific, size_of
 from clspec.host.floor.tracing import Place, Sources
 from clspec.host.index import Index
 from clspec.host.nodes import At
@@ -84,9 +84,7 @@ class Floor:
         if not found:
             return Answer()
         indexed = Search(self.sources, _FIRST_STEPS).indexed(*found)
-        pairs = list(dict.fromkeys((*search.chained(*found), *search.pairs(*found))))
-        sure = {one.kernel for one in pairs if one.local is not None and not one.is_vague}
-        pairs = [one for one in pairs if not (one.is_vague and one.kernel in sure)]
+        pairs = most_specific(list(dict.fromkeys((*search.chained(*found), *search.pairs(*found)))))
         received = search.received(*found)
         return Answer(pairs, search.steps_left <= 0, indexed, steps - search.steps_left, received)
 

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     kernel: str | None
     local: Range | None  # empty for no local size, and None if there is no idea
     trail: tuple[At, ...] = ()
-    is_vague: bool = False  # its call seems to launch many kernels
+    rivals: int = 1  # the kernels that its call seems to launch
 
 
 def size_of(local: Range) -> Size:
@@ -125,13 +125,20 @@ class Search:
                     inner = self.pairs(given, place._replace(calls=(*place.calls, call)))
                     found += [one for one in inner if one.kernel]
         calls, done = [Place(call.text, call.at).line for call in reversed(place.calls)], {one.kernel for one in found}
-        is_vague = len(kernels) >= MANY_KERNELS
         for kernel, made in kernels.items() or [(None, place.line)] * (not found):
             own = _nearest(sizes, made) if len(kernels) > 1 else sizes
             own = own or (sizes if len(kernels) * len(sizes) <= _MAX_PAIRS else {})
             if kernel not in done:
-                found += [Pair(kernel, one, (at, *calls), is_vague) for one, at in own.items()] or [Pair(kernel, None)]
+                found += [Pair(kernel, one, (at, *calls), len(kernels)) for one, at in own.items()] or [
+                    Pair(kernel, None)
+                ]
         return found
+
+
+def most_specific(pairs: Sequence[Pair]) -> list[Pair]:
+    """A call that seems to launch any kernel gives no size to those that a far clearer call launches."""
+    fewest = {one.kernel: one.rivals for one in sorted(pairs, key=lambda one: -one.rivals) if one.local is not None}
+    return [one for one in pairs if one.rivals < max(MANY_KERNELS, 2 * fewest.get(one.kernel, 0))]
 
 
 def _nearest(sizes: dict[Range, At], kernel: At) -> dict[Range, At]:
