@@ -86,6 +86,6 @@ def test_a_call_that_may_launch_any_kernel_gives_way_to_a_clearer_one(tmp_path, 
 
 def test_the_text_names_the_kernel_of_a_call_whose_size_a_run_knows(tmp_path):
     source = """void launch(cl::Kernel k, size_t n) { n *= 2; q.enqueueNDRangeKernel(k, cl::NullRange, 4096, n); }
-    void f(Library &own) { launch(own.a, 32);
-      launch(own.b, 256); }"""
+    void f(Library &own) { launch(own.kernel_a, 32);
+      launch(own.kernel_b, 256); }"""
     assert found(tmp_path, {"main.cpp": CPP_HEAD + source}) == "a?: 64; b?: 512"
